@@ -1,0 +1,134 @@
+"""What the engine asks of an agent CLI. The defaults describe one that has nothing but a screen."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from fleetview.core.records import Delegation, Record
+from fleetview.core.screen.reading import Reading
+from fleetview.core.vocabulary import Activity, ProcessId, Subagent
+from fleetview.host.processes import Process
+
+Cursor = dict[str, Any]
+"""Where reading stopped, and whatever else the decoder must remember. It is stored as JSON, so keep it small."""
+
+Fingerprint = Callable[[str], str]
+"""Turns a secret into a short salted digest, which is the only form in which one may leave an agent's package."""
+
+
+class Mode(StrEnum):
+    INTERACTIVE = "interactive"
+    HEADLESS = "headless"  # runs one prompt and exits; it reads no keys
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    """A conversation on disk. `session_id` picks it out where one file holds many."""
+
+    path: str
+    session_id: str | None = None
+    evidence: str = field(default="", compare=False)  # why it is this pane's and no other's
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """An agent's process in its pane, with what is known of it so far."""
+
+    pane: str
+    process: Process
+    title: str
+    rows: tuple[str, ...]
+    reading: Reading
+    binding: Binding | None
+    prompted_at: float | None = None  # when the watcher last saw this pane start work or show a new prompt
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """What an agent's own files and descriptors say about a seat."""
+
+    binding: Binding | None = None
+    why_unbound: str = ""
+    runner: ProcessId | None = None  # the process that runs the turns, where that is not the pane's
+    activity: Activity = Activity.UNKNOWN  # from the CLI's own status file
+    replays: bool = False  # started to resume a conversation, so its first screen is history
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """What an agent pays with."""
+
+    key: str  # the same for every pane that uses it: "claude:folder:/home/x/.claude-a", "claude:key:3fa91c20"
+    label: str  # its name unless the settings give one: "claude-a", "claude-key-3fa9"
+    folder: str | None = None
+    fingerprint: str | None = None
+    provider: str | None = None
+    identity: str | None = None  # the CLI's non-secret account id
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """The records that one read found."""
+
+    records: tuple[Record, ...]
+    cursor: Cursor
+    more: bool = False  # the budget ran out before the end
+    unknown: int = 0  # rows of a kind that the decoder has never heard of
+    unreadable: int = 0  # rows that are torn, too large, or not in the shape that their kind promises
+    understood: int = 0  # all other rows
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """A stretch of conversation that begins with a turn."""
+
+    records: tuple[Record, ...]
+    earlier: Cursor | None  # for the page before it; None at the beginning
+    later: Cursor  # for `read`, to follow on from its end
+
+
+class TranscriptError(Exception):
+    """A transcript cannot be read just now. The message says why, and concerns its pane alone."""
+
+
+class Agent:
+    """One agent CLI. An instance may cache, and is used by one thread."""
+
+    name: ClassVar[str]
+
+    def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
+        """Whether a program is this CLI running a conversation, rather than a helper, a server or a login."""
+        return None
+
+    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+        """Bind a seat on evidence that excludes `others`, the other panes of this CLI. Called often: be cheap."""
+        return Link()
+
+    def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
+        """The credential in use, from the agent's own environment."""
+        return None
+
+    def owns(self, path: str) -> bool:
+        """Whether a saved file is a transcript of this CLI."""
+        return False
+
+    def bind_file(self, path: str) -> Binding:
+        """The conversation in a file that a user named."""
+        return Binding(path, evidence="named by the user")
+
+    def stamp(self, binding: Binding) -> Hashable:
+        """A cheap value that differs whenever `read` may have something new."""
+        return None
+
+    def read(self, binding: Binding, cursor: Cursor | None, budget: int) -> Batch:
+        """The records after `cursor`, from about `budget` bytes. With no cursor, start at the last turn."""
+        raise TranscriptError(f"{self.name} has no transcript format")
+
+    def page(self, binding: Binding, before: Cursor | None) -> Page:
+        """A few turns for the formatted view: the last ones, or those before an earlier page."""
+        raise TranscriptError(f"{self.name} has no transcript format")
+
+    def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
+        """What a running subagent's own records say: its end, or when it last made progress."""
+        return None

@@ -1,0 +1,27 @@
+"""The failures that a user can cause or mend. Each message names its cause, and each kind has an exit code."""
+
+
+class FleetviewError(Exception):
+    """Something could not be done."""
+
+    exit_code = 1
+
+
+class UsageError(FleetviewError):
+    """A name, a setting, a theme or a rule is wrong."""
+
+    exit_code = 2
+
+
+class NoCredentialError(FleetviewError):
+    """No healthy credential can take the work."""
+
+    exit_code = 3
+
+
+class TmuxError(FleetviewError):
+    """tmux is missing, has no server, did not answer in time, or refused a command."""
+
+
+class LedgerError(FleetviewError):
+    """The ledger is locked, full, corrupt or from a newer release."""

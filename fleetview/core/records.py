@@ -1,0 +1,117 @@
+"""What a transcript says, in the same terms for every agent.
+
+A decoder only translates. Which turn a record belongs to, and what it does to that turn, is decided in `fold`.
+`at` is None where a transcript keeps no times.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from fleetview.core.vocabulary import Fault, Meter, Subagent
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """Opens a turn. `id` and `at` must survive a fork or a copy, because together they are the turn's key."""
+
+    id: str
+    at: float | None
+    text: str
+    steering: bool = False  # typed into a running turn, which it joins
+
+
+@dataclass(frozen=True, slots=True)
+class Wake:
+    """The CLI set the model going by itself: a subagent or a background job has ended, or a limit has reset.
+
+    The reply belongs to the turn that awaits `subagent`. If there is none, it is a new turn.
+    """
+
+    id: str
+    at: float | None
+    text: str
+    subagent: str | None = None
+    absorbed: bool = False  # handed to a turn that was running anyway, so no separate reply will come
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One model response. It may be repeated under the same id, and the last copy counts."""
+
+    id: str
+    at: float | None
+    model: str | None = None
+    tokens: int = 0  # fresh input and output; cache reads are left out
+    provider: str | None = None  # for the CLIs whose credential is the provider's
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """The model's words. Blocks that share an id are one message; a tool call after them makes them interim."""
+
+    id: str
+    at: float | None
+    text: str
+    interim: bool = False  # already known not to be the answer
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    at: float | None
+    name: str
+    summary: str  # the command, path or query, on one line
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    id: str  # the call's
+    at: float | None
+    text: str
+    failed: bool = False
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"  # with the last message as the answer, or with none: an empty result
+    FAILED = "failed"
+    CUT_OFF = "cut_off"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """The model stopped.
+
+    A firm stop is the CLI's own record that the turn is over. Any other may yet be followed by a retry or a tool
+    call, and counts only once the pane is at rest, its process is gone, or the next turn opens.
+    """
+
+    at: float | None
+    ending: Ending
+    firm: bool = True
+    fault: Fault | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Delegation:
+    """News of a subagent: its start, its progress or its end. Empty fields leave what is known as it is."""
+
+    at: float | None
+    subagent: Subagent
+
+
+@dataclass(frozen=True, slots=True)
+class Meters:
+    at: float | None
+    meters: tuple[Meter, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Aside:
+    """Shown in the conversation and part of no turn: a compaction, a slash command, a shell escape."""
+
+    at: float | None
+    text: str
+
+
+Record = Prompt | Wake | Step | Text | ToolCall | ToolResult | Stop | Delegation | Meters | Aside

@@ -1,0 +1,45 @@
+"""A pane's screen as plain data: coloured for drawing, or as rows for the rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+Colour = int | str | None
+"""An index into the 256-colour palette, "#rrggbb", or None for the terminal's default."""
+
+
+class Ink(NamedTuple):
+    foreground: Colour = None
+    background: Colour = None
+    bold: bool = False
+    dim: bool = False
+    italic: bool = False
+    underline: bool = False
+    reverse: bool = False
+    strike: bool = False
+
+
+class Span(NamedTuple):
+    text: str  # printable characters only
+    ink: Ink
+
+
+Line = tuple[Span, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """What a pane looks like. A line that has not changed since the last picture is the same object."""
+
+    width: int
+    lines: tuple[Line, ...]
+    cursor: tuple[int, int] | None = None  # column and row, when it is shown
+
+
+@dataclass(frozen=True, slots=True)
+class Screen:
+    """What the rules read. Colour is costly, so it is fetched by row and only when a rule asks."""
+
+    rows: tuple[str, ...]
+    title: str = ""
+    coloured: Callable[[int], Line] | None = None  # None for a screen that was saved without colour

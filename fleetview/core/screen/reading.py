@@ -1,0 +1,38 @@
+"""What the rules made of one screen."""
+
+from dataclasses import dataclass
+
+from fleetview.core.records import Ending
+from fleetview.core.vocabulary import Activity, Fault
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One look at one screen, with no memory of the last.
+
+    `fault` is set only for the CLI's own notice, as the last word of the newest turn or as its dialog. An error that
+    is still being retried is no fault, unless it names a spent allowance.
+    """
+
+    activity: Activity = Activity.UNKNOWN
+    reason: str = ""  # for the operator: the dialog's question, the retry notice, the running tool
+    rule: str | None = None  # the id of the rule that decided
+    row: int | None = None  # and the row that it matched, from 0
+    fault: Fault | None = None
+    ending: Ending | None = None  # the CLI's own mark that the newest turn is over
+    in_turn: bool = False  # a dialog belongs to a running turn, rather than to start-up or a picker
+    resumes: bool = False  # the CLI says that it will continue by itself at the reset
+    prompts: tuple[str, ...] = ()  # those in the conversation, oldest first; not the queued ones or the draft
+    reply: str | None = None  # the last assistant block of the newest turn, unless a tool call follows it
+    draft: str = ""  # what someone has typed into the input box; a placeholder is none
+    model: str | None = None
+    progress: int = 0  # a checksum of the conversation that spinners, timers, hints and drafts leave unchanged
+
+
+@dataclass(frozen=True, slots=True)
+class NearMiss:
+    """A rule whose words are on the screen and that did not decide."""
+
+    rule: str
+    row: int
+    why: str  # "inside a tool's output", "vetoed by …", "not the last word"

@@ -1,0 +1,85 @@
+"""One turn: what scripts are told about it, and what the watcher must remember to settle it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from fleetview.core.records import Stop
+from fleetview.core.vocabulary import Fault, Outcome, Subagent, Witness
+
+
+class Phase(StrEnum):
+    """Where a turn stands in `lifecycle`."""
+
+    SENT = "sent"  # recorded by `send`; the agent has not been seen to take it
+    RUNNING = "running"
+    PAUSED = "paused"  # the model has stopped, and the CLI may yet go on
+    WAITING = "waiting"  # the model has answered, and subagents of this turn have yet to report
+    SETTLED = "settled"
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """The output of a turn so far."""
+
+    spoken: str = ""  # every message, cut a little past the length of a partial
+    message: str = ""  # the latest message
+    message_id: str = ""
+    is_answer: bool = False  # nothing has shown `message` to be interim
+    tool: str = ""  # the call that has no result yet
+    tool_id: str = ""
+    step_id: str = ""
+    step_tokens: int = 0
+    stop: Stop | None = None
+    recorded_at: float | None = None  # the time of the latest record
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """An operator's settlement."""
+
+    by: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    id: str
+    pane: str
+    name: str
+    agent: str
+    started_at: float
+    prompt: str = ""
+    key: str | None = None  # the same wherever its opening record is copied to; None until a transcript has it
+    credential: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    session_id: str | None = None
+    transcript: str | None = None
+    phase: Phase = Phase.RUNNING
+    outcome: Outcome = Outcome.OPEN
+    answer: str | None = None
+    late_answer: str | None = None
+    partial: str | None = None
+    error: str | None = None
+    fault: Fault | None = None
+    source: Witness = Witness.TRANSCRIPT
+    order: Order | None = None
+    steps: int = 0
+    max_steps: int | None = None
+    tokens: int = 0
+    settled_at: float | None = None
+    diagnostics: tuple[str, ...] = ()
+    subagents: tuple[Subagent, ...] = ()
+    work: Work = Work()
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome is Outcome.OPEN
+
+    @property
+    def forced(self) -> bool:
+        return self.order is not None
+
+    @property
+    def failed_subagents(self) -> tuple[Subagent, ...]:
+        return tuple(child for child in self.subagents if child.outcome not in (Outcome.OPEN, Outcome.COMPLETED))

@@ -1,0 +1,143 @@
+"""The fleet as plain, immutable data. The console and the commands draw this and nothing else."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from fleetview.core.turn import Turn
+from fleetview.core.vocabulary import Meter, Outcome, State, Witness
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What one witness says."""
+
+    witness: Witness
+    says: str
+    agrees: bool | None = None  # with the verdict; None when it has nothing to say
+    decided: bool = False
+    rule: str | None = None
+    row: int | None = None  # of the screen, from 0
+
+
+@dataclass(frozen=True, slots=True)
+class TurnMark:
+    """A turn, as much as a timeline needs."""
+
+    id: str
+    outcome: Outcome
+    started_at: float
+    settled_at: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Pane:
+    id: str
+    name: str
+    target: str  # session:window.pane
+    agent: str
+    state: State
+    reason: str = ""
+    since: float = 0.0  # when it entered this state
+    credential: str | None = None
+    model: str | None = None
+    cwd: str = ""
+    branch: str | None = None
+    tmux_session: str = ""
+    width: int = 0
+    height: int = 0
+    session_id: str | None = None
+    transcript: str | None = None
+    resumes_at: float | None = None
+    turn: Turn | None = None  # the latest
+    open_turn: str | None = None  # the id of the newest open turn, which need not be the latest
+    recent: tuple[TurnMark, ...] = ()  # oldest first
+    evidence: tuple[Evidence, ...] = ()
+    diagnostics: tuple[str, ...] = ()  # trouble with watching this pane, in words
+    needs_operator: bool = False  # by its state, and not acknowledged
+    acknowledged: bool = False
+    unread: bool = False  # it has an answer that no operator has looked at
+
+
+@dataclass(frozen=True, slots=True)
+class Quarantine:
+    by: str  # "watcher", or an operator's login
+    reason: str
+    since: float
+    until: float | None = None
+    until_is_guess: bool = False
+    model: str | None = None  # None for the whole account
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    name: str
+    agent: str | None = None
+    quarantines: tuple[Quarantine, ...] = ()  # the widest first
+    suspect: str | None = None  # why
+    panes: tuple[str, ...] = ()
+    tokens: int = 0
+    meters: tuple[Meter, ...] = ()
+
+    @property
+    def quarantine(self) -> Quarantine | None:
+        return self.quarantines[0] if self.quarantines else None
+
+
+class EventType(StrEnum):
+    STATE = "state"
+    TURN_STARTED = "turn_started"
+    TURN_SETTLED = "turn_settled"
+    QUARANTINED = "quarantined"
+    UNQUARANTINED = "unquarantined"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened, with the one object that it concerns as it was then."""
+
+    seq: int
+    at: float
+    type: EventType
+    pane: Pane | None = None
+    turn: Turn | None = None
+    credential: Credential | None = None
+    by: str | None = None  # who changed a credential
+    reason: str | None = None  # and why
+    historic: bool = False  # it was over before fleetview first saw the pane, so it notifies nobody
+
+
+@dataclass(frozen=True, slots=True)
+class FleetView:
+    """Everything at one moment. Panes and credentials that have not changed are the same objects as before."""
+
+    at: float  # of the pass that this reflects
+    server: str  # the tmux socket's name, for display
+    panes: tuple[Pane, ...] = ()
+    credentials: tuple[Credential, ...] = ()
+    events: tuple[Event, ...] = ()  # the latest, oldest first
+    watcher: int | None = None  # the pid of the process that watches, if it is another one
+    no_server: bool = False
+    stale: str | None = None  # why there is no news: tmux hangs, or the watcher is late
+    ledger_trouble: str | None = None  # why nothing is being recorded
+
+
+class Voice(StrEnum):
+    PROMPT = "prompt"
+    INTERIM = "interim"
+    ANSWER = "answer"
+    TOOL = "tool"
+    SUBAGENT = "subagent"
+    FAILURE = "failure"  # how a turn ended, where that was not with an answer
+    ASIDE = "aside"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One entry of the formatted conversation."""
+
+    voice: Voice
+    text: str
+    at: float | None = None
+    label: str = ""  # a tool's name, a subagent's description, "steering", "sending", "from the screen"
+    detail: str = ""  # a tool's result
+    outcome: Outcome | None = None  # of a subagent, a failure or a tool call

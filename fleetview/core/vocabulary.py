@@ -1,0 +1,105 @@
+"""The words that verdicts are made of. Their values appear in JSON and in the ledger, so they never change."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class State(StrEnum):
+    """What a pane is doing."""
+
+    WORKING = "working"
+    NEEDS_INPUT = "needs_input"
+    STALLED = "stalled"
+    IDLE = "idle"
+    EXHAUSTED = "exhausted"
+    ERROR = "error"
+    DEAD = "dead"
+    UNKNOWN = "unknown"
+
+
+class Outcome(StrEnum):
+    """How a turn, or a subagent's run, ended."""
+
+    OPEN = "open"
+    COMPLETED = "completed"
+    BACKEND_EXHAUSTED = "backend_exhausted"
+    BACKEND_ERROR = "backend_error"
+    EMPTY_RESULT = "empty_result"
+    CUT_OFF = "cut_off"
+    TURN_BUDGET = "turn_budget"
+    INTERRUPTED = "interrupted"
+    WORKER_EXITED = "worker_exited"
+    FAILED = "failed"
+
+
+class Witness(StrEnum):
+    """Where a piece of evidence comes from."""
+
+    TRANSCRIPT = "transcript"
+    SCREEN = "screen"
+    PROCESS = "process"
+    OPERATOR = "operator"
+
+
+class Activity(StrEnum):
+    """What an agent's screen, or its own status file, says about this moment."""
+
+    BUSY = "busy"
+    DIALOG = "dialog"
+    READY = "ready"
+    DISCONNECTED = "disconnected"  # the interface has lost the process that runs its turns
+    UNKNOWN = "unknown"
+
+
+class Cause(StrEnum):
+    """Why a model call failed, as far as it matters to the credential."""
+
+    SPENT = "spent"  # an allowance or credit: quarantines
+    DOUBTFUL = "doubtful"  # spent or throttled, and the evidence cannot tell: suspect
+    LOGIN = "login"  # refused or missing: suspect
+    THROTTLED = "throttled"
+    CONTEXT = "context"
+    OTHER = "other"  # from a transcript, the agent's wording rules may still name a better cause
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A failed model call, in the provider's or the CLI's own words."""
+
+    cause: Cause
+    text: str
+    reset_at: float | None = None  # only where a record states it; otherwise it is read from `text`
+    model: str | None = None  # the one model that a limit concerns; "" for "the turn's own", None for the account
+
+
+@dataclass(frozen=True, slots=True)
+class Subagent:
+    """A run that a turn delegated, with an outcome of its own."""
+
+    id: str
+    description: str = ""
+    model: str | None = None
+    outcome: Outcome = Outcome.OPEN
+    answer: str | None = None
+    partial: str | None = None
+    error: str | None = None
+    diagnostics: tuple[str, ...] = ()
+    transcript: str | None = None  # whatever its agent needs to find the run again
+    awaited: bool = False  # its parent will be woken by a notice of its end, and stays open until then
+
+
+@dataclass(frozen=True, slots=True)
+class Meter:
+    """How much of one allowance window is used, as the CLI recorded it."""
+
+    window: str  # "5h", "7d"
+    used_percent: float
+    resets_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ProcessId:
+    """A process, told apart from a later one with the same pid."""
+
+    pid: int
+    started_at: float

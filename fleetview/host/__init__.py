@@ -1,0 +1,1 @@
+"""This machine: tmux, the mirror, processes and files that grow."""

@@ -1,0 +1,116 @@
+"""The processes under a pane. One that vanishes or belongs to someone else yields empty answers, never an error."""
+
+import os
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+from fleetview.core.vocabulary import ProcessId
+
+T = TypeVar("T")
+
+# The kernel reports a start as time since boot, and a clock step moves the boot time under it.
+_SAME_START = 2.0
+
+
+class Process:
+    """One process. What cannot change while it runs one program is read once."""
+
+    def __init__(self, handle: psutil.Process) -> None:
+        self._handle = handle
+        self.pid = handle.pid
+        self.id = ProcessId(handle.pid, handle.create_time())
+
+    @classmethod
+    def find(cls, pid: int) -> "Process | None":
+        try:
+            return cls(psutil.Process(pid))
+        except (psutil.Error, ValueError, OverflowError):
+            return None
+
+    @classmethod
+    def revive(cls, known: ProcessId) -> "Process | None":
+        """The process that `known` names, unless it has ended or its pid has gone to another."""
+        found = cls.find(known.pid)
+        same = found is not None and abs(found.id.started_at - known.started_at) < _SAME_START
+        return found if found and same and found.is_alive() else None
+
+    def _ask(self, question: Callable[[], T], otherwise: T) -> T:
+        try:
+            return question()
+        except (psutil.Error, OSError):
+            return otherwise
+
+    @cached_property
+    def name(self) -> str:
+        return self._ask(self._handle.name, "")
+
+    @cached_property
+    def argv(self) -> tuple[str, ...]:
+        return tuple(self._ask(self._handle.cmdline, []))
+
+    @cached_property
+    def executable(self) -> str:
+        return self._ask(self._handle.exe, "")
+
+    @cached_property
+    def environment(self) -> Mapping[str, str]:
+        """Holds secrets: never store, log or show a value that could be one."""
+        return self._ask(self._handle.environ, {})
+
+    @cached_property
+    def cwd(self) -> str:
+        return self._ask(self._handle.cwd, "")
+
+    @property
+    def home(self) -> Path | None:
+        """The agent's home folder. Without its environment there is no telling, and ours is no substitute."""
+        home = self.environment.get("HOME")
+        return Path(home) if home else None
+
+    def open_files(self) -> list[str]:
+        return [file.path for file in self._ask(self._handle.open_files, [])]
+
+    def has_pid(self) -> bool:
+        """A test that costs a microsecond, and that a zombie or a reused pid passes."""
+        try:
+            os.kill(self.pid, 0)
+        except ProcessLookupError:
+            return False
+        except PermissionError:
+            pass
+        return True
+
+    def is_alive(self) -> bool:
+        status = self._ask(self._handle.status, psutil.STATUS_DEAD)
+        return status not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD) and self._handle.is_running()
+
+    def is_suspended(self) -> bool:
+        return self._ask(self._handle.status, psutil.STATUS_DEAD) == psutil.STATUS_STOPPED
+
+
+class ProcessTable:
+    """Who is whose child. The table is read on first use, and once at most."""
+
+    @cached_property
+    def _children(self) -> Mapping[int, list[int]]:
+        children = defaultdict(list)
+        for pid in psutil.pids():
+            with suppress(psutil.Error):
+                children[psutil.Process(pid).ppid()].append(pid)
+        return children
+
+    def family(self, pid: int) -> Iterator[Process]:
+        """A process and its living descendants, the outermost first."""
+        waiting, seen = deque([pid]), {pid}
+        while waiting:
+            process = Process.find(current := waiting.popleft())
+            if process and process.is_alive():
+                yield process
+            waiting.extend(child for child in self._children.get(current, ()) if child not in seen)
+            seen.update(waiting)

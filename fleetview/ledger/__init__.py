@@ -1,0 +1,1 @@
+"""The SQLite file that every console and command of one user shares."""

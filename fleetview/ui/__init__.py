@@ -1,0 +1,1 @@
+"""The Textual console. It draws a view and emits intents; it decides nothing."""

@@ -1,0 +1,29 @@
+"""Every test gets a temporary home, and may ask for a private tmux server."""
+
+import os
+
+import pytest
+
+from tests.support.tmux import PrivateTmux
+
+AGENT_VARIABLES = ("CLAUDE", "ANTHROPIC", "CODEX", "OPENAI", "GEMINI", "GOOGLE", "PI_", "OPENCODE", "CURSOR")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith((*AGENT_VARIABLES, "XDG_", "TMUX", "NO_COLOR")):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("TMUX_TMPDIR", str(folder))
+    monkeypatch.setenv("TZ", "UTC")
+    return folder
+
+
+@pytest.fixture
+def tmux(home):
+    server = PrivateTmux()
+    yield server
+    server.close()

@@ -1,0 +1,45 @@
+import shutil
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+
+from tests.support.waiting import wait_for
+
+
+class PrivateTmux:
+    """A real tmux server on a socket of its own."""
+
+    def __init__(self):
+        # A socket's path may be about 100 bytes long, which pytest's own folders exceed.
+        self.folder = Path(tempfile.mkdtemp(prefix="fv-", dir="/tmp"))
+        self.socket = str(self.folder / "tmux.sock")
+        self._numbers = count()
+        self.start()
+
+    def start(self):
+        options = ["set", "-s", "exit-empty", "off", ";", "set", "-g", "remain-on-exit", "on"]
+        self("-f", "/dev/null", "start-server", ";", *options, ";", "set", "-g", "default-shell", "/bin/sh")
+
+    def __call__(self, *words):
+        command = ["tmux", "-u", "-S", self.socket, *map(str, words)]
+        return subprocess.run(command, check=True, capture_output=True, text=True, timeout=30).stdout.rstrip("\n")
+
+    def spawn(self, *argv, name=None, size=(120, 40), env=None, cwd=None):
+        """Run a program in a new session, and return its pane's id."""
+        flags = [word for key, value in (env or {}).items() for word in ("-e", f"{key}={value}")]
+        flags += ["-s", name or f"s{next(self._numbers)}", "-x", size[0], "-y", size[1], "-c", cwd or self.folder]
+        return self("new-session", "-d", "-P", "-F", "#{pane_id}", *flags, "--", *argv)
+
+    def show(self, pane):
+        return self("capture-pane", "-p", "-t", pane)
+
+    def wait_to_show(self, pane, text):
+        wait_for(lambda: text in self.show(pane))
+
+    def stop(self):
+        subprocess.run(["tmux", "-S", self.socket, "kill-server"], capture_output=True, timeout=30, check=False)
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
