@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, ClassVar
 
 from fleetview.core.records import Delegation, Record
@@ -88,6 +89,20 @@ class Page:
     later: Cursor  # for `read`, to follow on from its end
 
 
+@dataclass(frozen=True, slots=True)
+class Controls:
+    """How a CLI is started and typed into. Keys are written as the bytes that a terminal sends for them."""
+
+    program: str = ""
+    folder_variable: str | None = None  # names the config folder that holds a login
+    key_variables: tuple[str, ...] = ()  # any of these may hold a key; the first is the one that `run` sets
+    interrupt: tuple[str, ...] = ()  # pressed in order, with a pause between them
+    submit_pause: float = 0.0  # seconds between a paste and the Enter that submits it
+    suffix: str = ""  # added to a prompt, so that its last word cannot open a picker
+    command_prefixes: tuple[str, ...] = ()  # a prompt that starts so would run as a command
+    steerable: bool = False  # a prompt sent into a running turn joins it
+
+
 class TranscriptError(Exception):
     """A transcript cannot be read just now. The message says why, and concerns its pane alone."""
 
@@ -96,6 +111,7 @@ class Agent:
     """One agent CLI. An instance may cache, and is used by one thread."""
 
     name: ClassVar[str]
+    controls: ClassVar[Controls] = Controls()
 
     def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
         """Whether a program is this CLI running a conversation, rather than a helper, a server or a login."""
@@ -132,3 +148,10 @@ class Agent:
     def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
         """What a running subagent's own records say: its end, or when it last made progress."""
         return None
+
+    def carry(self, binding: Binding, folder: Path) -> tuple[str, ...]:
+        """Copy a conversation, subagents included, into another config folder; return the arguments that resume it.
+
+        A copy that is already there is kept if it is the same, and refused if it differs.
+        """
+        raise TranscriptError(f"a {self.name} conversation cannot be moved to another account")

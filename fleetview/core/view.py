@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from fleetview.core.screen.reading import NearMiss
 from fleetview.core.turn import Turn
 from fleetview.core.vocabulary import Meter, Outcome, State, Witness
 
@@ -56,6 +57,8 @@ class Pane:
     needs_operator: bool = False  # by its state, and not acknowledged
     acknowledged: bool = False
     unread: bool = False  # it has an answer that no operator has looked at
+    incident: str | None = None  # the quarantined credential that stopped it, which other panes may share
+    answers_differ: bool = False  # the screen does not show the answer that the transcript has
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,3 +144,30 @@ class Message:
     label: str = ""  # a tool's name, a subagent's description, "steering", "sending", "from the screen"
     detail: str = ""  # a tool's result
     outcome: Outcome | None = None  # of a subagent, a failure or a tool call
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """As much of a pane's conversation as has been loaded. Messages that have not changed are the same objects."""
+
+    messages: tuple[Message, ...] = ()
+    has_earlier: bool = False
+    note: str = ""  # why it is empty, or why it comes from the screen
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """A verdict with everything that was weighed for it."""
+
+    pane: Pane
+    rows: tuple[str, ...] = ()  # the screen that `near_misses` refer to
+    near_misses: tuple[NearMiss, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """One notification. It may stand for many events, as when an account stops twenty panes."""
+
+    kind: str  # "needs_input", "failure", "quarantine" or "release"
+    title: str
+    body: str

@@ -1,0 +1,89 @@
+"""The user's settings, and where fleetview keeps its files. No setting is required."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from fleetview.core.errors import UsageError
+
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+AlertKind = Literal["needs_input", "failure", "quarantine", "release"]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of the settings file. A misspelt key is an error, because ignoring it would hide a lost setting."""
+
+
+class Timers(Section, frozen=True):
+    grace: Seconds = 30.0
+    stall: Seconds = 600.0
+    guessed_quarantine: Seconds = 3600.0
+
+
+class Console(Section, frozen=True):
+    theme: str = "dark"
+    ascii: bool = False
+
+
+class Notifications(Section, frozen=True):
+    on: tuple[AlertKind, ...] = ("needs_input", "failure", "quarantine", "release")
+    bell: bool = True
+    terminal: bool = False
+    command: tuple[str, ...] = ()
+    timeout: Seconds = 10.0
+    debounce: Annotated[float, Meta(ge=0, le=3600)] = 2.0
+
+
+class NamedCredential(Section, frozen=True):
+    """A login in a config folder, or a key in one of fleetview's own environment variables."""
+
+    name: Annotated[str, Meta(min_length=1)]
+    agent: str
+    folder: str | None = None
+    key_variable: Annotated[str, Meta(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    provider: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.folder is None and self.key_variable is None:
+            raise ValueError("Expected `folder` or `key_variable`")
+
+
+class History(Section, frozen=True):
+    keep_days: Annotated[float, Meta(gt=0, le=1e5)] | None = None
+
+
+class Settings(Section, frozen=True):
+    timers: Timers = Timers()
+    console: Console = Console()
+    keys: dict[str, str] = field(default_factory=dict)  # an action's name, and the keys for it
+    notifications: Notifications = Notifications()
+    credentials: tuple[NamedCredential, ...] = ()
+    history: History = History()
+
+
+def settings_folder() -> Path:
+    """Holds `config.toml`, `themes/` and `rules/`."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "fleetview"
+
+
+def state_folder() -> Path:
+    """Holds the ledger and the log."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "fleetview"
+
+
+def load_settings(named: Path | None = None) -> Settings:
+    path = named or settings_folder() / "config.toml"
+    if named is None and not path.exists():
+        return Settings()
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Settings)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path}: expected UTF-8 text") from error
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise UsageError(f"{path}: {str(error).replace('`$.', '`')}") from error
