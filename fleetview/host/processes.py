@@ -74,7 +74,7 @@ class Process:
         return Path(home) if home else None
 
     def open_files(self) -> list[str]:
-        return [file.path for file in self._ask(self._handle.open_files, [])]
+        return self._ask(lambda: [file.path for file in self._handle.open_files()], [])
 
     def has_pid(self) -> bool:
         """A test that costs a microsecond, and that a zombie or a reused pid passes."""
