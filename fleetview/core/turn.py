@@ -29,6 +29,9 @@ class Work:
     tool_id: str = ""
     step_id: str = ""
     step_tokens: int = 0
+    called: bool = False  # the latest step called a tool, so the model is not done
+    scraped: bool = False  # it was read off the screen
+    nudged: bool = False  # it has been told to wind down
     stop: Stop | None = None
     recorded_at: float | None = None  # the time of the latest record
 
@@ -66,6 +69,8 @@ class Turn:
     order: Order | None = None
     steps: int = 0
     max_steps: int | None = None
+    sent: bool = False  # its prompt came from `send`, so it is known to the letter
+    steers: int = 0  # prompts that joined it while it ran
     tokens: int = 0
     settled_at: float | None = None
     diagnostics: tuple[str, ...] = ()
@@ -79,6 +84,14 @@ class Turn:
     @property
     def forced(self) -> bool:
         return self.order is not None
+
+    @property
+    def awaits_subagents(self) -> bool:
+        return any(child.awaited for child in self.subagents)
+
+    @property
+    def running_subagents(self) -> tuple[Subagent, ...]:
+        return tuple(child for child in self.subagents if child.outcome is Outcome.OPEN)
 
     @property
     def failed_subagents(self) -> tuple[Subagent, ...]:
