@@ -1,0 +1,27 @@
+"""A turn's step budget. A step is one model response."""
+
+from fleetview.core.likeness import same_text
+from fleetview.core.turn import Phase, Turn
+
+NUDGE = "Your step budget is nearly spent. Start nothing new: wind down now, and report what you have."
+
+# A steering prompt reaches the model with its next tool result, and the report takes a step of its own.
+_WARNING_STEPS = 3
+
+
+def is_nudge(prompt: str) -> bool:
+    return len(prompt) < 2 * len(NUDGE) and same_text(prompt, NUDGE)
+
+
+def needs_nudge(turn: Turn) -> bool:
+    """Only while the model is calling tools: a nudge that arrives after its answer would start it off again."""
+    if turn.max_steps is None or turn.work.nudged or turn.phase is not Phase.RUNNING:
+        return False
+    return turn.work.called and turn.max_steps - _WARNING_STEPS <= turn.steps < turn.max_steps
+
+
+def is_overspent(turn: Turn) -> bool:
+    """The last step may still be the answer, so it spends the budget only by calling a tool."""
+    if turn.max_steps is None or not turn.is_open:
+        return False
+    return turn.steps > turn.max_steps or (turn.steps == turn.max_steps and turn.work.called)

@@ -1,0 +1,201 @@
+"""What the screen, the process and the clock do to turns. It runs after the transcript has had its say."""
+
+from dataclasses import dataclass, replace
+
+from fleetview.core.budget import is_overspent
+from fleetview.core.docket import Docket
+from fleetview.core.lifecycle import Signal
+from fleetview.core.likeness import shows
+from fleetview.core.observation import account_for_prompt, has_new_prompt, newest_prompt
+from fleetview.core.records import Ending, Stop
+from fleetview.core.screen.reading import Reading
+from fleetview.core.settlement import Grounds
+from fleetview.core.sight import Life, Memory, Sight, Timers, Transcript
+from fleetview.core.turn import Phase, Turn, Work
+from fleetview.core.vocabulary import Activity, Cause, Outcome, Witness
+from fleetview.core.work import replacing_subagent
+
+SECOND_LOOK = 0.25  # a capture can catch a half-drawn frame
+STILL = 1.0  # a CLI looks idle for an instant between two steps, and writes its transcript after its screen
+
+
+@dataclass(frozen=True, slots=True)
+class Recheck:
+    docket: Docket
+    memory: Memory
+    sight: Sight
+    timers: Timers
+
+    def run(self) -> None:
+        if self.sight.reading is not None and not self.sight.headless:
+            self._open_from_screen(self.sight.reading)
+        for turn in self.docket.open_turns:
+            self._recheck(turn)
+        if self.sight.runs_nothing or self._is_abandoned():
+            self._fail_subagents()
+
+    def _recheck(self, turn: Turn) -> None:
+        sight = self.sight
+        if is_overspent(turn):
+            self._signal(turn, Signal.OVERSPENT, Witness.TRANSCRIPT)
+        elif sight.runs_nothing or (turn.key and self._is_abandoned()):
+            self._signal(self._with_scraped_partial(turn), Signal.ORPHANED, Witness.PROCESS)
+        elif sight.reading is not None and sight.life is Life.ALIVE:
+            if turn.phase is Phase.SENT:
+                self._look_for_receipt(turn, sight.reading)
+            elif turn.phase is not Phase.WAITING:
+                self._judge_by_screen(turn, sight.reading)
+            if (turn := self.docket.turns[turn.id]).is_open and self._grace_is_over(turn):
+                self._signal(turn, Signal.TIMED_OUT, Witness.SCREEN)
+
+    def _signal(self, turn: Turn, signal: Signal, witness: Witness) -> Turn:
+        return self.docket.signal(turn, signal, Grounds(self.sight.now, witness, exit_status=self.sight.exit_status))
+
+    def _rested_for(self, seconds: float) -> bool:
+        return self.memory.rest_since is not None and self.sight.now - self.memory.rest_since >= seconds
+
+    def _grace_is_over(self, turn: Turn) -> bool:
+        is_old_enough = self.sight.now - turn.started_at >= self.timers.grace
+        return is_old_enough and self._rested_for(self.timers.grace) and not turn.running_subagents
+
+    def _is_abandoned(self) -> bool:
+        """The transcript stops before the process that would be writing it began, and nothing is running."""
+        sight, turn = self.sight, self.docket.current
+        if not self.docket.place.inherited or sight.reading is None or sight.is_at_work or turn is None:
+            return False
+        return sight.runner_born is None or (turn.work.recorded_at or turn.started_at) < sight.runner_born
+
+    def _fail_subagents(self) -> None:
+        for turn in list(self.docket.turns.values()):
+            for child in turn.running_subagents:
+                code = "WORKER_EXITED_WITHOUT_RESULT"
+                error = f"{code}: the process that ran it is gone"
+                lost = replace(child, outcome=Outcome.WORKER_EXITED, error=error, diagnostics=(code,), awaited=False)
+                turn = self.docket.put(replacing_subagent(turn, lost))
+
+    def _open_from_screen(self, reading: Reading) -> None:
+        docket, memory = self.docket, self.memory
+        if any(turn.phase is not Phase.WAITING for turn in docket.open_turns) or not self._shows_new_turn(reading):
+            return
+        docket.place.inherited = False
+        since = memory.notice.since if memory.notice else self.sight.now
+        docket.open(
+            prompt=newest_prompt(reading),
+            started_at=since,
+            source=Witness.SCREEN,
+            model=reading.model or docket.blank.model,
+        )
+        memory.progress_at, memory.at_work = self.sight.now, True
+
+    def _shows_new_turn(self, reading: Reading) -> bool:
+        memory, sight, latest = self.memory, self.sight, self.docket.latest
+        is_new_prompt = has_new_prompt(memory, reading)
+        if sight.life is Life.GONE:
+            # Seen for the first time after its death, a frozen spinner is all that is left of a turn.
+            return latest is None and sight.transcript is not Transcript.BOUND and reading.activity is Activity.BUSY
+        if memory.notice is not None:
+            return self._is_confirmed() and not self._is_accounted_for(is_new_prompt, reading)
+        if sight.transcript is Transcript.BOUND:
+            if latest and shows(newest_prompt(reading), latest.prompt):
+                account_for_prompt(memory, reading)
+            return False
+        if sight.is_at_work:
+            return is_new_prompt or not memory.at_work
+        # A whole turn can fit between two looks. Scrolling, or switching conversation, shows other prompts too.
+        earlier = reading.prompts[-2] if len(reading.prompts) > 1 else ""
+        follows = shows(earlier, memory.prompt) or (not earlier and not sight.replays and reading.ending is not None)
+        return is_new_prompt and follows and bool(reading.reply or reading.ending)
+
+    def _is_accounted_for(self, is_new_prompt: bool, reading: Reading) -> bool:
+        """Whether the last turn has already failed for this notice. An operator's release depends on it."""
+        latest, notice = self.docket.latest, self.memory.notice
+        assert notice is not None
+        if latest is None:
+            return False
+        is_bound = self.sight.transcript is Transcript.BOUND
+        if latest.is_open or (is_bound and latest.fault is not None and latest.fault.cause is notice.fault.cause):
+            is_new_prompt = False
+        elif latest.key and shows(newest_prompt(reading), latest.prompt):
+            is_new_prompt &= not is_bound
+        stays_open = latest.outcome is Outcome.INTERRUPTED and reading.activity is Activity.DIALOG
+        if is_new_prompt or latest.outcome is Outcome.COMPLETED or stays_open:
+            return latest.forced and not is_new_prompt
+        account_for_prompt(self.memory, reading)
+        return notice.fault.cause is not Cause.SPENT or latest.fault is not None or latest.forced
+
+    def _is_confirmed(self) -> bool:
+        """An error waits for the transcript's better word; a limit must stop work going to its account soon."""
+        notice = self.memory.notice
+        if notice is None or notice.dismissed:
+            return False
+        if notice.fault.cause is Cause.SPENT:
+            return notice.confirmed_at - notice.since >= SECOND_LOOK
+        return self.sight.transcript is not Transcript.BOUND or notice.confirmed_at - notice.since >= STILL
+
+    def _look_for_receipt(self, turn: Turn, reading: Reading) -> None:
+        """A bound transcript gives the receipt itself, unless the CLI refuses the prompt without recording it."""
+        memory, sight = self.memory, self.sight
+        is_shown = has_new_prompt(memory, reading)
+        if memory.notice and (is_shown or memory.notice.since > turn.started_at):
+            if self._is_confirmed() and (sight.transcript is not Transcript.BOUND or sight.now - turn.started_at > 3):
+                self._fail_by_notice(turn, reading)
+        elif sight.transcript is not Transcript.BOUND and (is_shown or (sight.is_at_work and not memory.at_work)):
+            self.docket.place.inherited = False
+            memory.rest_since = memory.rest_since and sight.now
+            self._judge_by_screen(
+                self._signal(replace(turn, source=Witness.SCREEN), Signal.PROGRESSED, Witness.SCREEN), reading
+            )
+
+    def _judge_by_screen(self, turn: Turn, reading: Reading) -> None:
+        self.memory.at_work = self.sight.activity is not Activity.READY
+        is_scraped = turn.key is None or self.sight.transcript is not Transcript.BOUND
+        if not turn.prompt and turn.key is None and has_new_prompt(self.memory, reading):
+            turn = self.docket.put(replace(turn, prompt=newest_prompt(reading)))
+        account_for_prompt(self.memory, reading)
+        stop = turn.work.stop if turn.phase is Phase.PAUSED else None
+        has_rested = self._rested_for(STILL) or (stop is not None and self._rested_after(stop))
+        if has_rested and self._was_cancelled(turn, reading):
+            self._signal(self._with_scraped_partial(turn), Signal.CANCELLED, Witness.SCREEN)
+        elif stop and has_rested and (stop.ending is not Ending.FINISHED or not self._has_notice()):
+            self._signal(turn, Signal.RESTED, Witness.TRANSCRIPT)
+        elif self._has_notice():
+            if self._is_confirmed() and (stop is None or stop.fault is None or not self.memory.rest_since):
+                self._fail_by_notice(turn, reading)
+        elif is_scraped and self._rested_for(self._patience(reading)):
+            self._settle_by_reply(turn, reading)
+
+    def _rested_after(self, stop: Stop) -> bool:
+        return self._rested_for(0 if stop.at is not None and self.sight.now - stop.at >= 2 * STILL else STILL / 2)
+
+    def _has_notice(self) -> bool:
+        return self.memory.notice is not None and not self.memory.notice.dismissed
+
+    def _patience(self, reading: Reading) -> float:
+        if self.sight.transcript is not Transcript.NONE:
+            return self.timers.grace
+        return SECOND_LOOK if reading.ending else STILL
+
+    def _was_cancelled(self, turn: Turn, reading: Reading) -> bool:
+        """Interrupted before its first token, a CLI may record nothing and put the prompt back in the input box."""
+        is_back = bool(reading.draft) and not turn.steps and shows(reading.draft, turn.prompt)
+        return is_back or reading.ending is Ending.INTERRUPTED
+
+    def _with_scraped_partial(self, turn: Turn) -> Turn:
+        reply = self.sight.reading.reply if self.sight.reading else None
+        if turn.key or not reply or turn.phase is Phase.SENT:
+            return turn
+        return replace(turn, work=Work(spoken=reply, scraped=True))
+
+    def _fail_by_notice(self, turn: Turn, reading: Reading) -> None:
+        notice = self.memory.notice
+        assert notice is not None
+        account_for_prompt(self.memory, reading)
+        pane_text = "" if turn.key else (reading.reply or "\n".join(row.rstrip() for row in self.sight.rows).strip())
+        self.docket.place.inherited = False
+        self.docket.signal(turn, Signal.NOTICED, Grounds(notice.since, Witness.SCREEN, notice.fault, pane_text))
+
+    def _settle_by_reply(self, turn: Turn, reading: Reading) -> None:
+        reply = reading.reply or ""
+        stop = Stop(self.memory.rest_since, Ending.CUT_OFF if reading.ending is Ending.CUT_OFF else Ending.FINISHED)
+        work = Work(spoken=reply, message=reply, is_answer=True, scraped=True, stop=stop)
+        self._signal(replace(turn, work=work), Signal.STOPPED, Witness.SCREEN)
