@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
+from enum import Enum
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -40,7 +41,7 @@ class Secrets:
     def mask_within(self, value: T) -> T:
         """Mask every text in a record."""
         masked: Any = value
-        if type(value) is str:
+        if isinstance(value, str) and not isinstance(value, Enum):
             masked = self.mask(value)
         elif self._known and is_dataclass(value) and not isinstance(value, type):
             parts = ((field.name, getattr(value, field.name)) for field in fields(value) if field.name != "id")

@@ -1,0 +1,47 @@
+"""Capturing many panes with one tmux client, which costs a thirtieth of one client for each."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fleetview.host.panes import IDENTITY
+from fleetview.host.tmux import Server
+
+_HEADER = f"{IDENTITY} #{{pane_id}} #{{pane_width}} #{{pane_height}} #{{cursor_flag}} #{{cursor_x}} #{{cursor_y}}"
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    server: str
+    width: int
+    height: int
+    cursor: tuple[int, int] | None
+    title: str
+    text: str  # scrollback first, where it was asked for
+
+    @property
+    def rows(self) -> tuple[str, ...]:
+        return tuple(self.text.split("\n"))
+
+
+def capture(server: Server, panes: Mapping[str, bool], history: int = 0) -> dict[str, Capture]:
+    """Capture these pane ids, in colour where their value is true. One that has vanished is left out."""
+    if not panes:
+        return {}
+    # A pane can print anything, and even this script, but not a nonce that is made afresh for each call.
+    nonce = secrets.token_hex(8)
+    script = "".join(
+        f"display-message -p -t {pane} '{nonce}{_HEADER} #{{pane_title}}{nonce}' ; "
+        f"capture-pane -p {'-e -N ' if coloured else ''}-S {-history} -t {pane}\n"
+        for pane, coloured in panes.items()
+        if pane[0] == "%" and pane[1:].isdigit()
+    )
+    parts = server.run("source-file", "-", stdin=script.encode(), in_part=True).split(nonce)
+    found = {}
+    for header, body in zip(parts[1::2], parts[2::2], strict=False):
+        identity, pane, width, height, has_cursor, column, row, title = header.split(" ", 7)
+        if pane in panes and body.count("\n") > int(height):
+            top = body.count("\n") - 1 - int(height)
+            cursor = (int(column), top + int(row)) if has_cursor == "1" else None
+            found[pane] = Capture(identity, int(width), int(height), cursor, title, body[1:-1])
+    return found

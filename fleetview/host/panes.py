@@ -1,0 +1,95 @@
+"""Listing a server's panes."""
+
+import secrets
+import signal
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fleetview.core.errors import TmuxError
+from fleetview.host.tmux import Server, literal
+
+# A title, a name or an option can hold any character, so fields are parted by something that no pane can know.
+_NONCE = secrets.token_hex(4)
+_FIELD, _END = f"<{_NONCE}", f">{_NONCE}\n"
+
+
+class ListedPane(NamedTuple):
+    """tmux's own words, in the order of `_FORMAT`."""
+
+    id: str
+    pid: str
+    tty: str
+    width: str
+    height: str
+    session: str
+    window_index: str
+    index: str
+    window: str
+    title: str
+    name_option: str
+    agent_option: str
+    credential_option: str
+    transcript_option: str
+    death: str  # empty while it lives, else "STATUS,SIGNAL,COMMAND"
+
+    @property
+    def target(self) -> str:
+        return f"{self.session}:{self.window_index}.{self.index}"
+
+    @property
+    def start_command(self) -> str:
+        return self.death.split(",", 2)[-1]
+
+    @property
+    def exit_status(self) -> str | None:
+        status, killer, _ = (self.death or ",,").split(",", 2)
+        if killer.isdigit() and int(killer) in set(signal.Signals):
+            killer = signal.Signals(int(killer)).name
+        return f"signal {killer}" if killer else f"exit status {status}" if status else None
+
+
+_FORMAT = _FIELD.join(
+    [
+        "#{window_activity} #{pane_id}",
+        *("#{pane_pid}", "#{pane_tty}", "#{pane_width}", "#{pane_height}"),
+        *("#{session_name}", "#{window_index}", "#{pane_index}", "#{window_name}", "#{pane_title}"),
+        *(f"#{{@fleetview-{option}}}" for option in ("name", "agent", "credential", "transcript")),
+        "#{?pane_dead,#{pane_dead_status}#,#{pane_dead_signal}#,#{pane_start_command},}",
+    ]
+)
+IDENTITY = "#{pid}-#{start_time}"
+"""Tells a server from a later one on the same socket, which will reuse its pane ids."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    server: str
+    panes: dict[str, ListedPane]
+    activity: dict[str, int]  # when each pane's window last had output, in whole seconds
+
+
+def list_panes(server: Server) -> Listing:
+    """Each pane once, under the first session that links it."""
+    words = ("display-message", "-p", IDENTITY, ";", "list-panes", "-a", "-F", _FORMAT + _END.rstrip())
+    # A server with no sessions refuses `list-panes`, and has no panes.
+    identity, _, output = server.run(*words, in_part=True).partition("\n")
+    if not identity or not (output == "" or output.endswith(_END)):
+        raise TmuxError("tmux's list of panes was cut short")
+    listing = Listing(identity, {}, {})
+    for record in output.split(_END)[:-1]:
+        activity, _, rest = record.partition(" ")
+        pane = ListedPane(*rest.split(_FIELD))
+        if pane.id not in listing.panes:
+            listing.panes[pane.id], listing.activity[pane.id] = pane, int(activity or 0)
+    if not listing.panes and server.run("list-sessions", "-F", "#{session_id}").strip():
+        raise TmuxError("tmux's list of panes was cut short")
+    return listing
+
+
+def find_target(server: Server, target: str) -> str | None:
+    """The id of the pane that a tmux target names. A session's name must match in full."""
+    exact = literal(target if target.startswith(("=", "$", "@", "%", ":")) else f"={target}")
+    try:
+        return server.run("has-session", "-t", exact, ";", "display-message", "-p", "-t", exact, "#{pane_id}").strip()
+    except TmuxError:
+        return None

@@ -1,0 +1,70 @@
+"""One tmux server, spoken to through short-lived clients.
+
+No client ever attaches: an attached one changes what the user sees, and can crash the server. libtmux has no
+timeouts and reports an unreachable server as an empty one, so these calls go to tmux itself.
+"""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from fleetview.core.errors import TmuxError
+
+TIMEOUT = 3.0
+INSTALL_HINT = "fleetview needs tmux: run 'brew install tmux' or 'sudo apt install tmux'."
+
+
+class NoServerError(TmuxError):
+    """Nothing listens on the socket."""
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    socket: str
+
+    @classmethod
+    def choose(cls, path: str | None = None, name: str | None = None) -> "Server":
+        """The server that `tmux -S PATH -L NAME` would talk to."""
+        if not path and not name:
+            path = os.environ.get("TMUX", "").rsplit(",", 2)[0]
+        folder = Path(os.environ.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}")
+        return cls(os.path.realpath(path or folder / (name or "default")))
+
+    @property
+    def name(self) -> str:
+        return Path(self.socket).name
+
+    @property
+    def own_pane(self) -> str | None:
+        """The pane that this process runs in, if it is one of this server's."""
+        inside = os.environ.get("TMUX") and Server.choose() == self
+        return os.environ.get("TMUX_PANE") if inside else None
+
+    def command(self, *words: str) -> list[str]:
+        # -u keeps glyphs whole in a locale that is not UTF-8, and -N starts no server.
+        return ["tmux", "-u", "-N", "-S", self.socket, *words]
+
+    def run(self, *words: str, stdin: bytes = b"", in_part: bool = False) -> str:
+        """With `in_part`, whatever a script printed is returned even if some of its lines failed."""
+        try:
+            done = subprocess.run(self.command(*words), input=stdin, capture_output=True, timeout=TIMEOUT, check=False)
+        except FileNotFoundError as error:
+            raise TmuxError(INSTALL_HINT) from error
+        except subprocess.TimeoutExpired as error:
+            raise TmuxError(f"tmux did not answer within {TIMEOUT:g} s") from error
+        except OSError as error:
+            raise TmuxError(f"tmux could not be run: {error.strerror}") from error
+        if done.returncode and not (in_part and done.stdout):
+            raise self._refusal(done.stderr.decode(errors="replace").strip())
+        return done.stdout.decode(errors="replace")
+
+    def _refusal(self, message: str) -> TmuxError:
+        if message.startswith("no server running") or message.endswith("(No such file or directory)"):
+            return NoServerError(f"no tmux server is running on {self.socket}")
+        return TmuxError(f"tmux: {message}")
+
+
+def literal(word: str) -> str:
+    """An argument that tmux will not take for the end of a command."""
+    return word[:-1] + "\\;" if word.endswith(";") else word

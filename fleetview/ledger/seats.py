@@ -1,0 +1,61 @@
+"""Seats: one agent's process in one pane. Each has its verdict for everyone, and the watcher's own notes."""
+
+from dataclasses import dataclass, replace
+
+from fleetview.core.view import Pane
+from fleetview.core.vocabulary import Outcome
+from fleetview.ledger.database import Database, decode, encode
+
+
+@dataclass(frozen=True, slots=True)
+class SeatTable:
+    database: Database
+
+    def add(self, socket: str) -> int:
+        return self.database.run("INSERT INTO seats (socket) VALUES (?)", socket)
+
+    def remove(self, seat: int) -> None:
+        self.database.run("DELETE FROM seats WHERE id = ?", seat)
+
+    def show(self, seat: int, pane: Pane, shown: bool) -> None:
+        update = "UPDATE seats SET pane = ?, shown = ?, revision = revision + 1 WHERE id = ?"
+        self.database.run(update, encode(pane), shown, seat)
+
+    def save_dossier(self, seat: int, body: str) -> None:
+        self.database.run("INSERT OR REPLACE INTO dossiers VALUES (?, ?)", seat, body)
+
+    def dossier(self, seat: int) -> str:
+        return self.database.value("SELECT body FROM dossiers WHERE seat = ?", seat) or ""
+
+    def of_server(self, socket: str) -> list[tuple[int, str, Pane | None]]:
+        """Each seat's id, dossier and verdict, also where its pane is gone and its turns are not over."""
+        query = "SELECT id, body, pane FROM seats JOIN dossiers ON seat = id WHERE socket = ? ORDER BY id"
+        return [(seat, body, pane and decode(pane, Pane)) for seat, body, pane in self.database.rows(query, socket)]
+
+    def revisions(self, socket: str) -> dict[int, int]:
+        return dict(self.database.rows("SELECT id, revision FROM seats WHERE socket = ? AND shown = 1", socket))
+
+    def pane(self, seat: int) -> Pane | None:
+        """The verdict, with the operators' marks on it."""
+        rows = self.database.rows("SELECT pane, acknowledged, read_turn FROM seats WHERE id = ?", seat)
+        if not rows or not rows[0][0] or (pane := decode(rows[0][0], Pane)) is None:
+            return None
+        _, acknowledged_since, read_turn = rows[0]
+        acknowledged = acknowledged_since == pane.since
+        has_answer = pane.turn is not None and pane.turn.outcome is Outcome.COMPLETED and pane.turn.id != read_turn
+        needs_operator = pane.needs_operator and not acknowledged
+        return replace(
+            pane, acknowledged=acknowledged, needs_operator=needs_operator, unread=pane.unread and has_answer
+        )
+
+    def acknowledge(self, seat: int, pane: Pane) -> None:
+        """It holds for as long as the pane stays in the state that the operator saw."""
+        self.database.run("UPDATE seats SET acknowledged = ?, revision = revision + 1 WHERE id = ?", pane.since, seat)
+
+    def mark_read(self, seat: int, turn_id: str) -> None:
+        self.database.run("UPDATE seats SET read_turn = ?, revision = revision + 1 WHERE id = ?", turn_id, seat)
+
+    def everywhere(self) -> list[tuple[str, Pane]]:
+        """The panes of all servers, with their sockets."""
+        rows = self.database.rows("SELECT socket, pane FROM seats WHERE shown = 1")
+        return [(socket, pane) for socket, body in rows if (pane := decode(body, Pane))]
