@@ -1,0 +1,67 @@
+"""A screen's rows as one text for shapes to match, without what is drawn over or beside the conversation."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from unicodedata import combining, east_asian_width
+
+from fleetview.core.screen.patterns import Shape
+from fleetview.core.screen.rules import Layout
+
+# Bounds on the work for one screen, whatever a pane holds and however a shape is written.
+_MOST_ROWS = 300
+_MOST_COLUMNS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Canvas:
+    """Every row has a line break before it and no spaces after it, and the last one is not blank."""
+
+    text: str
+    first_row: int = 0
+
+    def row_at(self, offset: int) -> int:
+        return self.first_row + max(self.text.count("\n", 0, offset) - 1, 0)
+
+    def column_at(self, offset: int) -> int:
+        return offset - self.text.rfind("\n", 0, offset) - 1
+
+
+def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
+    end = len(rows)
+    while end and (not rows[end - 1].strip() or rows[end - 1].startswith("Pane is dead")):
+        end -= 1
+    start = max(end - _MOST_ROWS, 0)
+    text = _join(rows[start:end]).replace("\xa0", " ")
+    if layout.sidebar:
+        text = _without_sidebar(text, layout.sidebar)
+    if layout.overlay:
+        text = layout.overlay.regex.sub(_without_overlay, text)
+    return Canvas(text, start)
+
+
+def _join(rows: Sequence[str]) -> str:
+    return "\n" + "\n".join([row[:_MOST_COLUMNS].rstrip() for row in rows])
+
+
+def _without_overlay(found: re.Match[str]) -> str:
+    return "\n" + found.string[found.start() + 1 : found.start("overlay")].rstrip()
+
+
+def _without_sidebar(text: str, sidebar: Shape) -> str:
+    found = sidebar.regex.search(text)
+    if not found:
+        return text
+    column = len(found[0].rpartition("\n")[2])
+    return _join([_crop(row, column) for row in text.split("\n")[1:]])
+
+
+def _crop(row: str, cells: int) -> str:
+    """The row's first cells. Only a row with wide characters needs counting one by one."""
+    if max(row, default="") < "\u2e80":
+        return row[:cells]
+    for index, character in enumerate(row):
+        cells -= 0 if combining(character) else 2 if east_asian_width(character) in "WF" else 1
+        if cells < 0:
+            return row[:index]
+    return row

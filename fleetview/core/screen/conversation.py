@@ -1,0 +1,71 @@
+"""What was said on a screen: the prompts, the reply, the draft, and whether any of it has moved."""
+
+import re
+from zlib import crc32
+
+from fleetview.core.screen.colours import ends_faint
+from fleetview.core.screen.patterns import squeeze
+from fleetview.core.screen.picture import Screen
+from fleetview.core.screen.rules import Layout, Region
+from fleetview.core.screen.structure import Block, Structure
+from fleetview.core.screen.wrapping import dedented, join_rows, without_borders
+
+_MODEL_AT_WORK = frozenset({Region.ANSWER, Region.TOOL})
+_NO_PROGRESS = frozenset({Region.BANNER, Region.STATUS, Region.END, Region.CHROME})
+_TICKING = re.compile(r"[\d⠀-⣿⊶⊷](?:(?<=\d)[\d.]{0,6}+(?:ms|[hms])\b|(?<!\d))")
+# Only the end counts, because the top rows come and go as hints and drafts take up room.
+_PROGRESS_CHARACTERS = 400
+
+
+def prompt_blocks(structure: Structure) -> list[Block]:
+    prompts: list[Block] = []
+    command = None
+    for block in structure.blocks:
+        if block.region is Region.BANNER:
+            prompts, command = [], None
+        elif block.region is Region.COMMAND:
+            command = block
+        elif block.region is Region.PROMPT:
+            prompts.append(block)
+            command = None
+        elif command and block.region in _MODEL_AT_WORK:
+            prompts.append(command)
+            command = None
+    return prompts
+
+
+def prompts(structure: Structure, layout: Layout) -> tuple[str, ...]:
+    return tuple(join_rows(without_borders(block, layout)) for block in prompt_blocks(structure))
+
+
+def reply(speech: Block | None, structure: Structure, layout: Layout) -> str | None:
+    if not speech or speech.region is not Region.ANSWER:
+        return None
+    return dedented(speech, structure.canvas, layout) or None
+
+
+def draft(screen: Screen, structure: Structure, layout: Layout) -> str:
+    if not structure.draft:
+        return ""
+    text = dedented(structure.draft, structure.canvas, layout)
+    if not text or (layout.placeholder and layout.placeholder.regex.fullmatch(squeeze(text))):
+        return ""
+    row = structure.canvas.row_at(structure.draft.offset)
+    return "" if layout.dim_placeholder and screen.coloured and ends_faint(screen.coloured(row)) else text
+
+
+def model(structure: Structure, layout: Layout) -> str | None:
+    """The name in the frame, else the latest that the banner or a command's output gives."""
+    if not layout.model:
+        return None
+    announcements = [block for block in structure.blocks if block.region in (Region.BANNER, Region.OUTPUT)]
+    for block in [*reversed(structure.frame.values()), *reversed(announcements)]:
+        if found := layout.model.regex.search("\n" + block.text):
+            return found["model"]
+    return None
+
+
+def progress(structure: Structure) -> int:
+    said = "\n".join([block.text for block in structure.blocks if block.region not in _NO_PROGRESS])
+    ending = " ".join(said.rsplit(maxsplit=_PROGRESS_CHARACTERS)[-_PROGRESS_CHARACTERS:])[-2 * _PROGRESS_CHARACTERS :]
+    return crc32(squeeze(_TICKING.sub("", ending))[-_PROGRESS_CHARACTERS:].encode(errors="replace"))
