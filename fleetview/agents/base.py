@@ -141,6 +141,10 @@ class Agent:
         """The records after `cursor`, from about `budget` bytes. With no cursor, start at the last turn."""
         raise TranscriptError(f"{self.name} has no transcript format")
 
+    def beginning(self, binding: Binding) -> Cursor:
+        """The cursor from which `read` gives the whole conversation."""
+        return {}
+
     def page(self, binding: Binding, before: Cursor | None) -> Page:
         """A few turns for the formatted view: the last ones, or those before an earlier page."""
         raise TranscriptError(f"{self.name} has no transcript format")

@@ -17,6 +17,8 @@ T = TypeVar("T")
 # The kernel reports a start as time since boot, and a clock step moves the boot time under it.
 _SAME_START = 2.0
 
+_PROC = Path("/proc")
+
 
 class Process:
     """One process. What cannot change while it runs one program is read once."""
@@ -73,8 +75,44 @@ class Process:
         home = self.environment.get("HOME")
         return Path(home) if home else None
 
+    @cached_property
+    def start_ticks(self) -> str | None:
+        """The start as Linux counts it, which no clock step moves."""
+        fields = self._ask((self._entry / "stat").read_bytes, b"").rpartition(b")")[2].split()
+        return fields[19].decode() if fields else None
+
+    @property
+    def _entry(self) -> Path:
+        return _PROC / str(self.pid)
+
+    def children(self) -> list["Process"]:
+        pids: list[int] = self._ask(self._child_pids, [])
+        return [child for child in map(Process.find, pids) if child]
+
+    def _child_pids(self) -> list[int]:
+        # psutil reads the whole process table for this. Linux can answer for one process.
+        listings = list(self._entry.glob("task/*/children"))
+        if not listings:
+            return [child.pid for child in self._handle.children()]
+        return [int(pid) for listing in listings for pid in self._ask(listing.read_bytes, b"").split()]
+
     def open_files(self) -> list[str]:
-        return self._ask(lambda: [file.path for file in self._handle.open_files()], [])
+        if not _PROC.is_dir():
+            return self._ask(lambda: [file.path for file in self._handle.open_files()], [])
+        return [path for path in self._descriptors().values() if path.startswith("/")]
+
+    def positions_in(self, path: str) -> list[int]:
+        """The offset of each descriptor that is open on a file. Only Linux tells."""
+        notes = [self._entry / "fdinfo" / number for number, target in self._descriptors().items() if target == path]
+        return [int(words[1]) for note in notes if (words := self._ask(note.read_bytes, b"").split())]
+
+    def _descriptors(self) -> dict[str, str]:
+        targets = {}
+        with suppress(OSError), os.scandir(self._entry / "fd") as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    targets[entry.name] = os.readlink(entry.path)  # noqa: PTH115 (a Path each would triple the cost)
+        return targets
 
     def has_pid(self) -> bool:
         """A test that costs a microsecond, and that a zombie or a reused pid passes."""

@@ -1,0 +1,1 @@
+"""Any other program, judged by its screen alone."""

@@ -1,0 +1,14 @@
+"""Finds the agents. Each is a folder here whose `agent.py` names its class as `AGENT`."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+
+from fleetview.agents.base import Agent
+
+
+def load_agents() -> Mapping[str, Agent]:
+    """A fresh instance of every agent, by name. Instances cache, so each thread loads its own."""
+    folders = sorted(module.parent.name for module in Path(__file__).parent.glob("*/agent.py"))
+    agents: list[Agent] = [import_module(f"{__package__}.{folder}.agent").AGENT() for folder in folders]
+    return {agent.name: agent for agent in agents}

@@ -1,0 +1,1 @@
+"""What the agent packages are built from. Nothing here knows any one CLI."""

@@ -1,0 +1,153 @@
+"""Binding by elimination, for the CLIs that leave nothing to link a process to its file.
+
+A seat gets a conversation when its screen fits that one alone, and no other seat is left that could have it. Where
+several fit, tie-breakers narrow them down. A tie that remains leaves the seat unbound.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fleetview.agents.base import Binding, Link, Seat
+from fleetview.agents.toolkit.gist import Gist, Gists
+from fleetview.agents.toolkit.likeness import Likeness
+from fleetview.agents.toolkit.memo import Recent
+
+TieBreaker = Callable[[Gist], bool]
+
+_OLDER_FILES = 8  # of those untouched since a process began, how many it is suspected of having resumed
+_SEEN_EARLY, _SEEN_LATE = 0.25, 3.0  # when the watcher sees a prompt, against the time in its record
+
+
+class Matcher:
+    """Subclasses say where a CLI keeps its conversations, and add what evidence is particular to it."""
+
+    def __init__(self, gists: Gists) -> None:
+        self.gists = gists
+        self._confirmed: Recent[str, Binding] = Recent()
+        self._listings: Recent[tuple[Path, str], list[tuple[float, str]]] = Recent()
+
+    def candidates(self, seat: Seat) -> Iterable[str]:
+        raise NotImplementedError
+
+    def session_id(self, path: str) -> str | None:
+        raise NotImplementedError
+
+    def created_at(self, path: str) -> float | None:
+        return None
+
+    def named(self, seat: Seat) -> Binding | None:
+        """The conversation that the process is known to have begun with. It may have moved on since."""
+        return None
+
+    def vouched_for(self, seat: Seat, gist: Gist) -> bool:
+        """Whether something other than the screen ties the conversation's last turn to this seat."""
+        return False
+
+    def tie_breakers(self, seat: Seat) -> Iterable[TieBreaker]:
+        return ()
+
+    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+        moment = (seat.process.id, seat.reading.prompts, seat.reading.activity, seat.prompted_at)
+        if seat.binding and self._confirmed.get(seat.pane, moment) == seat.binding:
+            return Link(seat.binding)
+        screen, held = Likeness(seat), seat.binding or self.named(seat)
+        if held and self._is_current(screen, self.gists[held.path]):
+            return Link(self._confirmed.put(seat.pane, held, moment))
+        options = self._options(screen, others)
+        if path := self._exclusive(seat, options, others):
+            evidence = "the only conversation that fits this pane's screen and times, and it fits no other pane"
+            return Link(held if held and held.path == path else Binding(path, self.session_id(path), evidence))
+        if held and not self._has_left(screen, self.gists[held.path]):
+            return Link(held)
+        if options:
+            return Link(why_unbound="nothing yet tells this pane's conversation from another with the same prompts")
+        return Link(why_unbound="no conversation on disk fits this pane's screen yet")
+
+    def files_in(self, folder: Path, prefix: str, seat: Seat) -> list[str]:
+        """The transcripts in a folder that were written while the seat's process lived, and a few before those."""
+        version = int(time.monotonic() * 4), _changed_at(folder)
+        listing = self._listings.obtain((folder, prefix), lambda: _newest_first(folder, prefix), version)
+        touched = sum(at >= seat.process.id.started_at for at, _ in listing)
+        return [path for _, path in listing[: touched + _OLDER_FILES]]
+
+    def _is_current(self, screen: Likeness, gist: Gist) -> bool:
+        prompted_at = screen.seat.prompted_at
+        is_behind = prompted_at is not None and gist.at is not None and gist.at < prompted_at - _SEEN_LATE
+        return screen.fits(gist) and not is_behind
+
+    def _has_left(self, screen: Likeness, gist: Gist) -> bool:
+        # No CLI changes conversation in mid-turn, so there a strange prompt is more likely a misread screen.
+        is_running = gist.stop is None and screen.is_since_start(gist.at) and screen.seat.binding is not None
+        return screen.contradicts(gist) and not is_running
+
+    def _options(self, screen: Likeness, others: Sequence[Seat]) -> set[str]:
+        seat = screen.seat
+        taken = {other.binding.path for other in others if other.binding and other.pane != seat.pane}
+        gists = [self.gists[path] for path in self.candidates(seat) if path not in taken]
+        fitting = [gist for gist in gists if screen.fits(gist)]
+        if not fitting and not screen.prompts:
+            fitting = [gist for gist in gists if self.vouched_for(seat, gist)]
+        for test in self._tests(screen) if len(fitting) > 1 else ():
+            fitting = list(filter(test, fitting)) or fitting
+        return {gist.path for gist in fitting}
+
+    def _tests(self, screen: Likeness) -> Iterable[TieBreaker]:
+        """From the strongest evidence to the weakest."""
+        seat = screen.seat
+        yield lambda gist: bool(gist.prompts) and screen.is_since_start(gist.prompts[-1].at)
+        yield screen.shares_history
+        yield lambda gist: self.vouched_for(seat, gist)
+        yield from self.tie_breakers(seat)
+        yield lambda gist: screen.is_since_start(self.created_at(gist.path))
+        yield lambda gist: _was_seen_prompted(seat, gist)
+        yield lambda gist: not gist.message or screen.shows_output(gist)
+
+    def _exclusive(self, seat: Seat, options: set[str], others: Sequence[Seat]) -> str | None:
+        if not options:
+            return None
+        rivals = [other for other in others if other.pane != seat.pane and self._is_looking(other, seat)]
+        claims = {rival.pane: self._options(Likeness(rival), [*others, seat]) for rival in rivals}
+        return _eliminate({**claims, seat.pane: options}).get(seat.pane)
+
+    def _is_looking(self, other: Seat, seat: Seat) -> bool:
+        """A bound seat is a rival too if its screen has moved on, as after a command that starts a conversation."""
+        if other.process.cwd != seat.process.cwd:
+            return other.binding is None
+        return other.binding is None or not Likeness(other).fits(self.gists[other.binding.path])
+
+
+def _eliminate(claims: dict[str, set[str]]) -> dict[str, str]:
+    """Give each file to the one pane that can have no other, which may leave the next pane with one."""
+    settled: dict[str, str] = {}
+    while True:
+        left = {pane: paths - set(settled.values()) for pane, paths in claims.items() if pane not in settled}
+        sole = {pane: min(paths) for pane, paths in left.items() if len(paths) == 1}
+        wanted = list(sole.values())
+        certain = {pane: path for pane, path in sole.items() if wanted.count(path) == 1}
+        if not certain:
+            return settled
+        settled |= certain
+
+
+def _was_seen_prompted(seat: Seat, gist: Gist) -> bool:
+    asked_at = gist.prompts[-1].at if gist.prompts else None
+    return bool(seat.prompted_at and asked_at and -_SEEN_EARLY <= seat.prompted_at - asked_at <= _SEEN_LATE)
+
+
+def _changed_at(folder: Path) -> int | None:
+    with suppress(OSError):
+        return folder.stat().st_mtime_ns
+    return None
+
+
+def _newest_first(folder: Path, prefix: str) -> list[tuple[float, str]]:
+    found = []
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith(prefix) and entry.name.endswith(".jsonl"):
+                with suppress(OSError):
+                    found.append((entry.stat().st_mtime, entry.path))
+    return sorted(found, reverse=True)

@@ -1,0 +1,41 @@
+"""Reading another program's SQLite database while it is in use, without writing a byte in its folder."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from fleetview.host.tail import Stamp, head_of, stamp_of
+
+_MAGIC = b"SQLite format 3\0"
+_FORMAT_BYTE, _WAL_FORMAT = 18, b"\2"
+_BUSY_SECONDS = 0.05
+
+
+def is_database(path: str) -> bool:
+    return head_of(path, len(_MAGIC)) == _MAGIC
+
+
+def database_stamp(path: str) -> tuple[Stamp, Stamp]:
+    """A commit changes the write-ahead log, and only a checkpoint changes the database."""
+    return stamp_of(path), stamp_of(f"{path}-wal")
+
+
+@contextmanager
+def snapshot(path: str) -> Iterator[sqlite3.Connection]:
+    """One read transaction. Raises sqlite3.Error if the database is missing, locked or corrupt."""
+    if not Path(path).is_file():
+        raise sqlite3.OperationalError("not a regular file" if stamp_of(path) else "no such file")
+    address = f"{Path(path).absolute().as_uri()}?{_options(path)}"
+    with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as database:
+        database.text_factory = lambda data: data.decode(errors="replace")
+        database.execute("BEGIN")
+        yield database
+
+
+def _options(path: str) -> str:
+    # Even with mode=ro, SQLite writes to the shared-memory file, and creates it and the log where they are missing.
+    # With no log there is no writer, and the database alone is the whole truth.
+    if stamp_of(f"{path}-wal") is None and head_of(path, _FORMAT_BYTE + 1)[_FORMAT_BYTE:] == _WAL_FORMAT:
+        return "immutable=1"
+    return "mode=ro&readonly_shm=1"

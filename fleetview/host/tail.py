@@ -1,0 +1,111 @@
+"""The lines of a file that someone else is writing, forwards from an offset or backwards from one."""
+
+import errno
+import os
+import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+LONGEST_LINE = 64 << 20
+_BLOCK = 64 << 10
+_MARKED = 1024
+
+Stamp = tuple[int, int, int] | None
+
+
+class Line(NamedTuple):
+    start: int
+    end: int  # where the next line starts
+    data: bytes | None  # None for a line longer than LONGEST_LINE
+    ended: bool = True  # it has its newline
+
+
+def stamp_of(path: str | Path) -> Stamp:
+    """Differs whenever the file has changed. None if there is no such file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (called for every pane on every pass)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class Tail:
+    """An open file, as long as it was when it was opened."""
+
+    def __init__(self, descriptor: int, size: int) -> None:
+        self._descriptor = descriptor
+        self.size = size
+
+    def between(self, start: int, end: int) -> bytes:
+        return os.pread(self._descriptor, max(0, min(end, self.size) - start), start)
+
+    def mark(self, offset: int) -> int:
+        """A checksum of what precedes an offset. Size and inode both miss a file that was rewritten in place."""
+        return zlib.crc32(self.between(max(0, offset - _MARKED), offset))
+
+    def lines_from(self, start: int) -> Iterator[Line]:
+        """The last line may be unended. So is each LONGEST_LINE of a longer one, which keeps every step bounded."""
+        pieces: list[bytes] = []
+        position = start
+        while block := self.between(position, position + _BLOCK):
+            *endings, rest = block.split(b"\n")
+            for ending in endings:
+                position += len(ending) + 1
+                yield Line(start, position, b"".join((*pieces, ending)))
+                start, pieces = position, []
+            position += len(rest)
+            pieces.append(rest)
+            if position - start > LONGEST_LINE:
+                yield Line(start, position, None, ended=False)
+                start, pieces = position, []
+        if position > start:
+            yield Line(start, position, b"".join(pieces), ended=False)
+
+    def lines_before(self, end: int, reach: int) -> Iterator[Line]:
+        """The lines that lie wholly within `reach` bytes before `end`, the last one first."""
+        pieces: list[bytes] = []
+        position, floor = end, max(0, end - reach)
+        while position > floor:
+            low = max(floor, position - _BLOCK)
+            rest, *beginnings = self.between(low, position).split(b"\n")
+            for beginning in reversed(beginnings):
+                position -= len(beginning)
+                if position < end:
+                    yield _joined(position, end, [*pieces, beginning])
+                end, pieces = position, []
+                position -= 1
+            position = low
+            if end - position <= LONGEST_LINE:
+                pieces.append(rest)
+        if floor == 0 < end:
+            yield _joined(0, end, pieces)
+
+
+def _joined(start: int, end: int, backwards: list[bytes]) -> Line:
+    return Line(start, end, b"".join(reversed(backwards)) if end - start <= LONGEST_LINE else None)
+
+
+@contextmanager
+def open_tail(path: str | Path) -> Iterator[Tail]:
+    """Raises OSError for anything but a regular file. A FIFO is not even opened, which would release its writer."""
+    if "\0" in str(path):
+        raise OSError(errno.EINVAL, "not a path", str(path))
+    if not stat.S_ISREG(Path(path).stat().st_mode):
+        raise OSError(errno.EINVAL, "not a regular file", str(path))
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        yield Tail(descriptor, os.fstat(descriptor).st_size)
+    finally:
+        os.close(descriptor)
+
+
+def head_of(path: str | Path, size: int) -> bytes:
+    """The first bytes of a file, or none if it cannot be read."""
+    try:
+        with open_tail(path) as tail:
+            return tail.between(0, size)
+    except OSError:
+        return b""
