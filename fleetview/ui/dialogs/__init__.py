@@ -1,0 +1,1 @@
+"""What opens over the panels. A dialog holds on to what it names, so the list may re-sort beneath it."""

@@ -1,0 +1,70 @@
+"""An answer as Markdown. Nothing in it is dropped or decoded: HTML, entities and images stay as they were written."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from markdown_it import MarkdownIt
+from rich.color import Color
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
+from rich.padding import Padding
+from rich.style import Style
+from rich.syntax import Syntax
+from rich.theme import Theme
+
+from fleetview.core.screen.picture import Colour, Ink, Line, Span
+from fleetview.ui.draw.lines import bounded, text_of, wrap
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_PARSER.disable(["entity", "image", "reference", "autolink", "link"])
+_STYLES = {"code": "cyan", "block_quote": "italic", "item.bullet": "blue", "item.number": "blue", "hr": "dim"}
+_STYLES |= {f"h{level}": "bold blue" for level in range(1, 7)} | {"table.border": "dim", "table.header": "bold"}
+_CONSOLE = Console(width=80, theme=Theme({f"markdown.{name}": style for name, style in _STYLES.items()}))
+
+
+class _LeftHeading(Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        yield self.text
+
+
+class _Code(CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        code = Syntax(str(self.text).rstrip(), self.lexer_name, theme="ansi_dark", word_wrap=True)
+        yield Padding(code, (0, 0, 0, 2))
+
+
+class _Answer(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = {
+        **Markdown.elements,
+        "heading_open": _LeftHeading,
+        "fence": _Code,
+        "code_block": _Code,
+    }
+
+    def __init__(self, text: str) -> None:
+        super().__init__("")
+        self.parsed = _PARSER.parse(text)
+        for token in self.parsed:
+            for child in token.children or ():
+                # Agents break lines on purpose.
+                child.type = "hardbreak" if child.type == "softbreak" else child.type
+
+
+def markdown(text: str, width: int) -> list[Line]:
+    answer = _Answer(bounded(text))
+    if any(token.level > 8 for token in answer.parsed):  # indentation would leave the words no room
+        return wrap(text, width)
+    rows = _CONSOLE.render_lines(answer, _CONSOLE.options.update_width(max(8, width)), pad=False)
+    lines = [tuple(Span(segment.text, _ink(segment.style)) for segment in row) for row in rows]
+    written = [number for number, line in enumerate(lines) if text_of(line).strip()]
+    return lines[written[0] : written[-1] + 1] if written else wrap(text, width)
+
+
+def _ink(style: Style | None) -> Ink:
+    style = style or Style()
+    flags = (style.bold, style.dim, style.italic, style.underline, style.reverse, style.strike)
+    return Ink(_colour(style.color), None, *map(bool, flags))
+
+
+def _colour(colour: Color | None) -> Colour:
+    return colour.number if colour else None

@@ -1,0 +1,155 @@
+"""A fixed fleet with one of everything, at a fixed time."""
+
+from fleetview.core.screen.picture import Ink, Picture, Span
+from fleetview.core.turn import Turn
+from fleetview.core.view import (
+    Conversation,
+    Credential,
+    Event,
+    EventType,
+    Evidence,
+    FleetView,
+    Message,
+    Pane,
+    Quarantine,
+    TurnMark,
+    Voice,
+)
+from fleetview.core.vocabulary import Meter, Outcome, State, Subagent, Witness
+
+NOW = 1_790_000_400.0  # 14:20:00 UTC
+LIMIT = "You've hit your limit · resets 6pm (UTC)"
+ANSWER = """## Review
+
+No blocking findings. Two things are worth a **follow-up**:
+
+1. `upload()` retries for ever on a 503.
+2. The timeout is not configurable.
+
+```python
+for attempt in range(5):  # back off
+    if send(chunk, timeout=30).ok:
+        return "done"
+```
+"""
+MODELS = {"claude": "claude-opus-4-5", "codex": "gpt-5.2-codex", "pi": "moonshot/kimi-k2", "gemini": "gemini-3-pro"}
+NEEDY = (State.NEEDS_INPUT, State.EXHAUSTED, State.ERROR, State.STALLED, State.DEAD)
+
+
+def pane(number, name, state=State.IDLE, outcome=None, agent="claude", ago=60, turn=None, **fields):
+    pane_id, since = f"%{number}", NOW - ago
+    facts = {"prompt": f"add retries to the {name} client", "outcome": outcome, "steps": 3, **(turn or {})}
+    settled_at = None if outcome is Outcome.OPEN else since
+    latest = outcome and Turn(f"t{number}", pane_id, name, agent, since - 47, settled_at=settled_at, **facts)
+    outcomes = [*[Outcome.COMPLETED] * (number % 5), outcome] if outcome else []
+    defaults = {
+        "since": since,
+        "credential": "team-b",
+        "model": MODELS[agent],
+        "cwd": f"/srv/{name.split('-')[0]}",
+        "branch": "main",
+        "tmux_session": "backend" if number % 2 else "frontend",
+        "width": 120,
+        "height": 30,
+        "transcript": f"/srv/sessions/{name}.jsonl",
+        "turn": latest,
+        "open_turn": latest.id if outcome is Outcome.OPEN else None,
+        "recent": tuple(TurnMark(f"m{n}", each, 0, 0) for n, each in enumerate(outcomes)),
+        "needs_operator": state in NEEDY,
+        "evidence": (
+            Evidence(Witness.TRANSCRIPT, f"the turn is {outcome or 'not begun'}", True, decided=True),
+            Evidence(Witness.PROCESS, "alive", True),
+        ),
+    }
+    return Pane(pane_id, name, f"{name}:0.0", agent, state, **(defaults | fields))
+
+
+def spent(number, name):
+    evidence = (
+        Evidence(Witness.SCREEN, "the CLI's own limit notice", True, True, "usage-limit", 6),
+        Evidence(Witness.TRANSCRIPT, "a spent allowance", True),
+        Evidence(Witness.PROCESS, "alive", True),
+    )
+    facts = {"credential": "team-a", "incident": "team-a", "evidence": evidence, "turn": {"error": LIMIT}}
+    return pane(number, name, State.EXHAUSTED, Outcome.BACKEND_EXHAUSTED, ago=253, reason=LIMIT, **facts)
+
+
+ASKING = (Evidence(Witness.SCREEN, "an approval dialog", True, True, "approval", 5), Evidence(Witness.PROCESS, "alive"))
+CHILD = Subagent("c1", "audit the lock file", outcome=Outcome.BACKEND_ERROR, error="529 overloaded")
+OPENAI, ROUTER = {"agent": "codex", "credential": "openai-1"}, {"agent": "pi", "credential": "router"}
+PANES = (
+    pane(
+        1, "docs", State.NEEDS_INPUT, Outcome.OPEN, ago=130, reason="approve: rm -rf build", evidence=ASKING, **OPENAI
+    ),
+    spent(2, "api-2"),
+    spent(3, "api-3"),
+    spent(4, "api-10"),
+    pane(5, "infra", State.ERROR, Outcome.BACKEND_ERROR, ago=540, reason="401 from the provider", **ROUTER),
+    pane(6, "etl", State.STALLED, Outcome.OPEN, ago=720, reason="no output and no final answer", **OPENAI),
+    pane(7, "lint", State.ERROR, Outcome.EMPTY_RESULT, reason="the turn ended with no message", **ROUTER),
+    pane(8, "api-1", State.WORKING, Outcome.OPEN, ago=38, reason="Bash: pytest -q", branch="retries"),
+    pane(9, "web", State.WORKING, Outcome.OPEN, ago=6, reason="Edit: src/app.tsx"),
+    pane(
+        10,
+        "review",
+        outcome=Outcome.COMPLETED,
+        ago=180,
+        reason="No blocking findings.",
+        unread=True,
+        turn={"answer": ANSWER, "subagents": (CHILD,)},
+    ),
+    pane(11, "spare", ago=3600, transcript=None, **OPENAI),
+    pane(12, "bench", State.DEAD, Outcome.WORKER_EXITED, ago=900, reason="exited with status 137"),
+)
+BENCHED = Quarantine("watcher", LIMIT, NOW - 253, NOW + 13_200)
+CREDENTIALS = (
+    Credential("team-a", "claude", (BENCHED,), panes=("%2", "%3", "%4"), tokens=2_410_000),
+    Credential("team-b", "claude", panes=("%8", "%9", "%10", "%12"), tokens=861_000),
+    Credential("openai-1", "codex", panes=("%1", "%6", "%11"), tokens=93_400, meters=(Meter("5h", 82, NOW + 4000),)),
+    Credential("router", "pi", suspect="its login was refused", panes=("%5", "%7"), tokens=1_200),
+)
+EVENTS = (
+    Event(1, NOW - 300, EventType.TURN_STARTED, turn=PANES[1].turn),
+    Event(2, NOW - 253, EventType.TURN_SETTLED, turn=PANES[1].turn),
+    Event(3, NOW - 253, EventType.QUARANTINED, credential=CREDENTIALS[0], by="watcher", reason=LIMIT),
+    Event(4, NOW - 180, EventType.TURN_SETTLED, turn=PANES[9].turn),
+    Event(5, NOW - 130, EventType.STATE, pane=PANES[0]),
+)
+VIEW = FleetView(NOW, "default", PANES, CREDENTIALS, EVENTS)
+
+
+def picture(rows, height=30, width=120):
+    lines = [(Span(row, Ink()),) if isinstance(row, str) else row for row in rows]
+    return Picture(width, (*lines, *[()] * (height - len(lines))))
+
+
+def screen_of(pane):
+    prompt = f"❯ {pane.turn.prompt}" if pane.turn else ""
+    talk = [
+        prompt,
+        "",
+        "● I'll look at the client first.",
+        "",
+        (Span("● ", Ink(2)), Span("Read(src/upload.py)", Ink())),
+    ]
+    last = ["  Would you like to run `rm -rf build`?", "  › 1. Yes (y)", "    2. No (esc)"]
+    if pane.state is not State.NEEDS_INPUT:
+        last = ["  ⎿  Read 212 lines", (Span(f"  ⎿  {pane.reason}", Ink(1 if pane.needs_operator else None)),)]
+    rule = (Span("─" * 120, Ink(244)),)
+    return picture([*talk, *last, *[""] * (22 - len(last)), rule, "❯", rule])
+
+
+def conversation_of(pane):
+    if not (turn := pane.turn):
+        return Conversation(note="No transcript is bound, and the screen shows no turn.")
+    messages = [
+        Message(Voice.PROMPT, turn.prompt, turn.started_at),
+        Message(Voice.INTERIM, "I'll look at the client first.", turn.started_at + 5),
+        Message(Voice.TOOL, "src/upload.py", label="Read", detail="import time\n" * 212, outcome=Outcome.COMPLETED),
+        *(Message(Voice.SUBAGENT, each.error, label=each.description, outcome=each.outcome) for each in turn.subagents),
+    ]
+    if turn.answer:
+        messages.append(Message(Voice.ANSWER, turn.answer, turn.settled_at))
+    elif not turn.is_open:
+        messages.append(Message(Voice.FAILURE, pane.reason, turn.settled_at, outcome=turn.outcome))
+    return Conversation(tuple(messages))
