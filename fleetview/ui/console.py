@@ -41,7 +41,7 @@ class Console:
             mirrors=(selected,) if selected and Place.RAW in self._shown else (),
             history=desk.raw.history_wanted if Place.RAW in self._shown else None,
             conversation=selected if Place.TRANSCRIPT in self._shown else None,
-            earlier_than=desk.transcript.earlier_than,
+            earlier_than=desk.transcript.earlier_than if Place.TRANSCRIPT in self._shown else None,
             pace=0.03 if self.session.typing else 0.2,
             patience=0.1 if self.session.typing else 1.0,
         )

@@ -9,6 +9,7 @@ from rich.color import Color, blend_rgb
 from rich.color_triplet import ColorTriplet
 
 from fleetview.core.screen.picture import Colour, Ink, Line, Span
+from fleetview.core.wording import printable
 from fleetview.ui.themes import TERMINAL, Theme
 
 LEAST_CONTRAST = 3.0
@@ -52,7 +53,8 @@ class Palette:
         """The line in real colours, in as few spans as possible, since each costs an escape sequence."""
         spans: list[Span] = []
         for text, meaning in filter(lambda span: span.text, line):
-            text = to_ascii(text) if self._ascii_only else text
+            # Foreign text was made printable before it was measured. This keeps a lapse there from the terminal.
+            text = printable(to_ascii(text) if self._ascii_only else text)
             ink = self._ink(meaning, any(map(str.isalnum, text)))
             if spans and (ink == spans[-1].ink or (text.isspace() and _same_blank(ink, spans[-1].ink))):
                 spans[-1] = Span(spans[-1].text + text, spans[-1].ink)

@@ -48,7 +48,8 @@ def _files_in(folder: Path) -> dict[str, Path]:
 
 def _colours(path: Path) -> dict[str, str]:
     document, built_in = _read(path), _files_in(_BUILT_IN)
-    base = built_in.get(str(document.pop("based_on", "dark")).lower())
+    namesake = path.stem if path.stem.lower() in built_in and path.parent != _BUILT_IN else "dark"
+    base = built_in.get(str(document.pop("based_on", namesake)).lower())
     if base is None:
         raise UsageError(f"{path}: `based_on`: expected one of {', '.join(sorted(built_in))}")
     colours = {} if base == path else _colours(base)

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import replace
 
+from fleetview.core.errors import UsageError
 from fleetview.core.screen.reading import NearMiss
 from fleetview.core.view import Conversation, Explanation
 from fleetview.ui.draw.lines import text_of
@@ -57,6 +58,8 @@ class FakeFleet:
         return replace(screen, lines=above + screen.lines)
 
     def conversation(self, pane, earlier=False):
+        if pane not in {each.id for each in self.view.panes}:
+            raise UsageError(f"no pane {pane}")
         if pane not in self.talk:
             return sample.conversation_of(self.pane(pane))
         first = self.loaded.get(pane, len(self.talk[pane]) - PAGE)

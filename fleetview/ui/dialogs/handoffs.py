@@ -86,7 +86,7 @@ def carry_over(session: Session) -> None:
             if still_there(session, pane):
                 carry(pane)
 
-    some = f"Only {names(panes)[:20]}" if others else "Carry over"
+    some = ("Only this one" if len(panes) == 1 else f"Only these {len(panes)}") if others else "Carry over"
     buttons = [Button(some, "y", lambda: carry_all(panes))]
     buttons += [Button(f"All {len(panes + others)}", "a", lambda: carry_all(panes + others))] if others else []
     consequence = "Each conversation resumes in a new window, under a healthy credential. The old pane's pending "

@@ -35,8 +35,10 @@ class TranscriptPanel(Panel):
 
     @property
     def earlier_than(self) -> int | None:
-        near_start = self._top is not None and self._top[0] < 5
-        return len(self._messages) if self._has_earlier and (near_start or self._seeking) else None
+        if not (self._has_earlier and self._messages):
+            return None
+        near_start = self._top[0] < 5 if self._top else self._last_page() == (0, 0)
+        return len(self._messages) if near_start or self._seeking else None
 
     def move(self, by: int) -> None:
         self._seeking, self._rewinding = False, by <= -FAR

@@ -24,6 +24,7 @@ from fleetview.ui.palette import Palette
 from fleetview.ui.session import Session
 from fleetview.ui.themes import Theme, load_theme
 
+ROUNDS = 5  # a short page of conversation leads to a wish for another
 LARGEST = Size(1000, 300)
 # Each view is the actions that lead to it. None of them confirms anything.
 _ROUTES = {
@@ -99,8 +100,12 @@ def _frame(fleet: Fleet, console: Console, size: Size, pane: str | None, view: s
     for action in _ROUTES[view]:
         console.draw(size)
         perform(console.desk, action)
-    console.draw(size)
-    session.take(gather(fleet, session.view, console.wish))
+    if session.notice:
+        raise UsageError(f"cannot draw {view}: {session.notice.text}")
+    for _ in range(ROUNDS):
+        console.draw(size)
+        if console.wish != session.news.wish:
+            session.take(gather(fleet, session.view, console.wish))
     return flatten(console.draw(size), *size)
 
 

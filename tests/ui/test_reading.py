@@ -1,0 +1,103 @@
+import random
+
+from fleetview.core.view import Message, Voice
+from fleetview.ui.draw.lines import text_of
+from fleetview.ui.draw.markdown import markdown
+from fleetview.ui.draw.messages import message_lines
+from fleetview.ui.draw.mirror import telling_rows
+from tests.ui import sample
+from tests.ui.driving import Operator
+
+
+def talking(operator, count):
+    operator.fleet.talk["%1"] = [Message(Voice.PROMPT, f"message <{number}>") for number in range(count)]
+    return operator.look().press("3")
+
+
+def test_the_transcript_follows_the_end_only_while_the_reader_is_there(operator):
+    talk = talking(operator, 40).fleet.talk["%1"]
+    talk.append(Message(Voice.ANSWER, "first news"))
+    assert "first news" in operator.look().screen
+    before = operator.press("pageup").find("message <30>")
+    talk.append(Message(Voice.ANSWER, "second news"))
+    assert operator.look().find("message <30>") == before
+    assert "second news" in operator.press("G").screen
+
+
+def test_paging_back_skips_nothing_as_earlier_pages_load(operator):
+    seen = talking(operator, 160).screen
+    for _ in range(25):
+        seen += operator.press("pageup").screen
+    assert [number for number in range(160) if f"<{number}>" not in seen] == []
+
+
+def test_top_and_search_reach_through_pages_that_are_not_loaded(operator):
+    assert "message <7>" in talking(operator, 400).press("/").write("<7>").press("enter").screen
+    assert "message <0>" in talking(Operator(), 400).press("g").screen
+
+
+def test_search_steps_through_matches_and_says_when_there_are_no_more(operator):
+    talking(operator, 300).press("/").write("99>").press("enter")
+    assert "<199>" in operator.press("n").screen
+    assert "<99>" in operator.press("n").screen
+    assert "No further match" in operator.press("n").screen
+    assert "<199>" in operator.press("N").screen
+
+
+def test_only_the_messages_in_view_are_laid_out(operator):
+    operator.fleet.loaded["%1"] = 0
+    message_lines.cache_clear()
+    talking(operator, 5000).press("g", "G")
+    assert message_lines.cache_info().misses < 40
+
+
+def test_tool_output_is_folded_until_asked_for(operator):
+    assert "▸ Read src/upload.py (212 lines)" in operator.screen
+    assert "│ import time" in operator.press("3", "f").screen
+
+
+def test_a_disagreement_about_the_answer_is_shown(operator):
+    operator.fleet.change("%10", answers_differ=True)
+    assert "does not show this answer" in operator.look().select("review").screen
+
+
+def test_the_raw_pane_scrolls_through_history_and_holds_still(operator):
+    operator.fleet.scrollback["%1"] = [f"old row <{number}>" for number in range(1000)]
+    seen = ""
+    for _ in range(45):
+        seen += operator.press("2", "pageup").screen
+    assert [number for number in range(1000) if f"<{number}>" not in seen] == []
+    operator.fleet.screens["%1"] = sample.picture(["fresh output"])
+    assert "old row <0>" in operator.look().screen
+    assert "fresh output" in operator.press("G").screen
+
+
+def test_a_wide_pane_is_panned():
+    operator = Operator(size=(80, 24))
+    operator.fleet.screens["%1"] = sample.picture(["left" + " " * 110 + "right!"])
+    assert "right!" not in operator.look().screen
+    assert "right!" in operator.press("l", "l", "l", "l").screen
+
+
+def test_the_row_that_decided_is_always_in_view():
+    chance = random.Random(1)
+    for _ in range(300):
+        picture = sample.picture([chance.choice(["", "words"]) for _ in range(30)])
+        height, keep = chance.randint(1, 35), chance.randrange(30)
+        rows = list(telling_rows(picture, height, keep))
+        assert keep in rows
+        assert len(rows) <= height
+        assert rows == sorted(set(rows))
+
+
+def test_markdown_drops_and_decodes_nothing():
+    texts = ["<div>hi</div>", "<!-- hidden -->", "a &#x202e; b", "![alt](u.png)", "[a](http://b)", "[a]: http://b"]
+    for text in [*texts, ">" * 30 + " deep"]:
+        assert text in text_of(markdown(text, 60)[0])
+
+
+def test_explain_and_turns(operator):
+    screen = operator.select("api-2").press("e").screen
+    assert "(rule usage-limit, row 7)" in screen
+    assert "retrying: inside a prompt" in screen
+    assert any("EXHAUSTED" in row and "47s" in row for row in operator.press("escape", "t").rows)

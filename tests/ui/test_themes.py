@@ -1,0 +1,83 @@
+import pytest
+
+from fleetview.core.errors import UsageError
+from fleetview.core.screen.picture import Ink, Span
+from fleetview.ui.draw.badges import MEANINGS
+from fleetview.ui.draw.lines import text_of, width_of
+from fleetview.ui.palette import Depth, Palette, contrast, rgb
+from fleetview.ui.themes import load_theme, theme_names
+
+BUILT_IN = ["colour-blind", "dark", "high-contrast", "light"]
+
+
+@pytest.fixture
+def folder(home):
+    path = home / ".config/fleetview/themes"
+    path.mkdir(parents=True)
+    return path
+
+
+def test_contrast_is_wcags():
+    assert contrast(rgb("#767676"), rgb("#ffffff")) == pytest.approx(4.54, abs=0.01)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_badge_and_word_is_legible_on_every_background(name):
+    colours = load_theme(name).colours
+    for ink in {"text", "muted", "accent", *(badge.ink.foreground for badge in MEANINGS)}:
+        for ground in ("background", "surface", "selection"):
+            assert contrast(rgb(colours[ink]), rgb(colours[ground])) >= (7 if name == "high-contrast" else 4.5), ink
+
+
+def test_a_users_theme_falls_back_on_its_base_however_it_was_saved(folder):
+    (folder / "My Own.TOML").write_bytes(b'\xef\xbb\xbfbased_on = "Light"\r\n[colours]\r\naccent = "#F0A"\r\n')
+    assert theme_names() == [*BUILT_IN, "my own"]
+    assert load_theme("MY OWN").colours == {**load_theme("light").colours, "accent": "#ff00aa"}
+
+
+def test_a_users_theme_can_amend_the_one_whose_name_it_takes(folder):
+    light = load_theme("light").colours
+    (folder / "light.toml").write_text('[colours]\nbad = "#000000"')
+    assert load_theme("light").colours == {**light, "bad": "#000000"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[colours]\nbad = "reddish"', "`colours.bad`: expected a colour"),
+        ("[terminal]\nred = 1", "`terminal.red`: expected a colour"),
+        ('[colours]\nbda = "#fff"', "`colours.bda`: expected one of"),
+        ('[colors]\nbad = "#fff"', "`colors`: expected"),
+        ('based_on = "mine"', "`based_on`: expected one of"),
+        ("[colours", "Expected"),
+    ],
+)
+def test_a_bad_theme_names_the_file_and_the_key(folder, text, message):
+    (folder / "mine.toml").write_text(text)
+    with pytest.raises(UsageError, match=f"mine.toml: {message}"):
+        load_theme("mine")
+
+
+def test_an_unknown_theme_lists_the_known_ones():
+    with pytest.raises(UsageError, match="colour-blind, dark, high-contrast, light"):
+        load_theme("../dark")
+
+
+def test_white_words_from_a_pane_stay_legible_in_the_light_theme():
+    ((_, ink),) = Palette(load_theme("light")).paint((Span("words", Ink("#ffffff")),))
+    assert contrast(rgb(ink.foreground), rgb(ink.background)) >= 3
+
+
+def test_without_colour_need_and_the_selection_still_show(operator):
+    spans = [span for line in operator.lines for span in Palette(load_theme("dark"), Depth.NONE).paint(line)]
+    assert {colour for span in spans for colour in span.ink[:2]} == {None}
+    assert any(span.ink.reverse and "STALLED" in span.text for span in spans)
+    assert not any(span.ink.reverse and "WORKING" in span.text for span in spans)
+    assert any(span.ink.underline and "docs" in span.text for span in spans)
+
+
+@pytest.mark.parametrize("keys", ["", "w", "?", "e", "i", "b", "p", "4"])
+def test_ascii_leaves_no_other_glyph_and_moves_no_column(operator, keys):
+    lines = list(map(Palette(load_theme("dark"), ascii_only=True).paint, operator.press(*keys).lines))
+    assert "".join(map(text_of, lines)).isascii()
+    assert set(map(width_of, lines)) == {200}
