@@ -37,6 +37,8 @@ def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
         text = _without_sidebar(text, layout.sidebar)
     if layout.overlay:
         text = layout.overlay.regex.sub(_without_overlay, text)
+    if layout.filler:
+        text = re.sub(rf"[{re.escape(layout.filler)}](?<=\w.)", " ", text)
     return Canvas(text, start)
 
 

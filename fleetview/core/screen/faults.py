@@ -83,4 +83,4 @@ def _close(hits: list[Hit]) -> Close:
     if not faults:
         return Close(group[0], group[0].rule.ending)
     whole = replace(faults[0], text="\n".join(fault.text for fault in faults))
-    return Close(group[0], Ending.FAILED, whole, any(hit.rule.resumes for hit in group))
+    return Close(group[0], Ending.FAILED, whole, group[-1].rule.resumes)

@@ -2,10 +2,10 @@
 
 from fleetview.core.records import Ending
 from fleetview.core.screen import conversation
-from fleetview.core.screen.activity import find_activity, present_regions, reason_for
+from fleetview.core.screen.activity import Moment, find_moment
 from fleetview.core.screen.canvas import prepare_canvas
 from fleetview.core.screen.faults import Close, close_at_rest, close_while_running
-from fleetview.core.screen.matching import Hit, classify
+from fleetview.core.screen.matching import classify
 from fleetview.core.screen.misses import find_near_misses
 from fleetview.core.screen.notices import LastWord
 from fleetview.core.screen.picture import Screen
@@ -29,34 +29,28 @@ def near_misses(screen: Screen, rulebook: Rulebook) -> tuple[NearMiss, ...]:
 def _read(screen: Screen, rulebook: Rulebook) -> tuple[Reading, LastWord]:
     structure = find_structure(prepare_canvas(screen.rows, rulebook.layout), rulebook)
     last_word = LastWord(screen, structure, rulebook)
-    regions = present_regions(structure, screen.title)
-    moment = find_activity(regions, rulebook, turn_open=False)
-    if moment and _is_running(*moment):
-        return _describe(screen, last_word, rulebook, moment, close_while_running(last_word, rulebook, moment[0]))
+    moment = find_moment(structure, screen.title, rulebook, turn_open=False)
+    if moment and moment.is_running:
+        return _describe(screen, last_word, rulebook, moment, close_while_running(last_word, rulebook, moment.hit))
     last_word.find()
     close = close_at_rest(last_word, rulebook)
     if not close.ending and last_word.speech and last_word.speech.region is not Region.BANNER:
-        moment = find_activity(regions, rulebook, turn_open=True)
-    if moment and moment[0].rule.activity is Activity.BUSY and not close.fault:
+        moment = find_moment(structure, screen.title, rulebook, turn_open=True)
+    if moment and moment.hit.rule.activity is Activity.BUSY and not close.fault:
         close = Close()
     return _describe(screen, last_word, rulebook, moment, close)
 
 
-def _is_running(hit: Hit, region: Region) -> bool:
-    """Work that a turn's closing line reports is in the background: the model itself may have stopped on an error."""
-    return hit.rule.in_turn or (hit.rule.activity is Activity.BUSY and region is not Region.END)
-
-
 def _describe(
-    screen: Screen, last_word: LastWord, rulebook: Rulebook, moment: tuple[Hit, Region] | None, close: Close
+    screen: Screen, last_word: LastWord, rulebook: Rulebook, moment: Moment | None, close: Close
 ) -> tuple[Reading, LastWord]:
     structure, layout = last_word.structure, rulebook.layout
     speech = last_word.speech if last_word.hits else _last_speech(structure)
-    hit = moment[0] if moment else None
+    hit = moment.hit if moment else None
     decisive = close.hit if close.fault or close.ending not in (None, Ending.FINISHED) else hit
     reading = Reading(
         activity=(hit and hit.rule.activity) or Activity.UNKNOWN,
-        reason=reason_for(*moment, speech) if moment else "",
+        reason=moment.reason(speech) if moment else "",
         rule=decisive.rule.id if decisive else None,
         row=structure.canvas.row_at(decisive.offset) if decisive and decisive.offset is not None else None,
         fault=close.fault,

@@ -60,6 +60,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     match: Words
     regions: tuple[Region, ...] = (Region.ERROR,)
     unless: tuple[Words, ...] = ()
+    given: Shape | None = None  # an activity holds only if the screen has this shape somewhere
     activity: Activity | None = None
     cause: Cause | None = None
     ending: Ending | None = None
@@ -79,6 +80,7 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     border: Shape | None = None  # the left edge of a panel, which is no part of its text
     overlay: Shape | None = None  # its group `overlay` is drawn over the conversation
     sidebar: Shape | None = None  # it ends at the column where a sidebar begins
+    filler: str = ""  # a spinner's characters, which show through the spaces of the text beside it
     placeholder: Words | None = None
     dim_placeholder: bool = False  # faint text in the input box is a suggestion, whatever its words
     model: Shape | None = None  # its group `model` is the model's name

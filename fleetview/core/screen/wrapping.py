@@ -11,6 +11,7 @@ _LONGEST_NOTICE = 4000
 _SINGLE_PARAGRAPH = frozenset({Region.NOTICE, Region.ERROR, Region.OUTPUT, Region.STATUS, Region.END})
 _RIGHT_BORDER = re.compile(r"│[█▄▀]?$", re.MULTILINE)
 _BREAKS_AFTER = re.compile(r"(?:\w-|\S/)$")
+_ENDS_A_WORD = re.compile(r"\(?\w+[:,.]")
 _NARROWEST_FULL_ROW = 24
 
 
@@ -38,7 +39,7 @@ def join_rows(text: str) -> str:
 
 def _joint(above: str, below: str, width: int) -> str:
     left, right = above.rpartition(" ")[2], below.partition(" ")[0]
-    too_long_for_a_row = len(above) == width and len(left + right) > width
+    too_long_for_a_row = len(above) == width and len(left + right) > width and not _ENDS_A_WORD.fullmatch(left)
     return "" if too_long_for_a_row or _BREAKS_AFTER.search(left[-2:]) else " "
 
 
