@@ -16,7 +16,6 @@ from fleetview.agents.toolkit.decoder import (
     Decoder,
     MisshapenRowError,
     UnknownRowError,
-    one_line,
     rows_with,
     tool_call,
     tool_result,
@@ -24,6 +23,7 @@ from fleetview.agents.toolkit.decoder import (
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.core.records import Aside, Delegation, Ending, Prompt, Record, Step, Stop, Text, Wake
 from fleetview.core.vocabulary import Subagent
+from fleetview.core.wording import one_line
 from fleetview.host.tail import Line
 
 _BOOKKEEPING = {"agent-name", "ai-title", "atis-latch", "cost-state", "custom-title", "file-history-snapshot"}

@@ -17,7 +17,6 @@ from fleetview.agents.toolkit.decoder import (
     Decoder,
     MisshapenRowError,
     UnknownRowError,
-    one_line,
     rows_with,
     summary_of,
     tool_result,
@@ -25,6 +24,7 @@ from fleetview.agents.toolkit.decoder import (
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.core.records import Aside, Delegation, Ending, Meters, Prompt, Record, Step, Stop, Text, ToolCall, Wake
 from fleetview.core.vocabulary import Cause, Fault, Subagent
+from fleetview.core.wording import one_line
 from fleetview.host.tail import Line
 
 _BOOKKEEPING = {"session_meta", "world_state", "inter_agent_communication_metadata", "inter_agent_communication"}

@@ -44,3 +44,8 @@ def provider_key(process: Process, provider: str) -> str | None:
 
 def _joined(separator: str, *parts: str | None) -> str:
     return separator.join(filter(None, parts))
+
+
+def sole(providers: list[str]) -> str | None:
+    """Until a model has answered, the provider is known only where there is no other."""
+    return providers[0] if len(providers) == 1 else None

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.core.records import Record, ToolCall, ToolResult
+from fleetview.core.wording import one_line
 from fleetview.host.tail import Line
 
-_LONGEST_SUMMARY = 200
 _LONGEST_RESULT = 4000
 _TELLING_ARGUMENTS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "query", "url", "description")
 
@@ -50,11 +50,6 @@ def rows_with(lines: Iterable[Line], *marks: bytes) -> Iterator[tuple[int, Field
     for line in lines:
         if line.data and any(mark in line.data for mark in marks):
             yield line.start, Fields.parse(line.data)
-
-
-def one_line(text: str) -> str:
-    line = " ".join(text[: _LONGEST_SUMMARY * 4].split())
-    return line if len(line) <= _LONGEST_SUMMARY else f"{line[: _LONGEST_SUMMARY - 1]}…"
 
 
 def summary_of(arguments: Fields) -> str:

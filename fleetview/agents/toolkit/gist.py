@@ -10,7 +10,7 @@ from fleetview.agents.toolkit.journal import Journal
 from fleetview.agents.toolkit.memo import Recent
 from fleetview.core.records import Delegation, Ending, Prompt, Record, Step, Stop, Text, ToolCall, ToolResult, Wake
 from fleetview.core.vocabulary import Cause, Outcome, Subagent
-from fleetview.host.tail import Stamp, stamp_of
+from fleetview.host.tail import stamp_of
 
 EMPTY_RESULT = "EMPTY_RESULT"
 WORKER_EXITED = "WORKER_EXITED_WITHOUT_RESULT"
@@ -29,7 +29,7 @@ class Gist:
         self.model: str | None = None
         self.at: float | None = None  # the time of the latest record
         self.cursor: Cursor | None = None
-        self.stamp: Stamp = None
+        self.stamp: object = None
         self._open_turn()
         self.absorb(records)
 
@@ -83,8 +83,13 @@ def finished(run: Subagent, answer: str, partial: str = "") -> Subagent:
     """A run that its CLI calls a success, which it is only if it said something."""
     if answer.strip():
         return replace(run, outcome=Outcome.COMPLETED, answer=answer)
-    error = f"{run.model or 'the model'} returned no output"
+    error = f"{EMPTY_RESULT}: {run.model or 'the model'} returned no output"
     return replace(run, outcome=Outcome.EMPTY_RESULT, partial=partial or None, error=error, diagnostics=(EMPTY_RESULT,))
+
+
+def vanished(run: Subagent) -> Subagent:
+    error = f"{WORKER_EXITED}: the process that ran it is gone"
+    return replace(run, outcome=Outcome.WORKER_EXITED, error=error, diagnostics=(WORKER_EXITED,))
 
 
 def catch_up(gist: Gist, decoder: type[Decoder], turns: int = 1) -> Gist:

@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from fleetview.agents.base import Batch, Cursor, Page, TranscriptError
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
 from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.memo import Recent
 from fleetview.core.records import Delegation, Record, Wake
 from fleetview.host.tail import Line, Tail, open_tail
 
@@ -139,3 +140,17 @@ def first_rows(path: str, count: int = 1) -> list[Fields]:
 
 def header_of(path: str) -> Fields:
     return next(iter(first_rows(path)), Fields())
+
+
+class Headers:
+    """Some text fields from the first rows of files. A header is written once, so it is read once."""
+
+    def __init__(self, *names: str) -> None:
+        self._names = names
+        self._known: Recent[str, Fields] = Recent()
+
+    def __getitem__(self, path: str) -> Fields:
+        if known := self._known.get(path):
+            return known
+        header = header_of(path)
+        return self._known.put(path, Fields({name: header.text(name) for name in self._names})) if header else header

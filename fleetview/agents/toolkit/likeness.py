@@ -5,18 +5,14 @@ from functools import cached_property
 
 from fleetview.agents.base import Seat
 from fleetview.agents.toolkit.gist import Gist
+from fleetview.core.likeness import letters
 from fleetview.core.records import Ending
 from fleetview.core.vocabulary import Activity
 
-_NOT_LETTERS = re.compile(r"[\W_]+")
 _PLACEHOLDER = re.compile(r"\[(pasted|paste|image)\b[^\]]*\]", re.IGNORECASE)
 _TELLING = 16  # fewer letters than this turn up on a screen by chance
 _EXCERPT = 48
 _CLOCK_SLACK = 1.0  # the kernel gives the time of its boot, and so of a process's start, in whole seconds
-
-
-def letters(text: str) -> str:
-    return _NOT_LETTERS.sub("", text).casefold()
 
 
 def _same_prompt(shown: str, recorded: str) -> bool:

@@ -9,9 +9,10 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from fleetview.agents.base import Binding, Link, Seat
-from fleetview.agents.toolkit.gist import Gist, Gists
+from fleetview.agents.toolkit.gist import Gist
 from fleetview.agents.toolkit.likeness import Likeness
 from fleetview.agents.toolkit.memo import Recent
 
@@ -21,10 +22,14 @@ _OLDER_FILES = 8  # of those untouched since a process began, how many it is sus
 _SEEN_EARLY, _SEEN_LATE = 0.25, 3.0  # when the watcher sees a prompt, against the time in its record
 
 
+class GistSource(Protocol):
+    def __getitem__(self, path: str) -> Gist: ...
+
+
 class Matcher:
     """Subclasses say where a CLI keeps its conversations, and add what evidence is particular to it."""
 
-    def __init__(self, gists: Gists) -> None:
+    def __init__(self, gists: GistSource) -> None:
         self.gists = gists
         self._confirmed: Recent[str, Binding] = Recent()
         self._listings: Recent[tuple[Path, str], list[tuple[float, str]]] = Recent()
@@ -34,6 +39,13 @@ class Matcher:
 
     def session_id(self, path: str) -> str | None:
         raise NotImplementedError
+
+    def bind(self, path: str, evidence: str) -> Binding:
+        return Binding(path, self.session_id(path), evidence)
+
+    def path_of(self, binding: Binding) -> str:
+        """The reverse of `bind`. Override both where one file holds many conversations."""
+        return binding.path
 
     def created_at(self, path: str) -> float | None:
         return None
@@ -54,13 +66,13 @@ class Matcher:
         if seat.binding and self._confirmed.get(seat.pane, moment) == seat.binding:
             return Link(seat.binding)
         screen, held = Likeness(seat), seat.binding or self.named(seat)
-        if held and self._is_current(screen, self.gists[held.path]):
+        if held and self._is_current(screen, self.gists[self.path_of(held)]):
             return Link(self._confirmed.put(seat.pane, held, moment))
         options = self._options(screen, others)
         if path := self._exclusive(seat, options, others):
             evidence = "the only conversation that fits this pane's screen and times, and it fits no other pane"
-            return Link(held if held and held.path == path else Binding(path, self.session_id(path), evidence))
-        if held and not self._has_left(screen, self.gists[held.path]):
+            return Link(held if held and self.path_of(held) == path else self.bind(path, evidence))
+        if held and not self._has_left(screen, self.gists[self.path_of(held)]):
             return Link(held)
         if options:
             return Link(why_unbound="nothing yet tells this pane's conversation from another with the same prompts")
@@ -85,7 +97,7 @@ class Matcher:
 
     def _options(self, screen: Likeness, others: Sequence[Seat]) -> set[str]:
         seat = screen.seat
-        taken = {other.binding.path for other in others if other.binding and other.pane != seat.pane}
+        taken = {self.path_of(other.binding) for other in others if other.binding and other.pane != seat.pane}
         gists = [self.gists[path] for path in self.candidates(seat) if path not in taken]
         fitting = [gist for gist in gists if screen.fits(gist)]
         if not fitting and not screen.prompts:
@@ -116,7 +128,7 @@ class Matcher:
         """A bound seat is a rival too if its screen has moved on, as after a command that starts a conversation."""
         if other.process.cwd != seat.process.cwd:
             return other.binding is None
-        return other.binding is None or not Likeness(other).fits(self.gists[other.binding.path])
+        return other.binding is None or not Likeness(other).fits(self.gists[self.path_of(other.binding)])
 
 
 def _eliminate(claims: dict[str, set[str]]) -> dict[str, str]:

@@ -1,0 +1,43 @@
+"""The rows of Cursor's `agent-transcripts` files as records. They have no ids and no times."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from fleetview.agents.cursor.messages import ROLES, records_of, typed_prompt
+from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
+from fleetview.agents.toolkit.fields import Fields
+from fleetview.core.records import Ending, Prompt, Record, Stop
+from fleetview.core.vocabulary import Cause, Fault
+from fleetview.host.tail import Line
+
+
+class CursorDecoder(Decoder):
+    @staticmethod
+    def openings(backwards: Iterable[Line]) -> Iterator[int]:
+        rows = rows_with(backwards, b"user_query")
+        return (offset for offset, row in rows if typed_prompt(row.text("role"), row.child("message")))
+
+    def decode(self, row: Fields) -> Iterable[Record]:
+        if row.text("type") == "turn_ended":
+            return [_ending(row.text("status"), row.text("error"))]
+        if row.text("role") not in ROLES:
+            raise UnknownRowError
+        if "content" not in row.child("message"):
+            raise MisshapenRowError
+        return map(_keyed, records_of(row.text("role"), row.child("message"), self.position))
+
+
+def _keyed(record: Record) -> Record:
+    """The file may be rewritten shorter, and another prompt may then stand at the same position."""
+    if isinstance(record, Prompt):
+        return replace(record, id=f"{record.id}:{zlib.crc32(record.text.encode()):08x}")
+    return record
+
+
+def _ending(status: str, error: str) -> Stop:
+    if status == "aborted" or error.startswith("User aborted"):
+        return Stop(None, Ending.INTERRUPTED)
+    if status == "success":
+        return Stop(None, Ending.FINISHED)
+    return Stop(None, Ending.FAILED, fault=Fault(Cause.OTHER, error))

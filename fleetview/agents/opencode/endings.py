@@ -1,0 +1,53 @@
+"""Whether a completed response of opencode's ends its turn, and how."""
+
+from fleetview.agents.opencode.store import Part
+from fleetview.agents.toolkit.fields import Fields
+from fleetview.core.records import Ending, Stop
+from fleetview.core.vocabulary import Cause, Fault
+
+_REJECTIONS = ("The user rejected permission", "The user dismissed this question")
+_UNIFIED = "anthropic-ratelimit-unified"
+
+
+def ending_of(response: Fields, parts: list[Part]) -> Stop | None:
+    at, finish = response.time("time", "completed"), response.text("finish")
+    tools = [part.data for part in parts if part.data.text("type") == "tool"]
+    if "error" in response:
+        return _failure(response.child("error"), at)
+    if at is None or response.flag("summary"):
+        return None
+    # Neither a refused permission nor Esc between retries stores an error. An overflow looks the same, and goes on.
+    if not finish or any(tool.text("state", "error").startswith(_REJECTIONS) for tool in tools):
+        return Stop(at, Ending.INTERRUPTED, firm=False)
+    if tools or finish in ("tool-calls", "unknown"):
+        return None
+    if finish in ("stop", "length"):
+        return Stop(at, Ending.FINISHED if finish == "stop" else Ending.CUT_OFF)
+    return Stop(at, Ending.FAILED, fault=Fault(Cause.OTHER, f"the response ended with {finish!r}"))
+
+
+def _failure(error: Fields, at: float | None) -> Stop:
+    name, data = error.text("name"), error.child("data")
+    text = data.text("message") or name
+    if name == "MessageAbortedError":
+        return Stop(at, Ending.INTERRUPTED)
+    if name == "MessageOutputLengthError":
+        return Stop(at, Ending.CUT_OFF)
+    if name == "ContextOverflowError":
+        return Stop(at, Ending.FAILED, firm=False, fault=Fault(Cause.CONTEXT, text))
+    if name == "ProviderAuthError" or data.count("statusCode") == 401:
+        return Stop(at, Ending.FAILED, fault=Fault(Cause.LOGIN, text))
+    return Stop(at, Ending.FAILED, fault=_spent_allowance(data, text) or Fault(Cause.OTHER, text))
+
+
+def _spent_allowance(data: Fields, text: str) -> Fault | None:
+    """A spent subscription and a throttle have one status and one wording. Only the rest of the response differs."""
+    headers, body = data.child("responseHeaders"), Fields.parse(data.text("responseBody")).child("error")
+    if data.count("statusCode") == 429 and headers.text(f"{_UNIFIED}-status") == "rejected":
+        reset = headers.text(f"{_UNIFIED}-reset")
+        reset_at = float(reset) if reset.isdecimal() and len(reset) <= 10 else None
+        is_one_model = headers.text(f"{_UNIFIED}-representative-claim").startswith("seven_day_")
+        return Fault(Cause.SPENT, text, reset_at, "" if is_one_model else None)
+    if body.text("type") in ("usage_limit_reached", "insufficient_quota"):
+        return Fault(Cause.SPENT, text, body.time("resets_at"))
+    return None
