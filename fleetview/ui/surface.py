@@ -23,6 +23,7 @@ class Surface(Widget):
     def __init__(self, palette: Palette) -> None:
         super().__init__()
         self._palette = palette
+        self.display = False
         self._place = Region()
         self._lines: Sequence[Line] = ()
         self._strips: dict[int, Strip] = {}
