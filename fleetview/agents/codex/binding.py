@@ -1,5 +1,6 @@
 """From a Codex pane to its rollout: by open file where the TUI runs the turns, by elimination where a daemon does."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -21,7 +22,7 @@ VALUED_FLAGS = {"-c", "--config", "-m", "--model", "-p", "--profile", "-s", "--s
 VALUED_FLAGS |= {"-C", "--cd", "-i", "--image", "--add-dir", "--enable", "--disable", "--remote", "--local-provider"}
 
 _TRUSTED_SECONDS = 10  # how long a link is reused while the screen shows the same turn in the same state
-_ID_IN_TITLE = 29  # the characters of a thread's id that the title has, where the user has asked for it
+_ID_IN_TITLE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{5}")  # if the user's settings put it there
 
 
 def home_folder(process: Process) -> Path | None:
@@ -68,7 +69,8 @@ class Threads(Matcher):
         home = home_folder(tui)
         if home is None:
             return Link(seat.binding, "its environment cannot be read")
-        if titled := [path for path in self.candidates(seat) if self.session_id(path)[:_ID_IN_TITLE] in seat.title]:
+        shown = _ID_IN_TITLE.search(seat.title)
+        if shown and (titled := [path for path in self.candidates(seat) if self.session_id(path).startswith(shown[0])]):
             link = Link(Binding(max(titled), self.session_id(titled[0]), "the pane's title has its id"))
         else:
             link = super().link(seat, others)

@@ -118,17 +118,22 @@ class Matcher:
         yield lambda gist: not gist.message or screen.shows_output(gist)
 
     def _exclusive(self, seat: Seat, options: set[str], others: Sequence[Seat]) -> str | None:
-        if not options:
-            return None
-        rivals = [other for other in others if other.pane != seat.pane and self._is_looking(other, seat)]
-        claims = {rival.pane: self._options(Likeness(rival), [*others, seat]) for rival in rivals}
-        return _eliminate({**claims, seat.pane: options}).get(seat.pane)
+        """Only the seats that contend for these files are weighed, and those that contend with them in turn."""
+        claims, contested = {seat.pane: options}, set(options)
+        rivals = [Likeness(other) for other in others if options and other.pane != seat.pane]
+        while contested:
+            gists = [self.gists[path] for path in contested]
+            known = set().union(*claims.values())
+            for rival in rivals:
+                if rival.seat.pane not in claims and any(map(rival.fits, gists)) and self._is_looking(rival):
+                    claims[rival.seat.pane] = self._options(rival, [*others, seat])
+            contested = set().union(*claims.values()) - known
+        return _eliminate(claims).get(seat.pane)
 
-    def _is_looking(self, other: Seat, seat: Seat) -> bool:
+    def _is_looking(self, rival: Likeness) -> bool:
         """A bound seat is a rival too if its screen has moved on, as after a command that starts a conversation."""
-        if other.process.cwd != seat.process.cwd:
-            return other.binding is None
-        return other.binding is None or not Likeness(other).fits(self.gists[self.path_of(other.binding)])
+        held = rival.seat.binding
+        return held is None or not self._is_current(rival, self.gists[self.path_of(held)])
 
 
 def _eliminate(claims: dict[str, set[str]]) -> dict[str, str]:
