@@ -10,6 +10,7 @@ from fleetview.agents.base import Binding, Link, Seat
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import Gists
+from fleetview.agents.toolkit.journal import header_of
 from fleetview.agents.toolkit.matching import Matcher, TieBreaker
 from fleetview.agents.toolkit.memo import FileMemo, Recent
 from fleetview.agents.toolkit.programs import Command, Workers
@@ -97,6 +98,11 @@ class _OldReleases(Matcher):
 
     def session_id(self, path: str) -> str:
         return Path(path).stem
+
+    def created_at(self, path: str) -> float | None:
+        """Known only of a headless run, whose first row queues its prompt."""
+        first = header_of(path)
+        return first.time("timestamp") if first.text("type") == "queue-operation" else None
 
     def named(self, seat: Seat) -> Binding | None:
         command, config = Command.parse(seat.process.argv), config_folder(seat.process)

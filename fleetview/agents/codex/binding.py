@@ -52,11 +52,13 @@ class Threads(Matcher):
         return link
 
     def _embedded(self, seat: Seat, tui: Process) -> Link | None:
-        files = tui.open_files()
+        files, held_open = tui.open_files(), f"process {tui.pid} holds it open"
         if own := self._of_users(filter(is_rollout, files)):
             # It also holds the threads that it has left, for a while.
             path = own[0] if len(own) == 1 else max(own, key=self._last_used)
-            return Link(Binding(path, self.session_id(path), f"process {tui.pid} holds it open"))
+            return Link(self.bind(path, held_open))
+        if seat.binding and seat.binding.evidence == held_open:
+            return Link(seat.binding)  # it closes its files as it exits, which does not make it the daemon's
         if any("/thread-writer-locks/" in file for file in files):
             return Link(why_unbound="no prompt has been sent yet")
         return None

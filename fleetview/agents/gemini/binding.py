@@ -11,7 +11,7 @@ from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import Gists
 from fleetview.agents.toolkit.journal import Headers
-from fleetview.agents.toolkit.matching import Matcher
+from fleetview.agents.toolkit.matching import Matcher, TieBreaker
 from fleetview.agents.toolkit.memo import FileMemo
 from fleetview.agents.toolkit.programs import Command
 from fleetview.host.processes import Process
@@ -49,6 +49,10 @@ class Chats(Matcher):
 
     def created_at(self, path: str) -> float | None:
         return self._headers[path].time("startTime")
+
+    def tie_breakers(self, seat: Seat) -> Iterable[TieBreaker]:
+        if given := Command.parse(seat.process.argv).value("-p", "--prompt"):
+            yield lambda gist: any(prompt.text.endswith(given.strip()) for prompt in gist.prompts)
 
     def named(self, seat: Seat) -> Binding | None:
         session_id = Command.parse(seat.process.argv).value("--session-id", *RESUME_FLAGS) or ""

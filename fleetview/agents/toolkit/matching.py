@@ -15,10 +15,12 @@ from fleetview.agents.base import Binding, Link, Seat
 from fleetview.agents.toolkit.gist import Gist
 from fleetview.agents.toolkit.likeness import Likeness
 from fleetview.agents.toolkit.memo import Recent
+from fleetview.core.vocabulary import Activity
 
 TieBreaker = Callable[[Gist], bool]
 
 _OLDER_FILES = 8  # of those untouched since a process began, how many it is suspected of having resumed
+_START_UP, _AT_ONCE = 30.0, 5.0
 _SEEN_EARLY, _SEEN_LATE = 0.25, 3.0  # when the watcher sees a prompt, against the time in its record
 
 
@@ -55,8 +57,14 @@ class Matcher:
         return None
 
     def vouched_for(self, seat: Seat, gist: Gist) -> bool:
-        """Whether something other than the screen ties the conversation's last turn to this seat."""
-        return False
+        """Whether something other than the screen ties the conversation's last turn to this seat.
+
+        A headless run draws no interface. It begins its conversation as it starts, and has its one prompt ready.
+        """
+        created_at, asked_at = self.created_at(gist.path), gist.prompts[0].at if len(gist.prompts) == 1 else None
+        if seat.reading.activity is not Activity.UNKNOWN or created_at is None or asked_at is None:
+            return False
+        return 0 <= created_at - seat.process.id.started_at <= _START_UP and 0 <= asked_at - created_at <= _AT_ONCE
 
     def tie_breakers(self, seat: Seat) -> Iterable[TieBreaker]:
         return ()
@@ -88,7 +96,7 @@ class Matcher:
     def _is_current(self, screen: Likeness, gist: Gist) -> bool:
         prompted_at = screen.seat.prompted_at
         is_behind = prompted_at is not None and gist.at is not None and gist.at < prompted_at - _SEEN_LATE
-        return screen.fits(gist) and not is_behind
+        return bool(self._fitting(screen, [gist])) and not is_behind
 
     def _has_left(self, screen: Likeness, gist: Gist) -> bool:
         # No CLI changes conversation in mid-turn, so there a strange prompt is more likely a misread screen.
@@ -98,13 +106,14 @@ class Matcher:
     def _options(self, screen: Likeness, others: Sequence[Seat]) -> set[str]:
         seat = screen.seat
         taken = {self.path_of(other.binding) for other in others if other.binding and other.pane != seat.pane}
-        gists = [self.gists[path] for path in self.candidates(seat) if path not in taken]
-        fitting = [gist for gist in gists if screen.fits(gist)]
-        if not fitting and not screen.prompts:
-            fitting = [gist for gist in gists if self.vouched_for(seat, gist)]
+        fitting = self._fitting(screen, [self.gists[path] for path in self.candidates(seat) if path not in taken])
         for test in self._tests(screen) if len(fitting) > 1 else ():
             fitting = list(filter(test, fitting)) or fitting
         return {gist.path for gist in fitting}
+
+    def _fitting(self, screen: Likeness, gists: list[Gist]) -> list[Gist]:
+        fitting = list(filter(screen.fits, gists))
+        return fitting if fitting or screen.prompts else [gist for gist in gists if self.vouched_for(screen.seat, gist)]
 
     def _tests(self, screen: Likeness) -> Iterable[TieBreaker]:
         """From the strongest evidence to the weakest."""
@@ -125,7 +134,7 @@ class Matcher:
             gists = [self.gists[path] for path in contested]
             known = set().union(*claims.values())
             for rival in rivals:
-                if rival.seat.pane not in claims and any(map(rival.fits, gists)) and self._is_looking(rival):
+                if rival.seat.pane not in claims and self._fitting(rival, gists) and self._is_looking(rival):
                     claims[rival.seat.pane] = self._options(rival, [*others, seat])
             contested = set().union(*claims.values()) - known
         return _eliminate(claims).get(seat.pane)
