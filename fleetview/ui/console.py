@@ -36,13 +36,13 @@ class Console:
     def wish(self) -> Wish:
         desk, selected = self.desk, self.session.selected
         if Place.WALL in self._shown:
-            return Wish(mirrors=desk.wall.shown, pace=0.5)
+            return Wish(mirrors=desk.wall.shown, pace=0.4)
         return Wish(
             mirrors=(selected,) if selected and Place.RAW in self._shown else (),
             history=desk.raw.history_wanted if Place.RAW in self._shown else None,
             conversation=selected if Place.TRANSCRIPT in self._shown else None,
             earlier_than=desk.transcript.earlier_than if Place.TRANSCRIPT in self._shown else None,
-            pace=0.03 if self.session.typing else 0.2,
+            pace=0.03 if self.session.typing else 0.1,
             patience=0.1 if self.session.typing else 1.0,
         )
 

@@ -23,6 +23,7 @@ _SIGNS = {
     Span("•", ACCENT): "an answer that nobody has read",
     Span("+", ACCENT): "marked",
     Span("▶", WARNING): "the row that decided the verdict",
+    Span("▷", MUTED): "a row that agrees with it",
     Span("⋮", MUTED): "blank rows are left out here",
     Span("≠", WARNING): "witnesses disagree",
 }

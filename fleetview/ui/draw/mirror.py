@@ -8,7 +8,7 @@ from fleetview.ui.draw.inks import CURSOR
 from fleetview.ui.draw.lines import crop, gap, repaint, text_of, width_of
 
 
-def deciding_row(pane: Pane) -> int | None:
+def cited_row(pane: Pane) -> int | None:
     """The screen's row that decided the verdict, or else the one that agrees with it."""
     marked = [evidence for evidence in pane.evidence if evidence.row is not None]
     return next((each.row for each in marked if each.decided), next((each.row for each in marked if each.agrees), None))

@@ -8,7 +8,7 @@ from fleetview.ui.draw.badges import badge_of
 from fleetview.ui.draw.boxes import placard
 from fleetview.ui.draw.inks import MUTED, STRONG, WARNING, bold
 from fleetview.ui.draw.lines import crop, gap, say
-from fleetview.ui.draw.mirror import deciding_row, telling_rows, with_cursor
+from fleetview.ui.draw.mirror import cited_row, telling_rows, with_cursor
 from fleetview.ui.panels.panel import Contents, Panel
 from fleetview.ui.session import Session
 
@@ -71,7 +71,7 @@ class RawPanel(Panel):
 
     def _lines(self, pane: Pane, picture: Picture, width: int, height: int) -> list[Line]:
         cursor = picture.cursor if self.session.typing else None
-        marked = deciding_row(pane) if self._back is None else None
+        marked = cited_row(pane) if self._back is None else None
         if cursor:
             self._left = max(0, min(max(self._left, cursor[0] - width + 1), cursor[0]))
         rows = self._window(pane, picture, height, marked if marked is not None or not cursor else cursor[1])
@@ -79,7 +79,7 @@ class RawPanel(Panel):
         for row, previous in zip(rows, [None, *rows], strict=False):
             line = with_cursor(picture.lines[row], cursor[0]) if cursor and cursor[1] == row else picture.lines[row]
             skipped = previous is not None and row != previous + 1
-            sign = Span("▶", bold(badge_of(pane).ink)) if row == marked else Span("⋮", MUTED) if skipped else gap()
+            sign = _pointer(pane) if row == marked else Span("⋮", MUTED) if skipped else gap()
             lines.append((sign, *crop(line, self._left, width)))
         return lines
 
@@ -105,3 +105,8 @@ class RawPanel(Panel):
             return (Span(f"{columns}following", MUTED),)
         back = min(self._back, len(picture.lines))
         return (Span(columns, MUTED), Span(f"paused ↑{back}, {self.session.keymap.label('bottom')} follows", WARNING))
+
+
+def _pointer(pane: Pane) -> Span:
+    decided = any(evidence.decided and evidence.row is not None for evidence in pane.evidence)
+    return Span("▶", bold(badge_of(pane).ink)) if decided else Span("▷", MUTED)

@@ -10,7 +10,7 @@ from fleetview.ui.draw.badges import badge_of, chip_of
 from fleetview.ui.draw.boxes import FOCUSED, RESTING, box, placard
 from fleetview.ui.draw.inks import MUTED, STRONG, TITLE
 from fleetview.ui.draw.lines import crop, gap, say, shorten
-from fleetview.ui.draw.mirror import deciding_row, telling_rows
+from fleetview.ui.draw.mirror import cited_row, telling_rows
 from fleetview.ui.draw.phrases import time_in_state
 from fleetview.ui.draw.table import keep_in_view
 from fleetview.ui.frame import Layer
@@ -68,7 +68,7 @@ class Wall:
     def _mirror(self, pane: Pane, region: Region) -> list[Line]:
         if (picture := self.session.news.pictures.get(pane.id)) is None:
             return placard(self.session.news.trouble, region.width - 2, region.height - 2)
-        rows = telling_rows(picture, region.height - 2, deciding_row(pane))
+        rows = telling_rows(picture, region.height - 2, cited_row(pane))
         return [crop(picture.lines[row], 0, region.width - 2) for row in rows]
 
     def _choose(self, pane: str, x: int, y: int) -> None:

@@ -1,0 +1,89 @@
+"""What the app adds to the console: threads, dirty rows and notifications."""
+
+import threading
+from dataclasses import replace
+
+import pytest
+
+from fleetview.core.errors import LedgerError, UsageError
+from fleetview.core.view import Alert
+from fleetview.engine.settings import Console, Notifications, Settings
+from fleetview.ui.app import FleetApp
+from fleetview.ui.errands import Errand, Errands
+from fleetview.ui.launch import run_console
+from fleetview.ui.surface import Surface
+from tests.support.waiting import wait_for
+from tests.ui import sample
+from tests.ui.fake_fleet import FakeFleet
+from tests.ui.piloting import piloted, running
+
+
+@piloted
+async def test_keys_work_and_the_view_is_called_stale_while_the_engine_hangs():
+    fleet, released = FakeFleet(), threading.Event()
+    async with running(fleet.open) as ui:
+        await ui.see("● live")
+        fleet.look = lambda: released.wait() and sample.VIEW
+        await ui.press("G")
+        await ui.see("▸", "spare")
+        await ui.see("STALE")
+        released.set()
+        await ui.see("● live")
+    assert fleet.open_count == 0
+
+
+@piloted
+async def test_only_the_start_of_a_row_is_repainted_when_its_time_moves_on(monkeypatch):
+    fleet, repainted = FakeFleet(), []
+    async with running(fleet.open) as ui:
+        await ui.see("interim")
+        await ui.pilot.pause()
+        monkeypatch.setattr(Surface, "refresh", lambda self, *regions, **options: repainted.append(regions))
+        fleet.view = replace(fleet.view, at=sample.NOW - 1)
+        await ui.see("api-1", "37s")
+    assert {(region.height, region.width < 40) for (region,) in repainted if region.y > 7} == {(1, True)}
+    assert len(repainted) < 10
+
+
+@pytest.mark.parametrize(("bell", "terminal"), [(True, False), (False, True)])
+@piloted
+async def test_an_alert_shows_and_sounds_as_the_settings_say(bell, terminal, monkeypatch):
+    fleet, written = FakeFleet(), []
+    monkeypatch.setattr(FleetApp, "bell", lambda self: written.append("bell"))
+    async with running(fleet.open, Settings(notifications=Notifications(bell=bell, terminal=terminal))) as ui:
+        monkeypatch.setattr(ui.app._driver, "write", written.append)
+        fleet.pending_alerts.append(Alert("needs_input", "docs needs you", "approve"))
+        await ui.see("docs needs you: approve")
+        assert written == (["bell"] if bell else ["\x1b]9;fleetview: docs needs you: approve\x07"])
+
+
+def test_quick_errands_keep_their_order_and_do_not_wait_for_a_slow_one():
+    fleet, released, results = FakeFleet(), threading.Event(), []
+    errands = Errands(fleet.open, lambda reply: reply())
+    errands.submit(Errand(lambda _: released.wait(), results.append, results.append, slow=True))
+    for number in range(50):
+        errands.submit(Errand(lambda _, number=number: number, results.append, results.append))
+    wait_for(lambda: len(results) == 50)
+    released.set()
+    errands.finish(30)
+    assert (results, fleet.open_count) == ([*range(50), True], 0)
+
+
+def test_a_fleet_that_cannot_be_opened_fails_the_errand_aloud():
+    def refuse():
+        raise LedgerError("the ledger is locked")
+
+    failures = []
+    errands = Errands(refuse, lambda reply: reply())
+    errands.submit(Errand(lambda fleet: None, print, failures.append))
+    errands.finish(30)
+    assert failures == ["the ledger is locked"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [(Settings(console=Console(theme="nope")), "no theme"), (Settings(keys={"quit": "nokey"}), "keys.quit")],
+)
+def test_bad_settings_are_refused_before_anything_is_opened(settings, message):
+    with pytest.raises(UsageError, match=message):
+        run_console(pytest.fail, settings)
