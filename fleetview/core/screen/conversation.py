@@ -15,6 +15,7 @@ _NO_PROGRESS = frozenset({Region.BANNER, Region.STATUS, Region.END, Region.CHROM
 _TICKING = re.compile(r"[\d⠀-⣿⊶⊷](?:(?<=\d)[\d.]{0,6}+(?:ms|[hms])\b|(?<!\d))")
 # Only the end counts, because the top rows come and go as hints and drafts take up room.
 _PROGRESS_CHARACTERS = 400
+_ROOM_FOR_PADDING = 8
 
 
 def prompt_blocks(structure: Structure) -> list[Block]:
@@ -67,5 +68,5 @@ def model(structure: Structure, layout: Layout) -> str | None:
 
 def progress(structure: Structure) -> int:
     said = "\n".join([block.text for block in structure.blocks if block.region not in _NO_PROGRESS])
-    ending = " ".join(said.rsplit(maxsplit=_PROGRESS_CHARACTERS)[-_PROGRESS_CHARACTERS:])[-2 * _PROGRESS_CHARACTERS :]
+    ending = " ".join(said[-_ROOM_FOR_PADDING * _PROGRESS_CHARACTERS :].split())[-2 * _PROGRESS_CHARACTERS :]
     return crc32(squeeze(_TICKING.sub("", ending))[-_PROGRESS_CHARACTERS:].encode(errors="replace"))

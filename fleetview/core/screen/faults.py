@@ -75,6 +75,8 @@ def _close(hits: list[Hit]) -> Close:
     """`hits` are newest first. A trailer is read together with the notices that it repeats."""
     if not hits:
         return Close()
+    if hits[1:] and hits[0].rule.trailer and hits[0].rule.cause is Cause.OTHER:
+        return _close(hits[1:])  # it adds nothing
     group = hits[:1]
     for older in hits[1:]:
         if group[0].rule.trailer and older.rule.cause is group[0].rule.cause:

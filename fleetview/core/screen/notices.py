@@ -20,6 +20,7 @@ from fleetview.core.vocabulary import Cause
 _ANYTHING = Words("")
 _ROWS_THAT_SHOW_COLOUR = 12
 _MOST_REFUTATIONS = 8
+_MOST_NOTICES = 6
 # What follows a notice's opening words, in squeezed text. Prose that opens the same way runs on as a sentence.
 _NOTICE_GOES_ON = re.compile(r"\.?$|[·∙•|(-]|\.?(?:resets|run/|please|contact|yourlimit|/)", re.IGNORECASE)
 
@@ -42,7 +43,7 @@ class LastWord:
         """True if a supposed error turned out to be part of something else, which changes the structure."""
         self.hits = []
         for block in reversed(self.structure.blocks):
-            hit = self._match(block)
+            hit = self._match(block) if len(self.hits) < _MOST_NOTICES else None
             if hit and not self._colour_agrees(block, hit):
                 self.miscoloured.append(block.offset)
                 if block.region is Region.ERROR:

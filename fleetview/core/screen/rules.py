@@ -66,7 +66,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     ending: Ending | None = None
     recovers: bool = False  # the errors above it are over
     one_model: bool = False  # the limit concerns the turn's own model, unless the group `model` names one
-    trailer: bool = False  # it only repeats a limit, so the notice above it has the details
+    trailer: bool = False  # it only repeats a failure, so the notice above it has the details
     resumes: bool = False
     in_turn: bool = False
     retrying: bool = False
@@ -99,7 +99,7 @@ class Rulebook(Struct, frozen=True, dict=True):
     def any_mark(self) -> re.Pattern[str]:
         """Finds the next row that may start a block. The name of the last group gives the first mark that fits."""
         choices = [f"(?:{mark.shape.source})(?P<_{number}>)" for number, mark in enumerate(self.marks)]
-        return Shape("|".join(choices) or "(?!)").regex
+        return Shape(f"(?=.)(?:{'|'.join(choices)})" if choices else "(?!)").regex
 
     @cached_property
     def activity_rules(self) -> tuple[Rule, ...]:

@@ -1,6 +1,7 @@
 """Both directions for every wording: as a notice it is never missed, and as anyone else's words it never counts."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -68,6 +69,8 @@ def test_a_planted_limit_is_no_fault(agent, place):
                 draft = planted.replace("\n", " ")[: painter.width - 6]
         screen = painter.screen(busy=rng.random() < 0.3, draft=draft)
         assert read_screen(screen, rulebook).fault is None, show(screen)
+        if planted.startswith("The log says: ") and (agent, place) != ("opencode", "prompt"):
+            assert read_screen(replace(screen, coloured=None), rulebook).fault is None, show(screen)
 
 
 @pytest.mark.parametrize("agent", PAINTERS)
