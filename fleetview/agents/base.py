@@ -95,6 +95,7 @@ class Controls:
 
     program: str = ""
     folder_variable: str | None = None  # names the config folder that holds a login
+    default_folder: str = ""  # that folder, from the home folder, where the variable is not set
     key_variables: tuple[str, ...] = ()  # any of these may hold a key; the first is the one that `run` sets
     interrupt: tuple[str, ...] = ()  # pressed in order, with a pause between them
     submit_pause: float = 0.0  # seconds between a paste and the Enter that submits it
@@ -148,6 +149,10 @@ class Agent:
     def page(self, binding: Binding, before: Cursor | None) -> Page:
         """A few turns for the formatted view: the last ones, or those before an earlier page."""
         raise TranscriptError(f"{self.name} has no transcript format")
+
+    def excerpt(self, binding: Binding) -> tuple[str, str] | None:
+        """The last turn in the CLI's own format, for a bug report: a file's suffix, and its text."""
+        return None
 
     def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
         """What a running subagent's own records say: its end, or when it last made progress."""

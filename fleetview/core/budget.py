@@ -1,5 +1,7 @@
 """A turn's step budget. A step is one model response."""
 
+from enum import Enum, auto
+
 from fleetview.core.likeness import same_text
 from fleetview.core.turn import Phase, Turn
 
@@ -7,6 +9,11 @@ NUDGE = "Your step budget is nearly spent. Start nothing new: wind down now, and
 
 # A steering prompt reaches the model with its next tool result, and the report takes a step of its own.
 _WARNING_STEPS = 3
+
+
+class Rein(Enum):
+    NUDGE = auto()
+    INTERRUPT = auto()
 
 
 def is_nudge(prompt: str) -> bool:

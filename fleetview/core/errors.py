@@ -19,6 +19,12 @@ class NoCredentialError(FleetviewError):
     exit_code = 3
 
 
+class TimedOutError(FleetviewError):
+    """The time allowed has run out."""
+
+    exit_code = 124
+
+
 class TmuxError(FleetviewError):
     """tmux is missing, has no server, did not answer in time, or refused a command."""
 

@@ -22,7 +22,7 @@ class Fold:
     docket: Docket
     now: float
     interpret: Callable[[Fault, float], Fault]  # adds what the wording says: the cause, the model, the reset time
-    born: float | None = None  # when the process started; given while catching up with a newly bound transcript
+    born: float | None = None  # when the agent's process started
     until: float | None = None  # when another process took the transcript over
 
     def feed(self, records: Iterable[Record]) -> None:
@@ -42,7 +42,11 @@ class Fold:
             self._stop(turn, record) if isinstance(record, Stop) else self._output(turn, record)
 
     def _date(self, at: float | None) -> None:
-        self.docket.place.inherited = self.born is not None and at is not None and at < self.born
+        self.docket.place.inherited = self._is_before_birth(at)
+
+    def _is_before_birth(self, at: float | None) -> bool:
+        # A birth in the future means that the clock was set back, and then no record can be dated against it.
+        return self.born is not None and at is not None and at < self.born <= self.now
 
     def _signal(self, turn: Turn, signal: Signal, at: float | None) -> Turn:
         return self.docket.signal(turn, signal, Grounds(at or self.now, Witness.TRANSCRIPT))
@@ -109,7 +113,7 @@ class Fold:
     def _leave(self, at: float | None, unless: Turn | None = None, process_changed: bool = False) -> None:
         """Another turn has the model now, so those that it was running are over."""
         docket = self.docket
-        process_changed |= docket.place.inherited and not (self.born and at and at < self.born)
+        process_changed |= docket.place.inherited and not self._is_before_birth(at)
         for turn in docket.open_turns:
             is_later = turn.key is None and at is not None and turn.started_at > at
             if (unless and turn.id == unless.id) or is_later:
@@ -130,7 +134,8 @@ class Fold:
                 continue
             is_timely = at is None or turn.started_at - _ADOPTION_WINDOW <= at <= (turn.settled_at or self.now) + 2
             if turn.sent:
-                if same_text(turn.prompt, prompt) and (at is None or at >= turn.started_at - 1):
+                is_it = same_text(turn.prompt, prompt) or (turn.is_open and shows(prompt, turn.prompt))
+                if is_it and (at is None or at >= turn.started_at - 1):
                     return turn
             elif is_timely and (not turn.prompt or shows(turn.prompt, prompt) or turn.is_open):
                 return turn

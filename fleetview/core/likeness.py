@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process
 
+from fleetview.core.errors import UsageError
+from fleetview.core.wording import one_line
+
 # Below this length one text is inside another by chance: "yes" is in "yesterday's build".
 _TELLING = 24
 _COMPARED = 600
@@ -40,6 +43,8 @@ def shows(on_screen: str, recorded: str) -> bool:
     return any(fuzz.partial_ratio(part, within, score_cutoff=85) for part, within in ends)
 
 
-def nearest(name: str, names: Iterable[str]) -> list[str]:
-    """For "did you mean"."""
-    return [found for found, _, _ in process.extract(name, sorted(set(names)), processor=str.casefold, limit=3)]
+def unknown(kind: str, name: str, names: Iterable[str]) -> UsageError:
+    """The refusal of a name, with the nearest ones."""
+    nearest = [found for found, _, _ in process.extract(name, sorted(set(names)), processor=str.casefold, limit=3)]
+    hint = f"the nearest: {', '.join(nearest)}" if nearest else "there is none at all"
+    return UsageError(f"there is no {kind} {one_line(name, 80)!r}; {hint}")

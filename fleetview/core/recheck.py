@@ -135,7 +135,8 @@ class Recheck:
     def _look_for_receipt(self, turn: Turn, reading: Reading) -> None:
         """A bound transcript gives the receipt itself, unless the CLI refuses the prompt without recording it."""
         memory, sight = self.memory, self.sight
-        is_shown = has_new_prompt(memory, reading)
+        has_moved = sight.transcript is Transcript.NONE and memory.progress_at > turn.started_at
+        is_shown = has_moved or has_new_prompt(memory, reading)
         if memory.notice and (is_shown or memory.notice.since > turn.started_at):
             if self._is_confirmed() and (sight.transcript is not Transcript.BOUND or sight.now - turn.started_at > 3):
                 self._fail_by_notice(turn, reading)

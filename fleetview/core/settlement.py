@@ -29,6 +29,8 @@ def apply(turn: Turn, signal: Signal, grounds: Grounds) -> Turn:
         return turn if step is turn.phase else replace(turn, phase=step)
     closed = replace(turn, phase=Phase.SETTLED, source=grounds.witness, settled_at=max(grounds.at, turn.started_at))
     closed = _with_outcome(closed, step, grounds)
+    if turn.phase is Phase.SENT and step is not Close.ORDER and closed.outcome is not Outcome.BACKEND_EXHAUSTED:
+        closed = replace(closed, diagnostics=(*closed.diagnostics, "PROMPT_NOT_TAKEN"))
     if not closed.answer:
         closed = replace(closed, partial=cut_partial(turn.work.spoken or grounds.pane_text, turn.transcript))
     return replace(closed, work=Work(step_id=turn.work.step_id, step_tokens=turn.work.step_tokens))
@@ -54,7 +56,7 @@ def _with_outcome(turn: Turn, close: Close, grounds: Grounds) -> Turn:
             return _ended(turn, Outcome.EMPTY_RESULT, error, "final_response_missing")
         case Close.NOT_TAKEN:
             error = "the agent showed no sign of taking the prompt, which may still be in its input box"
-            return _ended(turn, Outcome.BACKEND_ERROR, error, "PROMPT_NOT_TAKEN")
+            return replace(turn, outcome=Outcome.BACKEND_ERROR, error=error)
         case Close.EXITED:
             status = f" ({grounds.exit_status})" if grounds.exit_status else ""
             error = f"WORKER_EXITED_WITHOUT_RESULT: the agent's process ended{status} before it answered"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from fleetview.core.likeness import letters
 from fleetview.core.turn import Turn
 from fleetview.core.view import Quarantine
-from fleetview.core.vocabulary import Cause, Meter, Outcome
+from fleetview.core.vocabulary import Cause, Meter, Outcome, ProcessId
 from fleetview.core.wording import one_line
 
 WATCHER = "watcher"
@@ -29,7 +29,7 @@ class Standing:
     good: dict[str, float] = field(default_factory=dict)  # for each model, when its last completed turn started
     tokens: int = 0
     meters: tuple[Meter, ...] = ()
-    placed_at: tuple[float, ...] = ()  # when `run` last started agents under it, which may not show as panes yet
+    placed: tuple[ProcessId, ...] = ()  # the agents that `run` started under it, which may not show as panes yet
 
     def in_force(self, now: float) -> tuple[Quarantine, ...]:
         """The widest first, and of those the longest."""

@@ -56,6 +56,7 @@ class Turn:
     credential: str | None = None
     model: str | None = None
     provider: str | None = None
+    cwd: str = ""
     session_id: str | None = None
     transcript: str | None = None
     phase: Phase = Phase.RUNNING

@@ -162,6 +162,7 @@ class Explanation:
     pane: Pane
     rows: tuple[str, ...] = ()  # the screen that `near_misses` refer to
     near_misses: tuple[NearMiss, ...] = ()
+    quarantine: Quarantine | None = None  # of its credential
 
 
 @dataclass(frozen=True, slots=True)

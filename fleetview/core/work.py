@@ -2,6 +2,7 @@
 
 from dataclasses import fields, replace
 
+from fleetview.core.likeness import same_message
 from fleetview.core.records import Ending, Step, Stop, Text, ToolCall, ToolResult
 from fleetview.core.settlement import PARTIAL_LENGTH, cut_partial
 from fleetview.core.turn import Turn, Work
@@ -47,6 +48,8 @@ def _with_step(turn: Turn, work: Work, step: Step) -> Turn:
 def _with_text(work: Work, text: Text) -> Work:
     if not text.text.strip():
         return work
+    if work.is_answer and same_message(work.message, text.text) and text.id == work.message_id:
+        return replace(work, is_answer=not text.interim)  # a second carrier of the same words
     message = _joined(work.message if text.id == work.message_id else "", text.text)
     spoken = _joined(work.spoken, text.text[: PARTIAL_LENGTH + 1])[: PARTIAL_LENGTH + 1]
     return replace(work, spoken=spoken, message=message, message_id=text.id, is_answer=not text.interim)

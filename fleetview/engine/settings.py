@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
+from fleetview.agents.registry import load_agents
 from fleetview.core.errors import UsageError
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
@@ -50,6 +52,9 @@ class NamedCredential(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.folder is None and self.key_variable is None:
             raise ValueError("Expected `folder` or `key_variable`")
+        force_setattr(self, "agent", self.agent.strip().lower())
+        if self.agent not in (known := load_agents()):
+            raise ValueError(f"Expected `agent` to be one of {', '.join(sorted(known))}")
 
 
 class History(Section, frozen=True):
@@ -64,6 +69,11 @@ class Settings(Section, frozen=True):
     credentials: tuple[NamedCredential, ...] = ()
     history: History = History()
 
+    def __post_init__(self) -> None:
+        names = [named.name for named in self.credentials]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"Expected each `name` in `credentials` once, and {repeated!r} is repeated")
+
 
 def settings_folder() -> Path:
     """Holds `config.toml`, `themes/` and `rules/`."""
@@ -73,6 +83,10 @@ def settings_folder() -> Path:
 def state_folder() -> Path:
     """Holds the ledger and the log."""
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "fleetview"
+
+
+def ledger_path() -> Path:
+    return state_folder() / "ledger.sqlite"
 
 
 def load_settings(named: Path | None = None) -> Settings:

@@ -22,10 +22,10 @@ class Doorbell:
         with contextlib.suppress(ValueError, OSError):
             self._writing.write(b".")
 
-    def sleep(self, seconds: float, or_until_readable: int | None = None) -> bool:
+    def sleep(self, seconds: float, *or_until_readable: int | None) -> bool:
         """Whether it rang."""
         waiting = select.poll()
-        for source in (self._reading.fileno(), or_until_readable):
+        for source in (self._reading.fileno(), *or_until_readable):
             if source is not None:
                 waiting.register(source, select.POLLIN)
         rang = any(source == self._reading.fileno() for source, _ in waiting.poll(max(0.0, seconds) * 1000))

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from fleetview.host.panes import IDENTITY
 from fleetview.host.tmux import Server
 
-_HEADER = f"{IDENTITY} #{{pane_id}} #{{pane_width}} #{{pane_height}} #{{cursor_flag}} #{{cursor_x}} #{{cursor_y}}"
+_HEADER = IDENTITY + " #{pane_id} #{pane_tty} #{pane_width} #{pane_height} #{cursor_flag} #{cursor_x} #{cursor_y}"
 
 
 @dataclass(frozen=True, slots=True)
 class Capture:
     server: str
+    tty: str
     width: int
     height: int
     cursor: tuple[int, int] | None
@@ -39,9 +40,9 @@ def capture(server: Server, panes: Mapping[str, bool], history: int = 0) -> dict
     parts = server.run("source-file", "-", stdin=script.encode(), in_part=True).split(nonce)
     found = {}
     for header, body in zip(parts[1::2], parts[2::2], strict=False):
-        identity, pane, width, height, has_cursor, column, row, title = header.split(" ", 7)
+        identity, pane, tty, width, height, has_cursor, column, row, title = header.split(" ", 8)
         if pane in panes and body.count("\n") > int(height):
             top = body.count("\n") - 1 - int(height)
             cursor = (int(column), top + int(row)) if has_cursor == "1" else None
-            found[pane] = Capture(identity, int(width), int(height), cursor, title, body[1:-1])
+            found[pane] = Capture(identity, tty, int(width), int(height), cursor, title, body[1:-1])
     return found

@@ -4,10 +4,14 @@
 does neither, so keys travel that way too. The text goes over stdin, where no shell and no tmux parser sees it.
 """
 
+import os
 import re
 import secrets
+import subprocess
+import sys
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from fleetview.core.errors import TmuxError
 from fleetview.host.panes import IDENTITY
@@ -47,6 +51,18 @@ class Keyboard:
         words = ("load-buffer", "-b", buffer, "-", ";", "if-shell", "-F", "-t", self.pane, obstacle, refuse, paste)
         if text and (refusal := self.server.run(*words, stdin=text.encode(errors="replace")).strip()):
             raise TmuxError(f"pane {self.pane} {refusal.removeprefix('!') or 'is gone'}")
+
+
+def is_in_foreground(pid: int) -> bool:
+    """Whether a process would get what is typed at its terminal. If not, a shell would, and would run it."""
+    try:
+        if sys.platform == "linux":
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            return fields[2] == fields[5]
+        listing = subprocess.run(["ps", "-o", "tpgid=", "-p", str(pid)], capture_output=True, timeout=3, check=False)
+        return listing.stdout.strip() == b"%d" % os.getpgid(pid)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 @cache

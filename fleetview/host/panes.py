@@ -23,7 +23,7 @@ class ListedPane(NamedTuple):
     height: str
     session: str
     window_index: str
-    index: str
+    pane_index: str
     window: str
     title: str
     name_option: str
@@ -34,7 +34,7 @@ class ListedPane(NamedTuple):
 
     @property
     def target(self) -> str:
-        return f"{self.session}:{self.window_index}.{self.index}"
+        return f"{self.session}:{self.window_index}.{self.pane_index}"
 
     @property
     def start_command(self) -> str:

@@ -130,6 +130,17 @@ class Database:
             with suppress(sqlite3.Error):
                 self._connection.rollback()
 
+    def is_locked(self) -> bool:
+        """Asked without waiting."""
+        self.run("PRAGMA busy_timeout = 0")
+        try:
+            with self.transaction():
+                return False
+        except LedgerError:
+            return True
+        finally:
+            self.run(f"PRAGMA busy_timeout = {BUSY_TIMEOUT * 1000:.0f}")
+
     @property
     def foreign_writes(self) -> int:
         """A number that differs whenever another connection has committed."""

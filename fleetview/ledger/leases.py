@@ -1,7 +1,7 @@
 """Who watches each tmux server. A lease is timed by the monotonic clock, which no one can set."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fleetview.core.vocabulary import ProcessId
 from fleetview.host.processes import Process
@@ -20,6 +20,11 @@ class Lease:
     no_server: bool = False
     trouble: str | None = None  # why the last pass got no news from tmux
     watches_on: bool = False  # its holder is a console or a `watch`, rather than a command that will soon end
+
+    def taken_by(self, holder: str, process: ProcessId | None, watches_on: bool) -> "Lease":
+        return replace(
+            self, holder=holder, process=process, renewed=time.monotonic(), watches_on=watches_on, trouble=None
+        )
 
     def is_free(self) -> bool:
         if self.holder is None or self.process is None:

@@ -44,7 +44,12 @@ MIGRATIONS = (
     CREATE TABLE orders (key TEXT PRIMARY KEY, turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE);
     CREATE INDEX orders_of_turn ON orders (turn);
 
-    CREATE TABLE events (seq INTEGER PRIMARY KEY AUTOINCREMENT, socket TEXT NOT NULL, at REAL NOT NULL, body TEXT NOT NULL);
+    CREATE TABLE events (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        socket TEXT NOT NULL,
+        at REAL NOT NULL,
+        body TEXT NOT NULL
+    );
     CREATE INDEX events_of_server ON events (socket, seq)
     """,
 )

@@ -17,9 +17,15 @@ class SeatTable:
     def remove(self, seat: int) -> None:
         self.database.run("DELETE FROM seats WHERE id = ?", seat)
 
-    def show(self, seat: int, pane: Pane, shown: bool) -> None:
-        update = "UPDATE seats SET pane = ?, shown = ?, revision = revision + 1 WHERE id = ?"
-        self.database.run(update, encode(pane), shown, seat)
+    def show(self, seat: int, pane: Pane) -> None:
+        update = "UPDATE seats SET pane = ?, shown = 1, revision = revision + 1 WHERE id = ?"
+        self.database.run(update, encode(pane), seat)
+
+    def hide(self, seat: int) -> bool:
+        """Whether it was shown until now."""
+        was_shown = self.database.value("SELECT shown FROM seats WHERE id = ?", seat)
+        self.database.run("UPDATE seats SET shown = 0 WHERE id = ?", seat)
+        return bool(was_shown)
 
     def save_dossier(self, seat: int, body: str) -> None:
         self.database.run("INSERT OR REPLACE INTO dossiers VALUES (?, ?)", seat, body)
@@ -55,7 +61,10 @@ class SeatTable:
     def mark_read(self, seat: int, turn_id: str) -> None:
         self.database.run("UPDATE seats SET read_turn = ?, revision = revision + 1 WHERE id = ?", turn_id, seat)
 
-    def everywhere(self) -> list[tuple[str, Pane]]:
-        """The panes of all servers, with their sockets."""
-        rows = self.database.rows("SELECT socket, pane FROM seats WHERE shown = 1")
-        return [(socket, pane) for socket, body in rows if (pane := decode(body, Pane))]
+    def with_dossiers(self) -> list[tuple[str, Pane]]:
+        """The panes of all servers."""
+        rows = self.database.rows("SELECT body, pane FROM seats JOIN dossiers ON seat = id WHERE shown = 1")
+        return [(dossier, pane) for dossier, body in rows if (pane := decode(body, Pane))]
+
+    def shown(self, socket: str) -> list[Pane]:
+        return [pane for seat in sorted(self.revisions(socket)) if (pane := self.pane(seat))]

@@ -56,6 +56,14 @@ class TurnTable:
             UNION SELECT id FROM turns WHERE id IN (?2, ?3) AND seat = ?1"""
         return self._select(f"id IN ({ids}) ORDER BY id", seat, _number(current), _number(latest))
 
+    def live_by_seat(self, socket: str) -> dict[int, set[str]]:
+        live: dict[int, set[str]] = {}
+        for seat, number in self.database.rows(
+            "SELECT seat, id FROM turns INDEXED BY turns_live WHERE live AND socket = ?", socket
+        ):
+            live.setdefault(seat, set()).add(f"t{number}")
+        return live
+
     def of_server(self, socket: str) -> list[Turn]:
         return self._select("socket = ? ORDER BY started_at, id", socket)
 

@@ -41,6 +41,7 @@ class Claude(JournalAgent):
     controls = Controls(
         program="claude",
         folder_variable="CLAUDE_CONFIG_DIR",
+        default_folder=".claude",
         key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
         interrupt=("\x1b",),
         command_prefixes=("/", "!"),

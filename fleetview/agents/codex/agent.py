@@ -35,6 +35,7 @@ class Codex(JournalAgent):
     controls = Controls(
         program="codex",
         folder_variable="CODEX_HOME",
+        default_folder=".codex",
         key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
         interrupt=("\x1b",),
         command_prefixes=("/", "!"),

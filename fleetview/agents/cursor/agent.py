@@ -31,6 +31,7 @@ class CursorAgent(JournalAgent):
     controls = Controls(
         program="cursor-agent",
         folder_variable="CURSOR_CONFIG_DIR",
+        default_folder=".cursor",
         key_variables=("CURSOR_API_KEY",),
         interrupt=("\x03",),
         submit_pause=0.3,

@@ -18,7 +18,7 @@ from fleetview.agents.base import (
     TranscriptError,
 )
 from fleetview.agents.opencode.binding import Sessions, data_home
-from fleetview.agents.opencode.reader import SessionGists, read_page, read_session
+from fleetview.agents.opencode.reader import SessionGists, dump_last_turn, read_page, read_session
 from fleetview.agents.opencode.store import opened
 from fleetview.agents.toolkit.accounts import folder_account, folder_of, key_account, provider_key, sole
 from fleetview.agents.toolkit.fields import Fields
@@ -38,6 +38,7 @@ class Opencode(Agent):
     controls = Controls(
         program="opencode",
         folder_variable="XDG_DATA_HOME",
+        default_folder=".local/share",
         key_variables=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_API_KEY", "OPENROUTER_API_KEY"),
         interrupt=("\x1b", "\x1b"),
         suffix=" ",
@@ -97,6 +98,10 @@ class Opencode(Agent):
     def page(self, binding: Binding, before: Cursor | None) -> Page:
         with opened(binding.path) as store:
             return read_page(store, binding.session_id or "", before)
+
+    def excerpt(self, binding: Binding) -> tuple[str, str] | None:
+        with opened(binding.path) as store:
+            return ".sql", dump_last_turn(store, binding.session_id or "")
 
     def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
         return self._gists[subagent.transcript].news(subagent) if subagent.transcript else None

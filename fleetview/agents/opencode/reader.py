@@ -44,6 +44,10 @@ def read_session(store: Store, session_id: str, cursor: Cursor | None, budget: i
     return Batch(tuple(records), reached, more, tally["unknown"], tally["unreadable"], tally["understood"])
 
 
+def dump_last_turn(store: Store, session_id: str) -> str:
+    return store.dump(session_id, next(_openings(store, session_id, LAST), FIRST))
+
+
 def read_page(store: Store, session_id: str, before: Cursor | None) -> Page:
     end: Key = tuple(before["from"]) if before else LAST
     openings = list(islice(_openings(store, session_id, end), PAGE_TURNS + 1))

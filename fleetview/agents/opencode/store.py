@@ -88,6 +88,24 @@ class Store:
         first = self._database.execute("SELECT min(id) FROM message WHERE time_created = ?", message.key[:1])
         return str(first.fetchone()[0])
 
+    def dump(self, session_id: str, key: Key) -> str:
+        """SQL that rebuilds one session from a message on, and nothing of any other."""
+        messages = "SELECT id FROM message WHERE session_id = ?1 AND (time_created, id) >= (?2, ?3)"
+        wanted = {
+            "session": ("id, parent_id, directory, title, time_created, time_updated", "id = ?1 AND ?3 NOT NULL"),
+            "message": ("id, session_id, time_created, time_updated, data", f"id IN ({messages})"),
+            "part": ("id, message_id, session_id, time_created, time_updated, data", f"message_id IN ({messages})"),
+        }
+        lines = []
+        for table, (columns, condition) in wanted.items():
+            values = " || ', ' || ".join(f"quote({column})" for column in columns.split(", "))
+            rows = self._database.execute(f"SELECT {values} FROM {table} WHERE {condition}", (session_id, *key))
+            lines += [
+                f"CREATE TABLE {table} ({columns});",
+                *(f"INSERT INTO {table} VALUES ({row});" for (row,) in rows),
+            ]
+        return "\n".join(lines) + "\n"
+
     def parts(self, message: Message) -> list[Part]:
         rows = self._database.execute(f"SELECT id, {_DATA} FROM part WHERE message_id = ? ORDER BY id", message.key[1:])
         return [Part(str(part_id), Fields.parse(data), len(data or "")) for part_id, data in rows]

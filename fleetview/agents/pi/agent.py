@@ -29,6 +29,7 @@ class Pi(JournalAgent):
     controls = Controls(
         program="pi",
         folder_variable="PI_CODING_AGENT_DIR",
+        default_folder=".pi/agent",
         key_variables=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
         interrupt=("\x1b",),
         command_prefixes=("/", "!"),

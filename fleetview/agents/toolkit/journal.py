@@ -46,6 +46,20 @@ class Journal:
             batch = self._decode(tail, {"offset": start}, end - start)
             return Page(batch.records, {"offset": start} if start else None, batch.cursor)
 
+    def last_turn(self) -> bytes:
+        """The header and the last turn's rows, without the bookkeeping that the decoder makes nothing of."""
+        with self._opened(expected=False) as tail:
+            if tail is None:
+                return b""
+            start = self._awaiting_turn(tail, self._turns_before(tail, tail.size, 1)[0])
+            decoder, kept = self._decoder(self.path, {}), list(islice(tail.lines_from(0), 1 if start else 0))
+            for line in tail.lines_from(start):
+                records: list[Record] = []
+                before, quality = deepcopy(decoder.memory), _translate(decoder, line, Fields.parse(line.data), records)
+                if records or quality != "understood" or decoder.memory != before:
+                    kept.append(line)
+            return b"".join(line.data.rstrip() + b"\n" for line in kept if line.data)
+
     @contextmanager
     def _opened(self, expected: bool) -> Iterator[Tail | None]:
         """Gives None for a file that has yet to appear."""

@@ -24,3 +24,6 @@ class JournalAgent(Agent):
 
     def page(self, binding: Binding, before: Cursor | None) -> Page:
         return Journal(binding.path, self.decoder).page(before)
+
+    def excerpt(self, binding: Binding) -> tuple[str, str] | None:
+        return ".jsonl", Journal(binding.path, self.decoder).last_turn().decode(errors="replace")

@@ -1,0 +1,3 @@
+from fleetview.cli.main import main
+
+main()

@@ -1,0 +1,123 @@
+"""Binding each agent to its transcript, and reading what is new there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fleetview.agents.base import Batch, Binding, Link, Seat
+from fleetview.core.records import Prompt, Record, Wake
+from fleetview.core.screen.reading import Reading
+from fleetview.core.secrecy import Secrets
+from fleetview.core.sight import Life
+from fleetview.engine.containment import contained
+from fleetview.engine.dossier import Delivery, Tally, Watched
+
+READ_BUDGET = 1 << 20  # bytes of one transcript in one pass
+_CATCH_UP_PAGES = 20
+
+
+def seat_of(one: Watched) -> Seat | None:
+    if one.process is None or one.life is Life.GONE:
+        return None
+    dossier = one.dossier
+    binding = dossier.binding if dossier.is_bound else None
+    return Seat(dossier.pane, one.process, one.title, one.rows, one.reading or Reading(), binding, dossier.prompted_at)
+
+
+@dataclass(frozen=True, slots=True)
+class Following:
+    secrets: Secrets
+
+    def link(self, one: Watched, others: Sequence[Seat], now: float) -> None:
+        one.linked_at = now
+        with contained(one, "binding"):
+            named = one.listed.transcript_option.strip() if one.listed else ""
+            if named:
+                path = Path(one.dossier.cwd, Path(named).expanduser())
+                self._accept(one, Link(one.agent.bind_file(str(path))))
+            elif seat := seat_of(one):
+                self._accept(one, one.agent.link(seat, others))
+
+    def _accept(self, one: Watched, link: Link) -> None:
+        dossier, is_first = one.dossier, one.seat is None
+        one.changed |= link != one.link
+        one.link = link
+        dossier.replays |= link.replays
+        dossier.runner = link.runner or dossier.runner
+        if link.binding and link.binding != dossier.binding:
+            self.read(one)
+            dossier.binding, dossier.cursor, dossier.tally = link.binding, None, Tally()
+            one.is_behind = True
+            if not is_first:
+                with contained(one, "transcript"):
+                    self._catch_up(one, link.binding)
+        dossier.binding = link.binding or dossier.binding
+        dossier.is_bound, dossier.why_unbound = link.binding is not None, link.why_unbound
+
+    def _catch_up(self, one: Watched, binding: Binding) -> None:
+        """A conversation that is bound late may hold several turns from the time that its pane was watched."""
+        since = one.dossier.first_seen
+        page = one.agent.page(binding, None)
+        cursor, records = page.later, page.records
+        for _ in range(_CATCH_UP_PAGES):
+            if page.earlier is None or any(record.at is None or record.at < since for record in records[:1]):
+                break
+            page = one.agent.page(binding, page.earlier)
+            records = page.records + records
+        starts = [index for index, record in enumerate(records) if _opens_turn(record)]
+        first = next((index for index in starts if (records[index].at or 0) >= since), starts[-1] if starts else 0)
+        self._deliver(one, binding, Batch(records[first:], cursor))
+
+    def has_grown(self, one: Watched) -> bool:
+        """Whether there is anything to read. It costs about one `stat`."""
+        binding = one.dossier.binding
+        if binding is None or not (one.dossier.is_bound or one.has_live_turns):
+            return False
+        try:
+            stamp = one.agent.stamp(binding)
+        except Exception:
+            return True  # `read` will fail the same way, and report it
+        one.is_behind |= stamp != one.stamp
+        one.stamp = stamp
+        return one.is_behind or "transcript" in one.troubles
+
+    def read(self, one: Watched) -> None:
+        binding = one.dossier.binding
+        if binding is not None and self.has_grown(one):
+            one.is_behind = False
+            with contained(one, "transcript"):
+                batch = one.agent.read(binding, one.dossier.cursor, READ_BUDGET)
+                self._deliver(one, binding, batch)
+                one.is_behind = batch.more
+        else:
+            one.is_behind = False
+
+    def _deliver(self, one: Watched, binding: Binding, batch: Batch) -> None:
+        one.dossier.cursor, one.changed = batch.cursor, True
+        one.dossier.tally = counted(one.dossier.tally, batch)
+        if batch.records:
+            one.deliveries.append(Delivery(binding, tuple(map(self.secrets.mask_within, batch.records))))
+
+    def follow_subagents(self, one: Watched) -> None:
+        binding, turns = one.dossier.binding, one.docket.turns.values() if one.docket else ()
+        running = [child for turn in turns for child in turn.running_subagents]
+        if binding is None or not running:
+            return
+        with contained(one, "subagents"):
+            found = (one.agent.follow_up(binding, child) for child in running)
+            if news := tuple(self.secrets.mask_within(item) for item in found if item):
+                one.deliveries.append(Delivery(binding, news))
+
+
+def _opens_turn(record: Record) -> bool:
+    return (isinstance(record, Prompt) and not record.steering) or (isinstance(record, Wake) and not record.subagent)
+
+
+def counted(tally: Tally, batch: Batch) -> Tally:
+    return replace(
+        tally,
+        records=tally.records + len(batch.records),
+        unknown=tally.unknown + batch.unknown,
+        unreadable=tally.unreadable + batch.unreadable,
+        unreadable_in_a_row=0 if batch.records else tally.unreadable_in_a_row + batch.unreadable,
+    )
