@@ -62,7 +62,7 @@ class FleetApp(App[None], inherit_bindings=False):
     def _depth(self) -> Depth:
         if os.environ.get("NO_COLOR"):
             return Depth.NONE
-        return Depth.FULL if self.console.color_system in ("truecolor", "256") else Depth.SIXTEEN
+        return {"truecolor": Depth.FULL, "256": Depth.INDEXED}.get(self.console.color_system or "", Depth.SIXTEEN)
 
     def get_driver_class(self) -> type[Driver]:
         return HangupProofDriver

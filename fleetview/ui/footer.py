@@ -35,6 +35,7 @@ def footer(desk: Desk, region: Region) -> Layer:
 def _hints(desk: Desk, region: Region) -> Layer:
     def face(name: str) -> Line:
         word = "next match" if name == "next" and desk.is_searching else _WORDS.get(name, name)
+        word = "unfold" if name == "fold" and _is_folded(desk) else word
         word = "search" if name == "filter" and desk.session.focus is Place.TRANSCRIPT else word
         return (gap(), Span(desk.session.keymap.label(name), TITLE), Span(f" {word} ", PLAIN))
 
@@ -49,6 +50,10 @@ def _hints(desk: Desk, region: Region) -> Layer:
     owners = [name for name, line in zip([*names, "", *last], faces, strict=True) for _ in range(width_of(line))]
     line = fit(tuple(span for each in faces for span in each), region.width)
     return Layer(region, [on("surface", line)], lambda x, y: perform(desk, owners[x]) if owners[x] else None)
+
+
+def _is_folded(desk: Desk) -> bool:
+    return not desk.transcript.unfolded if desk.session.focus is Place.TRANSCRIPT else desk.session.folded
 
 
 def _applicable(desk: Desk) -> Iterator[str]:
@@ -72,7 +77,7 @@ def _applicable(desk: Desk) -> Iterator[str]:
         "explain": True,
         "acknowledge": any(each.needs_operator for each in targets),
         "filter": True,
-        "fold": reading or any(each.incident for each in targets),
+        "fold": reading or len(session.under_cursor) > 1 or not session.folded,
         "copy": bool(pane.turn and pane.turn.answer),
         "prompt": not blocked and not is_stranded(pane),
         "interrupt": any(map(can_interrupt, targets)),

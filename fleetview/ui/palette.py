@@ -1,5 +1,6 @@
 """The last step of drawing: meanings become colours, as far as the terminal has any, and glyphs become ASCII."""
 
+import math
 import unicodedata
 from enum import Enum, auto
 from functools import lru_cache
@@ -40,6 +41,7 @@ _ASCII = {glyph: plain for plain, glyphs in _SUBSTITUTES.items() for glyph in gl
 
 class Depth(Enum):
     FULL = auto()
+    INDEXED = auto()  # 256 colours, which is what ssh leaves most programs with
     SIXTEEN = auto()  # the terminal's own colours, since the nearest of sixteen to a theme's are mostly grey
     NONE = auto()
 
@@ -47,7 +49,7 @@ class Depth(Enum):
 class Palette:
     def __init__(self, theme: Theme, depth: Depth = Depth.FULL, ascii_only: bool = False) -> None:
         self.theme, self._depth, self._ascii_only = theme, depth, ascii_only
-        self._ink = lru_cache(maxsize=2048)(self._full if depth is Depth.FULL else self._reduced)
+        self._ink = lru_cache(maxsize=2048)(self._reduced if depth in (Depth.SIXTEEN, Depth.NONE) else self._themed)
 
     def paint(self, line: Line) -> Line:
         """The line in real colours, in as few spans as possible, since each costs an escape sequence."""
@@ -62,13 +64,16 @@ class Palette:
                 spans.append(Span(text, ink))
         return tuple(spans)
 
-    def _full(self, ink: Ink, has_words: bool) -> Ink:
+    def _themed(self, ink: Ink, has_words: bool) -> Ink:
         foreground, background = self._rgb(ink.foreground, "text"), self._rgb(ink.background, "background")
         if ink.dim:
             foreground = blend_rgb(foreground, background, 0.4)
         if has_words and ink.foreground != "border":
             foreground = _readable(foreground, background)
-        return ink._replace(foreground=foreground.hex, background=background.hex, dim=False)
+        front, back = (
+            _nearest(each) if self._depth is Depth.INDEXED else each.hex for each in (foreground, background)
+        )
+        return ink._replace(foreground=front, background=back, dim=False)
 
     def _rgb(self, colour: Colour, default: str) -> ColorTriplet:
         if isinstance(colour, int):
@@ -96,6 +101,12 @@ def _same_blank(one: Ink, other: Ink) -> bool:
 
 def rgb(colour: str) -> ColorTriplet:
     return Color.parse(colour).get_truecolor()
+
+
+@lru_cache(maxsize=1024)
+def _nearest(colour: ColorTriplet) -> int:
+    """Among the greys too: rounding each channel to the colour cube, as Rich does, turns a dark slate into navy."""
+    return min(range(16, 256), key=lambda number: math.dist(colour, rgb(f"color({number})")))
 
 
 def contrast(one: ColorTriplet, other: ColorTriplet) -> float:

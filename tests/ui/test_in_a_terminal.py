@@ -69,6 +69,7 @@ def colours(terminal, pane):
     ("environment", "expected"),
     [
         (["TERM=xterm-256color", "COLORTERM=truecolor"], {"24-bit"}),
+        (["TERM=xterm-256color", "COLORTERM="], {"256"}),
         (["TERM=xterm", "COLORTERM="], {"16"}),
         (["TERM=xterm-256color", "NO_COLOR=1"], set()),
     ],

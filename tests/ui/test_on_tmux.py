@@ -65,7 +65,7 @@ async def test_one_turn_is_settled_and_another_interrupted(console, agent, tmux)
     async with console() as ui:
         await ui.until(lambda: sum(bool(pane.open_turn) for pane in ui.app.session.view.panes) == 2)
         await ui.press("g", "s", "f")
-        await ui.see("one", "turn ended", "forced by")
+        await ui.see("one", "FAILED", "forced by")
         await ui.press(*":other", "enter", "I", "y")
         await ui.see("other", "STOPPED")
         outcomes = ui.ledger(lambda fleet: [fleet.turns(pane)[0].outcome for pane in (one, other)])

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from fleetview.core.errors import UsageError
@@ -81,3 +83,14 @@ def test_ascii_leaves_no_other_glyph_and_moves_no_column(operator, keys):
     lines = list(map(Palette(load_theme("dark"), ascii_only=True).paint, operator.press(*keys).lines))
     assert "".join(map(text_of, lines)).isascii()
     assert set(map(width_of, lines)) == {200}
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_in_256_colours_the_grounds_keep_their_shade_and_the_selection_shows(name):
+    theme = load_theme(name)
+    grounds = {}
+    for ground in ("background", "surface", "selection"):
+        ((_, ink),) = Palette(theme, Depth.INDEXED).paint((Span(" ", Ink(background=ground)),))
+        grounds[ground] = rgb(f"color({ink.background})")
+        assert math.dist(grounds[ground], rgb(theme.colours[ground])) < 25
+    assert grounds["selection"] != grounds["background"]

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from fleetview.core.view import FleetView
+from fleetview.core.view import Event, EventType, FleetView
 from fleetview.core.vocabulary import Outcome, State
 from fleetview.ui.draw.badges import MEANINGS, badge_of
 from tests.ui import sample
@@ -148,3 +148,12 @@ def test_empty_and_stale_say_why_and_recover(view, words):
 def test_silence_from_the_engine_is_stale_too(operator):
     assert "STALE" in operator.wait(5).rows[0]
     assert "● live" in operator.look().rows[0]
+
+
+def test_a_state_that_only_repeats_its_turns_end_is_not_a_second_event():
+    done, at = sample.PANES[9], sample.NOW
+    ended, idle = Event(1, at, EventType.TURN_SETTLED, turn=done.turn), Event(2, at, EventType.STATE, pane=done)
+    dead = replace(idle, pane=replace(done, state=State.DEAD))
+    for events, rows in (((ended, idle), 1), ((ended, dead), 2), ((idle,), 1)):
+        operator = Operator(FakeFleet(replace(sample.VIEW, events=events)))
+        assert operator.screen.count("14:20:00  review") == rows

@@ -13,7 +13,7 @@ from fleetview.engine.fleet import Fleet
 from fleetview.ui.dialogs.dialog import Dialog
 from fleetview.ui.draw import table
 from fleetview.ui.draw.badges import BADGE_WIDTH, OF_OUTCOME, chip_of, credential_chip, gauge
-from fleetview.ui.draw.inks import ACCENT, BAD, BORDER, GOOD, HEADING, MUTED, PLAIN, STRONG, TITLE, WARNING
+from fleetview.ui.draw.inks import ACCENT, BAD, BORDER, GOOD, HEADING, MUTED, PLAIN, STRONG, TITLE, WARNING, WORKING
 from fleetview.ui.draw.lines import fit, gap, indent, say, wrap
 from fleetview.ui.draw.phrases import clock, count, folder, release_time
 from fleetview.ui.errands import Errand
@@ -137,7 +137,7 @@ def _turns(now: float, turns: Sequence[Turn], width: int) -> list[Line]:
     for turn in reversed(turns[-MOST_TURNS:]):
         cells = {
             "STARTED": Span(clock(turn.started_at, now, seconds=True), MUTED),
-            "OUTCOME": OF_OUTCOME[turn.outcome].plain(),
+            "OUTCOME": Span("● OPEN", WORKING) if turn.is_open else OF_OUTCOME[turn.outcome].plain(),
             "TOOK": Span(duration(max(0.0, (turn.settled_at or now) - turn.started_at)), PLAIN),
             "STEPS": Span(str(turn.steps), MUTED),
             "PROMPT": say(turn.prompt),

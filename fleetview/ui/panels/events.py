@@ -1,5 +1,6 @@
 """What has happened, newest last, with this console's own failed orders among it."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fleetview.core.screen.picture import Line, Span
@@ -12,6 +13,8 @@ from fleetview.ui.draw.phrases import clock
 from fleetview.ui.draw.table import keep_in_view
 from fleetview.ui.panels.panel import Contents, Panel
 from fleetview.ui.session import Place, Session
+
+ECHO_SECONDS = 3.0
 
 
 class Entry(NamedTuple):
@@ -61,7 +64,7 @@ class EventsPanel(Panel):
         if source != self._source:
             refusals = [Entry(each.at, "console", Badge("✗", "refused", BAD), each.text) for each in failures]
             self._source = source
-            self._entries = sorted([*map(_entry, events), *refusals], key=lambda entry: entry.at)
+            self._entries = sorted([*_without_echoes(events), *refusals], key=lambda entry: entry.at)
         if self.session.focus is not Place.EVENTS:
             self._chosen = None
 
@@ -72,13 +75,25 @@ class EventsPanel(Panel):
         return on("selection", fit(line, width)) if chosen else line
 
 
+def _without_echoes(events: Sequence[Event]) -> Iterator[Entry]:
+    """A change of state is left out where it only repeats that a turn began or ended."""
+    told: dict[str | None, tuple[Badge, float]] = {}
+    for event in events:
+        entry = _entry(event)
+        badge, at = told.pop(entry.pane, (None, 0.0))
+        if event.turn:
+            told[entry.pane] = (OF_OUTCOME[event.turn.outcome], event.at)
+        if event.turn or badge != entry.badge or event.at - at > ECHO_SECONDS:
+            yield entry
+
+
 def _entry(event: Event) -> Entry:
     if turn := event.turn:
         if event.type is EventType.TURN_STARTED:
             return Entry(event.at, turn.name, Badge("▸", "turn began", ACCENT), turn.prompt, turn.pane)
-        badge = OF_OUTCOME[turn.outcome]._replace(word="turn ended")
+        badge = OF_OUTCOME[turn.outcome]
         result = f"forced by {turn.order.by}" if turn.order else (turn.error or turn.answer or "")[:300]
-        return Entry(event.at, turn.name, badge, f"{turn.outcome}: {result}".removesuffix(": "), turn.pane)
+        return Entry(event.at, turn.name, badge, result, turn.pane)
     if pane := event.pane:
         return Entry(event.at, pane.name, badge_of(pane), pane.reason, pane.id)
     badge = Badge("■", "quarantined", BAD) if event.type is EventType.QUARANTINED else Badge("✓", "released", GOOD)

@@ -144,11 +144,15 @@ def _incident_cells(panes: Sequence[Pane]) -> dict[str, Line]:
     return {"MODEL": (), "FOLDER": (), "TURNS": (), "REASON": (Span("one incident: ", bold(BAD)), say(members))}
 
 
+def failures(pane: Pane) -> Span:
+    failed = len(pane.turn.failed_subagents) if pane.turn else 0
+    return Span(f"✗ {count(failed, 'subagent')} failed" if failed else "", BAD)
+
+
 def reason(pane: Pane) -> Line:
     """The engine's reason, after whatever the badge alone would hide."""
-    failed = len(pane.turn.failed_subagents) if pane.turn else 0
     parts = (
-        Span(f"✗ {count(failed, 'subagent')} failed" if failed else "", BAD),
+        failures(pane),
         Span("≠ screen differs" if pane.answers_differ else "", WARNING),
         Span("acknowledged" if pane.acknowledged else "", ACCENT),
         say(pane.reason, PLAIN if pane.needs_operator or pane.unread else MUTED),

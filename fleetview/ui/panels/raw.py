@@ -9,7 +9,7 @@ from fleetview.ui.draw.boxes import placard
 from fleetview.ui.draw.inks import MUTED, STRONG, WARNING, bold
 from fleetview.ui.draw.lines import crop, gap, say
 from fleetview.ui.draw.mirror import cited_row, telling_rows, with_cursor
-from fleetview.ui.panels.panel import Contents, Panel
+from fleetview.ui.panels.panel import FAR, Contents, Panel
 from fleetview.ui.session import Session
 
 FIRST_HISTORY = 200
@@ -32,7 +32,9 @@ class RawPanel(Panel):
         return (self._pane, self._depth, self._requests) if self._pane and self._back is not None else None
 
     def move(self, by: int) -> None:
-        if self._back is not None:
+        if by >= FAR:
+            self.follow()
+        elif self._back is not None:
             self._back -= by
         elif by < 0 or by < self._resting_back:
             self._back, self._depth, self._requests = self._resting_back - by, FIRST_HISTORY, self._requests + 1

@@ -1,5 +1,7 @@
 """The top line: how the fleet stands, and whether this picture of it can be trusted."""
 
+from collections import Counter
+
 from fleetview.core.screen.picture import Line, Span
 from fleetview.core.vocabulary import State
 from fleetview.ui.draw.inks import ACCENT, BAD, GOOD, MUTED, PLAIN, TITLE, WARNING, WORKING, bold, loud
@@ -28,8 +30,7 @@ def status_line(session: Session, width: int) -> Line:
 def _tallies(session: Session) -> list[tuple[Span, int]]:
     panes = session.view.panes
     needy = [pane for pane in panes if pane.needs_operator]
-    shared = [pane.incident for pane in needy if pane.incident]
-    shared = [incident for incident in shared if shared.count(incident) > 1]
+    shared = [size for size in Counter(pane.incident for pane in needy if pane.incident).values() if size > 1]
     working = sum(pane.state is State.WORKING for pane in panes)
     unread = sum(pane.unread for pane in panes)
     benched = sum(credential.quarantine is not None for credential in session.view.credentials)
@@ -38,7 +39,7 @@ def _tallies(session: Session) -> list[tuple[Span, int]]:
         (Span("fleetview", TITLE), 2),
         (Span(count(len(panes), "agent"), PLAIN), 1),
         (need if needy else Span("✓ none needs you" if panes and not staleness(session) else "", GOOD), 0),
-        (Span(f"({len(shared)} in {count(len(set(shared)), 'incident')})" if shared else "", WARNING), 5),
+        (Span(f"({sum(shared)} in {count(len(shared), 'incident')})" if shared else "", WARNING), 5),
         (Span(f"● {working} working" if working else "", WORKING), 3),
         (Span(f"• {unread} unread" if unread else "", ACCENT), 4),
         (Span(f"■ {benched} quarantined" if benched else "", BAD), 1),

@@ -6,7 +6,7 @@ from fleetview.core.vocabulary import State
 from fleetview.ui.dialogs.reports import citation, stance
 from fleetview.ui.draw.badges import chip_of
 from fleetview.ui.draw.inks import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING, bold
-from fleetview.ui.draw.lines import fit, gap, join, say, spread, wrap
+from fleetview.ui.draw.lines import fit, gap, join, say, shorten, spread, width_of, wrap
 from fleetview.ui.draw.phrases import clock, folder, release_time
 from fleetview.ui.panels.fleet import reason
 from fleetview.ui.panels.status import staleness
@@ -24,7 +24,10 @@ def verdict_lines(session: Session, width: int, height: int) -> list[Line]:
 def _verdict(pane: Pane, width: int) -> Line:
     verdict = (chip_of(pane), gap(), say(pane.name, STRONG), gap(2), *reason(pane))
     where = folder(pane.cwd) + (f"@{pane.branch}" if pane.branch else "")
-    return spread(verdict, (say(" · ".join(filter(None, (where, pane.model, pane.target))), MUTED),), width - 2)
+    place = (say(" · ".join(filter(None, (where, pane.model, pane.target))), MUTED),)
+    # An answer runs to any length, but what an agent in need says is never cut for the sake of its whereabouts.
+    room = width if pane.needs_operator else max(width * 3 // 5, width - 5 - width_of(place))
+    return spread(shorten(verdict, room) if width_of(place) + room <= width - 3 else verdict, place, width - 2)
 
 
 def _witnesses(pane: Pane) -> Line:

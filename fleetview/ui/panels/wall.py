@@ -9,11 +9,12 @@ from fleetview.core.view import Pane
 from fleetview.ui.draw.badges import badge_of, chip_of
 from fleetview.ui.draw.boxes import FOCUSED, RESTING, box, placard
 from fleetview.ui.draw.inks import MUTED, STRONG, TITLE
-from fleetview.ui.draw.lines import crop, gap, say, shorten
+from fleetview.ui.draw.lines import crop, gap, join, say, shorten
 from fleetview.ui.draw.mirror import cited_row, telling_rows
 from fleetview.ui.draw.phrases import time_in_state
 from fleetview.ui.draw.table import keep_in_view
 from fleetview.ui.frame import Layer
+from fleetview.ui.panels.fleet import failures
 from fleetview.ui.panels.panel import why_no_panes
 from fleetview.ui.session import Session
 
@@ -57,12 +58,13 @@ class Wall:
     def _tile(self, pane: Pane, region: Region) -> Layer:
         session, chosen = self.session, pane.id == self.session.selected
         border = FOCUSED if chosen else RESTING._replace(ink=badge_of(pane).ink) if pane.needs_operator else RESTING
-        signs = Span("+" * (pane.id in session.marked) + "•" * pane.unread, TITLE)
+        signs = Span("+ " * (pane.id in session.marked) + "• " * pane.unread, TITLE)
         name = shorten((signs, say(pane.name, TITLE if chosen else STRONG)), region.width - 27)
         title = (*name, gap(), chip_of(pane), Span(f" {time_in_state(pane, session.now)}", MUTED))
         place = f"{self._cursor + 1}/{len(session.roster.panes)}" if chosen else None
         note = say(" · ".join(filter(None, (pane.agent, pane.credential, place))), MUTED)
-        lines = box(self._mirror(pane, region), region.width, region.height, border, title, (note,))
+        notes = join([(failures(pane),), (note,)], gap(2))
+        lines = box(self._mirror(pane, region), region.width, region.height, border, title, notes)
         return Layer(region, lines, partial(self._choose, pane.id), self.move)
 
     def _mirror(self, pane: Pane, region: Region) -> list[Line]:
