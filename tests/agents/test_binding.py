@@ -1,0 +1,244 @@
+"""Real processes and files, with screens as the rules would have read them."""
+
+import hashlib
+import re
+import sqlite3
+import sys
+import time
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from fleetview.agents.base import Seat
+from fleetview.agents.registry import load_agents
+from fleetview.core.screen.reading import Reading
+from fleetview.core.vocabulary import Activity
+from fleetview.host.processes import Process
+from tests.agents.samples import rows_of, write_cursor_store, write_opencode, write_rows
+from tests.support.waiting import wait_for
+
+ANSWER = "The parser dropped the last row."
+
+
+def seat(process, *prompts, rows=(ANSWER,), activity=Activity.READY, binding=None, prompted_at=None):
+    reading = Reading(activity, prompts=prompts)
+    return Seat(f"%{process.pid}", process, "", (*prompts, *rows), reading, binding, prompted_at)
+
+
+def link(name, one, *others):
+    return load_agents()[name].link(one, others)
+
+
+def sessions(name, *seats):
+    """What each seat is bound to at a first look, by itself."""
+    links = [link(name, one, *(other for other in seats if other is not one)) for one in seats]
+    assert all(found.binding.evidence if found.binding else found.why_unbound for found in links)
+    return [found.binding and found.binding.session_id for found in links]
+
+
+def stamp(at):
+    return datetime.fromtimestamp(at, UTC).isoformat()
+
+
+def test_claude_follows_its_session_file_through_a_clear(start, home, project):
+    process, agent = start("claude", "--resume"), load_agents()["claude"]
+    note = home / f".claude/sessions/{process.pid}.json"
+    moved = write_rows(home / ".claude/projects/elsewhere/first.jsonl", [])
+    write_rows(note, [{"sessionId": "first", "status": "waiting", "procStart": process.start_ticks}])
+    found = agent.link(seat(process), [])
+    assert (found.binding.path, found.activity, found.replays) == (str(moved), Activity.DIALOG, True)
+    write_rows(note, [{"sessionId": "second", "cwd": "/my work/a.b"}])
+    cleared = agent.link(seat(process, binding=found.binding), []).binding
+    assert cleared.path == str(home / ".claude/projects/-my-work-a-b/second.jsonl")
+    note.write_text("")
+    assert agent.link(seat(process, binding=cleared), []).binding == cleared
+
+
+def test_claude_ignores_the_session_file_of_an_earlier_process_with_its_pid(start, home):
+    process = start("claude")
+    write_rows(home / f".claude/sessions/{process.pid}.json", [{"sessionId": "old", "procStart": "1", "startedAt": 5}])
+    assert sessions("claude", seat(process)) == [None]
+
+
+def test_an_old_claude_is_told_from_its_twin_by_its_debug_log(start, home, project):
+    twins = {"a": start("claude"), "b": start("claude")}
+    for name, process in twins.items():
+        rows = [{"type": "user", "timestamp": stamp(time.time()), "message": {"content": "same"}}]
+        write_rows(home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project)) / f"{name}.jsonl", rows)
+        write_rows(home / f".claude/debug/{name}.txt", [f"Writing to .claude.json.tmp.{process.pid}.1798227422041"])
+    assert sessions("claude", *(seat(process, "same") for process in twins.values())) == ["a", "b"]
+
+
+@pytest.fixture
+def pi_file(home, project):
+    def write(name, *prompts, at=None, answer=ANSWER):
+        at = stamp(at or time.time())
+        rows = [{"type": "session", "id": name, "timestamp": at, "cwd": str(project)}]
+        for prompt in prompts:
+            rows.append({"type": "message", "timestamp": at, "message": {"role": "user", "content": prompt}})
+            reply = {"role": "assistant", "content": answer, "stopReason": "stop"}
+            rows += [{"type": "message", "timestamp": at, "message": reply}] if answer else []
+        return write_rows(home / ".pi/agent/sessions" / f"-{str(project).replace('/', '-')}--" / f"{name}.jsonl", rows)
+
+    return write
+
+
+def test_panes_in_one_folder_get_the_files_that_their_screens_show(start, pi_file):
+    pi_file("a", "fix the parser", "go on")
+    pi_file("b", "write the docs", "go on")
+    pi_file("newest", "something else")
+    seats = [seat(start("pi"), "write  the docs", "go on"), seat(start("pi"), "fix the parser", "go on")]
+    assert sessions("pi", *seats, seat(start("pi"), rows=())) == ["b", "a", None]
+
+
+def test_twins_stay_unbound_until_the_watcher_has_seen_when_each_was_prompted(start, pi_file):
+    first, second, now = start("pi"), start("pi"), time.time()
+    pi_file("a", "same", at=now)
+    assert sessions("pi", seat(first, "same"), seat(second, "same")) == [None, None]
+    pi_file("b", "same", at=now + 0.7)
+    assert sessions("pi", seat(first, "same"), seat(second, "same")) == [None, None]
+    timed = [seat(first, "same", prompted_at=now + 0.3), seat(second, "same", prompted_at=now + 1)]
+    assert sessions("pi", *timed) == ["a", "b"]
+
+
+def test_a_working_pane_never_gets_a_finished_turn_or_a_file_that_another_holds(start, pi_file):
+    pi_file("done", "same")
+    assert sessions("pi", seat(start("pi"), "same", activity=Activity.BUSY)) == [None]
+    owner = seat(start("pi"), "same")
+    owner = replace(owner, binding=link("pi", owner).binding)
+    assert sessions("pi", owner, seat(start("pi"), "same")) == ["done", None]
+
+
+def test_an_old_file_is_bound_only_if_its_end_is_on_the_screen(start, pi_file):
+    pi_file("yesterday", "fix it", at=time.time() - 86400)
+    process = start("pi")
+    assert sessions("pi", seat(process, "fix it", rows=["Error: No API key found"])) == [None]
+    resumed = link("pi", seat(process, "fix it"))
+    assert (resumed.binding.session_id, resumed.replays) == ("yesterday", True)
+
+
+def test_a_binding_survives_scrolling_and_follows_a_new_conversation(start, pi_file):
+    process, agent = start("pi"), load_agents()["pi"]
+    pi_file("first", "fix it")
+    held = agent.link(seat(process, "fix it"), []).binding
+    assert agent.link(seat(process, rows=["tool output"], binding=held), []).binding == held
+    assert agent.link(seat(process, "not written yet", binding=held), []).binding == held
+    moved_on = seat(process, "another thing", rows=(), activity=Activity.BUSY, binding=held)
+    assert agent.link(moved_on, []).binding is None
+    pi_file("second", "another thing", answer=None)
+    assert agent.link(moved_on, []).binding.session_id == "second"
+
+
+def test_the_transcript_of_a_subagent_is_never_a_panes(start, pi_file, project):
+    process = start("pi")
+    write_rows(project / ".pi/fleet/conversations/run.jsonl", [{"backendSessionId": str(pi_file("child", "survey"))}])
+    assert sessions("pi", seat(process, "survey")) == [None]
+
+
+def test_a_headless_run_gets_the_conversation_that_began_with_it_unless_it_has_a_twin(start, pi_file):
+    runs = [seat(start("pi"), rows=(), activity=Activity.UNKNOWN) for _ in range(2)]
+    pi_file("run", "hi", answer=None)
+    assert sessions("pi", runs[0]) == ["run"]
+    assert sessions("pi", *runs) == [None, None]
+
+
+def test_gemini_is_bound_by_its_screen_or_its_arguments(start, home, project):
+    write_rows(home / ".gemini/projects.json", [{"projects": {str(project): "p"}}])
+    fresh, resumed = start("gemini"), start("gemini", "--resume", "bbbbbbbb-2")
+    for name in ("aaaaaaaa-1", "bbbbbbbb-2"):
+        rows = [{"sessionId": name, "projectHash": "h"}, {"type": "user", "content": [{"text": f"task {name}"}]}]
+        write_rows(home / f".gemini/tmp/p/chats/session-now-{name[:8]}.jsonl", rows)
+    assert sessions("gemini", seat(fresh, "task aaaaaaaa-1"), seat(resumed)) == ["aaaaaaaa-1", "bbbbbbbb-2"]
+
+
+@pytest.fixture
+def rollout(home, project):
+    def write(name, at, source="user"):
+        events = [{"type": "task_started", "turn_id": name}, {"type": "user_message", "message": "same"}]
+        rows = [{"type": "session_meta", "payload": {"id": name, "cwd": str(project), "thread_source": source}}]
+        rows += [{"type": "event_msg", "timestamp": stamp(at), "payload": event} for event in events]
+        return write_rows(home.resolve() / f".codex/sessions/{datetime.now(UTC):%Y/%m/%d}/rollout-{name}.jsonl", rows)
+
+    return write
+
+
+def start_daemon(start, home, held):
+    daemon = start("codex", "app-server", hold=held)
+    write_rows(home / ".codex/app-server-daemon/daemon.pid", [{"pid": daemon.pid}])
+    return daemon
+
+
+def test_an_embedded_codex_gets_the_thread_that_it_used_last_and_no_daemon(start, home, rollout):
+    start_daemon(start, home, [])
+    process = start("codex", hold=[rollout("left", 1), rollout("current", 2), rollout("child", 3, "subagent")])
+    found = link("codex", seat(process))
+    assert (found.binding.session_id, found.runner) == ("current", None)
+    process.tell()
+    assert link("codex", seat(process, binding=found.binding)) == found
+
+
+def test_codex_is_found_under_its_launcher(tmux, home, tmp_path, rollout):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner/codex").write_text(f"held = open({str(rollout('own', 1))!r}); input()")
+    (tmp_path / "codex").write_text(f"'{sys.executable}' '{tmp_path}/inner/codex'; exit")
+    pane = tmux.spawn("sh", tmp_path / "codex", env={"HOME": home})
+    pid = int(tmux("display", "-p", "-t", pane, "#{pane_pid}"))
+    assert wait_for(lambda: link("codex", seat(Process.find(pid))).binding).session_id == "own"
+
+
+def test_codex_panes_with_one_daemon_and_one_prompt_are_told_apart_by_their_logs(start, home, rollout):
+    panes, now = [start("codex") for _ in range(3)], time.time()
+    daemon = start_daemon(start, home, [rollout(name, now + number) for number, name in enumerate("cab")])
+    seats = [seat(process, "same") for process in panes]
+    assert sessions("codex", *seats) == [None] * 3
+    with closing(sqlite3.connect(home / ".codex/logs_2.sqlite")) as logs, logs:
+        logs.execute("CREATE TABLE logs (ts, ts_nanos, feedback_log_body, thread_id, process_uuid)")
+        for process, at in zip(panes, (now + 1.02, now + 2.02, now + 0.02), strict=True):
+            row = (int(at), int(at % 1 * 1e9), "runtime metrics reset skipped: no reader", f"pid:{process.pid}:x")
+            logs.execute("INSERT INTO logs VALUES (?, ?, ?, NULL, ?)", row)
+    assert sessions("codex", *seats) == ["a", "b", "c"]
+    assert link("codex", *seats).runner == daemon.id
+    daemon.end()
+    dead = link("codex", *seats).runner
+    assert (dead.pid, Process.revive(dead)) == (daemon.pid, None)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells the offset of another process's descriptor")
+def test_opencode_is_bound_by_its_own_lines_in_the_shared_log(start, home):
+    rows = rows_of("opencode", "delegate") + rows_of("opencode", "empty")
+    parent, child, other = (row["id"] for row in rows if row["table"] == "session")
+    folder = write_opencode(home / ".local/share/opencode/opencode.db", rows).parent
+    log = write_rows(folder / "log/opencode.log", [])
+    first, second, fresh = (start("opencode", hold=[log]) for _ in range(3))
+    for process, run, words in [
+        (first, "a1", f"message=loop session.id={child}"),
+        (second, "b2", f"message=loop session.id={other}"),
+        (first, "a1", "message=tracking"),
+        (fresh, "c3", "message=init"),
+    ]:
+        process.tell(f"timestamp=now level=INFO run={run} {words}")
+    assert sessions("opencode", seat(first), seat(second), seat(fresh)) == [parent, other, None]
+
+
+def test_opencode_without_offsets_is_bound_by_its_screen(start, home, project):
+    rows = [*rows_of("opencode", "delegate"), *rows_of("opencode", "cut-off")]
+    write_opencode(
+        home / ".local/share/opencode/opencode.db",
+        [{**r, "directory": str(project)} if r["table"] == "session" else r for r in rows],
+    )
+    assert sessions("opencode", seat(start("opencode"), "Survey it #delegate")) == [rows[0]["id"]]
+
+
+def test_cursor_is_bound_by_its_open_store_its_arguments_or_its_screen(start, home, project):
+    chats = home.resolve() / ".cursor/chats" / hashlib.md5(str(project).encode()).hexdigest()
+    stores = [write_cursor_store(chats / name / "store.db", []) for name in ("held", "named")]
+    child = write_cursor_store(chats / "child/store.db", [], subagentInfo={"parent": "held"})
+    processes = [start("cursor-agent", hold=[stores[0], child]), start("cursor-agent", "--resume", "named")]
+    shown = seat(start("cursor-agent"), "fix it")
+    folder = home / ".cursor/projects" / re.sub(r"[^A-Za-z0-9]+", "-", str(project)).strip("-") / "agent-transcripts"
+    write_rows(
+        folder / "shown/shown.jsonl", [{"role": "user", "message": {"content": "<user_query>fix it</user_query>"}}]
+    )
+    assert sessions("cursor", *map(seat, processes), shown) == ["held", "named", "shown"]

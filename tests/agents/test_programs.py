@@ -1,0 +1,118 @@
+import base64
+import json
+import shlex
+
+import pytest
+
+from fleetview.agents.base import Mode
+from fleetview.agents.registry import load_agents
+from tests.agents.samples import write_rows
+
+INTERACTIVE = {
+    "claude": ["claude", "claude --permission-mode default", "claude 'update the docs'", "claude --agent doctor"],
+    "codex": ["node /x/.bin/codex", "/x/codex -p exec", "codex resume 01", "/x/codex-aarch64-apple-darwin"],
+    "pi": ["pi '' ''", "node /x/@earendil-works/pi-coding-agent/dist/cli.js"],
+    "gemini": ["node --max-old-space-size=9 /x/bin/gemini -r", "node -r ./hook.js /x/@google/gemini-cli/dist/index.js"],
+    "opencode": ["opencode -c", "/x/opencode.exe /work", "bun run /x/.opencode"],
+    "cursor": ["cursor-agent", "/x/agent --use-system-ca /x/cursor-agent/versions/1/index.js --resume a"],
+}
+INTERACTIVE["claude"] += ["/x/claude/versions/2.1.358", "node /x/@anthropic-ai/claude-code/cli.js", "sh /x/claude"]
+INTERACTIVE["codex"] += ["python3.12 -u /demo/codex", "/x/Python.app/Contents/MacOS/Python /demo/codex.py"]
+HEADLESS = [
+    "claude -p update",
+    "codex -m x exec hi",
+    "pi -p hi",
+    "gemini --prompt=hi",
+    "opencode run",
+    "cursor-agent -p",
+]
+NOT_AGENTS = [
+    "vim claude",
+    "claude mcp serve",
+    "claude --version",
+    "codex login",
+    "codex -c a=b app-server",
+    "bash",
+    "",
+]
+NOT_AGENTS += [
+    "sh -c claude",
+    "node serve.js codex",
+    "opencode serve",
+    "gemini mcp",
+    "pi install x",
+    "agent",
+    "claudette",
+]
+
+
+def recognised(line):
+    argv = shlex.split(line)
+    return {name: mode for name, agent in load_agents().items() if (mode := agent.recognise("", argv, ""))}
+
+
+def test_every_folder_is_an_agent_and_instances_are_fresh():
+    assert sorted(load_agents()) == ["claude", "codex", "cursor", "gemini", "generic", "opencode", "pi"]
+    assert load_agents()["claude"] is not load_agents()["claude"]
+
+
+@pytest.mark.parametrize(("name", "line"), [(name, line) for name, lines in INTERACTIVE.items() for line in lines])
+def test_a_conversation_is_recognised_by_one_agent(name, line):
+    assert recognised(line) == {name: Mode.INTERACTIVE}
+
+
+@pytest.mark.parametrize("line", HEADLESS)
+def test_a_headless_run_is_told_apart(line):
+    assert list(recognised(line).values()) == [Mode.HEADLESS]
+
+
+@pytest.mark.parametrize("line", NOT_AGENTS)
+def test_other_programs_and_chores_are_not_agents(line):
+    assert recognised(line) == {}
+
+
+def account(name, process, provider=None):
+    return load_agents()[name].account(process, provider, lambda secret: f"{len(secret):08}")
+
+
+@pytest.mark.parametrize(
+    ("name", "variable", "provider", "label", "default"),
+    [
+        ("claude", "CLAUDE_CONFIG_DIR", None, "claude-work", "claude"),
+        ("codex", "CODEX_HOME", None, "codex-work", "codex"),
+        ("pi", "PI_CODING_AGENT_DIR", "openai", "pi-work-openai", "pi-openai"),
+        ("opencode", "XDG_DATA_HOME", "openai", "opencode-work-openai", "opencode-openai"),
+        ("gemini", "GEMINI_CLI_HOME", None, "gemini-work", "gemini"),
+        ("cursor", "CURSOR_CONFIG_DIR", None, "cursor-work", "cursor"),
+    ],
+)
+def test_a_login_is_its_folder_however_that_is_reached(start, project, name, variable, provider, label, default):
+    (project / "alias").symlink_to(project / ".work")
+    direct = account(name, start(name, **{variable: str(project / ".work")}), provider)
+    assert (direct.label, direct.folder) == (label, str(project / ".work"))
+    assert account(name, start(name, **{variable: "alias"}), provider).key == direct.key
+    assert account(name, start(name), provider).label == default
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "pi", "opencode", "gemini", "cursor"])
+def test_a_key_leaves_only_as_its_fingerprint(start, name):
+    process = start(name, **{load_agents()[name].controls.key_variables[0]: "sk-secret"})
+    found = account(name, process, "anthropic")
+    assert found.key == f"{name}:key:00000009"
+    assert "secret" not in repr(found)
+
+
+def test_a_stored_login_wins_where_the_cli_prefers_it(start, home):
+    claims = {"https://api.openai.com/auth": {"chatgpt_user_id": "user-1", "chatgpt_account_id": "team"}}
+    token = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
+    write_rows(home / ".codex/auth.json", [{"tokens": {"id_token": f"a.{token}.c"}}])
+    write_rows(home / ".pi/agent/auth.json", [{"anthropic": {"type": "oauth"}}])
+    declined = {"customApiKeyResponses": {"rejected": ["k" * 20]}}
+    write_rows(home / ".claude.json", [{"oauthAccount": {"accountUuid": "u", "organizationUuid": "o"}, **declined}])
+    keys = {"OPENAI_API_KEY": "k" * 30, "ANTHROPIC_API_KEY": "k" * 30}
+    found = [account(name, start(name, **keys)) for name in ("codex", "pi", "claude")]
+    assert [(one.label, one.identity) for one in found] == [
+        ("codex", "user-1/team"),
+        ("pi-anthropic", None),
+        ("claude", "u/o"),
+    ]
