@@ -101,3 +101,10 @@ def test_explain_and_turns(operator):
     assert "(rule usage-limit, row 7)" in screen
     assert "retrying: inside a prompt" in screen
     assert any("EXHAUSTED" in row and "47s" in row for row in operator.press("escape", "t").rows)
+
+
+def test_a_prompt_on_its_way_and_interim_text_are_labelled(operator):
+    operator.fleet.talk["%1"] = [Message(Voice.INTERIM, "all done"), Message(Voice.PROMPT, "next", label="sending")]
+    assert "you  sending" in operator.look().screen
+    assert "codex  interim" in operator.screen
+    assert "✓ answer" not in operator.screen

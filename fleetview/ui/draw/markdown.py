@@ -1,4 +1,4 @@
-"""An answer as Markdown. Nothing in it is dropped or decoded: HTML, entities and images stay as they were written."""
+"""An answer as Markdown. HTML, entities, links and images stay as they were written, so that nothing is hidden."""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -15,6 +15,7 @@ from rich.theme import Theme
 from fleetview.core.screen.picture import Colour, Ink, Line, Span
 from fleetview.ui.draw.lines import bounded, text_of, wrap
 
+MOST_LINES = 600  # laying out more would hold a key up
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _PARSER.disable(["entity", "image", "reference", "autolink", "link"])
 _STYLES = {"code": "cyan", "block_quote": "italic", "item.bullet": "blue", "item.number": "blue", "hr": "dim"}
@@ -51,6 +52,8 @@ class _Answer(Markdown):
 
 
 def markdown(text: str, width: int) -> list[Line]:
+    if text.count("\n") > MOST_LINES:
+        return wrap(text, width)
     answer = _Answer(bounded(text))
     if any(token.level > 8 for token in answer.parsed):  # indentation would leave the words no room
         return wrap(text, width)
