@@ -24,8 +24,10 @@ def database_stamp(path: str) -> tuple[Stamp, Stamp]:
 @contextmanager
 def snapshot(path: str) -> Iterator[sqlite3.Connection]:
     """One read transaction. Raises sqlite3.Error if the database is missing, locked or corrupt."""
+    if stamp_of(path) is None:
+        raise sqlite3.OperationalError("no such file")
     if not Path(path).is_file():
-        raise sqlite3.OperationalError("not a regular file" if stamp_of(path) else "no such file")
+        raise sqlite3.OperationalError("not a regular file")
     address = f"{Path(path).absolute().as_uri()}?{_options(path)}"
     with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as database:
         database.text_factory = lambda data: data.decode(errors="replace")

@@ -102,6 +102,14 @@ def open_tail(path: str | Path) -> Iterator[Tail]:
         os.close(descriptor)
 
 
+def files_like(folder: Path, pattern: str) -> list[Path]:
+    """A glob for a folder whose name comes from someone else's data, and may be no path at all."""
+    try:
+        return sorted(folder.glob(pattern))
+    except (OSError, ValueError):
+        return []
+
+
 def head_of(path: str | Path, size: int) -> bytes:
     """The first bytes of a file, or none if it cannot be read."""
     try:

@@ -5,6 +5,7 @@ import re
 import sqlite3
 import sys
 import time
+import uuid
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -73,9 +74,11 @@ def test_an_old_claude_is_told_from_its_twin_by_its_debug_log(start, home, proje
 
 @pytest.fixture
 def pi_file(home, project):
-    def write(name, *prompts, at=None, answer=ANSWER):
+    def write(name, *prompts, at=None, answer=ANSWER, created_at=None):
         at = stamp(at or time.time())
-        rows = [{"type": "session", "id": name, "timestamp": at, "cwd": str(project)}]
+        rows = [
+            {"type": "session", "id": name, "timestamp": stamp(created_at) if created_at else at, "cwd": str(project)}
+        ]
         for prompt in prompts:
             rows.append({"type": "message", "timestamp": at, "message": {"role": "user", "content": prompt}})
             reply = {"role": "assistant", "content": answer, "stopReason": "stop"}
@@ -131,6 +134,22 @@ def test_a_binding_survives_scrolling_and_follows_a_new_conversation(start, pi_f
     assert agent.link(moved_on, []).binding.session_id == "second"
 
 
+def test_the_same_prompt_in_a_new_conversation_moves_the_binding(start, pi_file):
+    process, now = start("pi"), time.time()
+    pi_file("first", "same", at=now)
+    held = link("pi", seat(process, "same")).binding
+    pi_file("second", "same", at=now + 60)
+    assert sessions("pi", seat(process, "same", binding=held, prompted_at=now + 60.2)) == ["second"]
+
+
+def test_twins_started_apart_are_told_by_when_their_conversations_began(start, pi_file):
+    early, late, now = start("pi"), start("pi"), time.time()
+    late.id = replace(late.id, started_at=now + 10)
+    pi_file("a", "same", at=now + 20, created_at=now)
+    pi_file("b", "same", at=now + 20, created_at=now + 11)
+    assert sessions("pi", seat(early, "same"), seat(late, "same")) == ["a", "b"]
+
+
 def test_the_transcript_of_a_subagent_is_never_a_panes(start, pi_file, project):
     process = start("pi")
     write_rows(project / ".pi/fleet/conversations/run.jsonl", [{"backendSessionId": str(pi_file("child", "survey"))}])
@@ -170,6 +189,24 @@ def start_daemon(start, home, held):
     return daemon
 
 
+def write_log(home, words, processes, times):
+    with closing(sqlite3.connect(home / ".codex/logs_2.sqlite")) as logs, logs:
+        logs.execute("CREATE TABLE logs (ts, ts_nanos, feedback_log_body, thread_id, process_uuid)")
+        for process, at in zip(processes, times, strict=True):
+            logs.execute(
+                "INSERT INTO logs VALUES (?, ?, ?, NULL, ?)",
+                (int(at), int(at % 1 * 1e9), words, f"pid:{process.pid}:x"),
+            )
+
+
+def test_codex_panes_prompted_at_one_instant_are_told_apart_by_when_they_connected(start, home, rollout):
+    panes, now = [start("codex") for _ in range(2)], time.time()
+    threads = [str(uuid.UUID(int=int((now + delay) * 1000) << 80 | 7 << 76)) for delay in (1.04, 0.04)]
+    start_daemon(start, home, [rollout(thread, now + 5) for thread in threads])
+    write_log(home, "connected app-server platform", panes, (now + 1, now))
+    assert sessions("codex", *(seat(process, "same") for process in panes)) == threads
+
+
 def test_an_embedded_codex_gets_the_thread_that_it_used_last_and_no_daemon(start, home, rollout):
     start_daemon(start, home, [])
     process = start("codex", hold=[rollout("left", 1), rollout("current", 2), rollout("child", 3, "subagent")])
@@ -193,11 +230,7 @@ def test_codex_panes_with_one_daemon_and_one_prompt_are_told_apart_by_their_logs
     daemon = start_daemon(start, home, [rollout(name, now + number) for number, name in enumerate("cab")])
     seats = [seat(process, "same") for process in panes]
     assert sessions("codex", *seats) == [None] * 3
-    with closing(sqlite3.connect(home / ".codex/logs_2.sqlite")) as logs, logs:
-        logs.execute("CREATE TABLE logs (ts, ts_nanos, feedback_log_body, thread_id, process_uuid)")
-        for process, at in zip(panes, (now + 1.02, now + 2.02, now + 0.02), strict=True):
-            row = (int(at), int(at % 1 * 1e9), "runtime metrics reset skipped: no reader", f"pid:{process.pid}:x")
-            logs.execute("INSERT INTO logs VALUES (?, ?, ?, NULL, ?)", row)
+    write_log(home, "runtime metrics reset skipped: no reader", panes, (now + 1.02, now + 2.02, now + 0.02))
     assert sessions("codex", *seats) == ["a", "b", "c"]
     assert link("codex", *seats).runner == daemon.id
     daemon.end()

@@ -128,6 +128,14 @@ def test_a_gemini_subagent_ends_as_its_text_says_although_its_call_succeeds(tmp_
     assert (run.answer or run.error).endswith("So far.")
 
 
+@pytest.mark.parametrize("name", ["x" * 300, "a\0b"], ids=["long", "nul"])
+def test_a_header_that_names_no_possible_folder_gives_no_news(tmp_path, name):
+    for agent_name, case, key in (("gemini", "delegate-auth", "sessionId"), ("pi", "subagent", "cwd")):
+        header, *rows = rows_of(agent_name, case)
+        agent, binding = opened(agent_name, path := write_rows(tmp_path / "a.jsonl", [{**header, key: name}, *rows]))
+        assert agent.follow_up(binding, news(agent_name, path)[0]) is None
+
+
 def files_under(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 

@@ -16,7 +16,7 @@ from fleetview.agents.toolkit.memo import FileMemo, Recent
 from fleetview.agents.toolkit.programs import Command, Workers
 from fleetview.core.vocabulary import Activity, ProcessId
 from fleetview.host.processes import Process
-from fleetview.host.tail import head_of, stamp_of
+from fleetview.host.tail import files_like, head_of, stamp_of
 
 _ACTIVITIES = {"idle": Activity.READY, "busy": Activity.BUSY, "waiting": Activity.DIALOG}
 _SESSION_ID = re.compile(r"[\w-]{1,100}", re.ASCII)
@@ -40,7 +40,9 @@ def _project_folder(config: Path, cwd: str) -> Path:
 def _transcript(config: Path, cwd: str, session_id: str) -> Path:
     """The file, or else where it should appear. A long path is abbreviated, and a resumed session stays where it is."""
     expected = _project_folder(config, cwd) / f"{session_id}.jsonl"
-    return expected if stamp_of(expected) else next(config.glob(f"projects/*/{session_id}.jsonl"), expected)
+    return (
+        expected if stamp_of(expected) else min(files_like(config, f"projects/*/{session_id}.jsonl"), default=expected)
+    )
 
 
 class Sessions:

@@ -7,7 +7,7 @@ from fleetview.agents.toolkit.decoder import Decoder
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import Gist, catch_up, finished
 from fleetview.core.vocabulary import Outcome, Subagent
-from fleetview.host.tail import stamp_of
+from fleetview.host.tail import files_like, stamp_of
 
 TOOLS = ("Agent", "Task")
 _STOPPED = ("killed", "stopped", "cancelled")
@@ -24,7 +24,7 @@ def transcript_of_agent(parent: str, agent_id: str) -> str | None:
 
 def transcript_of_call(parent: str, call_id: str) -> str | None:
     """A run in the foreground tells its parent its id only when it ends."""
-    notes = (Path(parent).with_suffix("") / "subagents").glob("*.meta.json")
+    notes = files_like(Path(parent).with_suffix("") / "subagents", "*.meta.json")
     note = next((note for note in notes if Fields.load(note).text("toolUseId") == call_id), None)
     return str(note).removesuffix(".meta.json") + ".jsonl" if note else None
 

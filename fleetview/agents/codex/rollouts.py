@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fleetview.agents.toolkit.decoder import rows_with
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.journal import header_of
-from fleetview.host.tail import open_tail
+from fleetview.host.tail import files_like, open_tail
 
 THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -53,12 +53,12 @@ def find_rollout(neighbour: str, thread_id: str) -> str | None:
         return None
     sessions, born = sessions_folder(neighbour), born_at(thread_id)
     folders = [Path(neighbour).parent, *(day_folders(sessions, born) if sessions and born else ())]
-    return next((str(file) for folder in folders for file in folder.glob(f"rollout-*{thread_id}.jsonl")), None)
+    return next((str(file) for folder in folders for file in files_like(folder, f"rollout-*{thread_id}.jsonl")), None)
 
 
 def rollouts_of(sessions: Path, thread_id: str) -> list[Path]:
     """A thread has one more file for each time that it was rewound. The newest is last."""
-    return sorted(sessions.glob(f"*/*/*/rollout-*{thread_id}*.jsonl")) if THREAD_ID.fullmatch(thread_id) else []
+    return files_like(sessions, f"*/*/*/rollout-*{thread_id}*.jsonl") if THREAD_ID.fullmatch(thread_id) else []
 
 
 def related_rollouts(rollout: Path, sessions: Path) -> list[Path]:

@@ -15,7 +15,7 @@ from fleetview.agents.toolkit.memo import Recent
 from fleetview.agents.toolkit.programs import Command, Workers
 from fleetview.host.databases import database_stamp
 from fleetview.host.processes import Process
-from fleetview.host.tail import stamp_of
+from fleetview.host.tail import files_like, stamp_of
 
 _CHAT_ID = re.compile(r"[\w-]{1,100}", re.ASCII)
 
@@ -79,7 +79,9 @@ class Chats(Matcher):
         slugs = {re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-") for path in _workspaces(process)}
         roots = {*config_folders(process), *([process.home / ".cursor"] if process.home else ())}
         folders = [root / "projects" / slug / "agent-transcripts" for root in roots for slug in slugs]
-        files = [file for folder in folders for pattern in ("*.jsonl", "*/*.jsonl") for file in folder.glob(pattern)]
+        files = [
+            file for folder in folders for pattern in ("*.jsonl", "*/*.jsonl") for file in files_like(folder, pattern)
+        ]
         return [str(file) for file in files if (stamp := stamp_of(file)) and stamp[2] / 1e9 >= process.id.started_at]
 
     def session_id(self, path: str) -> str:

@@ -15,6 +15,7 @@ from fleetview.agents.toolkit.matching import Matcher, TieBreaker
 from fleetview.agents.toolkit.memo import FileMemo
 from fleetview.agents.toolkit.programs import Command
 from fleetview.host.processes import Process
+from fleetview.host.tail import files_like
 
 RESUME_FLAGS = ("--resume", "-r")
 
@@ -57,6 +58,6 @@ class Chats(Matcher):
     def named(self, seat: Seat) -> Binding | None:
         session_id = Command.parse(seat.process.argv).value("--session-id", *RESUME_FLAGS) or ""
         folder, short = self._folder(seat.process), _ID_IN_NAME.match(session_id)
-        files = map(str, folder.glob(f"session-*-{short[0]}.jsonl")) if folder and short else ()
+        files = map(str, files_like(folder, f"session-*-{short[0]}.jsonl")) if folder and short else ()
         path = min((path for path in files if self.session_id(path) == session_id), default=None)
         return self.bind(path, "named on the command line") if path else None

@@ -7,7 +7,7 @@ from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import finished
 from fleetview.agents.toolkit.journal import header_of
 from fleetview.core.vocabulary import Outcome, Subagent
-from fleetview.host.tail import stamp_of
+from fleetview.host.tail import files_like, stamp_of
 
 TOOLS = ("invoke_agent", "delegate_to_agent")
 
@@ -40,5 +40,5 @@ def ended(parent: Path, call: Fields, report: str) -> Subagent:
 def last_progress(parent: Path) -> float | None:
     """When any subagent of a conversation last wrote. A run's id reaches its parent only at its end."""
     folder = _folder(parent)
-    stamps = filter(None, map(stamp_of, folder.glob("*.jsonl") if folder else ()))
+    stamps = filter(None, map(stamp_of, files_like(folder, "*.jsonl") if folder else ()))
     return max((written / 1e9 for _, _, written in stamps), default=None)

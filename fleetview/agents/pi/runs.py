@@ -16,7 +16,7 @@ from fleetview.agents.toolkit.journal import Journal, first_rows, header_of
 from fleetview.core.records import Delegation
 from fleetview.core.vocabulary import Outcome, Subagent
 from fleetview.core.wording import one_line
-from fleetview.host.tail import open_tail, stamp_of
+from fleetview.host.tail import files_like, open_tail, stamp_of
 
 TOOL = "subagent"
 
@@ -28,7 +28,7 @@ _MOST_ROWS, _RUNS_PER_CHILD, _CHILD_BYTES = 10_000, 8, 16 << 20
 
 
 def run_logs(cwd: str) -> list[str]:
-    return [str(log) for log in Path(cwd, _LOGS).glob("*.jsonl")] if "\0" not in cwd else []
+    return [str(log) for log in files_like(Path(cwd, _LOGS), "*.jsonl")]
 
 
 def _log_of(parent: str, folder: str, run_id: str) -> str | None:
