@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from fleetview.core.likeness import same_message, same_text, shows
+from fleetview.core.likeness import letters, same_message, same_text, shows
 from fleetview.core.records import Aside, Delegation, Ending, Prompt, Record, Stop, Text, ToolCall, ToolResult, Wake
 from fleetview.core.turn import Phase, Turn
 from fleetview.core.view import Message, Voice
@@ -72,7 +72,7 @@ class Dialogue:
             place, said_id = self._speech
             said = self.messages[place].text
             if same_message(said, text.text):
-                self._change(place, text=max(said, text.text, key=len))
+                self._change(place, text=max(said, text.text, key=lambda words: len(letters(words))))
                 self._speech = None if text.interim else self._speech
                 return
             self._change(place, voice=Voice.INTERIM)

@@ -103,7 +103,7 @@ class Recheck:
             return is_new_prompt or not memory.at_work
         # A whole turn can fit between two looks. Scrolling, or switching conversation, shows other prompts too.
         earlier = reading.prompts[-2] if len(reading.prompts) > 1 else ""
-        follows = shows(earlier, memory.prompt) or (not earlier and not sight.replays and reading.ending is not None)
+        follows = shows(earlier, memory.prompt) and bool(earlier or not sight.replays)
         return is_new_prompt and follows and bool(reading.reply or reading.ending)
 
     def _is_accounted_for(self, is_new_prompt: bool, reading: Reading) -> bool:

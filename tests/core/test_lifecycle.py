@@ -1,0 +1,39 @@
+import pytest
+
+from fleetview.core.lifecycle import Signal
+from fleetview.core.records import Ending, Stop
+from fleetview.core.settlement import Grounds, apply
+from fleetview.core.turn import Order, Phase, Turn, Work
+from fleetview.core.vocabulary import Cause, Fault, Witness
+
+# What becomes of a turn whose last word is an answer: its next phase, or its outcome. A dot is no change.
+EXPECTED = """
+            sent              running           paused            waiting        settled
+PROGRESSED  running           .                 running           running        .
+PAUSED      .                 paused            .                 .              .
+STOPPED     .                 completed         completed         completed      .
+DEFERRED    .                 waiting           waiting           .              .
+RESTED      .                 .                 completed         .              .
+NOTICED     backend_exhausted backend_exhausted backend_exhausted .              .
+CANCELLED   .                 interrupted       interrupted       .              .
+TIMED_OUT   backend_error     empty_result      completed         empty_result   .
+SUPERSEDED  .                 interrupted       completed         .              .
+ORPHANED    worker_exited     worker_exited     completed         worker_exited  .
+OVERSPENT   .                 turn_budget       turn_budget       turn_budget    .
+FORCED      failed            failed            failed            failed         .
+"""
+PHASES, *ROWS = (line.split() for line in EXPECTED.strip().splitlines())
+CELLS = {(phase, name): cell for name, *cells in ROWS for phase, cell in zip(PHASES, cells, strict=True)}
+
+
+@pytest.mark.parametrize("signal", Signal)
+@pytest.mark.parametrize("phase", Phase)
+def test_every_phase_against_every_signal(phase, signal):
+    work = Work(spoken="Done.", message="Done.", is_answer=True, stop=Stop(2.0, Ending.FINISHED))
+    turn = Turn("t1", "%1", "api", "claude", 1.0, phase=phase, work=work)
+    grounds = Grounds(3.0, Witness.SCREEN, Fault(Cause.SPENT, "limit"), order=Order("sam", "stuck"))
+
+    after = apply(turn, signal, grounds)
+
+    assert ("." if after is turn else after.phase if after.is_open else after.outcome) == CELLS[phase, signal.name]
+    assert after is turn or after.is_open == (after.phase is not Phase.SETTLED) == (after.settled_at is None)

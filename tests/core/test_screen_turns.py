@@ -1,0 +1,124 @@
+"""Turns, limits and errors that only the screen shows."""
+
+from dataclasses import replace
+
+import pytest
+
+from fleetview.core.lifecycle import Signal
+from fleetview.core.records import Ending
+from fleetview.core.screen.reading import Reading
+from fleetview.core.settlement import Grounds
+from fleetview.core.sight import Transcript
+from fleetview.core.turn import Order
+from fleetview.core.vocabulary import Activity, Cause, Fault, Witness
+from tests.core.scene import LIMIT, OVERLOADED, Scene, busy, ready
+
+
+@pytest.fixture
+def scene():
+    return Scene(Transcript.NONE)
+
+
+def test_an_old_answer_is_no_turn_and_an_unknown_screen_is_not_idle(scene):
+    assert (scene.hold(5, ready("hi", reply="Hello.")).outcomes, scene.state) == ([], "idle")
+    assert scene.look(Reading()).state == "unknown"
+
+
+def test_work_opens_a_turn_that_its_reply_completes_once_the_screen_is_still(scene):
+    scene.look(busy("fix it")).look(ready("fix it", reply="Half"), after=1)
+    scene.look(ready("fix it", reply="Half of it", progress=1), after=0.9).look(after=0.9)
+    assert scene.outcomes == ["open"]
+    scene.hold(2, ready("fix it", reply="All of it.", progress=2))
+    assert (scene.outcomes, scene.turn.answer, scene.turn.source) == (["completed"], "All of it.", "screen")
+
+
+def test_work_that_leaves_no_reply_is_empty(scene):
+    assert scene.look(busy("fix it")).hold(2, ready("fix it")).outcomes == ["empty_result"]
+
+
+def test_a_turn_that_fits_between_two_looks_counts_and_so_does_a_repeat(scene):
+    scene.look(ready("one", reply="1")).hold(2, ready("one", "two", reply="2", ending=Ending.FINISHED))
+    scene.hold(2, ready("one", "two", "two", reply="2 again", ending=Ending.FINISHED))
+    assert [turn.answer for turn in scene.turns] == ["2", "2 again"]
+
+
+def test_scrolling_back_and_forth_makes_no_turn(scene):
+    scene.look(ready("one", "two", reply="2"))
+    scene.hold(2, ready("one", reply="1", ending=Ending.FINISHED)).hold(2, ready("one", "two", reply="2"))
+    assert scene.outcomes == []
+
+
+def test_a_transcript_that_may_yet_be_bound_gets_the_grace_period_and_adopts_the_turn():
+    scene = Scene(Transcript.AWAITED).look(busy("fix it"))
+    prompt = scene.prompt("fix it")
+    assert scene.hold(29, ready("fix it", reply="Scraped")).outcomes == ["open"]
+    scene.look(transcript=Transcript.BOUND).read(prompt, *scene.says("**Recorded**"), scene.stop())
+    assert (scene.outcomes, scene.turn.answer, scene.turn.source) == (["completed"], "**Recorded**", "transcript")
+
+
+def test_a_limit_needs_a_second_look_and_then_carries_the_panes_text(scene):
+    scene.look(ready("fix it", fault=LIMIT), rows=("╭──╮", "> fix it", LIMIT.text))
+    assert (scene.state, scene.outcomes) == ("exhausted", [])
+    scene.look(after=0.3, looked=False)
+    assert scene.outcomes == []
+    scene.look(after=0.3, looked=True)
+    assert (scene.outcomes, scene.turn.partial) == (["backend_exhausted"], f"╭──╮\n> fix it\n{LIMIT.text}")
+
+
+def test_a_limit_that_flashes_by_is_no_turn(scene):
+    assert scene.look(ready("fix it", fault=LIMIT)).hold(5, ready("fix it")).outcomes == []
+
+
+def test_one_notice_fails_one_turn_however_it_is_redrawn(scene):
+    scene.hold(1, ready("fix it", fault=LIMIT)).hold(1, Reading()).hold(1, ready("fix it", "/status"))
+    scene.hold(1, Reading(Activity.DIALOG, fault=Fault(Cause.SPENT, "Stop and wait for limit to reset")))
+    assert scene.hold(1, ready("earlier", "fix it", fault=LIMIT)).outcomes == ["backend_exhausted"]
+
+
+def test_the_same_notice_under_a_new_prompt_is_a_new_failure(scene):
+    scene.hold(1, ready("fix it", fault=LIMIT)).hold(1, ready("fix it", "try again", fault=LIMIT))
+    assert scene.outcomes == ["backend_exhausted"] * 2
+    assert scene.turn.settled_at > scene.turns[0].settled_at
+
+
+def test_a_notice_that_a_resumed_conversation_draws_again_is_history(scene):
+    scene.look(ready(), replays=True).hold(2, ready("fix it", fault=LIMIT))
+    assert (scene.outcomes, scene.state) == ([], "idle")
+    assert scene.hold(2, ready("fix it", "go on", fault=LIMIT)).outcomes == ["backend_exhausted"]
+
+
+def test_no_second_turn_opens_for_work_that_an_operator_has_settled(scene):
+    scene.look(busy("fix it"))
+    scene.docket.signal(scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=Order("sam", "")))
+    assert scene.hold(5).outcomes == ["failed"]
+    assert scene.look(ready("fix it")).look(busy("fix it")).outcomes == ["failed", "open"]
+
+
+@pytest.fixture
+def answered():
+    scene = Scene()
+    scene.sight = replace(scene.sight, reading=None)
+    return scene.read(scene.prompt(), *scene.says(f"It prints:\n{LIMIT.text} for the day"), scene.stop())
+
+
+def test_a_notice_does_not_count_when_the_transcript_has_an_answer_after_it(answered):
+    answered.hold(2, ready("fix it", fault=Fault(Cause.SPENT, "Credit balance is too low")))
+    assert (answered.outcomes, answered.state) == (["completed"], "idle")
+
+
+def test_a_notice_does_not_count_when_the_model_wrote_it(answered):
+    answered.look(ready("fix it")).hold(
+        2, ready("fix it", fault=Fault(Cause.SPENT, f"It prints: {LIMIT.text} for the day"))
+    )
+    assert answered.outcomes == ["completed"]
+
+
+def test_a_prompt_that_is_refused_without_a_record_is_an_error(answered):
+    answered.look(ready("fix it")).hold(2, ready("fix it", "next", fault=OVERLOADED))
+    assert (answered.outcomes, answered.turn.prompt) == (["completed", "backend_error"], "next")
+
+
+def test_a_recorded_failure_and_its_notice_are_one_turn():
+    scene = Scene().look(ready())
+    scene.read(scene.prompt("a long paste"), scene.stop(fault=LIMIT)).hold(3, ready("[Pasted text #1]", fault=LIMIT))
+    assert scene.outcomes == ["backend_exhausted"]

@@ -1,0 +1,111 @@
+import pytest
+
+from fleetview.core.standing import Standing, after_turn, covers, expired, quarantined_by, released, with_identity
+from fleetview.core.turn import Order, Turn
+from fleetview.core.view import Quarantine
+from fleetview.core.vocabulary import Cause, Fault, Outcome
+
+NOW = 10_000.0
+HEALTHY = Standing("team-a")
+
+
+def failed(standing, cause=Cause.SPENT, at=NOW - 10, reset_at=NOW + 500, model=None):
+    outcome = Outcome.BACKEND_EXHAUSTED if cause is Cause.SPENT else Outcome.BACKEND_ERROR
+    fault = Fault(cause, "refused", reset_at, model)
+    turn = Turn("t1", "%1", "api", "claude", at - 1, model="claude-opus-5", outcome=outcome, fault=fault, settled_at=at)
+    return after_turn(standing, turn, NOW, 3600)
+
+
+def completed(standing, started_at, model="claude-opus-5", order=None):
+    turn = Turn(
+        "t2", "%2", "web", "claude", started_at, model=model, outcome=Outcome.COMPLETED, settled_at=NOW, order=order
+    )
+    return after_turn(standing, turn, NOW, 3600)
+
+
+@pytest.mark.parametrize(
+    ("cause", "is_benched", "is_suspect"),
+    [
+        (Cause.SPENT, True, False),
+        (Cause.DOUBTFUL, False, True),
+        (Cause.LOGIN, False, True),
+        (Cause.THROTTLED, False, False),
+        (Cause.CONTEXT, False, False),
+        (Cause.OTHER, False, False),
+    ],
+)
+def test_only_a_spent_allowance_quarantines(cause, is_benched, is_suspect):
+    standing = failed(HEALTHY, cause)
+    assert (bool(standing.in_force(NOW)), bool(standing.suspect)) == (is_benched, is_suspect)
+
+
+def test_a_quarantine_ends_at_the_reset():
+    standing = failed(HEALTHY)
+    assert expired(standing, NOW + 499).quarantines
+    assert not expired(standing, NOW + 500).quarantines
+
+
+def test_with_no_reset_it_lasts_an_hour_from_the_notice_until_a_time_is_stated():
+    guessed = failed(HEALTHY, reset_at=None)
+    assert [(one.until, one.until_is_guess) for one in guessed.quarantines] == [(NOW - 10 + 3600, True)]
+    stated = failed(failed(guessed), reset_at=None)
+    assert [(one.until, one.until_is_guess) for one in stated.quarantines] == [(NOW + 500, False)]
+
+
+def test_history_never_quarantines():
+    assert not failed(HEALTHY, reset_at=NOW - 1).quarantines
+    assert not failed(HEALTHY, at=NOW - 3601, reset_at=None).quarantines
+    assert not failed(completed(HEALTHY, NOW - 5)).quarantines
+    assert failed(completed(HEALTHY, NOW - 15)).quarantines
+
+
+def test_a_release_sticks_until_there_is_new_evidence():
+    freed = released(failed(HEALTHY), NOW - 5)
+    assert not failed(freed).quarantines
+    assert failed(freed, at=NOW - 1).quarantines
+
+
+def test_only_a_turn_that_starts_later_and_really_completes_lifts_the_watchers_quarantine():
+    benched = failed(HEALTHY)
+    assert completed(benched, NOW - 15).quarantines
+    assert completed(benched, NOW - 5, order=Order("sam", "")).quarantines
+    assert not completed(benched, NOW - 5).quarantines
+
+
+def test_no_turn_lifts_an_operators_quarantine():
+    order = Quarantine("sam", "billing", NOW - 100)
+    assert completed(failed(quarantined_by(HEALTHY, order)), NOW - 5).quarantines == (order,)
+
+
+def test_a_limit_on_one_model_benches_that_model_only():
+    benched = failed(HEALTHY, model="Opus")
+    assert benched.barring("claude-opus-5", NOW)
+    assert not benched.barring("claude-sonnet-5", NOW)
+    assert completed(benched, NOW - 5, model="claude-sonnet-5").quarantines
+    assert not completed(benched, NOW - 5).quarantines
+
+
+@pytest.mark.parametrize(
+    ("benched", "model", "expected"),
+    [
+        ("Fable 5", "claude-fable-5-1", True),
+        ("claude-opus-5", "opus", True),
+        ("gemini-2.5-flash", "gemini-2.5-flash-lite", False),
+        ("gpt-5-mini", "gpt-5", False),
+        ("Opus", None, False),
+        (None, None, True),
+    ],
+)
+def test_a_models_names(benched, model, expected):
+    assert covers(benched, model) is expected
+
+
+def test_a_suspect_is_cleared_by_its_next_good_turn():
+    assert completed(failed(HEALTHY, Cause.LOGIN), NOW - 5).suspect is None
+
+
+def test_a_change_of_account_turns_the_watchers_quarantine_into_suspicion():
+    benched = failed(with_identity(HEALTHY, "one", 0))
+    assert with_identity(benched, "one", NOW).quarantines
+    changed = with_identity(benched, "two", NOW)
+    assert (changed.quarantines, bool(changed.suspect)) == ((), True)
