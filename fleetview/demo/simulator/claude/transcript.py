@@ -1,0 +1,72 @@
+"""The rows of one Claude Code transcript, a conversation's or a subagent's."""
+
+from pathlib import Path
+
+from fleetview.demo.simulator.journal import Row, line_of, new_uuid, timestamp, token
+from fleetview.demo.simulator.plots import DELEGATE, Step
+from fleetview.demo.simulator.scene import Clock
+from fleetview.demo.simulator.typeset import time_of_day
+
+VERSION = "2.1.358"
+_ARGUMENTS = {"Bash": "command", "Grep": "pattern", DELEGATE: "description"}
+_FAILURES = {
+    "limit": ("rate_limit", "You've hit your 5-hour limit · resets {}"),
+    "credit": ("billing_error", "Credit balance is too low"),
+    "auth": ("authentication_failed", "Login expired · Please run /login"),
+    "cut-off": ("max_output_tokens", "API Error: Claude's response exceeded the 128000 output token maximum."),
+}
+
+
+def reset_hour(at: float) -> str:
+    return time_of_day(at).replace(":00", "").replace(" ", "").lower()
+
+
+def failure_text(failure: str, resets_at: int) -> str:
+    return _FAILURES[failure][1].format(reset_hour(resets_at))
+
+
+class Transcript:
+    def __init__(self, path: Path, session_id: str, model: str, clock: Clock, agent_id: str | None = None) -> None:
+        self.path, self.session_id, self._model, self._clock = path, session_id, model, clock
+        self._common: Row = {"isSidechain": bool(agent_id)} | ({"agentId": agent_id} if agent_id else {})
+        self._common |= {"cwd": str(Path.cwd()), "sessionId": session_id, "version": VERSION}
+        self._last: str | None = None
+
+    def add(self, kind: str, **fields: object) -> None:
+        parent, self._last = self._last, new_uuid()
+        row = {"parentUuid": parent, "type": kind, **fields, "uuid": self._last, "timestamp": timestamp(self._clock())}
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("ab") as file:
+            file.write(line_of(row | self._common))
+
+    def user(self, content: str | list[Row], **fields: object) -> None:
+        self.add("user", message={"role": "user", "content": content}, **fields)
+
+    def assistant(self, blocks: list[Row], stop_reason: str | None, **fields: object) -> None:
+        """Each block gets a row of its own."""
+        model = "<synthetic>" if "error" in fields else self._model
+        usage = {"input_tokens": 1200, "output_tokens": len(str(blocks))}
+        message = {"id": token("msg_"), "role": "assistant", "model": model, "stop_reason": stop_reason, "usage": usage}
+        for block in blocks:
+            self.add("assistant", message=message | {"content": [block]}, **fields)
+
+    def reply(self, step: Step) -> str:
+        """Returns the id of its tool call."""
+        blocks: list[Row] = [{"type": "text", "text": step.text}] if step.text else []
+        call_id, arguments = token("toolu_"), {_ARGUMENTS.get(step.tool, "file_path"): step.command}
+        if step.command:
+            blocks.append({"type": "tool_use", "id": call_id, "name": step.tool, "input": arguments})
+        self.assistant(blocks, "tool_use" if step.command else "max_tokens" if step.failure else "end_turn")
+        return call_id
+
+    def result(self, call_id: str, output: str, details: Row) -> None:
+        block = {"tool_use_id": call_id, "type": "tool_result", "content": output, "is_error": False}
+        self.user([block], toolUseResult=details)
+
+    def fail(self, failure: str, resets_at: int) -> str:
+        text, fields = failure_text(failure, resets_at), Row(error=_FAILURES[failure][0], isApiErrorMessage=True)
+        if failure == "limit":
+            quota = {"status": "rejected", "resetsAt": resets_at, "rateLimitType": "five_hour"}
+            fields |= {"apiError": "usage_limit_reached", "quotaLimits": quota}
+        self.assistant([{"type": "text", "text": text}], "stop_sequence", **fields)
+        return text

@@ -1,0 +1,1 @@
+"""The simulated Codex, which runs its turns itself, as with `--no-daemon`."""

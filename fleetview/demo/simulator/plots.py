@@ -1,0 +1,76 @@
+"""What the absent model does with a prompt. A tag such as `#tools` picks the plot."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from itertools import count
+from typing import NamedTuple
+
+DELEGATE = "Agent"
+FOR_EVER = 1e9
+
+SHORT = "Hi! Ready when you are."
+ANSWER = (
+    "The importer lost its last row whenever a file ended without a newline.\n\n"
+    "- `split_rows` now empties its buffer at the end\n"
+    "- A new test covers it, and **all 57 tests pass**\n\n"
+    "```python\nif pending:\n    yield pending\n```"
+)
+QUOTE = (
+    "The client now knows each of these replies:\n\n"
+    "You've hit your session limit · resets 3pm (UTC)\n\n"
+    "You've hit your usage limit. Try again at 3:00 PM.\n\n"
+    "API Error: 429 rate_limit_error\n\n"
+    "Credit balance is too low"
+)
+_FINDINGS = (
+    "The change is in `{}`, and **the tests pass**.",
+    "It took one guard in `{}`, and a test that **failed before the change**.",
+    "`{}` already did most of it, so **the diff is small**.",
+)
+
+
+class Step(NamedTuple):
+    """One reply of the model. Without a command or a failure, its text is the final answer."""
+
+    text: str = ""
+    command: str = ""  # what the tool is called with
+    output: str = ""  # of the tool, or the answer of the subagent
+    tool: str = "Bash"
+    asks: bool = False  # the command needs approval
+    failure: str = ""  # limit, credit, auth or cut-off. In a delegation it is the subagent's
+    thinks: float = 0.8  # seconds before the first word
+    word: float = 0.03  # seconds for each word
+    runs: float = 0.5  # seconds that the tool takes
+
+
+_LOOK = Step("Let me see what the project holds.", "ls", "README.md\nsrc\ntests")
+_SURVEY = Step("A subagent can survey this.", "Survey the repository", SHORT, DELEGATE, runs=3)
+_PLOTS = {
+    "short": [Step(SHORT)],
+    "answer": [Step(ANSWER)],
+    "quote": [Step(QUOTE)],
+    "tools": [_LOOK, Step("Now the tests.", "pytest -q", "57 passed in 1.2s", thinks=4), Step(ANSWER, thinks=4)],
+    "slow": [Step("\n\n".join([ANSWER] * 4), word=0.25)],
+    "permission": [Step("The build folder is stale.", "rm -rf build && mkdir build", asks=True), Step(ANSWER)],
+    "late-limit": [_LOOK._replace(text="Half of the migration is written."), Step(failure="limit")],
+    "empty": [Step()],
+    "cut-off": [Step("Every check holds except the one for lea", failure="cut-off")],
+    "hang": [Step(ANSWER, thinks=FOR_EVER)],
+    "delegate": [_SURVEY, Step(ANSWER)],
+    "delegate-auth": [_SURVEY._replace(failure="auth"), Step(ANSWER)],
+} | {failure: [Step(failure=failure)] for failure in ("limit", "credit", "auth")}
+
+
+def tagged_plot(prompt: str) -> Iterable[Step] | None:
+    tag = next((tag for tag in reversed(re.findall(r"#([a-z-]+)", prompt)) if tag in _PLOTS or tag == "loop"), "")
+    if tag == "loop":
+        return (Step(f"Step {n}: still checking.", f"make check-{n}", "ok", thinks=1.5) for n in count(1))
+    return _PLOTS.get(tag)
+
+
+def improvised_plot(prompt: str) -> Iterable[Step]:
+    subject = max(re.findall(r"[a-z]{3,20}", prompt[:400].lower()), key=len, default="main")
+    path, request = f"src/{subject}.py", " ".join(prompt[:400].split())[:120].rstrip(".")
+    finding = _FINDINGS[zlib.crc32(prompt.encode()) % len(_FINDINGS)].format(path)
+    return Step("I'll find the code first.", f"rg -l {subject}", path), Step(f"Done: {request}.\n\n{finding}", thinks=2)

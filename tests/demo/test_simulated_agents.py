@@ -1,0 +1,120 @@
+"""The simulated agents are only of use if fleetview reads them as it reads the real ones."""
+
+import time
+
+import pytest
+
+from fleetview.core.screen.reader import read_screen
+from fleetview.demo.simulator import plots
+from fleetview.engine.typist import Typist
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.parametrize("agent", ["claude", "codex"])
+
+ESCAPE = "\x1b"
+ENDINGS = {
+    "short": ("idle", "completed", "finished"),
+    "tools": ("idle", "completed", "finished"),
+    "slow": ("idle", "completed", "finished"),
+    "quote": ("idle", "completed", "finished"),
+    "delegate": ("idle", "completed", "finished"),
+    "delegate-auth": ("idle", "completed", "finished"),
+    "limit": ("exhausted", "backend_exhausted", "failed"),
+    "late-limit": ("exhausted", "backend_exhausted", "failed"),
+    "credit": ("exhausted", "backend_exhausted", "failed"),
+    "auth": ("error", "backend_error", "failed"),
+    "empty": ("error", "empty_result", "finished"),
+    "cut-off": ("idle", "cut_off", "cut_off"),
+}
+
+
+def seen(desk, pane, state, outcome=None):
+    def look():
+        found = next((one for one in desk.look().panes if one.id == pane), None)
+        return found and found.state == state and (found.turn and found.turn.outcome) == outcome and found
+
+    try:
+        return wait_for(look, 15)
+    except AssertionError:
+        pytest.fail(f"expected {state} and {outcome}, and saw {desk.pane(pane)}")
+
+
+def reading(desk, pane):
+    one = desk.pane(pane)
+    return read_screen(Typist(desk.kit, desk.dossier(one), one.name).screen(), desk.kit.rules.of(one.agent))
+
+
+def test_every_tag_ends_alike_on_the_screen_and_in_the_transcript(sim, desk, agent):
+    panes = {tag: sim.start(agent, account=tag, args=[f"fix it #{tag}"]) for tag in ENDINGS}
+    for tag, (state, outcome, ending) in ENDINGS.items():
+        found = seen(desk, panes[tag], state, outcome)
+        assert (found.turn.prompt, found.turn.source) == (f"fix it #{tag}", "transcript")
+        assert (found.credential, found.diagnostics, found.answers_differ) == (f"{agent}-{tag}", (), False)
+        assert wait_for(lambda: reading(desk, panes[tag]).ending) == ending, tag  # noqa: B023
+    children = [desk.pane(panes[tag]).turn.subagents[0].outcome for tag in ("delegate", "delegate-auth")]
+    assert children == ["completed", "backend_error"]
+    benched = {credential.name for credential in desk.look().credentials if credential.quarantine}
+    assert benched == {f"{agent}-{tag}" for tag in ("limit", "late-limit", "credit")}
+
+
+def test_typed_text_is_a_draft_until_enter_and_survives_a_resize(sim, desk, tmux, agent):
+    pane = sim.start(agent)
+    seen(desk, pane, "idle")
+    sim.press(pane, "rename the exporterr\x7f")
+    tmux("resize-window", "-t", pane, "-x", 45, "-y", 14)
+    tmux.wait_to_show(pane, f"exporter\n{'─' * 45}\n")
+    assert reading(desk, pane).draft == "rename the exporter"
+    sim.press(pane, "\r")
+    assert "src/exporter.py" in seen(desk, pane, "idle", "completed").turn.answer
+
+
+@pytest.mark.parametrize(
+    ("keys", "outcome"), [("\r", "completed"), ("\x1b[A\r", "interrupted"), (ESCAPE, "interrupted")]
+)
+def test_a_dialog_waits_for_its_keys(sim, desk, agent, keys, outcome):
+    pane = sim.start(agent, args=["#permission"])
+    seen(desk, pane, "needs_input", "open")
+    sim.press(pane, keys)
+    seen(desk, pane, "idle", outcome)
+
+
+def test_a_prompt_during_tool_calls_steers(sim, desk, agent):
+    pane = sim.start(agent, args=["#loop"])
+    seen(desk, pane, "working", "open")
+    sim.say(pane, "enough\nnow #short")
+    turn = seen(desk, pane, "idle", "completed").turn
+    assert (turn.prompt, turn.steers, turn.answer) == ("#loop", 1, plots.SHORT)
+
+
+def test_it_can_be_suspended_continued_and_interrupted(sim, desk, tmux, agent):
+    pane = sim.start(agent, under_shell=True, args=["#loop"])
+    seen(desk, pane, "working", "open")
+    sim.press(pane, "\x1a")
+    seen(desk, pane, "needs_input", "open")
+    sim.press(pane, "fg\r")
+    seen(desk, pane, "working", "open")
+    tmux.wait_to_show(pane, "still checking")
+    sim.press(pane, ESCAPE)
+    seen(desk, pane, "idle", "interrupted")
+
+
+def test_a_spent_account_stops_any_prompt_and_a_resume_goes_on(sim, desk, tmux, agent):
+    resets_at = int(time.time()) + 5000
+    sim.spend(agent, "a", resets_at)
+    pane = sim.start(agent, args=["tidy the imports"])
+    stopped = seen(desk, pane, "exhausted", "backend_exhausted")
+    assert desk.look().credentials[0].quarantine.until == resets_at
+    assert wait_for(lambda: reading(desk, pane).resumes == (agent == "claude"))
+    sim.press(pane, ESCAPE)
+    wait_for(lambda: not reading(desk, pane).resumes)
+    sim.press(pane, "\x04")
+    seen(desk, pane, "dead", "backend_exhausted")
+    sim.refill(agent, "a")
+    again = sim.start(agent, args=["--resume" if agent == "claude" else "resume", stopped.session_id, "#short"])
+    assert seen(desk, again, "idle", "completed").transcript == stopped.transcript
+    assert "tidy the imports" in tmux.show(again)
+
+
+def test_a_headless_run_prints_its_answer(sim, tmux, agent):
+    pane = sim.start(agent, under_shell=True, args=["-p" if agent == "claude" else "exec", "#short"])
+    tmux.wait_to_show(pane, f"{plots.SHORT}\n$")
