@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 # The kernel reports a start as time since boot, and a clock step moves the boot time under it.
 _SAME_START = 2.0
+_KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 _PROC = Path("/proc")
 
@@ -133,7 +134,17 @@ class Process:
 
 
 class ProcessTable:
-    """Who is whose child. The table is read on first use, and once at most."""
+    """Who is whose child. Where the kernel does not say so itself, the whole table is read, once at most."""
+
+    def _children_of(self, pid: int) -> list[int]:
+        if not _KERNEL_LISTS_CHILDREN:
+            return self._children.get(pid, [])
+        children: list[int] = []
+        with suppress(OSError):
+            for thread in Path(f"/proc/{pid}/task").iterdir():
+                with suppress(OSError):
+                    children += map(int, (thread / "children").read_bytes().split())
+        return sorted(children)
 
     @cached_property
     def _children(self) -> Mapping[int, list[int]]:
@@ -150,5 +161,5 @@ class ProcessTable:
             process = Process.find(current := waiting.popleft())
             if process and process.is_alive():
                 yield process
-            waiting.extend(child for child in self._children.get(current, ()) if child not in seen)
+            waiting.extend(child for child in self._children_of(current) if child not in seen)
             seen.update(waiting)

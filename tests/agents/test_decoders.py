@@ -26,6 +26,7 @@ LAST_TURNS = {
     "claude/prompt-beside-subagent-ended": f"{LAUNCH} prompt {ANSWER} child:completed notice {ANSWER}",
     "claude/v2.0.76": "prompt other",
     "claude/v2.1.191": "prompt other",
+    "claude/v2.1.191-reply-first": f"prompt {TOOL} {TOOL} {ANSWER}",
     "codex/steered": f"prompt {TOOL} steer text finished",
     "codex/late-limit": f"prompt {TOOL} spent",
     "codex/credit": "prompt spent",

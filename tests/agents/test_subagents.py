@@ -27,7 +27,7 @@ def test_a_claude_subagent_shows_progress_and_is_ended_only_by_its_notice():
     agent, binding = opened("claude", path := FIXTURES / "claude/delegate-limit.jsonl")
     update = agent.follow_up(binding, news("claude", path)[1])
     assert update.at > 1798220000
-    assert update.subagent.outcome is Outcome.OPEN
+    assert (update.subagent.outcome, update.subagent.awaited) == (Outcome.OPEN, False)
 
 
 def test_a_claude_notice_during_another_turn_is_absorbed(tmp_path):

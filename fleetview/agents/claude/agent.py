@@ -89,10 +89,10 @@ class Claude(JournalAgent):
         return replace(super().bind_file(path), session_id=session_id)
 
     def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
-        """Only progress: the parent's transcript records every end, with what the parent was told of it."""
+        """Only progress, for the parent's transcript records every end. To repeat `awaited` could undo a notice."""
         path = subagent.transcript or transcript_of_call(binding.path, subagent.id)
         at = self.gists[path].at if path else None
-        return Delegation(at, replace(subagent, transcript=path)) if at else None
+        return Delegation(at, Subagent(subagent.id, transcript=path)) if at else None
 
     def carry(self, binding: Binding, folder: Path) -> tuple[str, ...]:
         transcript = Path(binding.path)

@@ -2,7 +2,8 @@
 
 Its memory: `open`, whether a turn is running; `shell`, the last shell escape; `cut`, the id of a message that ran
 into the output limit; `faltered`, whether the last word is a failure, which the turn's end must not overrule;
-`calls`, the subagent calls that have no result; `agents`, the call of each background run.
+`calls`, the subagent calls that have no result; `agents`, the call of each background run;
+`early`, the offset of a reply whose prompt is yet to be written.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,12 +12,12 @@ from pathlib import Path
 
 from fleetview.agents.claude import subagents
 from fleetview.agents.claude.faults import failure
+from fleetview.agents.claude.order import early_replies, turn_openings
 from fleetview.agents.claude.prompts import Voice, as_typed, tagged, voice_of
 from fleetview.agents.toolkit.decoder import (
     Decoder,
     MisshapenRowError,
     UnknownRowError,
-    rows_with,
     tool_call,
     tool_result,
 )
@@ -38,17 +39,12 @@ class ClaudeDecoder(Decoder):
 
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
-        wanted = Voice.PROMPT
-        without_results = (line for line in backwards if line.data and b'"tool_result"' not in line.data)
-        for offset, row in rows_with(without_results, b'"user"'):
-            if row.text("type") != "user" or (row.flag("isSidechain") and "agentId" not in row):
-                continue
-            voice = voice_of(row, row.prose("message", "content"))
-            if voice in (Voice.PROMPT, wanted):
-                yield offset
-            wanted = Voice.SHELL_INPUT if voice is Voice.SHELL_PROMPT else Voice.PROMPT
+        return turn_openings(backwards)
 
     def decode(self, row: Fields) -> Iterator[Record]:
+        if "open" not in self.memory and row.text("type") == "assistant":
+            self.memory.setdefault("early", self.offset)
+            return
         for record in self._records(row):
             if isinstance(record, Stop) and record.firm:
                 self.memory.update(open=False, cut="")
@@ -57,6 +53,9 @@ class ClaudeDecoder(Decoder):
             if isinstance(record, Stop | Step | Prompt | Wake):
                 self.memory["faltered"] = isinstance(record, Stop) and record.ending is not Ending.FINISHED
             yield record
+        if "open" in self.memory and "early" in self.memory:
+            for early in early_replies(self.path, self.memory.pop("early"), self.offset, row.time("timestamp")):
+                yield from self.decode(early)
 
     def _records(self, row: Fields) -> Iterable[Record]:
         kind = row.text("type")
