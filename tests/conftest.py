@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from tests.support.commands import Commands
 from tests.support.tmux import PrivateTmux
 
 AGENT_VARIABLES = ("CLAUDE", "ANTHROPIC", "CODEX", "OPENAI", "GEMINI", "GOOGLE", "PI_", "OPENCODE", "CURSOR")
@@ -27,3 +28,10 @@ def tmux(home):
     server = PrivateTmux()
     yield server
     server.close()
+
+
+@pytest.fixture
+def fleetview(tmux):
+    commands = Commands(tmux)
+    yield commands
+    commands.close()

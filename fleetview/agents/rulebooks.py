@@ -32,8 +32,9 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 def load_rulebook(agent: str, user_folder: Path | None = None) -> Rulebook:
     """The packaged rules, changed by `user_folder/AGENT.toml` if there is one."""
     packaged = _packaged(agent)
-    path = user_folder / f"{agent}.toml" if user_folder else None
-    if not path or not path.exists():
+    users = sorted(user_folder.glob("*")) if user_folder else []
+    path = next((path for path in users if path.name.lower() == f"{agent}.toml"), None)
+    if path is None:
         return packaged
     rulebook = _apply(path, packaged, check=True)
     _check_marks(path, rulebook)

@@ -23,7 +23,21 @@ Examples:
 """
 
 
-@click.group(invoke_without_command=True, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except FleetviewError as error:
+            tell(f"fleetview: {error}")
+            ctx.exit(error.exit_code)
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.option("-S", "socket_path", metavar="PATH", help="The tmux server's socket, as in tmux.")
 @click.option("-L", "socket_name", metavar="NAME", help="The tmux server's name, as in tmux.")
 @click.option("--read-only", is_flag=True, help="Forbid every action, and write no ledger.")
@@ -56,8 +70,4 @@ def main() -> None:
     # A signal unwinds the stack like any exit, so that the lease is freed and the demo is cleared away.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    try:
-        fleetview(prog_name="fleetview")
-    except FleetviewError as error:
-        tell(f"fleetview: {error}")
-        sys.exit(error.exit_code)
+    fleetview(prog_name="fleetview")

@@ -13,7 +13,7 @@ from fleetview.core.wording import one_line, printable
 
 
 def say(text: str) -> None:
-    click.echo(printable(text).encode(sys.stdout.encoding, "replace"))
+    click.echo(printable(text).encode(sys.stdout.encoding or "utf-8", "replace"))
 
 
 def tell(text: str) -> None:

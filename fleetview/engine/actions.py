@@ -64,6 +64,7 @@ def close_turn(ledger: Ledger, turn_id: str, signal: Signal, grounds: Grounds) -
             raise FleetviewError(f"turn {turn.id} of {turn.name} has already settled as {turn.outcome}")
         turn = apply(turn, signal, grounds)
         ledger.turns.save(turn)
+        ledger.seats.retell(ledger.turns.seat_of(turn.id), turn)
         ledger.events.add(
             ledger.turns.socket_of(turn.id) or "", Event(0, grounds.at, EventType.TURN_SETTLED, turn=turn)
         )

@@ -23,7 +23,7 @@ class Rules:
 
     def check(self) -> None:
         """A mistake in the user's rules is reported at the start, rather than when that agent first appears."""
-        for path in sorted((settings_folder() / "rules").glob("[!.]*.toml")):
+        for path in sorted((settings_folder() / "rules").glob("[!.]*.[tT][oO][mM][lL]")):
             try:
                 self.of(path.stem.lower())
             except UsageError as error:

@@ -1,9 +1,10 @@
 """The user's settings, and where fleetview keeps its files. No setting is required."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args, get_type_hints
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -100,4 +101,15 @@ def load_settings(named: Path | None = None) -> Settings:
     except UnicodeDecodeError as error:
         raise UsageError(f"{path}: expected UTF-8 text") from error
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise UsageError(f"{path}: {str(error).replace('`$.', '`')}") from error
+        raise UsageError(f"{path}: {str(error).replace('`$.', '`')}{_choices(str(error))}") from error
+
+
+def _choices(complaint: str) -> str:
+    """msgspec says what it found where, and for these two mistakes not what it would have taken."""
+    if complaint.startswith("Invalid enum value"):
+        return f"; expected one of {', '.join(get_args(AlertKind))}"
+    if not complaint.startswith("Object contains unknown field"):
+        return ""
+    table = re.search(r"at `\$\.(\w+)", complaint)
+    kind = get_type_hints(Settings)[table[1]] if table else Settings
+    return f"; expected one of {', '.join((get_args(kind) or [kind])[0].__struct_fields__)}"

@@ -190,6 +190,8 @@ class Watcher:
         for one in census.everyone if has_jumped else ():
             one.dossier.memory.restart_timers(now)
             one.changed = True
+        for one in census.everyone if trouble else ():
+            one.dossier.memory.rest_since = None
         if sweep or has_jumped:
             self._lease = replace(lease, passed=clock, passed_at=now, trouble=trouble)
         with self._ledger.transaction():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from fleetview.core.turn import Turn
 from fleetview.core.view import Pane
 from fleetview.core.vocabulary import Outcome
 from fleetview.ledger.database import Database, decode, encode
@@ -21,11 +22,20 @@ class SeatTable:
         update = "UPDATE seats SET pane = ?, shown = 1, revision = revision + 1 WHERE id = ?"
         self.database.run(update, encode(pane), seat)
 
+    def retell(self, seat: int, turn: Turn) -> None:
+        """Show at once what an operator has made of a pane's turn. The watcher's verdict follows with its next pass."""
+        pane = self.pane(seat) if self._is_shown(seat) else None
+        if pane and pane.turn and pane.turn.id == turn.id:
+            self.show(seat, replace(pane, turn=turn, open_turn=None if pane.open_turn == turn.id else pane.open_turn))
+
+    def _is_shown(self, seat: int) -> bool:
+        return bool(self.database.value("SELECT shown FROM seats WHERE id = ?", seat))
+
     def hide(self, seat: int) -> bool:
         """Whether it was shown until now."""
-        was_shown = self.database.value("SELECT shown FROM seats WHERE id = ?", seat)
+        was_shown = self._is_shown(seat)
         self.database.run("UPDATE seats SET shown = 0 WHERE id = ?", seat)
-        return bool(was_shown)
+        return was_shown
 
     def save_dossier(self, seat: int, body: str) -> None:
         self.database.run("INSERT OR REPLACE INTO dossiers VALUES (?, ?)", seat, body)

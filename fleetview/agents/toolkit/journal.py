@@ -52,7 +52,8 @@ class Journal:
             if tail is None:
                 return b""
             start = self._awaiting_turn(tail, self._turns_before(tail, tail.size, 1)[0])
-            decoder, kept = self._decoder(self.path, {}), list(islice(tail.lines_from(0), 1 if start else 0))
+            decoder, is_header = self._decoder(self.path, {}), start > 0 and not self._decode(tail, {}, 1).records
+            kept = list(islice(tail.lines_from(0), is_header))
             for line in tail.lines_from(start):
                 records: list[Record] = []
                 before, quality = deepcopy(decoder.memory), _translate(decoder, line, Fields.parse(line.data), records)
