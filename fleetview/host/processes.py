@@ -16,9 +16,20 @@ T = TypeVar("T")
 
 # The kernel reports a start as time since boot, and a clock step moves the boot time under it.
 _SAME_START = 2.0
-_KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 _PROC = Path("/proc")
+
+
+def _listed_children(pid: int) -> list[int] | None:
+    """Linux can answer for one process, where psutil reads the whole table. None on a kernel that cannot."""
+    if not (_PROC / "thread-self/children").exists():
+        return None
+    children: list[int] = []
+    with suppress(OSError):
+        for thread in (_PROC / str(pid) / "task").iterdir():
+            with suppress(OSError):
+                children += map(int, (thread / "children").read_bytes().split())
+    return sorted(children)
 
 
 class Process:
@@ -91,11 +102,8 @@ class Process:
         return [child for child in map(Process.find, pids) if child]
 
     def _child_pids(self) -> list[int]:
-        # psutil reads the whole process table for this. Linux can answer for one process.
-        listings = list(self._entry.glob("task/*/children"))
-        if not listings:
-            return [child.pid for child in self._handle.children()]
-        return [int(pid) for listing in listings for pid in self._ask(listing.read_bytes, b"").split()]
+        listed = _listed_children(self.pid)
+        return [child.pid for child in self._handle.children()] if listed is None else listed
 
     def open_files(self) -> list[str]:
         if not _PROC.is_dir():
@@ -137,14 +145,8 @@ class ProcessTable:
     """Who is whose child. Where the kernel does not say so itself, the whole table is read, once at most."""
 
     def _children_of(self, pid: int) -> list[int]:
-        if not _KERNEL_LISTS_CHILDREN:
-            return self._children.get(pid, [])
-        children: list[int] = []
-        with suppress(OSError):
-            for thread in Path(f"/proc/{pid}/task").iterdir():
-                with suppress(OSError):
-                    children += map(int, (thread / "children").read_bytes().split())
-        return sorted(children)
+        listed = _listed_children(pid)
+        return self._children.get(pid, []) if listed is None else listed
 
     @cached_property
     def _children(self) -> Mapping[int, list[int]]:
