@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fleetview.ui import gestures
 from fleetview.ui.desk import Desk
-from fleetview.ui.dialogs import handoffs, orders, reports
+from fleetview.ui.dialogs import explanation, handoffs, orders, reports
 from fleetview.ui.dialogs.guides import CommandPalette, Entry, help_dialog
 from fleetview.ui.draw.badges import badge_of
 from fleetview.ui.keys import Keymap
@@ -41,7 +41,7 @@ TABLE = {
         "filter": Action("/", "filter agents; search a transcript", Desk.start_filter),
         "group": Action("b", "group by session, credential, state", Desk.cycle_grouping),
         "fold": Action("f", "unfold incidents, or tool output", Desk.toggle_fold),
-        "explain": Action("e", "explain the verdict", lambda d: reports.explain(d.session)),
+        "explain": Action("e", "explain the verdict", lambda d: explanation.explain(d.session)),
         "turns": Action("t", "list the agent's turns", lambda d: reports.turns(d.session)),
         "copy": Action("y", "copy the answer", gestures.copy_answer),
     },

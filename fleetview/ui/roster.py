@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from rapidfuzz import fuzz
 
@@ -35,6 +35,12 @@ class Roster:
         self.stops = [row for row in self.rows if row.heading is None]  # where the cursor can be
         self.stop_of = {pane.id: number for number, row in enumerate(self.stops) for pane in row.panes}
         self.row_of = {pane.id: number for number, row in enumerate(self.rows) for pane in row.panes}
+
+    @cached_property
+    def tiles(self) -> list[Pane]:
+        """For the wall: those in need first, and the rest by name alone, so that a turn's end moves no tile."""
+        calm = sorted((pane for pane in self.panes if not pane.needs_operator), key=lambda pane: _natural(pane.name))
+        return [*(pane for pane in self.panes if pane.needs_operator), *calm]
 
     def next_in_need(self, after: str | None, step: int) -> Pane | None:
         """The next pane that needs the operator; when none does, the next with an unread answer."""

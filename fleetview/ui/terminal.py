@@ -1,6 +1,7 @@
-"""The terminal's rough edges: it can vanish at any moment, and it can notify."""
+"""The terminal's rough edges: it can vanish at any moment, it may be far away, and it can notify."""
 
 import os
+import re
 from contextlib import suppress
 from io import TextIOWrapper
 from pathlib import Path
@@ -11,6 +12,9 @@ from textual.drivers.linux_driver import LinuxDriver
 from fleetview.core.view import Alert
 from fleetview.core.wording import one_line
 
+_COLOUR = r"(?:2;\d+;\d+;\d+|5;\d+)"
+_STYLE = re.compile(rf"(\x1b\[0m)?\x1b\[((?:\d;)*)(38;{_COLOUR});(48;{_COLOUR})m|\x1b\[[\d;]*m")
+
 
 class _Forgiving:
     """Textual's writer thread dies of an error, and the app then blocks for ever on that thread's full queue."""
@@ -20,7 +24,7 @@ class _Forgiving:
 
     def write(self, text: str) -> None:
         with suppress(OSError):
-            self._file.write(text)
+            self._file.write(compact(text))
 
     def flush(self) -> None:
         with suppress(OSError):
@@ -37,6 +41,19 @@ class HangupProofDriver(LinuxDriver):
     def run_input_thread(self) -> None:
         with suppress(OSError):
             super().run_input_thread()
+
+
+def compact(output: str) -> str:
+    """Textual resets and restates a whole style for each span. Where only the foreground changes, say only that."""
+    setting = None
+
+    def shorter(match: re.Match[str]) -> str:
+        nonlocal setting
+        follows_a_span, attributes, foreground, background = match.groups()
+        before, setting = setting, (attributes, background)
+        return f"\x1b[{foreground}m" if follows_a_span and before == setting else match[0]
+
+    return _STYLE.sub(shorter, output)
 
 
 def is_connected() -> bool:

@@ -1,5 +1,6 @@
 """What the app adds to the console: threads, dirty rows and notifications."""
 
+import random
 import threading
 from dataclasses import replace
 
@@ -8,10 +9,12 @@ import pytest
 from fleetview.core.errors import LedgerError, UsageError
 from fleetview.core.view import Alert
 from fleetview.engine.settings import Console, Notifications, Settings
+from fleetview.host.mirror import Mirror
 from fleetview.ui.app import FleetApp
 from fleetview.ui.errands import Errand, Errands
 from fleetview.ui.launch import run_console
 from fleetview.ui.surface import Surface
+from fleetview.ui.terminal import compact
 from tests.support.waiting import wait_for
 from tests.ui import sample
 from tests.ui.fake_fleet import FakeFleet
@@ -87,3 +90,16 @@ def test_a_fleet_that_cannot_be_opened_fails_the_errand_aloud():
 def test_bad_settings_are_refused_before_anything_is_opened(settings, message):
     with pytest.raises(UsageError, match=message):
         run_console(pytest.fail, settings)
+
+
+def test_compacted_output_is_shorter_and_draws_the_same():
+    chance = random.Random(3)
+    colours = ["2;48;2;48", "2;38;5;1", "5;48", "5;38"]
+    styles = [
+        f"{flags}38;{front};48;{back}" for flags in ("", "1;", "1;7;") for front in colours for back in colours[1:3]
+    ]
+    spans = [*(f"\x1b[{style}mx\x1b[0m" for style in [*styles, "31", "2"]), "plain"]
+    rows = ["".join(chance.choices(spans, k=15)) for _ in range(50)]
+    compacted = compact("\n".join(rows))
+    assert len(compacted) < len("\n".join(rows))
+    assert Mirror().draw(compacted.split("\n"), 80, None) == Mirror().draw(rows, 80, None)

@@ -157,3 +157,9 @@ def test_a_state_that_only_repeats_its_turns_end_is_not_a_second_event():
     for events, rows in (((ended, idle), 1), ((ended, dead), 2), ((idle,), 1)):
         operator = Operator(FakeFleet(replace(sample.VIEW, events=events)))
         assert operator.screen.count("14:20:00  review") == rows
+
+
+def test_a_turns_end_moves_no_tile(operator):
+    before = operator.press("w").console.wish.mirrors
+    operator.fleet.change("%8", state=State.IDLE)
+    assert operator.look().console.wish.mirrors == before

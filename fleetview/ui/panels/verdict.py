@@ -3,8 +3,8 @@
 from fleetview.core.screen.picture import Line, Span
 from fleetview.core.view import Evidence, Pane
 from fleetview.core.vocabulary import State
-from fleetview.ui.dialogs.reports import citation, stance
 from fleetview.ui.draw.badges import chip_of
+from fleetview.ui.draw.evidence import citation, stance
 from fleetview.ui.draw.inks import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING, bold
 from fleetview.ui.draw.lines import fit, gap, join, say, shorten, spread, width_of, wrap
 from fleetview.ui.draw.phrases import clock, folder, release_time

@@ -1,4 +1,4 @@
-"""A grid of live mirrors, in the order of the fleet list."""
+"""A grid of live mirrors."""
 
 from functools import partial
 
@@ -30,17 +30,17 @@ class Wall:
 
     @property
     def _cursor(self) -> int:
-        return next((n for n, pane in enumerate(self.session.roster.panes) if pane.id == self.session.selected), 0)
+        return next((n for n, pane in enumerate(self.session.roster.tiles) if pane.id == self.session.selected), 0)
 
     def move(self, by: int) -> None:
         self.pan(by * self._across)
 
     def pan(self, by: int) -> None:
-        if panes := self.session.roster.panes:
+        if panes := self.session.roster.tiles:
             self.session.selected = panes[max(0, min(self._cursor + by, len(panes) - 1))].id
 
     def layers(self, area: Region) -> list[Layer]:
-        panes = self.session.roster.panes
+        panes = self.session.roster.tiles
         if not panes:
             self.shown = ()
             why = placard(why_no_panes(self.session), area.width - 2, area.height - 2)
@@ -61,7 +61,7 @@ class Wall:
         signs = Span("+ " * (pane.id in session.marked) + "• " * pane.unread, TITLE)
         name = shorten((signs, say(pane.name, TITLE if chosen else STRONG)), region.width - 27)
         title = (*name, gap(), chip_of(pane), Span(f" {time_in_state(pane, session.now)}", MUTED))
-        place = f"{self._cursor + 1}/{len(session.roster.panes)}" if chosen else None
+        place = f"{self._cursor + 1}/{len(session.roster.tiles)}" if chosen else None
         note = say(" · ".join(filter(None, (pane.agent, pane.credential, place))), MUTED)
         notes = join([(failures(pane),), (note,)], gap(2))
         lines = box(self._mirror(pane, region), region.width, region.height, border, title, notes)
