@@ -13,7 +13,6 @@ from fleetview.engine.objects import Credential, Event, Pane, Status, Subagent, 
 from fleetview.engine.sending import Request, require_taken
 from fleetview.engine.settings import load_settings
 from fleetview.engine.stream import follow_events
-from fleetview.engine.typist import Typist
 from fleetview.host.tmux import Server
 
 __all__ = [
@@ -100,11 +99,10 @@ class Fleet:
             found = dispatch.wait(self._desk, [self._desk.turn(turn) for turn in turns], timeout, True, until_input)
         return [export_turn(turn) for turn in found]
 
-    def interrupt(self, pane: str) -> None:
-        self._desk.require_actions()
+    def interrupt(self, pane: str) -> bool:
+        """Whether there was a turn to stop or a continuation to cancel."""
         with self._desk.on_duty():
-            found = self._desk.pane(pane)
-            Typist(self._desk.kit, self._desk.dossier(found), found.name).interrupt()
+            return dispatch.interrupt(self._desk, self._desk.pane(pane))
 
     def pick(self, *, agent: str | None = None, model: str | None = None) -> str:
         with self._desk.on_duty(needs_server=False):

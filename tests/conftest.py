@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support.commands import Commands
+from tests.support.simulated import Simulated
 from tests.support.tmux import PrivateTmux
 
 AGENT_VARIABLES = ("CLAUDE", "ANTHROPIC", "CODEX", "OPENAI", "GEMINI", "GOOGLE", "PI_", "OPENCODE", "CURSOR")
@@ -35,3 +36,8 @@ def fleetview(tmux):
     commands = Commands(tmux)
     yield commands
     commands.close()
+
+
+@pytest.fixture
+def sim(tmux, home):
+    return Simulated(tmux, home)

@@ -54,6 +54,7 @@ def demo(invocation: Invocation) -> None:
 
     _require_tmux()
     _require_terminal()
+    tell("Starting a dozen simulated agents in a private tmux server. It takes about five seconds.")
     with staged_demo(invocation.settings) as kit:
         sys.exit(_run(kit, invocation.read_only, simulated=True))
 

@@ -18,7 +18,6 @@ from fleetview.engine.bank import describe
 from fleetview.engine.desk import Desk
 from fleetview.engine.exporting import export_credential, export_turn
 from fleetview.engine.sending import LONGEST_PROMPT, Request, require_taken
-from fleetview.engine.typist import Typist
 
 EXIT_CODES = {
     Outcome.COMPLETED: 0,
@@ -154,8 +153,8 @@ def interrupt(invocation: Invocation, pane: str) -> None:
     """Stop a pane's turn with the agent's own key, or cancel its pending continuation."""
     with invocation.desk(acts=True) as desk:
         found = desk.pane(pane)
-        Typist(desk.kit, desk.dossier(found), found.name).interrupt()
-    tell(f"{found.name} has had its interrupt key")
+        was_pressed = dispatch.interrupt(desk, found)
+    tell(f"{found.name} has had its interrupt key" if was_pressed else f"{found.name} has nothing to interrupt")
 
 
 wait_option = click.option("--wait", "waits", is_flag=True, help="With no healthy credential, wait for one.")

@@ -25,6 +25,7 @@ class Dialogue:
         self._speech: tuple[int, str] | None = None  # the message that may be the answer, and its id
         self._tentative: int | None = None  # a failure that a retry may take back
         self._has_ended = False
+        self._awaited: set[str] = set()  # the subagents of the present turn that have yet to report
         self.feed(records)
 
     def feed(self, records: Iterable[Record]) -> None:
@@ -57,8 +58,10 @@ class Dialogue:
         self._starts[record.id, record.at] = len(self.messages)
         self._speech, self._tentative, self._has_ended = None, None, False
         if isinstance(record, Prompt):
+            self._awaited = self._awaited if record.steering else set()
             self.messages.append(Message(Voice.PROMPT, record.text, record.at, "steering" if record.steering else ""))
         else:
+            self._awaited.discard(record.subagent or "")
             self.messages.append(Message(Voice.ASIDE, record.text, record.at))
 
     def _go_on(self) -> None:
@@ -94,6 +97,8 @@ class Dialogue:
     def _stop(self, stop: Stop) -> None:
         self._go_on()
         self._has_ended = stop.firm
+        if stop.ending is Ending.FINISHED and self._awaited:
+            return
         if stop.ending is Ending.FINISHED and self._speech:
             self._change(self._speech[0], voice=Voice.ANSWER)
             return
@@ -106,6 +111,8 @@ class Dialogue:
 
     def _delegate(self, child: Subagent, at: float | None) -> None:
         place = self._places.setdefault(f"subagent {child.id}", len(self.messages))
+        if child.awaited:
+            self._awaited.add(child.id)
         if place == len(self.messages):
             self.messages.append(Message(Voice.SUBAGENT, "", at, child.description or child.id, outcome=Outcome.OPEN))
         self.messages[place] = _with_result(self.messages[place], child)
@@ -126,13 +133,14 @@ class Dialogue:
 
     def _close(self, messages: list[Message], turn: Turn) -> None:
         is_last = turn.key is not None and turn.key.endswith(":{}:{}".format(*next(reversed(self._starts))))
-        has_failure = bool(messages) and messages[-1].voice is Voice.FAILURE
+        last = next((place for place in range(len(messages) - 1, 0, -1) if messages[place].voice is not Voice.ASIDE), 0)
+        has_failure = messages[last].voice is Voice.FAILURE
         if turn.is_open and self._speech and is_last:
             messages[self._speech[0]] = replace(messages[self._speech[0]], voice=Voice.INTERIM)
         if has_failure and is_last and (not turn.is_open or self._tentative is not None):
-            messages.pop()
+            del messages[last]
         if not turn.is_open and (is_last or not has_failure) and (turn.outcome is not Outcome.COMPLETED or turn.forced):
-            messages.append(_ending(turn))
+            messages.insert(last if has_failure else len(messages), _ending(turn))
 
     def _has(self, turn: Turn) -> bool:
         """Whether the transcript has this prompt by now. An earlier one with the same words is another prompt."""

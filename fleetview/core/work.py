@@ -74,6 +74,8 @@ def with_subagent(turn: Turn, news: Subagent) -> Turn:
     if known is None:
         return replace(turn, subagents=(*turn.subagents, _trimmed(news)))
     told = {field.name: value for field in fields(news) if (value := getattr(news, field.name))}
+    if known.outcome is not Outcome.OPEN:
+        told.pop("awaited", None)  # news that was gathered before its notice must not make its parent wait again
     if news.outcome is Outcome.OPEN:
         del told["outcome"]
     return replacing_subagent(turn, _trimmed(replace(known, **told)) if news.partial else replace(known, **told))

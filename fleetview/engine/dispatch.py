@@ -10,6 +10,7 @@ from fleetview.core.vocabulary import State
 from fleetview.engine.desk import Desk
 from fleetview.engine.placement import healthy_panes
 from fleetview.engine.sending import Request, Sending
+from fleetview.engine.typist import Typist
 
 _AT_REST = (State.IDLE, State.ERROR, State.EXHAUSTED)
 
@@ -96,3 +97,9 @@ def asking_panes(desk: Desk, turns: Sequence[Turn]) -> list[Pane]:
     ledger = desk.shift.ledger
     panes = (ledger.seats.pane(ledger.turns.seat_of(turn.id)) for turn in turns if turn.is_open)
     return [pane for pane in panes if pane and pane.state is State.NEEDS_INPUT]
+
+
+def interrupt(desk: Desk, pane: Pane) -> bool:
+    """Whether there was anything to stop."""
+    desk.require_actions()
+    return Typist(desk.kit, desk.dossier(pane), pane.name).interrupt(pane.open_turn is not None)

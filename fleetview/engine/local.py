@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from fleetview.core.errors import TmuxError
+from fleetview.core.errors import FleetviewError, TmuxError
 from fleetview.core.screen.picture import Picture
 from fleetview.core.turn import Turn
 from fleetview.core.view import Alert, Conversation, Explanation, FleetView, Pane
@@ -19,7 +19,7 @@ from fleetview.engine.kit import Kit
 from fleetview.engine.mirrors import Mirrors
 from fleetview.engine.sending import Request, require_taken
 from fleetview.engine.settings import Settings
-from fleetview.engine.typist import Typist
+from fleetview.host.keyboard import Keyboard
 from fleetview.host.tmux import Server
 
 
@@ -96,17 +96,14 @@ class LocalFleet:
     def mark_read(self, pane: str) -> None:
         actions.mark_read(self._desk, self._pane(pane))
 
-    def _typist(self, pane_id: str) -> Typist:
-        self._desk.require_actions()
-        pane = self._pane(pane_id)
-        return Typist(self._desk.kit, self._desk.dossier(pane), pane.name)
-
     def type(self, pane: str, keys: str) -> None:
         """The operator sees where these go, so a suspended agent's shell may get them: that is how `fg` is typed."""
-        self._typist(pane).keyboard.press(keys)
+        self._desk.require_actions()
+        Keyboard(self._desk.kit.server, self._desk.dossier(self._pane(pane)).server, pane).press(keys)
 
     def interrupt(self, pane: str) -> None:
-        self._typist(pane).interrupt()
+        if not dispatch.interrupt(self._desk, found := self._pane(pane)):
+            raise FleetviewError(f"{found.name} has nothing to interrupt")
 
     def send(self, pane: str, text: str) -> Turn:
         with self._desk.on_duty():

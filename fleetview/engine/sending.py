@@ -118,7 +118,7 @@ class Sending:
     def _check(self, pane: Pane, typist: Typist, is_command: bool, can_count_steps: bool) -> None:
         request = self._request
         if is_command and not request.allow_command:
-            raise UsageError(f"{pane.agent} would take this text as a command: pass --allow-command if that is meant")
+            raise UsageError(f"{pane.agent} would take this text as a command; `send --allow-command` sends it anyway")
         if request.max_steps and (request.steer or is_command or not can_count_steps or not typist.controls.interrupt):
             raise UsageError(
                 f"a step budget needs a turn of its own, and a transcript to count from: {pane.name} gives none"
@@ -132,7 +132,7 @@ class Sending:
         """By a look of its own, because the view may be a second old."""
         if typist.keyboard.is_in_mode():
             if not self._request.leave_copy_mode:
-                raise typist.refusal("is in copy mode: pass --leave-copy-mode to end that")
+                raise typist.refusal("is in copy mode; `send --leave-copy-mode` ends that")
             typist.keyboard.leave_mode()
         reading = typist.look()
         if self._has_open_turn(pane) and not self._request.steer and reading.activity is not Activity.DIALOG:

@@ -94,18 +94,19 @@ class Typist:
             raise self.refusal("opened a dialog, so the prompt was left unsubmitted")
         self.keyboard.press("\r")
 
-    def interrupt(self) -> None:
-        """Only while there is something to stop: at rest, the same keys open pickers that can rewind a conversation."""
+    def interrupt(self, has_open_turn: bool = True) -> bool:
+        """Whether there was anything to stop. At rest, the same keys open pickers that can rewind a conversation."""
         self.require_listener()
         if not self.controls.interrupt:
             raise self.refusal(f"is watched as {self._dossier.agent}, which has no known key to interrupt it")
         reading = self.look()
-        if reading.activity is Activity.READY and not reading.resumes:
-            raise self.refusal("has nothing to interrupt")
+        if not _has_something_to_stop(reading, has_open_turn):
+            return False
         keys = self.controls.interrupt[: 1 if reading.activity is Activity.DIALOG else None]
         for number, key in enumerate(keys):
             time.sleep(_BETWEEN_KEYS if number else 0)
             self.keyboard.press(key)
+        return True
 
     def nudge(self) -> None:
         self.require_listener()
@@ -115,6 +116,14 @@ class Typist:
             if is_alone and self.controls.steerable and reading.activity is Activity.BUSY:
                 self.paste(NUDGE)
                 self.submit(may_be_asked=True)
+
+
+def _has_something_to_stop(reading: Reading, has_open_turn: bool) -> bool:
+    if reading.activity is Activity.DIALOG:
+        return reading.in_turn or reading.fault is not None or has_open_turn
+    return (
+        reading.activity is Activity.BUSY or reading.resumes or (reading.activity is Activity.UNKNOWN and has_open_turn)
+    )
 
 
 def enforce_budget(kit: Kit, one: Watched) -> None:

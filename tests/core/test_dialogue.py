@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 from fleetview.core.dialogue import Dialogue
-from fleetview.core.records import Ending, Prompt, Stop, Text, ToolCall, ToolResult
+from fleetview.core.records import Aside, Delegation, Ending, Prompt, Stop, Text, ToolCall, ToolResult, Wake
 from fleetview.core.turn import Phase, Turn
-from fleetview.core.vocabulary import Cause, Fault, Outcome
+from fleetview.core.vocabulary import Cause, Fault, Outcome, Subagent
 
 HELLO = "Hi! Ready when you are."
 DONE = Stop(9, Ending.FINISHED)
@@ -70,3 +70,15 @@ def test_a_sent_prompt_merges_with_its_row_in_either_order_and_a_repeat_stays():
 def test_an_end_that_only_the_ledger_knows_is_shown():
     lost = Turn("t1", "%1", "api", "claude", 1.0, key="claude:p:1.0", outcome=Outcome.WORKER_EXITED, error="killed")
     assert shown(Prompt("p", 1.0, "hi"), latest=lost) == [("prompt", "hi"), ("failure", "killed")]
+
+
+def test_a_failure_that_both_know_shows_once():
+    spent = Turn("t1", "%1", "api", "claude", 1.0, key="claude:p:1.0", outcome=Outcome.BACKEND_EXHAUSTED, error="limit")
+    records = (Prompt("p", 1.0, "hi"), Stop(2, Ending.FAILED, fault=Fault(Cause.SPENT, "limit")), Aside(3, "later"))
+    assert shown(*records, latest=spent) == [("prompt", "hi"), ("failure", "limit"), ("aside", "later")]
+
+
+def test_what_is_said_before_a_subagent_reports_is_interim():
+    records = [Prompt("p", 1, "go"), Delegation(2, Subagent("a", awaited=True)), Text("m", 3, "Started."), DONE]
+    records += [Wake("w", 4, "it ended", "a"), Text("n", 5, "Found it."), DONE]
+    assert [voice for voice, _ in shown(*records)] == ["prompt", "subagent", "interim", "aside", "answer"]

@@ -237,3 +237,12 @@ def test_any_split_and_any_rereading_of_a_turn_gives_the_same_turns(seed):
 
     assert told(pieces) == told(whole)
     assert len(pieces.settlements) == len(whole.settlements)
+
+
+def test_stale_news_of_a_subagent_does_not_keep_its_parent_waiting(scene):
+    child = Subagent("a1", awaited=True)
+    scene.read(
+        Delegation(scene.now, child), scene.stop(), Delegation(scene.now, Subagent("a1", outcome=Outcome.COMPLETED))
+    )
+    scene.read(Wake("w", scene.now, "", "a1"), Delegation(scene.now, child), *scene.says("Done."), scene.stop())
+    assert (scene.outcomes, scene.turn.subagents[0].outcome) == (["completed"], "completed")
