@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint tmux
+.PHONY: demo test lint bench screenshots tmux
 
 demo: tmux .venv/has-test
 	$(BIN)/fleetview demo
@@ -14,6 +14,18 @@ lint: .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+# For one measure or a smaller fleet: make bench ARGS="--only cpu --panes 20". See ARGS=--help.
+bench: tmux .venv/has-test
+	$(BIN)/python -m tests.benchmark $(ARGS)
+
+SNAPSHOT := LOGNAME=operator $(BIN)/fleetview --config /dev/null snapshot --demo
+
+screenshots: tmux .venv/has-test
+	$(SNAPSHOT) screenshots/console.png --pane checkout
+	$(SNAPSHOT) screenshots/wall.png --view wall
+	$(SNAPSHOT) screenshots/explain.png --view explain --pane schema --size 150x36
+	$(SNAPSHOT) screenshots/light.png --theme light --view transcript --pane review --size 100x30
 
 tmux:
 	@command -v tmux >/dev/null || { echo "fleetview needs tmux: run 'brew install tmux' or 'sudo apt install tmux'." >&2; exit 1; }

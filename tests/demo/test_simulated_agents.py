@@ -23,6 +23,7 @@ ENDINGS = {
     "late-limit": ("exhausted", "backend_exhausted", "failed"),
     "credit": ("exhausted", "backend_exhausted", "failed"),
     "auth": ("error", "backend_error", "failed"),
+    "overloaded": ("error", "backend_error", "failed"),
     "empty": ("error", "empty_result", "finished"),
     "cut-off": ("idle", "cut_off", "cut_off"),
 }
@@ -51,8 +52,8 @@ def test_every_tag_ends_alike_on_the_screen_and_in_the_transcript(sim, desk, age
         assert (found.turn.prompt, found.turn.source) == (f"fix it #{tag}", "transcript")
         assert (found.credential, found.diagnostics, found.answers_differ) == (f"{agent}-{tag}", (), False)
         assert wait_for(lambda: reading(desk, panes[tag]).ending) == ending, tag  # noqa: B023
-    children = [desk.pane(panes[tag]).turn.subagents[0].outcome for tag in ("delegate", "delegate-auth")]
-    assert children == ["completed", "backend_error"]
+    for tag, outcome in (("delegate", "completed"), ("delegate-auth", "backend_error")):
+        wait_for(lambda: seen(desk, panes[tag], "idle", "completed").turn.subagents[0].outcome == outcome)  # noqa: B023
     benched = {credential.name for credential in desk.look().credentials if credential.quarantine}
     assert benched == {f"{agent}-{tag}" for tag in ("limit", "late-limit", "credit")}
 

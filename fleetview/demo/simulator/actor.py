@@ -15,11 +15,11 @@ SPENT_MARKER = "spent"  # a file in the account's folder. It may hold the reset 
 
 class Actor:
     def __init__(self, records: Records, clock: Clock) -> None:
-        self.records, self.scene, self._clock = records, Scene(), clock
+        self.records, self.scene, self.clock = records, Scene(), clock
         self.has_spoken = False
 
     def play(self, prompt: str, plot: Iterable[Step], is_typed: bool = True) -> Playing:
-        self.scene.began, self.scene.resumes_at, self.has_spoken = self._clock(), None, not is_typed
+        self.scene.began, self.scene.resumes_at, self.has_spoken = self.clock(), None, not is_typed
         if is_typed:
             self.records.prompt(prompt)
             self.scene.entries.append(Entry("prompt", prompt))
@@ -43,13 +43,17 @@ class Actor:
         yield step.thinks
         self.has_spoken = True
         if step.text:
-            self._do("streaming")
-            self.scene.entries.append(Entry("text"))
-            for words in re.finditer(r"(?:\S+\s*){1,3}", step.text):
-                self.scene.entries[-1] = Entry("text", step.text[: words.end()].rstrip())
-                yield step.word * 3
+            self.scene.entries.append(Entry("text", step.text))
+        if step.text and step.word:
+            yield from self._stream(step)
         if step.text or step.command:
             self.records.reply(step)
+
+    def _stream(self, step: Step) -> Playing:
+        self._do("streaming")
+        for words in re.finditer(r"(?:\S+\s*){1,3}", step.text):
+            self.scene.entries[-1] = Entry("text", step.text[: words.end()].rstrip())
+            yield step.word * 3
 
     def _run(self, step: Step) -> Playing:
         self.scene.entries.append(Entry("running", step=step))
@@ -79,7 +83,7 @@ class Actor:
         return plot
 
     def _end(self, step: Step) -> None:
-        now = self._clock()
+        now = self.clock()
         if step.failure:
             resets_at = self._reset_time()
             self.scene.entries.extend(self.records.fail(step.failure, resets_at))

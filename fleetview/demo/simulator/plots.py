@@ -38,7 +38,7 @@ class Step(NamedTuple):
     output: str = ""  # of the tool, or the answer of the subagent
     tool: str = "Bash"
     asks: bool = False  # the command needs approval
-    failure: str = ""  # limit, credit, auth or cut-off. In a delegation it is the subagent's
+    failure: str = ""  # limit, credit, auth, overloaded or cut-off. In a delegation it is the subagent's
     thinks: float = 0.8  # seconds before the first word
     word: float = 0.03  # seconds for each word
     runs: float = 0.5  # seconds that the tool takes
@@ -50,8 +50,9 @@ _PLOTS = {
     "short": [Step(SHORT)],
     "answer": [Step(ANSWER)],
     "quote": [Step(QUOTE)],
-    "tools": [_LOOK, Step("Now the tests.", "pytest -q", "57 passed in 1.2s", thinks=4), Step(ANSWER, thinks=4)],
+    "tools": [_LOOK, Step("Now the tests.", "pytest -q", "57 passed in 1.2s", thinks=3), Step(ANSWER, thinks=3)],
     "slow": [Step("\n\n".join([ANSWER] * 4), word=0.25)],
+    "long": [Step("\n\n".join([ANSWER] * 8), thinks=0.2, word=0)],
     "permission": [Step("The build folder is stale.", "rm -rf build && mkdir build", asks=True), Step(ANSWER)],
     "late-limit": [_LOOK._replace(text="Half of the migration is written."), Step(failure="limit")],
     "empty": [Step()],
@@ -59,7 +60,7 @@ _PLOTS = {
     "hang": [Step(ANSWER, thinks=FOR_EVER)],
     "delegate": [_SURVEY, Step(ANSWER)],
     "delegate-auth": [_SURVEY._replace(failure="auth"), Step(ANSWER)],
-} | {failure: [Step(failure=failure)] for failure in ("limit", "credit", "auth")}
+} | {failure: [Step(failure=failure)] for failure in ("limit", "credit", "auth", "overloaded")}
 
 
 def tagged_plot(prompt: str) -> Iterable[Step] | None:

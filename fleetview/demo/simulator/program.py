@@ -12,8 +12,9 @@ from fleetview.demo.simulator.claude.looks import ClaudeLooks
 from fleetview.demo.simulator.claude.records import ClaudeRecords
 from fleetview.demo.simulator.codex.looks import CodexLooks
 from fleetview.demo.simulator.codex.records import CodexRecords
+from fleetview.demo.simulator.performance import PART_VARIABLE, Performance
 from fleetview.demo.simulator.plots import improvised_plot, tagged_plot
-from fleetview.demo.simulator.scene import Looks
+from fleetview.demo.simulator.scene import Clock, Looks
 from fleetview.demo.simulator.session import Session
 from fleetview.demo.simulator.terminal import Terminal
 
@@ -44,8 +45,9 @@ def parse(agent: str, words: Sequence[str]) -> Arguments:
 
 def main(agent: str) -> None:
     arguments, pace = parse(agent, sys.argv[1:]), float(os.environ.get(PACE_VARIABLE, 1))
-    records = (ClaudeRecords if agent == "claude" else CodexRecords)(arguments.model, time.time, arguments.is_headless)
-    actor = Actor(records, time.time)
+    clock = Clock()
+    records = (ClaudeRecords if agent == "claude" else CodexRecords)(arguments.model, clock, arguments.is_headless)
+    actor = Actor(records, clock)
     try:
         actor.scene.entries.extend(records.resume(arguments.resumed)) if arguments.resumed else records.begin()
     except FileNotFoundError as error:
@@ -72,7 +74,7 @@ def _interact(actor: Actor, looks: Looks, arguments: Arguments, pace: float) -> 
     terminal = Terminal()
     terminal.take()
     try:
-        session = Session(actor, looks, terminal, pace)
+        session = (Performance if PART_VARIABLE in os.environ else Session)(actor, looks, terminal, pace)
         session.submit(arguments.prompt)
         session.run()
     finally:

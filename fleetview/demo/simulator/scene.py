@@ -1,15 +1,25 @@
 """What a simulated agent has to show, and the two things in which the CLIs differ: their looks and their records."""
 
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from fleetview.demo.simulator.plots import Step
 
 Doing = Literal["nothing", "working", "streaming", "asking", "awaiting"]
-Clock = Callable[[], float]
 SPINNER = "\0"  # stands for the one row that changes ten times a second
+
+
+class Clock:
+    """The time that goes into the records. It is set back while an earlier turn is written."""
+
+    def __init__(self) -> None:
+        self.behind = 0.0
+
+    def __call__(self) -> float:
+        return time.time() - self.behind
 
 
 class Entry(NamedTuple):

@@ -54,7 +54,7 @@ class Session:
     def _advance(self, turn: Playing) -> None:
         seconds = next(turn, None)
         self._turn = None if seconds is None else turn
-        self._due = time.monotonic() + (FOR_EVER if seconds in (None, FOR_EVER) else (seconds or 0) * self._pace)
+        self._due = time.monotonic() + (FOR_EVER if seconds is None or seconds >= FOR_EVER else seconds * self._pace)
 
     def start(self, prompt: str, plot: Iterable[Step], is_typed: bool = True) -> None:
         self._advance(self._actor.play(prompt, plot, is_typed))

@@ -32,7 +32,7 @@ def wrap(text: str, width: int, first: str = "", rest: str = "  ") -> list[str]:
     for line in text.split("\n"):
         for part in [found[0].removesuffix(" ") for found in piece.finditer(line)] or [line]:
             rows.append(f"{rest if rows else first}{style}{part}")
-            style = ["", style, *_STYLE.findall(part)][-1]
+            style = [style, *_STYLE.findall(part)][-1]
     return rows
 
 
@@ -41,7 +41,7 @@ def printable(text: str) -> str:
 
 
 def markdown(text: str, code: str, strong: str, keyword: str, bullet: str) -> str:
-    parts = re.split(r"```\w*\n?", printable(text))
+    parts = re.split(r"```(?:\w+\n)?", printable(text))
     for index, part in enumerate(parts):
         if index % 2:
             parts[index] = _KEYWORDS.sub(ink(keyword, r"\1"), part.rstrip("\n"))

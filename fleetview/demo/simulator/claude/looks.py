@@ -20,6 +20,7 @@ from fleetview.demo.simulator.typeset import (
 _grey, _white, _clay, _blue, _green, _pink = (partial(ink, f"38;5;{n}") for n in (248, 231, 174, 153, 114, 211))
 _bold = partial(ink, "1")
 _PROMPT = "38;5;231;48;5;236"
+_QUEUED = _grey("  ⎿  Queued")
 _GLYPHS = "·✢✳✶✻✽✻✶✳✢"
 _VERBS = ("Pondering", "Tinkering", "Percolating", "Noodling", "Simmering")
 _CHOICES = ("Yes", "Yes, and don't ask again for this command", "Yes, and switch to auto mode", "No")
@@ -88,9 +89,6 @@ class ClaudeLooks:
 
     def title(self, scene: Scene, seconds: float) -> str:
         return "✳ Claude Code"
-
-
-_QUEUED = _grey("  ⎿  Queued")
 
 
 def _tool(step: Step, width: int, is_running: bool) -> list[str]:

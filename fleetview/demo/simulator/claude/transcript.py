@@ -13,6 +13,7 @@ _FAILURES = {
     "limit": ("rate_limit", "You've hit your 5-hour limit · resets {}"),
     "credit": ("billing_error", "Credit balance is too low"),
     "auth": ("authentication_failed", "Login expired · Please run /login"),
+    "overloaded": ("server_error", "API Error: 529 Overloaded"),
     "cut-off": ("max_output_tokens", "API Error: Claude's response exceeded the 128000 output token maximum."),
 }
 

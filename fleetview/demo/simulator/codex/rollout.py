@@ -20,6 +20,7 @@ _FAILURES = {
     ),
     "credit": ("usage_limit_exceeded", "Quota exceeded. Check your plan and billing details."),
     "auth": ("unauthorized", "Your access token could not be refreshed. Please sign in again."),
+    "overloaded": ("server_overloaded", "Selected model is at capacity. Please try a different model."),
     "cut-off": ("other", "Incomplete response returned, reason: max_output_tokens"),
 }
 

@@ -1,0 +1,66 @@
+"""A folder, a tmux server and an environment that belong to the demo, and are gone when it is."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from fleetview.core.errors import TmuxError
+
+# It starts the server, and clears up when its input ends. That happens however this process ends, `kill -9` included.
+# The agents die first, because one that is still running would write its folders again.
+_JANITOR = """
+socket=$1/demo
+tmux -u -S "$socket" -f /dev/null start-server \\; set -s exit-empty off \\; set -g remain-on-exit on \\; \\
+    set -g default-shell /bin/sh 2>&1 </dev/null
+trap '' HUP INT TERM PIPE
+echo started
+read -r _
+kill -9 $(tmux -N -S "$socket" list-panes -a -F '#{?pane_dead,,#{pane_pid}}')
+tmux -N -S "$socket" kill-server
+rm -rf "$1" || rm -rf "$1"
+"""
+_PASSED_ON = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TERMINFO", "TERMINFO_DIRS")
+
+
+@contextmanager
+def private_venue() -> Iterator[Path]:
+    """A folder with `home` in it, and `demo`, the socket of a tmux server that knows none of the user's keys."""
+    # A socket's path may be about 100 bytes long, which the temporary folder of macOS nearly uses up.
+    folder = Path(tempfile.mkdtemp(prefix="fleetview-", dir="/tmp")).resolve()
+    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {"HOME": str(folder / "home")}
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _JANITOR, "fleetview-janitor", folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env=environment,
+        start_new_session=True,
+        text=True,
+    ) as janitor:
+        assert janitor.stdout is not None
+        if (word := janitor.stdout.readline().strip()) != "started":
+            raise TmuxError(f"the demo's tmux server did not start: {word}")
+        (folder / "home").mkdir()
+        yield folder
+
+
+@contextmanager
+def environment_with(changes: Mapping[str, str | None]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in changes}
+    try:
+        _apply(changes)
+        yield
+    finally:
+        _apply(before)
+
+
+def _apply(changes: Mapping[str, str | None]) -> None:
+    for name, value in changes.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value

@@ -1,0 +1,129 @@
+import os
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+from fleetview.core.vocabulary import Outcome
+from fleetview.demo.stage import staged_demo
+from fleetview.engine.local import LocalFleet
+from fleetview.engine.settings import Console, Notifications, Settings, settings_folder
+from fleetview.ui.themes import theme_names
+from tests.support.waiting import wait_for
+
+# It stops where the agents have only just been started, and are still writing their first files.
+STAGER = """
+import sys, time
+from fleetview.cli import main
+from fleetview.demo import stage
+from fleetview.engine.settings import Settings
+
+def rehearse(desk, *_):
+    print(desk.socket, flush=True)
+    time.sleep(100)
+
+stage._rehearse = rehearse
+main.fleetview = lambda **_: stage.staged_demo(Settings()).__enter__()
+main.main()
+"""
+
+
+def files_in(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def processes_of(socket):
+    listing = ["tmux", "-S", socket, "list-panes", "-a", "-F", "#{pid} #{?pane_dead,,#{pane_pid}}"]
+    return [psutil.Process(int(pid)) for pid in set(subprocess.check_output(listing).split())]
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def pane_called(fleet, name):
+    return next((pane for pane in fleet.look().panes if pane.name == name), None)
+
+
+def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home, monkeypatch):
+    """One test, because staging takes five seconds."""
+    for variable in ("XDG_STATE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.setenv(variable, str(home / variable))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+    for name, text in {"rules/claude.toml": "not TOML", "themes/mine.toml": ""}.items():
+        (settings_folder() / name).parent.mkdir(parents=True)
+        (settings_folder() / name).write_text(text)
+    alarm = Notifications(command=("touch", str(home / "alarm")))
+    files, environment = files_in(home), dict(os.environ)
+
+    with staged_demo(Settings(console=Console("mine"), notifications=alarm)) as kit:
+        with closing(LocalFleet(kit.server, kit.settings)) as fleet:
+            check_the_first_look(fleet.look())
+            check_the_actions(fleet)
+            wait_for(lambda: pane_called(fleet, "api").turn.outcome is Outcome.COMPLETED, timeout=60)
+        assert (kit.settings.console.theme, kit.settings.notifications.command) == ("mine", ())
+        assert "mine" in theme_names()
+        processes = processes_of(kit.server.socket)
+        assert not any("made-up" in process.environ().values() for process in processes)
+
+    assert not Path(kit.server.socket).parent.exists()
+    wait_for(lambda: all(map(has_ended, processes)))
+    assert (files_in(home), dict(os.environ)) == (files, environment)
+
+
+def check_the_first_look(view):
+    assert len(view.panes) == 12
+    assert {(pane.state, pane.turn.outcome) for pane in view.panes} == {
+        ("working", "open"),
+        ("idle", "completed"),
+        ("needs_input", "open"),
+        ("exhausted", "backend_exhausted"),
+        ("error", "backend_error"),
+        ("error", "empty_result"),
+        ("stalled", "open"),
+        ("dead", "worker_exited"),
+    }
+    for pane in view.panes:
+        assert pane.transcript and pane.branch and len(pane.recent) >= 3 and "#" not in pane.turn.prompt
+        assert not pane.diagnostics and not pane.answers_differ
+    review = next(pane.turn for pane in view.panes if pane.name == "review")
+    assert (review.outcome, review.subagents[0].outcome) == ("completed", "backend_error")
+    assert [credential.name for credential in view.credentials if credential.quarantine] == ["team-a"]
+    assert sum(bool(credential.meters) for credential in view.credentials) == 3
+
+
+def check_the_actions(fleet):
+    schema, etl, checkout, search = (pane_called(fleet, name) for name in ("schema", "etl", "checkout", "search"))
+    fleet.type(schema.id, "y")
+    assert fleet.settle(etl.open_turn, Outcome.FAILED, "hung").forced
+    moved_to = fleet.carry_over(checkout.id)
+    fleet.release("team-a", "topped up")
+    sent = fleet.send(search.id, "try that again")
+
+    def completed():
+        fleet.look()
+        return {turn.id: turn for turn in fleet.turns() if turn.outcome is Outcome.COMPLETED}
+
+    wait_for(lambda: {schema.turn.id, sent.id} <= completed().keys())
+    carried = (checkout.session_id, moved_to)
+    wait_for(lambda: carried in {(turn.session_id, turn.credential) for turn in completed().values()})
+    assert moved_to != "team-a"
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGKILL])
+def test_a_signal_to_its_whole_group_leaves_nothing_behind(ending):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", STAGER], start_new_session=True, text=True, **pipes) as stager:
+        socket = stager.stdout.readline().strip()
+        processes = processes_of(socket) + psutil.Process(stager.pid).children()
+        os.killpg(stager.pid, ending)
+    assert len(processes) == 14
+    wait_for(lambda: all(map(has_ended, processes)))
+    assert not Path(socket).parent.exists()
