@@ -3,7 +3,9 @@
 from enum import Enum, auto
 
 from fleetview.core.likeness import same_text
+from fleetview.core.records import Prompt, Record, ToolCall
 from fleetview.core.turn import Phase, Turn
+from fleetview.core.vocabulary import Outcome
 
 NUDGE = "Your step budget is nearly spent. Start nothing new: wind down now, and report what you have."
 
@@ -32,3 +34,10 @@ def is_overspent(turn: Turn) -> bool:
     if turn.max_steps is None or not turn.is_open:
         return False
     return turn.steps > turn.max_steps or (turn.steps == turn.max_steps and turn.work.called)
+
+
+def defies_budget(turn: Turn, record: Record) -> bool:
+    """Whether the agent goes on after its interrupt: it missed the key, or took up a nudge that was still queued."""
+    if turn.outcome is not Outcome.TURN_BUDGET or (record.at or 0) <= (turn.settled_at or 0):
+        return False
+    return isinstance(record, ToolCall) or (isinstance(record, Prompt) and is_nudge(record.text))

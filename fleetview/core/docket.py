@@ -42,6 +42,7 @@ class Docket:
         self.borrowed: Turn | None = None  # the latest turn, where another pane has it on its docket
         self.touched: set[str] = set()
         self.changes: list[Change] = []
+        self.late_faults: list[Turn] = []  # settled turns whose credential has to hear of a later failure
 
     @property
     def current(self) -> Turn | None:
@@ -81,4 +82,4 @@ class Docket:
         self.turns = {
             turn.id: turn for turn in self.turns.values() if turn.is_open or turn.running_subagents or turn.id in kept
         }
-        self.touched, self.changes = set(), []
+        self.touched, self.changes, self.late_faults = set(), [], []

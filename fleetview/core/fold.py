@@ -10,7 +10,7 @@ from fleetview.core.likeness import same_text, shows
 from fleetview.core.records import Aside, Delegation, Ending, Meters, Prompt, Record, Stop, Text, ToolCall, Wake
 from fleetview.core.settlement import Grounds
 from fleetview.core.turn import Phase, Turn, Work
-from fleetview.core.vocabulary import Fault, Outcome, Witness
+from fleetview.core.vocabulary import Cause, Fault, Outcome, Witness
 from fleetview.core.work import Output, goes_on, replacing_subagent, with_late_record, with_output, with_subagent
 
 # A screen is looked at a little after its transcript is written, and a busy pane may hold a prompt back for a while.
@@ -163,16 +163,23 @@ class Fold:
             self.docket.put(with_late_record(turn, record))
 
     def _stop(self, turn: Turn, stop: Stop) -> None:
-        if not turn.is_open:
-            self.docket.put(with_late_record(turn, stop))
-            return
         if stop.fault:
             stop = replace(stop, fault=self.interpret(stop.fault, stop.at or self.now))
+        if not turn.is_open:
+            self._late_stop(self.docket.put(with_late_record(turn, stop)), stop)
+            return
         turn = replace(turn, work=replace(turn.work, stop=stop, recorded_at=stop.at or turn.work.recorded_at))
         if stop.ending is Ending.FINISHED and turn.awaits_subagents:
             self._signal(turn, Signal.DEFERRED, stop.at)
         else:
             self._signal(turn, Signal.STOPPED if stop.firm else Signal.PAUSED, stop.at)
+
+    def _late_stop(self, turn: Turn, stop: Stop) -> None:
+        """The outcome stands, but an account that has run out has run out all the same."""
+        is_known = turn.source is Witness.TRANSCRIPT or (turn.fault is not None and turn.fault.cause is Cause.SPENT)
+        if stop.fault and not is_known and not self.docket.place.inherited:
+            turn = self.docket.put(replace(turn, fault=stop.fault))
+            self.docket.late_faults.append(replace(turn, settled_at=stop.at or self.now, tokens=0))
 
     def _delegation(self, news: Delegation) -> None:
         parents = (

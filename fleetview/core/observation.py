@@ -22,6 +22,9 @@ def observe(memory: Memory, docket: Docket, sight: Sight, interpret: Callable[[F
         memory.progress_at = memory.progress_at or sight.now
     elif reading.progress != memory.progress:
         memory.progress_at, memory.rest_since = sight.now, None
+    has_failed = docket.latest is not None and docket.latest.fault is not None
+    if has_failed and reading.fault and (sight.size != memory.size or not memory.prompt):
+        account_for_prompt(memory, reading)  # a prompt that has only come into view is no new one
     if sight.activity is Activity.DIALOG:
         memory.progress_at = sight.now  # the wait is the operator's
     if sight.activity is not Activity.READY:
@@ -30,6 +33,7 @@ def observe(memory: Memory, docket: Docket, sight: Sight, interpret: Callable[[F
         memory.rest_since, memory.at_work = sight.now, False
     _watch_notice(memory, docket, sight, reading, interpret)
     memory.looked, memory.progress = True, reading.progress
+    memory.size = sight.size if reading.activity is not Activity.UNKNOWN else memory.size
 
 
 def newest_prompt(reading: Reading) -> str:
@@ -40,7 +44,7 @@ def has_new_prompt(memory: Memory, reading: Reading) -> bool:
     prompt = newest_prompt(reading)
     if not prompt or prompt.startswith(("/", "!")):
         return False
-    return not shows(prompt, memory.prompt) or reading.prompts.count(prompt) > memory.prompt_count
+    return not same_message(prompt, memory.prompt) or reading.prompts.count(prompt) > memory.prompt_count
 
 
 def account_for_prompt(memory: Memory, reading: Reading) -> None:

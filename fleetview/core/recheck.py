@@ -107,21 +107,24 @@ class Recheck:
         return is_new_prompt and follows and bool(reading.reply or reading.ending)
 
     def _is_accounted_for(self, is_new_prompt: bool, reading: Reading) -> bool:
-        """Whether the last turn has already failed for this notice. An operator's release depends on it."""
+        """Whether this notice belongs to the last turn. An operator's release depends on it."""
         latest, notice = self.docket.latest, self.memory.notice
         assert notice is not None
         if latest is None:
             return False
-        is_bound = self.sight.transcript is Transcript.BOUND
-        if latest.is_open or (is_bound and latest.fault is not None and latest.fault.cause is notice.fault.cause):
-            is_new_prompt = False
-        elif latest.key and shows(newest_prompt(reading), latest.prompt):
-            is_new_prompt &= not is_bound
-        stays_open = latest.outcome is Outcome.INTERRUPTED and reading.activity is Activity.DIALOG
-        if is_new_prompt or latest.outcome is Outcome.COMPLETED or stays_open:
-            return latest.forced and not is_new_prompt
-        account_for_prompt(self.memory, reading)
-        return notice.fault.cause is not Cause.SPENT or latest.fault is not None or latest.forced
+        is_recorded = self.sight.transcript is Transcript.BOUND and latest.key is not None
+        has_same_cause = latest.fault is not None and latest.fault.cause is notice.fault.cause
+        if is_new_prompt and not (is_recorded and (has_same_cause or shows(newest_prompt(reading), latest.prompt))):
+            return False
+        if latest.is_open or has_same_cause or (latest.forced and notice.since <= (latest.settled_at or 0)):
+            is_its_own = True
+        elif notice.fault.cause is Cause.SPENT:
+            is_its_own = is_recorded and latest.fault is not None and latest.source is Witness.TRANSCRIPT
+        else:
+            is_its_own = latest.outcome is not Outcome.COMPLETED or latest.forced
+        if is_its_own:
+            account_for_prompt(self.memory, reading)
+        return is_its_own
 
     def _is_confirmed(self) -> bool:
         """An error waits for the transcript's better word; a limit must stop work going to its account soon."""
@@ -154,7 +157,9 @@ class Recheck:
             turn = self.docket.put(replace(turn, prompt=newest_prompt(reading)))
         account_for_prompt(self.memory, reading)
         stop = turn.work.stop if turn.phase is Phase.PAUSED else None
-        has_rested = self._rested_for(STILL) or (stop is not None and self._rested_after(stop))
+        has_rested = self._rested_for(min(STILL, self._patience(reading))) or (
+            stop is not None and self._rested_after(stop)
+        )
         if has_rested and self._was_cancelled(turn, reading):
             self._signal(self._with_scraped_partial(turn), Signal.CANCELLED, Witness.SCREEN)
         elif stop and has_rested and (stop.ending is not Ending.FINISHED or not self._has_notice()):

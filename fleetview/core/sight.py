@@ -32,6 +32,7 @@ class Sight:
     now: float
     reading: Reading | None = None  # None when there is no news of the screen
     rows: tuple[str, ...] = ()
+    size: tuple[int, int] = (0, 0)
     looked: bool = True  # the screen was captured in this pass
     life: Life = Life.ALIVE
     runner_alive: bool | None = None  # None where the agent's own process runs its turns
@@ -76,6 +77,7 @@ class Memory:
     """It is stored, so that timers run on from one command to the next and from one watcher to the next."""
 
     looked: bool = False
+    size: tuple[int, int] = (0, 0)
     progress: int = 0
     progress_at: float = 0.0
     rest_since: float | None = None
@@ -83,7 +85,6 @@ class Memory:
     prompt_count: int = 0  # how often it stood there, so that a deliberate repeat is noticed
     at_work: bool = False  # the present spell of work already has its turn
     notice: Sighting | None = None
-    subagents_at: float = 0.0  # the latest progress that a subagent has reported
 
     def hear_of_progress(self, at: float) -> None:
         """The transcript has grown, so whatever the screen showed before must be seen again."""

@@ -50,7 +50,7 @@ def covers(benched: str | None, model: str | None) -> bool:
 
 def after_turn(standing: Standing, turn: Turn, now: float, guess: float) -> Standing:
     """`guess` is how long a quarantine lasts when no reset time is known."""
-    if turn.outcome is Outcome.COMPLETED and not turn.forced:
+    if turn.outcome is Outcome.COMPLETED and not turn.forced and turn.fault is None:
         return _after_good_turn(standing, turn)
     fault, at = turn.fault, turn.settled_at or now
     if fault is None or at <= standing.released_at:

@@ -27,12 +27,14 @@ class Census:
         self._agents, self._secrets = agents, secrets
         self.everyone = watched
         self.seated = {one.dossier.pane: one for one in watched if not one.dossier.retired}
+        self._last_pass = 0.0
         self._searched: dict[str, tuple[ListedPane, float]] = {}
         for one in watched:
             if one.process:
                 secrets.learn(one.process.environment)
 
-    def take(self, listing: Listing, now: float) -> None:
+    def take(self, listing: Listing, now: float, last_pass: float) -> None:
+        self._last_pass = last_pass
         is_different = False
         for one in list(self.seated.values()):
             listed = listing.panes.get(one.dossier.pane) if listing.server == one.dossier.server else None
@@ -86,6 +88,8 @@ class Census:
         one = Watched(dossier, agent, process, listed=listed)
         if process:
             dossier.cwd, dossier.zone = process.cwd, process.environment.get("TZ")
+            # The kernel's start times can be up to a second early.
+            dossier.owed_from = process.id.started_at if 0 < self._last_pass < process.id.started_at + 1 else None
             self._secrets.learn(process.environment)
         if declared and declared.name != listed.agent_option.strip().lower():
             one.troubles["option"] = (

@@ -41,6 +41,7 @@ class Dossier:
     first_seen: float
     process: ProcessId | None = None  # None if it was dead when first seen
     runner: ProcessId | None = None
+    owed_from: float | None = None  # its birth, if that came after a pass; then all its turns are to be recorded
     declared: bool = False  # by a pane option
     recognised: bool = False  # its process is the CLI itself, so its files are on this machine
     headless: bool = False

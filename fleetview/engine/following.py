@@ -39,7 +39,7 @@ class Following:
                 self._accept(one, one.agent.link(seat, others))
 
     def _accept(self, one: Watched, link: Link) -> None:
-        dossier, is_first = one.dossier, one.seat is None
+        dossier, is_first = one.dossier, one.seat is None and one.dossier.owed_from is None
         one.changed |= link != one.link
         one.link = link
         dossier.replays |= link.replays
@@ -56,7 +56,7 @@ class Following:
 
     def _catch_up(self, one: Watched, binding: Binding) -> None:
         """A conversation that is bound late may hold several turns from the time that its pane was watched."""
-        since = one.dossier.first_seen
+        since = one.dossier.owed_from or one.dossier.first_seen
         page = one.agent.page(binding, None)
         cursor, records = page.later, page.records
         for _ in range(_CATCH_UP_PAGES):

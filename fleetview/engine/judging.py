@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from fleetview.core.budget import Rein, needs_nudge
+from fleetview.core.budget import Rein, defies_budget, needs_nudge
 from fleetview.core.docket import Docket
 from fleetview.core.evidence import weigh
 from fleetview.core.fold import Fold
@@ -30,6 +30,7 @@ def sight_of(one: Watched, now: float) -> Sight:
         now=now,
         reading=one.reading,
         rows=one.rows,
+        size=(int(one.listed.width), int(one.listed.height)) if one.listed else (0, 0),
         looked=one.looked,
         life=one.life,
         runner_alive=one.runner_alive,
@@ -53,16 +54,18 @@ def advance(one: Watched, docket: Docket, rules: Rules, timers: Timers, now: flo
         Fold(docket, now, interpret, born, until).feed(delivery.records)
         for record in delivery.records:
             _note(one, record, now)
-    one.deliveries = []
+    records, one.deliveries = [record for delivery in one.deliveries for record in delivery.records], []
     if not one.is_behind:
         sight = sight_of(one, now)
         observe(dossier.memory, docket, sight, interpret)
         Recheck(docket, dossier.memory, sight, timers).run()
-        one.owed = _rein(docket)
+        one.owed = _rein(docket, records)
 
 
-def _rein(docket: Docket) -> Rein | None:
+def _rein(docket: Docket, records: list[Record]) -> Rein | None:
     if any(change.turn.outcome is Outcome.TURN_BUDGET for change in docket.changes):
+        return Rein.INTERRUPT
+    if docket.latest and any(defies_budget(docket.latest, record) for record in records):
         return Rein.INTERRUPT
     if (turn := docket.current) and needs_nudge(turn):
         docket.put(replace(turn, work=replace(turn.work, nudged=True)))

@@ -74,6 +74,7 @@ class Recording:
             with contained(one, "verdict"):
                 self._decide(one, docket, _taken_over_at(one, seated), now)
             changes += [(one, replace(change, turn=self._as_told(change, docket))) for change in docket.changes]
+            changes += [(one, Change(EventType.TURN_SETTLED, turn)) for turn in docket.late_faults]
             self._write(one, docket, now)
         settled = [(one, change) for one, change in changes if change.type is EventType.TURN_SETTLED]
         # Good turns go first, so that a limit which they have outdated never quarantines at all.

@@ -137,6 +137,8 @@ class Sending:
         reading = typist.look()
         if self._has_open_turn(pane) and not self._request.steer and reading.activity is not Activity.DIALOG:
             raise BusyError
+        if typist.take_back_nudge(reading):
+            raise BusyError
         typist.require_room_for_a_prompt(reading)
         if reading.activity is Activity.UNKNOWN and pane.agent != "generic":
             if time.time() - pane.since < 20:

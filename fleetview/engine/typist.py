@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from fleetview.core.budget import NUDGE, Rein
+from fleetview.core.budget import NUDGE, Rein, is_nudge
 from fleetview.core.errors import FleetviewError, TmuxError
 from fleetview.core.screen.picture import Screen
 from fleetview.core.screen.reader import read_screen
@@ -55,6 +55,14 @@ class Typist:
             raise self.refusal("is suspended, so its shell would get the keys")
         if dossier.recognised and not is_in_foreground(process.pid):
             raise self.refusal("has no interactive agent in the foreground")
+
+    def take_back_nudge(self, reading: Reading) -> bool:
+        """An interrupt can put a nudge that was still queued into the input box. It is no one's draft."""
+        if not is_nudge(reading.draft):
+            return False
+        for _ in range(len(NUDGE) // 30 + 1):  # the key clears one row, and a narrow pane has several
+            self.keyboard.press("\x15")
+        return True
 
     def require_room_for_a_prompt(self, reading: Reading) -> None:
         if reading.activity is Activity.DIALOG:

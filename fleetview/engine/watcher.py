@@ -27,6 +27,7 @@ from fleetview.ledger.ledger import Ledger
 _CLOCK_JUMP = 5.0
 _SLOW_ROUND = 10  # sweeps in which each quiet agent gets one thorough check
 _RELINK = 1.0
+_STEP_WATCH = 0.02  # a fast model takes several steps between two sweeps
 
 
 class LeaseLostError(LedgerError):
@@ -47,6 +48,7 @@ class Watcher:
         self._foreign_writes: int | None = None
         self._sweeps, self._swept, self._ticked = 0, float("-inf"), 0.0
         self._restless: dict[Watched, float] = {}
+        self._on_a_budget: set[Watched] = set()
 
     def _restore(self) -> list[Watched]:
         watched = []
@@ -83,6 +85,8 @@ class Watcher:
         """Seconds until the next pass is due, and whether a pane's output should bring it forward."""
         clock = time.monotonic()
         sweep = self._swept + self.pace.sweep_interval - clock
+        if self._on_a_budget and not self._lease.trouble:
+            return min(sweep, self._ticked + _STEP_WATCH - clock), False
         if (self.pace.has_unseen_output or self._restless or self.is_behind) and not self._lease.trouble:
             return min(sweep, self._ticked + QUIET / 2 - clock), False
         return sweep, not self._lease.trouble
@@ -115,6 +119,9 @@ class Watcher:
         for pane in due:
             sweep |= check_life(census.seated[pane], thorough=not sweep, now=now)
         concerned = {census.seated[pane] for pane in due} | {one for one in census.everyone if one.is_behind}
+        for one in self._on_a_budget:
+            if self._following.has_grown(one) or (not one.dossier.is_bound and now - one.linked_at > QUIET):
+                concerned.add(one)
         if sweep:
             due = (due | self._sweep(now, clock, concerned)) & census.seated.keys()
         self.pace.looked_at(due, clock, now)
@@ -135,7 +142,7 @@ class Watcher:
             if self._following.has_grown(one):
                 concerned.add(one)
         listing = self._list()
-        census.take(listing, now)
+        census.take(listing, now, self._lease.passed_at)
         seated = {pane: one.listed for pane, one in census.seated.items() if one.listed}
         due = self.pace.after_sweep(seated, listing, now)
         due |= {pane for pane, one in census.seated.items() if one.reading is None}
@@ -159,8 +166,11 @@ class Watcher:
     def _follow(self, concerned: list[Watched], sweep: bool, now: float) -> None:
         seats: dict[str, dict[Watched, Seat]] = defaultdict(dict)
         for one in concerned:
+            is_urgent = one in self._on_a_budget and not one.dossier.is_bound
             is_busy = one.dossier.is_bound and one.reading is not None and one.reading.activity is Activity.BUSY
-            if not one.dossier.retired and (abs(now - one.linked_at) >= _RELINK or (one.looked and not is_busy)):
+            if not one.dossier.retired and (
+                abs(now - one.linked_at) >= _RELINK or (one.looked and not is_busy) or is_urgent
+            ):
                 peers = seats[one.agent.name]
                 if not peers:
                     kin = (other for other in self._census.seated.values() if other.agent is one.agent)
@@ -212,6 +222,8 @@ class Watcher:
         """A verdict that hangs on a second look, or on a transcript that lags its screen, does not wait for a sweep."""
         for one in decided:
             memory, looked = one.dossier.memory, one.looked
+            is_on_a_budget = one.docket is not None and any(turn.max_steps for turn in one.docket.open_turns)
+            (self._on_a_budget.add if is_on_a_budget else self._on_a_budget.discard)(one)
             notice = memory.notice
             is_new_notice = notice is not None and not notice.dismissed and now - notice.since < 1.5 * STILL
             is_resting = memory.rest_since is not None and now - memory.rest_since < 1.5 * STILL and one.has_live_turns

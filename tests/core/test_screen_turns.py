@@ -122,3 +122,25 @@ def test_a_recorded_failure_and_its_notice_are_one_turn():
     scene = Scene().look(ready())
     scene.read(scene.prompt("a long paste"), scene.stop(fault=LIMIT)).hold(3, ready("[Pasted text #1]", fault=LIMIT))
     assert scene.outcomes == ["backend_exhausted"]
+
+
+def test_an_interrupted_turn_is_not_completed_by_what_it_had_said(scene):
+    scene.look(busy("fix it")).hold(0.4, ready("fix it", reply="Half", ending=Ending.INTERRUPTED))
+    assert (scene.outcomes, scene.turn.answer, scene.turn.partial) == (["interrupted"], None, "Half")
+
+
+@pytest.mark.parametrize("before", [(), ("fix it",)])
+def test_a_prompt_that_comes_into_view_is_no_new_turn(scene, before):
+    scene.hold(1, ready(*before, fault=LIMIT)).look(ready("fix it", "fix it", fault=LIMIT), size=(200, 90))
+    assert scene.hold(1).outcomes == ["backend_exhausted"]
+
+
+def test_a_limit_after_an_error_is_news_even_with_no_new_prompt(scene):
+    scene.hold(1, ready("fix it", fault=OVERLOADED)).hold(1, ready("fix it", fault=LIMIT))
+    assert scene.outcomes == ["backend_error", "backend_exhausted"]
+
+
+def test_prompts_that_differ_in_one_character_are_two_turns(scene):
+    one, two = (f"Fix the failing test in tests/test_parser_{number}.py" for number in (1, 2))
+    scene.look(ready()).hold(2, ready(one, reply="1")).hold(2, ready(one, two, reply="2"))
+    assert [turn.answer for turn in scene.turns] == ["1", "2"]

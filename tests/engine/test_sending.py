@@ -13,7 +13,7 @@ import pytest
 from fleetview.api import Fleet, NoCredentialError
 from fleetview.core.budget import NUDGE
 from fleetview.demo.simulator.program import PACE_VARIABLE
-from tests.support.scripted import Scripted, asking, at_rest, at_work, prompt
+from tests.support.scripted import Scripted, asking, at_rest, at_work, prompt, tool_step
 from tests.support.waiting import wait_for
 
 both = pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -198,6 +198,26 @@ def test_a_spent_budget_interrupts_after_a_nudge_that_is_no_turn(sim, fleetview,
     fleetview.until("api", state="idle")
     assert fleetview("send", "api", "go #short", "--max-steps", 1, "--wait").exit_code == 0
     assert outcomes(fleetview) == ["turn_budget", "completed"]
+
+
+def test_an_agent_that_misses_its_interrupt_gets_another(tmux, fleetview):
+    api, _ = Scripted(tmux, "api"), fleetview.watch()
+    sender = fleetview.start("send", "api", "go", "--max-steps", 1, "--wait")
+    wait_for(lambda: api.typed.endswith(b"\r"))
+    api.show(at_work("❯ go"))
+    api.write(prompt("go"), tool_step("One."))
+    assert sender.wait() == 14
+    wait_for(lambda: api.typed.endswith(b"\r\x1b"))
+    api.write(tool_step("Two."))
+    wait_for(lambda: api.typed.endswith(b"\r\x1b\x1b"))
+
+
+def test_a_nudge_that_was_put_back_in_the_input_box_is_cleared(tmux, fleetview):
+    api = Scripted(tmux, "api", at_rest(draft=NUDGE))
+    fleetview.start("send", "api", "next")
+    wait_for(lambda: api.typed.startswith(b"\x15"))
+    api.show(at_rest())
+    wait_for(lambda: b"next" in api.typed)
 
 
 def test_a_budget_needs_someone_to_enforce_it(sim, fleetview):

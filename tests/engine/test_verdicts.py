@@ -218,3 +218,24 @@ def test_a_key_that_an_agent_prints_is_never_stored_or_shown(tmux, fleetview, tm
     files = [tmp_path / "shot.txt", *(tmp_path / "case").iterdir(), *fleetview.ledger.parent.glob("*.*")]
     assert "Invalid API key" in (tmp_path / "shot.txt").read_text()
     assert key[8:] not in "".join(printed) + "".join(path.read_text(errors="replace") for path in files)
+
+
+@pytest.mark.parametrize("bound", [True, False])
+def test_a_limit_that_comes_after_a_force_settle_still_quarantines(tmux, fleetview, bound):
+    api = Scripted(tmux, "api", at_work("❯ fix it"), bound=bound)
+    api.write(prompt("fix it"))
+    fleetview("settle", "api", "--as", "completed")
+    api.write(limit())
+    api.show(at_rest("❯ fix it", f"  ⎿  {LIMIT}"))
+    assert fleetview.quarantined() == ["team-a"]
+    assert [turn["outcome"] for turn in fleetview.json("turns")] == ["completed", "backend_exhausted"][: 2 - bound]
+
+
+@pytest.mark.parametrize(("was_watched", "expected"), [(True, ["1", "2"]), (False, ["2"])])
+def test_an_agent_that_starts_on_a_watched_server_has_all_its_turns_recorded(tmux, fleetview, was_watched, expected):
+    if was_watched:
+        fleetview.panes()
+    Scripted(tmux, "api").write(
+        prompt("old", at=time.time() - 60), answer("0"), prompt("one"), answer("1"), prompt("two"), answer("2")
+    )
+    assert [turn["answer"] for turn in fleetview.json("turns")] == expected
