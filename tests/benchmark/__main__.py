@@ -1,0 +1,66 @@
+"""Measure fleetview on simulated agents at 200x50, and print a Markdown table. Run it on a quiet machine."""
+
+import argparse
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+
+from fleetview.demo.venue import private_venue
+from tests.benchmark import commands, interaction, latency, load
+from tests.benchmark.bench import Bench, Sizes
+from tests.benchmark.report import Row, hardware, table
+
+# In this order, the fleet grows to its largest only once.
+MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    "start": commands.start_up,
+    "send": commands.sending,
+    "cpu": load.added_cpu,
+    "latency": latency.to_state_event,
+    "console": interaction.bytes_and_memory,
+    "waits": interaction.ten_waits,
+    "soak": interaction.soak,
+    "scale": load.scaling,
+    "keys": interaction.key_to_paint,
+    "ledger": commands.full_ledger,
+    "transcript": commands.large_transcript,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES), help="the measures to run")
+    parser.add_argument("--panes", type=int, default=200, help="scales every size: the goals are set for 200")
+    parser.add_argument("--seconds", type=float, default=8, help="how long the watcher is measured (default: 8)")
+    options = parser.parse_args()
+    if options.panes < 20 or options.seconds < 1:
+        parser.error("expected at least 20 panes and 1 second")
+    began, rows = time.monotonic(), list[Row]()
+    with private_venue() as venue:
+        bench = Bench(venue, Sizes.around(options.panes), options.seconds)
+        broken = [name for name in MEASURES if name in options.only and not _run(name, bench, rows)]
+    right = bench.verdicts - len(bench.wrong)
+    rows.append(
+        Row("Verdicts that were right during these", f"{right:,} of {bench.verdicts:,}", "all", not bench.wrong)
+    )
+    print(table(rows), f"{hardware()} The run took {time.monotonic() - began:.0f} s.", sep="\n\n")
+    print(*bench.wrong[:20], sep="\n", file=sys.stderr)
+    return 1 if broken or bench.wrong else 0
+
+
+def _run(name: str, bench: Bench, rows: list[Row]) -> bool:
+    """A measure that breaks does not cost the figures of the others."""
+    began = time.monotonic()
+    try:
+        bench.begin_ledger()
+        for row in MEASURES[name](bench):
+            rows.append(row)
+            print(f"[{name}, {time.monotonic() - began:.0f} s] {row.measure}: {row.figure}", file=sys.stderr)
+    except Exception as error:
+        traceback.print_exc()
+        rows.append(Row(name, f"not measured: {type(error).__name__}", met=False))
+        return False
+    return True
+
+
+sys.exit(main())

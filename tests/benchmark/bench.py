@@ -1,0 +1,99 @@
+"""What every measure works with: the fleet, fleetview as a real program, and the count of wrong verdicts."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from tests.benchmark.fleet import SimulatedFleet
+
+
+class Sizes(NamedTuple):
+    few: int
+    some: int
+    usual: int
+    most: int
+    soak_turns: int
+    ledger_turns: int
+    transcript_megabytes: int
+
+    @classmethod
+    def around(cls, panes: int) -> "Sizes":
+        return cls(10, panes // 4, panes, panes * 5 // 2, panes * 50, panes * 5000, panes // 2)
+
+
+class Load(NamedTuple):
+    """Shares of one core."""
+
+    own: float  # of some processes, with the children that they have reaped
+    tmux: float
+
+    def added_to(self, alone: "Load") -> float:
+        return self.own + self.tmux - alone.tmux
+
+
+class Bench:
+    def __init__(self, venue: Path, sizes: Sizes, seconds: float) -> None:
+        self.sizes, self.seconds, self.fleet = sizes, seconds, SimulatedFleet(venue)
+        self._state = venue / "state"
+        self.ledger = self._state / "fleetview/ledger.sqlite"
+        self.environment = {name: os.environ[name] for name in ("PATH", "TZ") if name in os.environ}
+        self.environment |= {"HOME": str(venue / "home"), "XDG_STATE_HOME": str(self._state), "PYTHONUTF8": "1"}
+        self.verdicts, self.wrong = 0, list[str]()
+
+    def begin_ledger(self) -> None:
+        shutil.rmtree(self._state, ignore_errors=True)
+
+    def command(self, *words: str) -> list[str]:
+        return [sys.executable, "-m", "fleetview", "-S", self.fleet.socket, *words]
+
+    def timed(self, *words: str) -> tuple[float, str]:
+        began = time.perf_counter()
+        output = subprocess.check_output(self.command(*words), env=self.environment, encoding="utf-8")
+        return time.perf_counter() - began, output
+
+    def status(self) -> tuple[float, dict[str, Any]]:
+        """How long it took, and the panes by id. Every verdict in it is checked."""
+        seconds, output = self.timed("status", "--json")
+        panes = {pane["id"]: pane for pane in json.loads(output)["panes"]}
+        for pane, state in self.fleet.expected_states().items():
+            turn = panes.get(pane, {}).get("turn") or {}
+            seen = panes.get(pane, {}).get("state"), turn.get("outcome"), turn.get("source")
+            self.expect(pane, seen, (state, "open" if state == "working" else "completed", "transcript"))
+        return seconds, panes
+
+    def expect(self, subject: str, seen: object, right: object) -> None:
+        self.verdicts += 1
+        if seen != right:
+            self.wrong.append(f"{subject}: expected {right}, and fleetview said {seen}")
+
+    def load_of(self, processes: Sequence[psutil.Process], seconds: float | None = None) -> Load:
+        def spent() -> tuple[float, float, float]:
+            return time.monotonic(), sum(map(_cpu_seconds, processes)), _cpu_seconds(self.fleet.server)
+
+        before = spent()
+        time.sleep(seconds or self.seconds)
+        elapsed, own, tmux = (late - early for early, late in zip(before, spent(), strict=True))
+        if any(process.status() == psutil.STATUS_ZOMBIE for process in processes):
+            raise RuntimeError("a process ended while it was being measured")
+        return Load(own / elapsed, tmux / elapsed)
+
+    def tmux_alone(self) -> Load:
+        return self.load_of([], self.seconds / 2)
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    """macOS does not report the children's."""
+    used = process.cpu_times()
+    return float(used.user + used.system + used.children_user + used.children_system)
+
+
+def megabytes(process: psutil.Process) -> float:
+    return process.memory_info().rss / 1e6

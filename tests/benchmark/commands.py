@@ -1,0 +1,104 @@
+"""How long things take from a standing start, the interpreter's own included."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from tests.benchmark.bench import Bench
+from tests.benchmark.fleet import REST
+from tests.benchmark.monitors import WATCHER, monitoring
+from tests.benchmark.report import Row, ms, times
+from tests.benchmark.terminal import Console
+
+_REPEATS = 3
+_COPY_A_TURN = """
+    WITH RECURSIVE copies(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM copies WHERE n < ?)
+    INSERT INTO turns (socket, server, seat, pane, name, key, live, started_at, body)
+    SELECT socket, server, seat, pane, name, 'copy:' || (1e9 + n), 0, started_at - n, body
+    FROM (SELECT socket, server, seat, pane, name, started_at, json_set(body, '$.answer', 'Done.') AS body
+          FROM turns LIMIT 1) CROSS JOIN copies
+"""
+
+
+def _status(bench: Bench, is_first: bool = False) -> float:
+    seconds = []
+    for _ in range(_REPEATS):
+        if is_first:
+            bench.begin_ledger()
+        seconds.append(bench.status()[0])
+    return median(seconds)
+
+
+def start_up(bench: Bench) -> Iterator[Row]:
+    for size in (bench.sizes.few, bench.sizes.usual):
+        bench.fleet.arrange(size)
+        bench.begin_ledger()
+        frame, fleet = _first_paint(bench)
+        yield Row(f"First paint, {size} panes, a new ledger", f"{ms(frame)}; with every verdict {ms(fleet)}")
+        by_itself = _status(bench)
+        with monitoring(bench, WATCHER):
+            yield Row(f"`status`, {size} panes", f"{ms(by_itself)}; beside a watcher {ms(_status(bench))}")
+
+
+def _first_paint(bench: Bench) -> tuple[float, float]:
+    with closing(Console(bench)) as console:
+        frame = console.painted(lambda: console.shown("fleetview"))
+        whole = rf"\b{len(bench.fleet.panes)} agents"
+        fleet = frame if console.shown(whole) else console.painted(lambda: console.shown(whole))
+    return frame - console.started, fleet - console.started
+
+
+def sending(bench: Bench) -> Iterator[Row]:
+    def to_receipt(panes: list[str]) -> str:
+        return ms(median(bench.timed("send", pane, REST)[0] for pane in panes))
+
+    bench.fleet.arrange(bench.sizes.usual)
+    bench.status()
+    by_itself = to_receipt(bench.fleet.panes[:4])
+    with monitoring(bench, WATCHER):
+        beside = to_receipt(bench.fleet.panes[4:8])
+        time.sleep(1.5)
+        bench.status()
+    yield Row(
+        f"`send` until the agent has the prompt, {bench.sizes.usual} panes", f"{by_itself}; beside a watcher {beside}"
+    )
+
+
+def full_ledger(bench: Bench) -> Iterator[Row]:
+    """The turns are copies of a real one, and all belong to a pane that is being watched."""
+    bench.fleet.arrange(bench.sizes.few)
+    bench.status()
+    empty = _status(bench)
+    with closing(sqlite3.connect(bench.ledger)) as ledger:
+        with ledger:
+            ledger.execute(_COPY_A_TURN, [bench.sizes.ledger_turns])
+        turns = ledger.execute("SELECT count(*) FROM turns").fetchone()[0]
+    full = _status(bench)
+    figure = f"{ms(full)} against {ms(empty)}: {times(full, empty)}"
+    yield Row(f"`status` with {turns:,} turns in the ledger", figure, "2× that with none", full <= 2 * empty)
+
+
+def large_transcript(bench: Bench) -> Iterator[Row]:
+    bench.fleet.arrange(0)
+    bench.fleet.arrange(2)
+    small, large = _first_verdict(bench, 1), _first_verdict(bench, size := bench.sizes.transcript_megabytes)
+    figure = f"{ms(large)} against {ms(small)}: {times(large, small)}"
+    yield Row(f"First verdicts on two transcripts of {size} MB", figure, "2× that with 1 MB", large <= 2 * small)
+
+
+def _first_verdict(bench: Bench, megabytes: int) -> float:
+    for pane in bench.status()[1].values():
+        _pad(Path(pane["transcript"]), megabytes * 10**6)
+    bench.fleet.put_to_rest(bench.fleet.panes)
+    return _status(bench, is_first=True)
+
+
+def _pad(transcript: Path, size: int) -> None:
+    """With copies of its own turns."""
+    turns = b"".join(row for row in transcript.read_bytes().splitlines(keepends=True) if b'"session_meta"' not in row)
+    with transcript.open("ab") as file:
+        while file.tell() + len(turns) <= size:
+            file.write(turns)
