@@ -11,14 +11,15 @@ running = {}  # each open turn's id, and its task
 
 with Fleet(*sys.argv[1:]) as fleet:  # a tmux socket's path may be given
     while waiting or running:
+        patience = 5
         try:
-            while waiting:
+            if waiting:
                 turn = fleet.send(waiting[0], timeout=0 if running else 600)
-                running[turn["id"]] = waiting.popleft()
+                running[turn["id"]], patience = waiting.popleft(), 0
         except (TimedOutError, NoCredentialError):  # no pane is free, and nothing was sent
             if not running:
                 raise
-        for turn in fleet.wait_any(list(running), timeout=5):
+        for turn in fleet.wait_any(list(running), timeout=patience):
             if turn["outcome"] == "open":
                 continue
             task = running.pop(turn["id"])

@@ -86,7 +86,7 @@ def _credential_row(credential: Credential) -> tuple[str, ...]:
     panes, widest = str(len(credential.panes)), credential.quarantine
     if widest is None:
         return (credential.name, "suspect" if credential.suspect else "ok", "-", "-", panes, credential.suspect or "")
-    until = f"{clock(widest.until)}{' (a guess)' * widest.until_is_guess}" if widest.until else "released"
+    until = f"{clock(widest.until)}{' (a guess)' * widest.until_is_guess}" if widest.until else "no end"
     state = f"quarantined for {widest.model}" if widest.model else "quarantined"
     return (credential.name, state, until, widest.by, panes, widest.reason)
 

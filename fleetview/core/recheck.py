@@ -38,6 +38,9 @@ class Recheck:
         sight = self.sight
         if is_overspent(turn):
             self._signal(turn, Signal.OVERSPENT, Witness.TRANSCRIPT)
+        elif sight.runs_nothing and sight.reading and turn.phase is Phase.RUNNING and self._has_notice():
+            if self._is_confirmed():  # its last word before it exited
+                self._fail_by_notice(turn, sight.reading)
         elif sight.runs_nothing or (turn.key and self._is_abandoned()):
             self._signal(self._with_scraped_partial(turn), Signal.ORPHANED, Witness.PROCESS)
         elif sight.reading is not None and sight.life is Life.ALIVE:

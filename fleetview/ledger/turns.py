@@ -1,5 +1,6 @@
 """Turns. Their ids are given here, and a key belongs to one turn for ever."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -79,13 +80,10 @@ class TurnTable:
         return next(iter(self.database.rows(query, socket, name)), None)
 
     def ordered_as(self, order_key: str) -> Turn | None:
-        return next(iter(self._select("id = (SELECT turn FROM orders WHERE key = ?)", order_key)), None)
+        return next(iter(self._select("id = (SELECT turn FROM orders WHERE key = ?)", json.dumps(order_key))), None)
 
     def note_order(self, order_key: str, turn_id: str) -> None:
-        self.database.run("INSERT OR REPLACE INTO orders VALUES (?, ?)", order_key, _number(turn_id))
-
-    def forget_order(self, order_key: str) -> None:
-        self.database.run("DELETE FROM orders WHERE key = ?", order_key)
+        self.database.run("INSERT OR REPLACE INTO orders VALUES (?, ?)", json.dumps(order_key), _number(turn_id))
 
     def prune(self, before: float) -> None:
         """A pane's latest turn stays, or its transcript would bring it back as a new one."""

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fleetview.agents.base import Seat
+from fleetview.agents.base import Binding, Seat
 from fleetview.agents.registry import load_agents
 from fleetview.core.screen.reading import Reading
 from fleetview.core.vocabulary import Activity
@@ -88,11 +88,35 @@ def pi_file(home, project):
     return write
 
 
-def test_panes_in_one_folder_get_the_files_that_their_screens_show(start, pi_file):
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets the time at which the seats are linked."""
+    return lambda now: monkeypatch.setattr("fleetview.agents.toolkit.matching.time.time", lambda: now)
+
+
+def test_a_prompt_that_may_have_gone_to_a_neighbour_too_binds_nothing_at_first(start, pi_file, clock):
+    drawn, not_yet_drawn, now = seat(start("pi"), "same"), seat(start("pi"), rows=()), time.time()
+    pi_file("a", "same", at=now)
+    clock(now + 0.1)
+    assert (sessions("pi", drawn, not_yet_drawn), sessions("pi", drawn)) == ([None, None], ["a"])
+
+
+def test_two_panes_that_were_given_each_others_files_are_put_right(start, pi_file, clock):
+    first, second, now = start("pi"), start("pi"), time.time()
+    files = [Binding(str(pi_file(name, "same", f"task {name}", at=now)), name, "a race") for name in "ab"]
+    swapped = [seat(first, "same", "task a", binding=files[1]), seat(second, "same", "task b", binding=files[0])]
+    clock(now + 0.1)
+    assert sessions("pi", *swapped) == ["b", "a"]
+    clock(now + 5)
+    assert sessions("pi", *swapped) == ["a", "b"]
+
+
+def test_panes_in_one_folder_get_the_files_that_their_screens_show(start, pi_file, clock):
     pi_file("a", "fix the parser", "go on")
     pi_file("b", "write the docs", "go on")
     pi_file("newest", "something else")
     seats = [seat(start("pi"), "write  the docs", "go on"), seat(start("pi"), "fix the parser", "go on")]
+    clock(time.time() + 1)
     assert sessions("pi", *seats, seat(start("pi"), rows=())) == ["b", "a", None]
 
 
@@ -100,9 +124,9 @@ def test_twins_stay_unbound_until_the_watcher_has_seen_when_each_was_prompted(st
     first, second, now = start("pi"), start("pi"), time.time()
     pi_file("a", "same", at=now)
     assert sessions("pi", seat(first, "same"), seat(second, "same")) == [None, None]
-    pi_file("b", "same", at=now + 0.7)
+    pi_file("b", "same", at=now + 2)
     assert sessions("pi", seat(first, "same"), seat(second, "same")) == [None, None]
-    timed = [seat(first, "same", prompted_at=now + 0.3), seat(second, "same", prompted_at=now + 1)]
+    timed = [seat(first, "same", prompted_at=now + 0.3), seat(second, "same", prompted_at=now + 2.3)]
     assert sessions("pi", *timed) == ["a", "b"]
 
 

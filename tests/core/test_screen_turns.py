@@ -8,7 +8,7 @@ from fleetview.core.lifecycle import Signal
 from fleetview.core.records import Ending
 from fleetview.core.screen.reading import Reading
 from fleetview.core.settlement import Grounds
-from fleetview.core.sight import Transcript
+from fleetview.core.sight import Life, Transcript
 from fleetview.core.turn import Order
 from fleetview.core.vocabulary import Activity, Cause, Fault, Witness
 from tests.core.scene import LIMIT, OVERLOADED, Scene, busy, ready
@@ -144,3 +144,8 @@ def test_prompts_that_differ_in_one_character_are_two_turns(scene):
     one, two = (f"Fix the failing test in tests/test_parser_{number}.py" for number in (1, 2))
     scene.look(ready()).hold(2, ready(one, reply="1")).hold(2, ready(one, two, reply="2"))
     assert [turn.answer for turn in scene.turns] == ["1", "2"]
+
+
+def test_a_limit_that_is_drawn_just_before_the_agent_exits_is_its_last_word(scene):
+    scene.look(busy("fix it")).look(ready("fix it", fault=LIMIT), life=Life.GONE)
+    assert (scene.hold(1).outcomes, scene.state) == (["backend_exhausted"], "dead")

@@ -168,7 +168,7 @@ def test_a_prompt_that_is_not_taken_is_no_success_and_is_not_sent_again(tmux, fl
     fleetview.configure("[timers]\ngrace = 0.5")
     api = Scripted(tmux, "api")
     for _ in range(2):
-        refusal = fleetview("send", "api", "hello", "--key", "once")
+        refusal = fleetview("send", "api", "hello", "--key", "once \udcff")
         assert (refusal.exit_code, "did not take" in refusal.stderr, api.typed.count(b"hello")) == (1, True, 1)
 
 

@@ -21,7 +21,8 @@ TieBreaker = Callable[[Gist], bool]
 
 _OLDER_FILES = 8  # of those untouched since a process began, how many it is suspected of having resumed
 _START_UP, _AT_ONCE = 30.0, 5.0
-_SEEN_EARLY, _SEEN_LATE = 0.25, 3.0  # when the watcher sees a prompt, against the time in its record
+_SEEN_EARLY, _SEEN_LATE = 1.5, 3.0  # when the watcher sees a prompt, against the time in its record
+_IN_FLIGHT = 0.75  # a record this young may be ahead of its own pane's screen, and level with a neighbour's
 
 
 class GistSource(Protocol):
@@ -77,7 +78,7 @@ class Matcher:
         if held and self._is_current(screen, self.gists[self.path_of(held)]):
             return Link(self._confirmed.put(seat.pane, held, moment))
         options = self._options(screen, others)
-        if path := self._exclusive(seat, options, others):
+        if (path := self._exclusive(seat, options, others)) and not self._may_be_a_neighbours(path, seat, others):
             evidence = "the only conversation that fits this pane's screen and times, and it fits no other pane"
             return Link(held if held and self.path_of(held) == path else self.bind(path, evidence))
         if held and not self._has_left(screen, self.gists[self.path_of(held)]):
@@ -105,11 +106,33 @@ class Matcher:
 
     def _options(self, screen: Likeness, others: Sequence[Seat]) -> set[str]:
         seat = screen.seat
-        taken = {self.path_of(other.binding) for other in others if other.binding and other.pane != seat.pane}
-        fitting = self._fitting(screen, [self.gists[path] for path in self.candidates(seat) if path not in taken])
+        holders = {self.path_of(other.binding): other for other in others if other.binding and other.pane != seat.pane}
+        free = (
+            path for path in self.candidates(seat) if path not in holders or self._is_swapped(screen, holders[path])
+        )
+        fitting = self._fitting(screen, [self.gists[path] for path in free])
         for test in self._tests(screen) if len(fitting) > 1 else ():
             fitting = list(filter(test, fitting)) or fitting
         return {gist.path for gist in fitting}
+
+    def _is_swapped(self, screen: Likeness, holder: Seat) -> bool:
+        """Whether this seat and another have each shown the other's conversation, and not their own, for a while."""
+        if screen.seat.binding is None or holder.binding is None:
+            return False
+        ours, theirs = (self.gists[self.path_of(binding)] for binding in (screen.seat.binding, holder.binding))
+        if not screen.shared_prompts(theirs) or screen.shared_prompts(ours):
+            return False
+        other = Likeness(holder)
+        is_settled = not any(_is_young(gist.prompts[-1].at, _SEEN_LATE) for gist in (ours, theirs) if gist.prompts)
+        return is_settled and bool(other.prompts) and not other.shared_prompts(theirs)
+
+    def _may_be_a_neighbours(self, path: str, seat: Seat, others: Sequence[Seat]) -> bool:
+        """One prompt typed into several panes reaches their screens and their files in any order."""
+        prompts = self.gists[path].prompts
+        if not prompts or not _is_young(prompts[-1].at, _IN_FLIGHT):
+            return False
+        unbound = (other for other in others if other.binding is None and other.pane != seat.pane)
+        return any(path in self.candidates(other) and not self._options(Likeness(other), others) for other in unbound)
 
     def _fitting(self, screen: Likeness, gists: list[Gist]) -> list[Gist]:
         fitting = list(filter(screen.fits, gists))
@@ -124,7 +147,7 @@ class Matcher:
         yield from self.tie_breakers(seat)
         yield lambda gist: screen.is_since_start(self.created_at(gist.path))
         yield lambda gist: _was_seen_prompted(seat, gist)
-        yield lambda gist: not gist.message or screen.shows_output(gist)
+        yield lambda gist: not gist.message or _is_young(gist.at, _SEEN_EARLY) or screen.shows_output(gist)
 
     def _exclusive(self, seat: Seat, options: set[str], others: Sequence[Seat]) -> str | None:
         """Only the seats that contend for these files are weighed, and those that contend with them in turn."""
@@ -156,6 +179,10 @@ def _eliminate(claims: dict[str, set[str]]) -> dict[str, str]:
         if not certain:
             return settled
         settled |= certain
+
+
+def _is_young(at: float | None, seconds: float) -> bool:
+    return at is not None and 0 <= time.time() - at < seconds
 
 
 def _was_seen_prompted(seat: Seat, gist: Gist) -> bool:
