@@ -5,18 +5,16 @@ from dataclasses import dataclass, replace
 from fleetview.core.budget import is_overspent
 from fleetview.core.docket import Docket
 from fleetview.core.lifecycle import Signal
-from fleetview.core.likeness import shows
-from fleetview.core.observation import account_for_prompt, has_new_prompt, newest_prompt
+from fleetview.core.likeness import same_message, shows
+from fleetview.core.opening import Opening
+from fleetview.core.prompts import account_for_prompt, follows_known_prompt, has_new_prompt, newest_prompt
 from fleetview.core.records import Ending, Stop
 from fleetview.core.screen.reading import Reading
 from fleetview.core.settlement import Grounds
-from fleetview.core.sight import Life, Memory, Sight, Timers, Transcript
+from fleetview.core.sight import SECOND_LOOK, STILL, Life, Memory, Sight, Timers, Transcript
 from fleetview.core.turn import Phase, Turn, Work
-from fleetview.core.vocabulary import Activity, Cause, Outcome, Witness
+from fleetview.core.vocabulary import Activity, Outcome, Witness
 from fleetview.core.work import replacing_subagent
-
-SECOND_LOOK = 0.25  # a capture can catch a half-drawn frame
-STILL = 1.0  # a CLI looks idle for an instant between two steps, and writes its transcript after its screen
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +25,10 @@ class Recheck:
     timers: Timers
 
     def run(self) -> None:
-        if self.sight.reading is not None and not self.sight.headless:
-            self._open_from_screen(self.sight.reading)
+        if (reading := self.sight.reading) is not None:
+            for turn in self.docket.open_turns:
+                self._leave_behind(turn, reading)
+            Opening(self.docket, self.memory, self.sight, reading).open_if_due()
         for turn in self.docket.open_turns:
             self._recheck(turn)
         if self.sight.runs_nothing or self._is_abandoned():
@@ -76,67 +76,22 @@ class Recheck:
                 lost = replace(child, outcome=Outcome.WORKER_EXITED, error=error, diagnostics=(code,), awaited=False)
                 turn = self.docket.put(replacing_subagent(turn, lost))
 
-    def _open_from_screen(self, reading: Reading) -> None:
-        docket, memory = self.docket, self.memory
-        if any(turn.phase is not Phase.WAITING for turn in docket.open_turns) or not self._shows_new_turn(reading):
-            return
-        docket.place.inherited = False
-        since = memory.notice.since if memory.notice else self.sight.now
-        docket.open(
-            prompt=newest_prompt(reading),
-            started_at=since,
-            source=Witness.SCREEN,
-            model=reading.model or docket.blank.model,
-        )
-        memory.progress_at, memory.at_work = self.sight.now, True
-
-    def _shows_new_turn(self, reading: Reading) -> bool:
-        memory, sight, latest = self.memory, self.sight, self.docket.latest
-        is_new_prompt = has_new_prompt(memory, reading)
-        if sight.life is Life.GONE:
-            # Seen for the first time after its death, a frozen spinner is all that is left of a turn.
-            return latest is None and sight.transcript is not Transcript.BOUND and reading.activity is Activity.BUSY
-        if memory.notice is not None:
-            return self._is_confirmed() and not self._is_accounted_for(is_new_prompt, reading)
-        if sight.transcript is Transcript.BOUND:
-            if latest and shows(newest_prompt(reading), latest.prompt):
-                account_for_prompt(memory, reading)
-            return False
-        if sight.is_at_work:
-            return is_new_prompt or not memory.at_work
-        # A whole turn can fit between two looks. Scrolling, or switching conversation, shows other prompts too.
-        earlier = reading.prompts[-2] if len(reading.prompts) > 1 else ""
-        follows = shows(earlier, memory.prompt) and bool(earlier or not sight.replays)
-        return is_new_prompt and follows and bool(reading.reply or reading.ending)
-
-    def _is_accounted_for(self, is_new_prompt: bool, reading: Reading) -> bool:
-        """Whether this notice belongs to the last turn. An operator's release depends on it."""
-        latest, notice = self.docket.latest, self.memory.notice
-        assert notice is not None
-        if latest is None:
-            return False
-        is_recorded = self.sight.transcript is Transcript.BOUND and latest.key is not None
-        has_same_cause = latest.fault is not None and latest.fault.cause is notice.fault.cause
-        if is_new_prompt and not (is_recorded and (has_same_cause or shows(newest_prompt(reading), latest.prompt))):
-            return False
-        if latest.is_open or has_same_cause or (latest.forced and notice.since <= (latest.settled_at or 0)):
-            is_its_own = True
-        elif notice.fault.cause is Cause.SPENT:
-            is_its_own = is_recorded and latest.fault is not None and latest.source is Witness.TRANSCRIPT
-        else:
-            is_its_own = latest.outcome is not Outcome.COMPLETED or latest.forced
-        if is_its_own:
-            account_for_prompt(self.memory, reading)
-        return is_its_own
-
     def _is_confirmed(self) -> bool:
-        """An error waits for the transcript's better word; a limit must stop work going to its account soon."""
-        notice = self.memory.notice
-        if notice is None or notice.dismissed:
-            return False
-        if notice.fault.cause is Cause.SPENT:
-            return notice.confirmed_at - notice.since >= SECOND_LOOK
-        return self.sight.transcript is not Transcript.BOUND or notice.confirmed_at - notice.since >= STILL
+        return self.memory.notice is not None and self.memory.notice.is_confirmed(self.sight)
+
+    def _leave_behind(self, turn: Turn, reading: Reading) -> None:
+        """A later prompt is on the screen, so what stands below it is not this turn's."""
+        if (
+            turn.key
+            or turn.phase is not Phase.RUNNING
+            or reading.joins
+            or not follows_known_prompt(self.memory, reading)
+        ):
+            return
+        if reading.earlier_reply and same_message(reading.prompts[-2], self.memory.prompt):
+            self._settle_by_reply(turn, Reading(reply=reading.earlier_reply))
+        else:
+            self._signal(turn, Signal.SUPERSEDED, Witness.SCREEN)
 
     def _look_for_receipt(self, turn: Turn, reading: Reading) -> None:
         """A bound transcript gives the receipt itself, unless the CLI refuses the prompt without recording it."""
@@ -205,6 +160,9 @@ class Recheck:
 
     def _settle_by_reply(self, turn: Turn, reading: Reading) -> None:
         reply = reading.reply or ""
-        stop = Stop(self.memory.rest_since, Ending.CUT_OFF if reading.ending is Ending.CUT_OFF else Ending.FINISHED)
+        stop = Stop(
+            self.memory.rest_since or self.sight.now,
+            Ending.CUT_OFF if reading.ending is Ending.CUT_OFF else Ending.FINISHED,
+        )
         work = Work(spoken=reply, message=reply, is_answer=True, scraped=True, stop=stop)
         self._signal(replace(turn, work=work), Signal.STOPPED, Witness.SCREEN)

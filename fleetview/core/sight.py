@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from fleetview.core.screen.reading import Reading
-from fleetview.core.vocabulary import Activity, Fault
+from fleetview.core.vocabulary import Activity, Cause, Fault
+
+SECOND_LOOK = 0.25  # a capture can catch a half-drawn frame
+STILL = 1.0  # a CLI looks idle for an instant between two steps, and writes its transcript after its screen
 
 
 class Life(Enum):
@@ -68,8 +71,13 @@ class Sighting:
     fault: Fault
     since: float
     confirmed_at: float  # the latest fresh look that showed it
-    at_first_look: bool = False
     dismissed: str = ""  # why it is not believed
+
+    def is_confirmed(self, sight: Sight) -> bool:
+        """An error waits for the transcript's better word; a limit must stop work going to its account soon."""
+        is_bound = sight.transcript is Transcript.BOUND
+        needed = SECOND_LOOK if self.fault.cause is Cause.SPENT else STILL if is_bound else 0
+        return not self.dismissed and self.confirmed_at - self.since >= needed
 
 
 @dataclass(slots=True)
@@ -83,6 +91,7 @@ class Memory:
     rest_since: float | None = None
     prompt: str = ""  # the newest on screen that a turn has accounted for
     prompt_count: int = 0  # how often it stood there, so that a deliberate repeat is noticed
+    failed_prompts: tuple[int, ...] = ()  # checksums, to know an old failure when it is drawn again
     at_work: bool = False  # the present spell of work already has its turn
     notice: Sighting | None = None
 

@@ -154,6 +154,7 @@ def check_life(one: Watched, thorough: bool, now: float) -> bool:
     if one.life is not Life.GONE:
         if process is None or not process.has_pid() or (thorough and not process.is_alive()):
             one.life, one.dossier.died_at = Life.GONE, one.dossier.died_at or now
+            one.dossier.exit_status = one.dossier.exit_status or (process.exit_status() if process else None)
         elif thorough:
             one.life = Life.SUSPENDED if process.is_suspended() else Life.ALIVE
     if one.dossier.runner is None:

@@ -8,6 +8,8 @@ from fleetview.core.turn import Turn
 from fleetview.core.view import Alert, Conversation, Explanation, FleetView
 from fleetview.core.vocabulary import Outcome
 
+FRAME = 0.2  # a spinner drawn faster than this would cost more over ssh than it tells
+
 
 class Fleet(Protocol):
     """One tmux server's agents.
@@ -27,10 +29,11 @@ class Fleet(Protocol):
 
     def close(self) -> None: ...
 
-    def pictures(self, panes: Sequence[str], history: int = 0) -> Mapping[str, Picture]:
+    def pictures(self, panes: Sequence[str], history: int = 0, frame: float = FRAME) -> Mapping[str, Picture]:
         """Mirror these panes, with up to `history` lines of scrollback on top. A pane that is gone is left out.
 
-        A pane that has not changed gives the same object as before.
+        A pane that has not changed gives the same object as before. One that has is captured again once its last
+        picture is `frame` seconds old.
         """
 
     def conversation(self, pane: str, earlier: bool = False) -> Conversation:

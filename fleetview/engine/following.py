@@ -4,20 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fleetview.agents.base import Batch, Binding, Link, Seat
-from fleetview.core.records import Prompt, Record, Wake
+from fleetview.agents.base import Batch, Binding, Link, Seat, TranscriptError
+from fleetview.core.records import Delegation, Prompt, Record, Wake
 from fleetview.core.screen.reading import Reading
 from fleetview.core.secrecy import Secrets
 from fleetview.core.sight import Life
+from fleetview.core.vocabulary import Outcome
 from fleetview.engine.containment import contained
 from fleetview.engine.dossier import Delivery, Tally, Watched
 
 READ_BUDGET = 1 << 20  # bytes of one transcript in one pass
 _CATCH_UP_PAGES = 20
+_LAST_TRY = 3.0  # a short run may write its transcript only as it exits
 
 
-def seat_of(one: Watched) -> Seat | None:
-    if one.process is None or one.life is Life.GONE:
+def seat_of(one: Watched, lately_dead: bool = False) -> Seat | None:
+    if one.process is None or (one.life is Life.GONE and not lately_dead):
         return None
     dossier = one.dossier
     binding = dossier.binding if dossier.is_bound else None
@@ -34,9 +36,19 @@ class Following:
             named = one.listed.transcript_option.strip() if one.listed else ""
             if named:
                 path = Path(one.dossier.cwd, Path(named).expanduser())
-                self._accept(one, Link(one.agent.bind_file(str(path))))
-            elif seat := seat_of(one):
+                self._bind_named(one, path)
+            elif seat := seat_of(
+                one, lately_dead=not one.dossier.is_bound and now - (one.dossier.died_at or now) < _LAST_TRY
+            ):
                 self._accept(one, one.agent.link(seat, others))
+            _note_sharing(one, others)
+
+    def _bind_named(self, one: Watched, path: Path) -> None:
+        """A file that is missing from the start is a slip, or a path on another machine, or has yet to appear."""
+        if not path.exists() and not (one.dossier.binding and one.dossier.binding.path == str(path)):
+            self._accept(one, Link(why_unbound="the file that @fleetview-transcript names does not exist"))
+            raise TranscriptError(f"@fleetview-transcript names {path}, which does not exist")
+        self._accept(one, Link(one.agent.bind_file(str(path))))
 
     def _accept(self, one: Watched, link: Link) -> None:
         dossier, is_first = one.dossier, one.seat is None and one.dossier.owed_from is None
@@ -100,13 +112,29 @@ class Following:
 
     def follow_subagents(self, one: Watched) -> None:
         binding, turns = one.dossier.binding, one.docket.turns.values() if one.docket else ()
-        running = [child for turn in turns for child in turn.running_subagents]
+        running = {child.id: child for turn in turns for child in turn.running_subagents}
+        # One that has only just been read may have ended already, and its parent may settle in this very pass.
+        for record in (record for delivery in one.deliveries for record in delivery.records):
+            if isinstance(record, Delegation) and record.subagent.outcome is Outcome.OPEN:
+                running.setdefault(record.subagent.id, record.subagent)
+            elif isinstance(record, Delegation):
+                running.pop(record.subagent.id, None)
         if binding is None or not running:
             return
         with contained(one, "subagents"):
-            found = (one.agent.follow_up(binding, child) for child in running)
+            found = (one.agent.follow_up(binding, child) for child in running.values())
             if news := tuple(self.secrets.mask_within(item) for item in found if item):
                 one.deliveries.append(Delivery(binding, news))
+
+
+def _note_sharing(one: Watched, others: Sequence[Seat]) -> None:
+    """Through one server two panes share a conversation in good order. Two processes write it pell-mell."""
+    dossier = one.dossier
+    writes_it = dossier.is_bound and dossier.runner is None and one.life is not Life.GONE
+    if rival := writes_it and next((seat.pane for seat in others if seat.binding == dossier.binding), None):
+        one.troubles["sharing"] = f"pane {rival} has the same conversation open, so their turns may be mixed up"
+    else:
+        one.troubles.pop("sharing", None)
 
 
 def _opens_turn(record: Record) -> bool:

@@ -93,7 +93,7 @@ class Recording:
         ):
             docket.borrowed = self._ledger.turns.get(docket.place.latest)
         if one.listed and one.listed.death:
-            one.dossier.exit_status = one.listed.exit_status
+            one.dossier.exit_status = one.listed.exit_status or one.dossier.exit_status
         docket.blank = blank_turn(one)
         advance(one, docket, self._rules, self._timers, now, until)
         for turn_id in docket.touched:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fleetview.core.errors import LedgerError
-from fleetview.core.recheck import SECOND_LOOK
+from fleetview.core.sight import SECOND_LOOK
 from fleetview.engine.kit import Kit
 from fleetview.engine.settings import ledger_path
 from fleetview.engine.watcher import LeaseLostError, Watcher
@@ -43,6 +43,10 @@ class Shift:
         ledger = self._memory or self._stored
         assert ledger is not None, "`step` comes first"
         return ledger
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self._memory is not None
 
     @property
     def history(self) -> Ledger:

@@ -1,9 +1,11 @@
 """The events of one server, in order and without a gap, for as long as someone reads them."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from fleetview.core.errors import LedgerError, UsageError
+from fleetview.core.standing import WATCHER
 from fleetview.core.view import Event, EventType, Pane
 from fleetview.engine.alerts import Alerts
 from fleetview.engine.desk import Desk
@@ -16,18 +18,39 @@ def follow_events(desk: Desk, after: int | None = None, warn: Callable[[str], ob
         yield from opening
     elif after > (last := desk.shift.ledger.events.last_seq):
         raise UsageError(f"the ledger has no event {after} yet: its last is {last}")
-    alerts, trouble = Alerts(desk), desk.shift.trouble
+    alerts, trouble, told = Alerts(desk), desk.shift.trouble, _ToldEarly()
     while True:
         if desk.shift.trouble != trouble:
             trouble = desk.shift.trouble
             warn(f"{trouble}; nothing is being recorded" if trouble else "the ledger works again")
         events = _after(desk, after)
-        yield from events
+        yield from (event for event in events if not told.repeats(event, in_memory=desk.shift.is_in_memory))
         after = events[-1].seq if events else after
         if desk.kit.settings.notifications.command:
             alerts.run_command(desk.look())
         if not events:
             desk.rest_until(time.monotonic() + 1)
+
+
+class _ToldEarly:
+    """The events that were told from a ledger in memory. The stored one comes to them again when it catches up."""
+
+    def __init__(self) -> None:
+        self._told: deque[tuple[object, ...]] = deque(maxlen=10_000)
+
+    def repeats(self, event: Event, in_memory: bool) -> bool:
+        if event.turn:
+            mark: tuple[object, ...] = (event.type, event.turn.key or (event.turn.pane, event.turn.prompt))
+        elif event.credential and event.by == WATCHER:
+            mark = (event.type, event.credential.name, event.reason)
+        else:
+            return False
+        if in_memory:
+            self._told.append(mark)
+        elif mark in self._told:
+            self._told.remove(mark)
+            return True
+        return False
 
 
 def _opening(desk: Desk) -> tuple[list[Event], int]:

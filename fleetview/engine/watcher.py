@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from fleetview.agents.base import Seat
 from fleetview.core.errors import LedgerError, TmuxError
-from fleetview.core.recheck import SECOND_LOOK, STILL
-from fleetview.core.sight import Life
+from fleetview.core.sight import SECOND_LOOK, STILL, Life
 from fleetview.core.vocabulary import Activity, Cause, ProcessId, State
 from fleetview.engine.census import Census, check_life
 from fleetview.engine.dossier import Dossier, Watched
@@ -138,7 +137,7 @@ class Watcher:
             check_life(one, thorough=is_its_round or one.life is Life.SUSPENDED or one.has_live_turns, now=now)
             if is_its_round:
                 one.branch, one.linked_at = git_branch(one.dossier.cwd), 0.0
-            one.changed |= is_its_round or is_active
+            one.changed |= is_its_round or is_active or "binding" in one.troubles
             if self._following.has_grown(one):
                 concerned.add(one)
         listing = self._list()
@@ -166,7 +165,7 @@ class Watcher:
     def _follow(self, concerned: list[Watched], sweep: bool, now: float) -> None:
         seats: dict[str, dict[Watched, Seat]] = defaultdict(dict)
         for one in concerned:
-            is_urgent = one in self._on_a_budget and not one.dossier.is_bound
+            is_urgent = (one in self._on_a_budget or one.dossier.headless) and not one.dossier.is_bound
             is_busy = one.dossier.is_bound and one.reading is not None and one.reading.activity is Activity.BUSY
             if not one.dossier.retired and (
                 abs(now - one.linked_at) >= _RELINK or (one.looked and not is_busy) or is_urgent
@@ -182,7 +181,7 @@ class Watcher:
             if one.seat is None:
                 one.branch = git_branch(one.dossier.cwd)
             self._following.read(one)
-            if sweep:
+            if sweep or one.deliveries:
                 self._following.follow_subagents(one)
             if time.monotonic() - self._lease.renewed > 2:
                 with self._ledger.transaction():
@@ -223,6 +222,7 @@ class Watcher:
         for one in decided:
             memory, looked = one.dossier.memory, one.looked
             is_on_a_budget = one.docket is not None and any(turn.max_steps for turn in one.docket.open_turns)
+            is_on_a_budget |= one.dossier.headless and not one.dossier.is_bound and now - one.dossier.first_seen < 5
             (self._on_a_budget.add if is_on_a_budget else self._on_a_budget.discard)(one)
             notice = memory.notice
             is_new_notice = notice is not None and not notice.dismissed and now - notice.since < 1.5 * STILL

@@ -1,6 +1,7 @@
 """The processes under a pane. One that vanishes or belongs to someone else yields empty answers, never an error."""
 
 import os
+import signal
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -136,6 +137,15 @@ class Process:
     def is_alive(self) -> bool:
         status = self._ask(self._handle.status, psutil.STATUS_DEAD)
         return status not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD) and self._handle.is_running()
+
+    def exit_status(self) -> str | None:
+        """Known while it is a zombie, and so where tmux has yet to notice its death, or has missed it."""
+        with suppress(OSError, ValueError, IndexError):
+            fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
+            if fields[0] == b"Z":
+                code = os.waitstatus_to_exitcode(int(fields[49]))
+                return f"signal {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
+        return None
 
     def is_suspended(self) -> bool:
         return self._ask(self._handle.status, psutil.STATUS_DEAD) == psutil.STATUS_STOPPED

@@ -149,3 +149,34 @@ def test_prompts_that_differ_in_one_character_are_two_turns(scene):
 def test_a_limit_that_is_drawn_just_before_the_agent_exits_is_its_last_word(scene):
     scene.look(busy("fix it")).look(ready("fix it", fault=LIMIT), life=Life.GONE)
     assert (scene.hold(1).outcomes, scene.state) == (["backend_exhausted"], "dead")
+
+
+@pytest.mark.parametrize("fault", [LIMIT, OVERLOADED])
+@pytest.mark.parametrize("transcript", [Transcript.BOUND, Transcript.NONE])
+def test_an_old_notice_that_a_rewind_brings_back_is_history(transcript, fault):
+    scene = Scene(transcript).look(ready())
+    if transcript is Transcript.BOUND:
+        scene.read(scene.prompt("first"), scene.stop(fault=fault)).read(
+            scene.prompt("second"), *scene.says("2"), scene.stop()
+        )
+    else:
+        scene.hold(1, ready("first", fault=fault))
+    scene.hold(2, ready("first", "second", reply="2")).hold(3, ready("first", fault=fault))
+    assert (scene.outcomes[1:], scene.state) == (["completed"], "idle")
+    assert len(scene.hold(3, ready("second", "third", fault=fault)).outcomes) == 3
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [({"earlier_reply": "1"}, ["1", "2"]), ({}, [None, "2"]), ({"joins": True}, ["2"])],
+    ids=["queued", "cut short", "steered"],
+)
+def test_a_turn_never_gets_the_answer_to_a_later_prompt(scene, fields, expected):
+    scene.look(busy("one")).hold(2, ready("one", "two", reply="2", **fields))
+    assert [turn.answer for turn in scene.turns] == expected
+
+
+def test_a_turn_that_runs_in_another_panes_name_is_not_opened_again():
+    scene = Scene(Transcript.AWAITED)
+    scene.docket.borrowed, scene.docket.place.latest = replace(scene.docket.blank, id="t9", key="known"), "t9"
+    assert (scene.hold(2, busy("fix it")).outcomes, scene.state) == ([], "working")

@@ -108,9 +108,10 @@ def test_a_headless_run_is_a_turn(sim, tmux, fleetview):
     )
 
 
-def test_a_failed_subagent_shows_under_its_completed_parent(sim, fleetview):
-    sim.say(sim.start("claude", "api"), "go #delegate-auth")
-    turn = fleetview.until("api", outcome="completed")["turn"]
+@both
+def test_a_failed_subagent_shows_under_its_completed_parent(sim, fleetview, agent):
+    sim.start(agent, "api")
+    turn = fleetview.json("send", "api", "go #delegate-auth", "--wait")
     assert [child["outcome"] for child in turn["subagents"]] == ["backend_error"]
     assert "1 failed subagent" in fleetview("status").stdout
 

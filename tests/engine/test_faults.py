@@ -273,3 +273,21 @@ def test_a_damaged_row_does_not_stop_the_others(tmux, fleetview):
         ledger.execute("UPDATE turns SET body = '[' WHERE id = 1")
     one.write(prompt("again"), answer("3"))
     assert (list(fleetview.panes()), answers(fleetview)) == (["two", "one"], ["2", "3"])
+
+
+def test_a_turn_that_was_told_while_the_ledger_was_locked_is_not_told_again(tmux, fleetview):
+    api, watch = Scripted(tmux, "api"), fleetview.watch()
+    wait_for(lambda: watch.events)
+
+    def settled():
+        return [event["turn"]["answer"] for event in watch.events if event["type"] == "turn_settled"]
+
+    with closing(sqlite3.connect(fleetview.ledger, isolation_level=None)) as lock:
+        lock.execute("BEGIN IMMEDIATE")
+        api.write(prompt("one"), answer("1"))
+        wait_for(settled)
+    assert "locked" in watch.stderr.readline()
+    assert "works again" in watch.stderr.readline()
+    api.write(prompt("two"), answer("2"))
+    wait_for(lambda: "2" in settled())
+    assert settled() == ["1", "2"]

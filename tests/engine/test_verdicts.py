@@ -239,3 +239,27 @@ def test_an_agent_that_starts_on_a_watched_server_has_all_its_turns_recorded(tmu
         prompt("old", at=time.time() - 60), answer("0"), prompt("one"), answer("1"), prompt("two"), answer("2")
     )
     assert [turn["answer"] for turn in fleetview.json("turns")] == expected
+
+
+def test_a_queued_prompt_on_the_screen_alone_is_a_turn_of_its_own(tmux, fleetview):
+    api = Scripted(tmux, "api", at_work("❯ first task"), bound=False)
+    fleetview.until("api", outcome="open")
+    api.show(at_work("❯ first task", "", "● Bash(ls)", "  ⎿  README.md", "", "❯ mind the tests"))
+    assert len(fleetview.json("turns")) == 1
+    api.show(at_rest("❯ mind the tests", "", "● One.", "", "✻ Worked for 2s", "", "❯ second task", "", "● Two."))
+    wait_for(lambda: [turn["answer"] for turn in fleetview.json("turns")] == ["One.", "Two."])
+
+
+def test_a_named_transcript_that_is_missing_is_reported_and_bound_when_it_appears(tmux, fleetview):
+    api = Scripted(tmux, "api")
+    api.transcript.unlink()
+    assert "does not exist" in fleetview.until("api", transcript=None)["diagnostics"][0]
+    fleetview.watch()
+    api.write(prompt("go"), answer("Done."))
+    fleetview.until("api", outcome="completed", diagnostics=[])
+
+
+def test_two_panes_that_write_one_conversation_are_told_so(tmux, fleetview):
+    one, two = Scripted(tmux, "one"), Scripted(tmux, "two")
+    tmux("set", "-p", "-t", two.id, "@fleetview-transcript", one.transcript)
+    assert f"pane {one.id} has the same conversation" in fleetview.panes()["two"]["diagnostics"][0]

@@ -1,6 +1,7 @@
 """What was said on a screen: the prompts, the reply, the draft, and whether any of it has moved."""
 
 import re
+from itertools import dropwhile, islice
 from zlib import crc32
 
 from fleetview.core.screen.colours import ends_faint
@@ -43,6 +44,17 @@ def reply(speech: Block | None, structure: Structure, layout: Layout) -> str | N
     if not speech or speech.region is not Region.ANSWER:
         return None
     return dedented(speech, structure.canvas, layout) or None
+
+
+def above_newest_prompt(structure: Structure) -> list[Block]:
+    """The last two blocks before it that are not mere decoration, the nearest first."""
+    blocks = (block for block in reversed(structure.blocks) if block.region not in _NO_PROGRESS)
+    return list(islice(dropwhile(lambda block: block.region is not Region.PROMPT, blocks), 1, 3))
+
+
+def follows_tool(above: list[Block]) -> bool:
+    regions = [block.region for block in above]
+    return regions[:1] == [Region.TOOL] or regions == [Region.OUTPUT, Region.TOOL]
 
 
 def draft(screen: Screen, structure: Structure, layout: Layout) -> str:

@@ -48,6 +48,7 @@ def _describe(
     speech = last_word.speech if last_word.hits else _last_speech(structure)
     hit = moment.hit if moment else None
     decisive = close.hit if close.fault or close.ending not in (None, Ending.FINISHED) else hit
+    above = conversation.above_newest_prompt(structure)
     reading = Reading(
         activity=(hit and hit.rule.activity) or Activity.UNKNOWN,
         reason=moment.reason(speech) if moment else "",
@@ -59,6 +60,8 @@ def _describe(
         resumes=close.resumes,
         prompts=conversation.prompts(structure, layout),
         reply=conversation.reply(speech, structure, layout),
+        earlier_reply=conversation.reply(above[0] if above else None, structure, layout),
+        joins=conversation.follows_tool(above),
         draft=conversation.draft(screen, structure, layout),
         model=conversation.model(structure, layout),
         progress=conversation.progress(structure),
