@@ -15,6 +15,7 @@ from fleetview.engine.alerts import Alerts
 from fleetview.engine.conversations import Conversations
 from fleetview.engine.desk import Desk
 from fleetview.engine.explaining import explain_pane
+from fleetview.engine.fleet import FRAME
 from fleetview.engine.kit import Kit
 from fleetview.engine.mirrors import Mirrors
 from fleetview.engine.sending import Request, require_taken
@@ -61,9 +62,9 @@ class LocalFleet:
             with self._desk.on_duty(needs_server=False):
                 pass
 
-    def pictures(self, panes: Sequence[str], history: int = 0) -> Mapping[str, Picture]:
+    def pictures(self, panes: Sequence[str], history: int = 0, frame: float = FRAME) -> Mapping[str, Picture]:
         self._catch_up()
-        return self._mirrors.pictures(panes, history)
+        return self._mirrors.pictures(panes, history, frame)
 
     def conversation(self, pane: str, earlier: bool = False) -> Conversation:
         return self._conversations.of(self._pane(pane), earlier)
@@ -113,7 +114,10 @@ class LocalFleet:
 
     def carry_over(self, pane: str) -> str:
         with self._desk.on_duty():
-            return launching.carry_over(self._desk, self._desk.pane(pane))
+            credential = launching.carry_over(self._desk, left := self._desk.pane(pane))
+            with suppress(FleetviewError):  # the work goes on, whether or not the pane that it left can be noted
+                actions.acknowledge(self._desk, left)
+            return credential
 
     def go_to(self, pane: str) -> Sequence[str] | None:
         self._desk.require_actions()

@@ -1,17 +1,19 @@
 """The mirrors of the panes that a console draws. A pane is captured again only when it may have changed."""
 
-import time
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from time import monotonic
 
+from fleetview.core.errors import FleetviewError
 from fleetview.core.screen.picture import Picture
 from fleetview.engine.desk import Desk
+from fleetview.engine.fleet import FRAME
 from fleetview.host.activity import TerminalListener
 from fleetview.host.capture import capture
 from fleetview.host.mirror import Mirror
 
-FRAME = 0.2  # a spinner drawn faster than this would cost more over ssh than it tells
 _UNHEARD = 0.5
 _ANYWAY = 2.0
 _SPARE = 4  # mirrors kept beyond those that are drawn
@@ -32,33 +34,45 @@ class Mirrors:
         self._desk = desk
         self._listener = TerminalListener()
         self._drawn: OrderedDict[tuple[str, int], _Drawn] = OrderedDict()
-        self._showing: list[_Drawn] = []
+        self._showing: dict[str, _Drawn] = {}
+        self._frame = FRAME
 
     def close(self) -> None:
         self._listener.close()
 
     def due_in(self) -> tuple[float, int | None]:
         """Seconds until a picture may be out of date, and what becomes readable if one is sooner."""
-        for pane in self._listener.heard():
-            for (known, _), drawn in self._drawn.items():
-                drawn.owed = 2 if known == pane else drawn.owed
-        due = min((_due_at(drawn) for drawn in self._showing), default=float("inf")) - time.monotonic()
-        return due, None if any(drawn.owed for drawn in self._showing) else self._listener.descriptor
+        for pane in self._listener.heard() & self._showing.keys():
+            self._showing[pane].owed = 2
+        showing = self._showing.values()
+        due = min(map(self._due_at, showing), default=float("inf")) - monotonic()
+        return due, None if any(drawn.owed for drawn in showing) else self._listener.descriptor
 
-    def pictures(self, panes: Sequence[str], history: int) -> dict[str, Picture]:
+    def pictures(self, panes: Sequence[str], history: int, frame: float) -> dict[str, Picture]:
         self.due_in()
-        seats, now = self._desk.viewer.seats, time.monotonic()
-        wanted = {pane: self._drawn_for(pane, seats[pane]) for pane in panes if pane in seats}
-        self._showing = list(wanted.values())
-        while len(self._drawn) > len(wanted) + _SPARE:
-            self._listener.forget(self._drawn.popitem(last=False)[0][0])
-        is_due = any(drawn.history != history or _due_at(drawn) <= now for drawn in self._showing)
-        stale = [
-            pane for pane, drawn in wanted.items() if drawn.history != history or drawn.owed or _due_at(drawn) <= now
-        ]
-        if is_due:
-            self._capture({pane: wanted[pane] for pane in stale}, history, now)
-        return {pane: drawn.picture for pane, drawn in wanted.items() if drawn.picture}
+        self._show(panes)
+        self._frame, now, showing = frame, monotonic(), self._showing.items()
+        due = {pane for pane, drawn in showing if drawn.history != history or self._due_at(drawn) <= now}
+        if due:
+            self._capture({pane: drawn for pane, drawn in showing if pane in due or drawn.owed}, history, now)
+        return {pane: drawn.picture for pane, drawn in showing if drawn.picture}
+
+    def _show(self, panes: Sequence[str]) -> None:
+        seats, before = self._desk.viewer.seats, self._showing
+        self._showing = {}
+        for pane in filter(seats.__contains__, panes):
+            with suppress(FleetviewError):  # it has only just left
+                self._showing[pane] = self._drawn_for(pane, seats[pane])
+        for pane, drawn in before.items():
+            if self._showing.get(pane) is not drawn:  # its output must wake nobody while it is out of sight
+                self._listener.forget(pane)
+                drawn.is_heard, drawn.captured = None, float("-inf")
+        while len(self._drawn) > len(self._showing) + _SPARE:
+            self._drawn.popitem(last=False)
+
+    def _due_at(self, drawn: _Drawn) -> float:
+        polled = min(_UNHEARD, self._frame * _UNHEARD / FRAME)
+        return drawn.captured + (self._frame if drawn.owed else _ANYWAY if drawn.is_heard else polled)
 
     def _drawn_for(self, pane: str, seat: int) -> _Drawn:
         if (pane, seat) not in self._drawn:
@@ -78,7 +92,3 @@ class Mirrors:
                 drawn.is_heard = self._listener.listen(pane, found.tty)
             rows = self._desk.kit.secrets.mask(found.text).split("\n")
             drawn.picture = drawn.mirror.draw(rows, found.width, found.cursor)
-
-
-def _due_at(drawn: _Drawn) -> float:
-    return drawn.captured + (FRAME if drawn.owed else _ANYWAY if drawn.is_heard else _UNHEARD)

@@ -6,6 +6,7 @@ It is synchronous, so a key always meets the state that the key before it left.
 from textual.geometry import Size
 
 from fleetview.core.wording import printable
+from fleetview.engine.fleet import FRAME
 from fleetview.ui.actions import perform
 from fleetview.ui.compose import compose
 from fleetview.ui.desk import Desk
@@ -18,6 +19,7 @@ from fleetview.ui.session import Notice, Place, Typing
 
 NOTICE_SECONDS, FAILURE_SECONDS = 5.0, 15.0
 READING_SECONDS = 1.0
+TYPING_FRAME, WALL_FRAME = 0.02, 0.4
 
 
 class Console:
@@ -36,14 +38,14 @@ class Console:
     def wish(self) -> Wish:
         desk, selected = self.desk, self.session.selected
         if Place.WALL in self._shown:
-            return Wish(mirrors=desk.wall.shown, pace=0.4)
+            return Wish(mirrors=desk.wall.shown, frame=WALL_FRAME, pace=WALL_FRAME)
         return Wish(
             mirrors=(selected,) if selected and Place.RAW in self._shown else (),
             history=desk.raw.history_wanted if Place.RAW in self._shown else None,
             conversation=selected if Place.TRANSCRIPT in self._shown else None,
             earlier_than=desk.transcript.earlier_than if Place.TRANSCRIPT in self._shown else None,
-            pace=0.03 if self.session.typing else 0.1,
-            patience=0.1 if self.session.typing else 1.0,
+            frame=TYPING_FRAME if self.session.typing else FRAME,
+            pace=0.0 if self.session.typing else 0.1,
         )
 
     def press(self, key: Key) -> None:
@@ -102,7 +104,7 @@ class Console:
 
     def _type(self, typing: Typing, keys: str) -> None:
         if keys and not typing.lost:
-            self.session.order(f"type into {typing.pane.name}", lambda fleet: fleet.type(typing.pane.id, keys))
+            self.session.order(f"type into {typing.pane.name}", lambda fleet: typing.send(fleet, keys))
 
     def _edit(self, field: Field, key: Key) -> None:
         if key.name in ("up", "down"):

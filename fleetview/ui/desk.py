@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from fleetview.ui.dialogs.field import Field
-from fleetview.ui.dialogs.reports import credential_report
+from fleetview.ui.dialogs.orders import review
 from fleetview.ui.layout import TABS, Layout
 from fleetview.ui.panels.credentials import CredentialsPanel
 from fleetview.ui.panels.events import EventsPanel
@@ -108,7 +108,7 @@ class Desk:
         if session.focus is Place.CREDENTIALS:
             for credential in session.view.credentials:
                 if credential.name == session.selected_credential:
-                    credential_report(session, credential)
+                    review(session, credential)
         elif session.focus is Place.EVENTS:
             self.reveal(self.events.chosen_pane)
         elif session.focus is Place.FLEET and len(session.under_cursor) > 1:

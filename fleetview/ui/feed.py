@@ -2,20 +2,23 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from fleetview.core.errors import FleetviewError
 from fleetview.core.screen.picture import Picture
 from fleetview.core.view import Alert, Conversation, FleetView
-from fleetview.engine.fleet import Fleet
+from fleetview.engine.fleet import FRAME, Fleet
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 NO_ALERTS: Sequence[Alert] = ()
+BREATH = 0.01  # between two looks, however soon the engine asks for the next
+RETRY = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,8 @@ class Wish:
     conversation: str | None = None
     earlier_than: int | None = None  # a page more is wanted, if the conversation still has this many messages
     history: tuple[str, int, int] | None = None  # a pane, how many lines, and a number that tells requests apart
-    pace: float = 0.1  # the least time between two looks
+    frame: float = FRAME  # the least time between two pictures of a pane
+    pace: float = 0.1  # the least time between two announcements of news
     patience: float = 1.0  # and the most
 
 
@@ -57,7 +61,7 @@ def _attempt(call: Callable[[], T], fallback: T) -> tuple[T, str]:
 
 def gather(fleet: Fleet, view: FleetView, wish: Wish, last: News | None = None) -> News:
     nothing: Mapping[str, Picture] = {}
-    pictures, trouble = _attempt(lambda: fleet.pictures(wish.mirrors) if wish.mirrors else nothing, nothing)
+    pictures, trouble = _attempt(lambda: fleet.pictures(wish.mirrors, frame=wish.frame), nothing)
     return News(view, wish, pictures, _history(fleet, wish, last), _conversation(fleet, wish), trouble)
 
 
@@ -93,6 +97,8 @@ class Feed(threading.Thread):
         self._wish = Wish()
         self._stirred, self._announced = threading.Event(), threading.Event()
         self._stopping = False
+        self._told: News | None = None
+        self._told_at = float("-inf")
 
     def want(self, wish: Wish) -> None:
         if wish != self._wish:
@@ -118,20 +124,40 @@ class Feed(threading.Thread):
                 self._fleet = fleet
                 try:
                     while not self._stopping:
-                        self._look(fleet)
+                        self._go_round(fleet)
                 finally:
                     self._fleet = None
         except Exception as error:
             self.failure = error
             self._announce()
 
-    def _look(self, fleet: Fleet) -> None:
+    def _go_round(self, fleet: Fleet) -> None:
+        try:
+            leisure = self._look(fleet)
+            if not self._stopping and not self._stirred.wait(BREATH):
+                fleet.rest(leisure)
+        except Exception as error:
+            last = self.latest or News(FleetView(time.time(), ""))
+            self.latest = replace(last, view=replace(last.view, stale=describe(error)))
+            self._tell()
+            self._stirred.wait(RETRY)
+
+    def _look(self, fleet: Fleet) -> float:
+        """Return the seconds until news is due. Only news keeps to a pace: this console may be the watcher too."""
+        was_stirred = self._stirred.is_set()
         self._stirred.clear()
         view, wish = fleet.look(), self._wish
         self.latest = gather(fleet, view, wish, self.latest)
         self.alerts.extend(_attempt(fleet.alerts, NO_ALERTS)[0])
+        is_new = self.latest != self._told or bool(self.alerts)
+        due_in = self._told_at + (wish.pace if is_new else wish.patience) - time.monotonic()
+        if due_in > 0 and not (was_stirred and is_new):
+            return due_in
+        self._tell()
+        return wish.patience
+
+    def _tell(self) -> None:
+        self._told, self._told_at = self.latest, time.monotonic()
         if not self._announced.is_set():
             self._announced.set()
             self._announce()
-        if not self._stopping and not self._stirred.wait(wish.pace):
-            fleet.rest(wish.patience - wish.pace)

@@ -22,7 +22,8 @@ def footer(desk: Desk, region: Region) -> Layer:
     session, width = desk.session, region.width
     if typing := session.typing:
         name = say(typing.pane.name[:30]).text
-        state = f"{name} has gone, and keys go nowhere" if typing.lost else f"every key goes to {name}"
+        hitch = f"{name} has gone" if typing.lost else f"a key did not reach {name}" if typing.broken else ""
+        state = f"{hitch}, and keys go nowhere" if hitch else f"every key goes to {name}"
         banner = Span(f" TYPING   {session.keymap.label('stop_typing')} stops   {state}", PLAIN)
         return Layer(region, [(Span(text_of(fit((banner,), width)), loud(WARNING)),)])
     if field := desk.editing:
@@ -71,7 +72,7 @@ def _applicable(desk: Desk) -> Iterator[str]:
         "next": True,
         "back": desk.layout.zoomed or session.focus is not Place.FLEET or bool(session.marked or session.filter.text),
         "type": blocked,
-        "settle": any(each.state is State.STALLED for each in targets),
+        "settle": any(each.state is State.STALLED and each.open_turn for each in targets),
         "release": benched,
         "carry_over": any(each.incident or each.state is State.EXHAUSTED for each in targets),
         "explain": True,

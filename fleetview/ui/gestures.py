@@ -1,7 +1,9 @@
 """The actions that need no confirming, because they harm nothing."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from fleetview.core.view import Pane
 from fleetview.core.wording import printable
 from fleetview.engine.fleet import Fleet
 from fleetview.ui.desk import Desk
@@ -16,11 +18,18 @@ def acknowledge(desk: Desk) -> None:
         session.refuse("There is nothing to acknowledge")
         return
 
-    def job(fleet: Fleet) -> None:
-        for pane in panes:
-            (fleet.acknowledge if pane.needs_operator else fleet.mark_read)(pane.id)
+    noted: list[Pane] = []
 
-    session.order(f"acknowledge {names(panes)}", job, lambda _: session.tell(f"Acknowledged {names(panes)}"))
+    def job(pane: Pane, fleet: Fleet) -> Pane:
+        (fleet.acknowledge if pane.needs_operator else fleet.mark_read)(pane.id)
+        return pane
+
+    def done(pane: Pane) -> None:
+        noted.append(pane)
+        session.tell(f"Acknowledged {names(noted)}")
+
+    for pane in panes:
+        session.order(f"acknowledge {pane.name}", partial(job, pane), done)
 
 
 def go_to_pane(desk: Desk) -> None:

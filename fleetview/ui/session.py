@@ -39,6 +39,16 @@ class Typing:
 
     pane: Pane
     lost: bool = False
+    broken: bool = False
+
+    def send(self, fleet: Fleet, keys: str) -> None:
+        """After one key has failed none follows, or the pane would get half a line, and its `enter` long after."""
+        try:
+            if not self.broken:
+                fleet.type(self.pane.id, keys)
+        except Exception:
+            self.broken = True
+            raise
 
 
 class Session:

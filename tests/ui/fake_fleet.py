@@ -49,7 +49,7 @@ class FakeFleet:
     def remove(self, pane_id):
         self.view = replace(self.view, panes=tuple(pane for pane in self.view.panes if pane.id != pane_id))
 
-    def pictures(self, panes, history=0):
+    def pictures(self, panes, history=0, frame=0):
         return {pane.id: self._picture(pane, history) for pane in self.view.panes if pane.id in panes}
 
     def _picture(self, pane, history):

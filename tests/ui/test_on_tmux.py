@@ -101,6 +101,7 @@ async def test_a_stopped_conversation_is_carried_to_a_healthy_credential(console
         await ui.see("team-a", "QUARANTINED")
         await ui.press("c", "y")
         await ui.see("api goes on under spare")
+        await ui.see("api", "EXHAUSTED", "acknowledged")
     tmux.wait_to_show("api:1", "started with --resume api in spare")
 
 

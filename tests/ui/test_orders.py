@@ -133,3 +133,43 @@ def test_the_mouse_selects_switches_tabs_and_presses_keys_and_buttons():
     assert operator.click("s settle").click("Failed").fleet.orders == [("settle", "t6", Outcome.FAILED, "")]
     operator.console.scroll(*operator.find("infra"), -1)
     assert operator.selected == "bench"
+
+
+def test_once_a_key_fails_the_rest_of_the_line_is_not_typed(operator):
+    queued, run = [], operator.session.submit
+    operator.session.submit = queued.append
+    operator.press("i", "n", "o", "enter")
+    operator.fleet.refusal = FleetviewError("tmux did not answer")
+    for errand in queued:
+        run(errand)
+        operator.fleet.refusal = None
+    operator.session.submit = run
+    assert operator.press("y").fleet.orders == []
+    assert "a key did not reach docs" in operator.rows[-1]
+    assert operator.press("ctrl+]", "i", "y").fleet.orders == [("type", "%1", "y")]
+
+
+def test_one_pane_that_cannot_be_acknowledged_does_not_stop_the_rest(operator):
+    def acknowledge(pane):
+        if pane == "%2":
+            raise FleetviewError("it has left")
+        operator.fleet.orders.append(pane)
+
+    operator.fleet.acknowledge = acknowledge
+    assert operator.press("j", "a").fleet.orders == ["%3", "%4"]
+    assert "Could not acknowledge api-2" in operator.screen
+    assert "Acknowledged 2 agents" in operator.screen
+
+
+def test_a_credential_is_released_from_its_report_whatever_else_is_marked(operator):
+    operator.press("4", "j", "space", "g", "enter", "u", "y")
+    assert operator.fleet.orders == [("release", "team-a", "")]
+    assert "Release" not in operator.press("j", "enter").screen
+    assert "Release" not in Operator(read_only=True).press("4", "enter").screen
+
+
+def test_a_stalled_pane_whose_turn_is_settled_is_not_offered_for_settling(operator):
+    assert "s settle" in operator.select("etl").rows[-1]
+    operator.fleet.change("%6", open_turn=None)
+    assert "s settle" not in operator.look().screen
+    assert "a acknowledges it" in operator.screen

@@ -4,6 +4,7 @@ import pytest
 
 from fleetview.core.view import Event, EventType, FleetView
 from fleetview.core.vocabulary import Outcome, State
+from fleetview.core.wording import one_line
 from fleetview.ui.draw.badges import MEANINGS, badge_of
 from tests.ui import sample
 from tests.ui.driving import Operator
@@ -163,3 +164,28 @@ def test_a_turns_end_moves_no_tile(operator):
     before = operator.press("w").console.wish.mirrors
     operator.fleet.change("%8", state=State.IDLE)
     assert operator.look().console.wish.mirrors == before
+
+
+def test_an_answer_is_summed_up_without_its_markdown(operator):
+    turn = operator.fleet.pane("%10").turn
+    operator.fleet.change("%10", reason=one_line(turn.answer))
+    operator.fleet.screens["%10"] = sample.picture([])
+    plain = "Review No blocking findings. Two things are worth a follow-up: upload() retries"
+    assert operator.select("review").screen.count(plain) == 2  # the verdict and the events
+    for keys in ((), ("t",), ("escape", "e"), ("escape", "p")):
+        assert "##" not in operator.press(*keys).screen.partition("LATEST TURN")[0]
+
+
+def test_a_command_that_waits_for_approval_keeps_every_character(operator):
+    operator.fleet.change("%1", reason="approve? rm **/a** `b`")
+    assert operator.look().screen.count("rm **/a** `b`") == 2
+
+
+def test_every_witness_fits_a_small_terminal():
+    operator = Operator(size=(80, 24)).select("api-3")
+    assert operator.rows[-2].rstrip().endswith("transcript ✓   process ✓")
+
+
+def test_a_long_line_keeps_off_a_dialogs_edge():
+    operator = Operator(size=(80, 24)).select("review").press("t")
+    assert "…  ┃" in operator.rows[operator.find("↳")[1]]

@@ -11,7 +11,7 @@ from fleetview.core.screen.picture import Line, Span
 from fleetview.ui.dialogs.field import Field
 from fleetview.ui.draw.boxes import FOCUSED, box
 from fleetview.ui.draw.inks import ACCENT, BAD, MUTED, PLAIN, TITLE, loud
-from fleetview.ui.draw.lines import fit, gap, indent, on, say, width_of, wrap
+from fleetview.ui.draw.lines import fit, gap, indent, on, say, shorten, width_of, wrap
 from fleetview.ui.frame import Layer
 from fleetview.ui.keys import Key
 
@@ -91,7 +91,7 @@ class Dialog:
         body, controls = self.body(width - 6), self._controls(width - 6)
         self._page = max(1, min(len(body), screen.height - len(controls) - 5))
         self._top = max(0, min(self._top, len(body) - self._page))
-        lines = [(), *body[self._top : self._top + self._page], *controls]
+        lines = [(), *(shorten(line, width - 6) for line in body[self._top : self._top + self._page]), *controls]
         below = len(body) - self._top - self._page
         note = (Span(f"↓ {below} more" if below else "end", MUTED),) if len(body) > self._page else ()
         height = min(len(lines) + 2, screen.height)

@@ -11,6 +11,7 @@ from fleetview.ui.draw.badges import BADGE_WIDTH, OF_OUTCOME, chip_of
 from fleetview.ui.draw.evidence import citation, stance
 from fleetview.ui.draw.inks import BORDER, MUTED, PLAIN, STRONG, WARNING
 from fleetview.ui.draw.lines import fit, gap, indent, say, wrap
+from fleetview.ui.draw.markdown import reason_of
 from fleetview.ui.draw.phrases import count, folder
 from fleetview.ui.session import Session
 
@@ -34,7 +35,7 @@ def _explanation(explanation: Explanation, width: int) -> list[Line]:
         "folder": folder(pane.cwd) + (f"  on {pane.branch}" if pane.branch else ""),
         "transcript": folder(pane.transcript or "none is bound, so the screen alone is read"),
     }
-    reason, *rest = wrap(pane.reason, width - BADGE_WIDTH - 1, STRONG)
+    reason, *rest = wrap(reason_of(pane), width - BADGE_WIDTH - 1, STRONG)
     return [
         (*fit((chip_of(pane),), BADGE_WIDTH + 1), *reason),
         *indent(rest, gap(BADGE_WIDTH + 1)),

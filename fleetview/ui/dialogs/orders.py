@@ -10,17 +10,18 @@ from fleetview.core.vocabulary import Outcome, State
 from fleetview.core.wording import parse_duration
 from fleetview.ui.dialogs.dialog import Body, Button, Dialog
 from fleetview.ui.dialogs.field import Field
-from fleetview.ui.dialogs.reports import standing
+from fleetview.ui.dialogs.reports import credential_report, standing
 from fleetview.ui.draw.badges import BADGE_WIDTH, chip_of, credential_chip
 from fleetview.ui.draw.inks import MUTED, STRONG
 from fleetview.ui.draw.lines import fit, gap, indent, say, width_of, wrap
+from fleetview.ui.draw.markdown import reason_of
 from fleetview.ui.draw.phrases import count, names
 from fleetview.ui.session import Session
 
 T = TypeVar("T")
 
 
-def about_panes(panes: Sequence[Pane], consequence: str, detail: Callable[[Pane], str] = lambda p: p.reason) -> Body:
+def about_panes(panes: Sequence[Pane], consequence: str, detail: Callable[[Pane], str] = reason_of) -> Body:
     labels = [(say(pane.name, STRONG), Span(f" {pane.id}", MUTED)) for pane in panes]
     widest = min(28, max(map(width_of, labels)))
     rows = [
@@ -75,8 +76,15 @@ def quarantine(session: Session) -> None:
     session.dialog = Dialog(f"Quarantine {_named(credentials)}?", body, buttons, [length, reason])
 
 
-def release(session: Session) -> None:
-    if not (credentials := [each for each in session.target_credentials if each.quarantine]):
+def review(session: Session, credential: Credential) -> None:
+    """Whoever reads why a credential is benched may want to release it next."""
+    can_release = credential.quarantine and not session.read_only
+    buttons = [Button("Release…", "u", lambda: release(session, [credential]))] if can_release else []
+    credential_report(session, credential, buttons)
+
+
+def release(session: Session, named: Sequence[Credential] = ()) -> None:
+    if not (credentials := [each for each in named or session.target_credentials if each.quarantine]):
         session.refuse("Nothing that is selected is quarantined")
         return
     reason = Field("Reason", hint="optional")

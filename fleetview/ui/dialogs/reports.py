@@ -9,11 +9,12 @@ from fleetview.core.turn import Turn
 from fleetview.core.view import Credential
 from fleetview.core.wording import duration
 from fleetview.engine.fleet import Fleet
-from fleetview.ui.dialogs.dialog import Dialog
+from fleetview.ui.dialogs.dialog import Button, Dialog
 from fleetview.ui.draw import table
 from fleetview.ui.draw.badges import BADGE_WIDTH, OF_OUTCOME, chip_of, credential_chip, gauge
 from fleetview.ui.draw.inks import BAD, HEADING, MUTED, PLAIN, TITLE, WARNING, WORKING
 from fleetview.ui.draw.lines import fit, gap, say, wrap
+from fleetview.ui.draw.markdown import gist, reason_of
 from fleetview.ui.draw.phrases import clock, release_time
 from fleetview.ui.errands import Errand
 from fleetview.ui.session import Session
@@ -62,7 +63,7 @@ def _turns(now: float, turns: Sequence[Turn], width: int) -> list[Line]:
             "PROMPT": say(turn.prompt),
         }
         lines.append(table.row(columns, {title: (span,) for title, span in cells.items()}))
-        if result := (f"forced by {turn.order.by}" if turn.order else turn.error or turn.answer):
+        if result := (f"forced by {turn.order.by}" if turn.order else turn.error or gist(turn.answer or "")):
             lines.append((gap(width - columns[-1].width), Span("↳ ", MUTED), say(result, MUTED)))
     more = len(turns) - MOST_TURNS
     return lines + (wrap(f"`fleetview turns` lists the {more} before these.", width, MUTED) if more > 0 else [])
@@ -78,18 +79,18 @@ def standing(credential: Credential, now: float, width: int) -> list[Line]:
     return lines + (wrap(f"suspect: {brief(credential.suspect)}", width, WARNING) if credential.suspect else [])
 
 
-def credential_report(session: Session, credential: Credential) -> None:
+def credential_report(session: Session, credential: Credential, buttons: Sequence[Button]) -> None:
     panes = [session.panes[pane] for pane in credential.panes if pane in session.panes]
     now = session.now
     usage: list[Line] = [(Span(f"{credential.tokens:,} tokens", PLAIN),)]
     for meter in credential.meters:
         resets = f"  resets {clock(meter.resets_at, now)}" if meter.resets_at else ""
         usage.append((*fit((say(meter.window),), 5), *gauge(meter, 30), Span(resets, MUTED)))
-    agents = [(*fit((say(p.name),), 18), chip_of(p, BADGE_WIDTH), gap(), say(p.reason, MUTED)) for p in panes]
+    agents = [(*fit((say(p.name),), 18), chip_of(p, BADGE_WIDTH), gap(), say(reason_of(p), MUTED)) for p in panes]
 
     def body(width: int) -> list[Line]:
         heading = (say(credential.name, TITLE), gap(2), credential_chip(credential), gap(2))
         first = [(*heading, say(credential.agent or "", MUTED)), *standing(credential, now, width)]
         return [*first, *section("USAGE", usage), *section("AGENTS", agents)]
 
-    session.dialog = Dialog("Credential", body, width=96)
+    session.dialog = Dialog("Credential", body, buttons, width=96)

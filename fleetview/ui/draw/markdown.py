@@ -1,6 +1,7 @@
 """An answer as Markdown. HTML, entities, links and images stay as they were written, so that nothing is hidden."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import ClassVar
 
 from markdown_it import MarkdownIt
@@ -13,9 +14,12 @@ from rich.syntax import Syntax
 from rich.theme import Theme
 
 from fleetview.core.screen.picture import Colour, Ink, Line, Span
+from fleetview.core.view import Pane
+from fleetview.core.wording import one_line
 from fleetview.ui.draw.lines import bounded, text_of, wrap
 
 MOST_LINES = 600  # laying out more would hold a key up
+GIST = 400
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _PARSER.disable(["entity", "image", "reference", "autolink", "link"])
 _STYLES = {"code": "cyan", "block_quote": "italic", "item.bullet": "blue", "item.number": "blue", "hr": "dim"}
@@ -61,6 +65,26 @@ def markdown(text: str, width: int) -> list[Line]:
     lines = [tuple(Span(segment.text, _ink(segment.style)) for segment in row) for row in rows]
     written = [number for number, line in enumerate(lines) if text_of(line).strip()]
     return lines[written[0] : written[-1] + 1] if written else wrap(text, width)
+
+
+def gist(answer: str) -> str:
+    """How an answer begins, in words alone, for the places that give it one line."""
+    return _words(answer[:GIST])
+
+
+@lru_cache(maxsize=1024)
+def _words(text: str) -> str:
+    blocks = (
+        "".join(" " if child.type.endswith("break") else child.content for child in token.children or (token,))
+        for token in _PARSER.parse(text)
+    )
+    return " ".join(" ".join(blocks).split()) or text
+
+
+def reason_of(pane: Pane) -> str:
+    """Any reason but an answer may hold a command, in which every character counts."""
+    answer = pane.turn and (pane.turn.late_answer or pane.turn.answer)
+    return gist(answer) if answer and pane.reason == one_line(answer) else pane.reason
 
 
 def _ink(style: Style | None) -> Ink:

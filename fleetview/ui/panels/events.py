@@ -9,6 +9,7 @@ from fleetview.ui.draw.badges import OF_OUTCOME, Badge, badge_of
 from fleetview.ui.draw.boxes import placard
 from fleetview.ui.draw.inks import ACCENT, BAD, GOOD, MUTED, TITLE
 from fleetview.ui.draw.lines import fit, gap, on, say, width_of
+from fleetview.ui.draw.markdown import gist, reason_of
 from fleetview.ui.draw.phrases import clock
 from fleetview.ui.draw.table import keep_in_view
 from fleetview.ui.panels.panel import Contents, Panel
@@ -92,10 +93,10 @@ def _entry(event: Event) -> Entry:
         if event.type is EventType.TURN_STARTED:
             return Entry(event.at, turn.name, Badge("▸", "turn began", ACCENT), turn.prompt, turn.pane)
         badge = OF_OUTCOME[turn.outcome]
-        result = f"forced by {turn.order.by}" if turn.order else (turn.error or turn.answer or "")[:300]
+        result = f"forced by {turn.order.by}" if turn.order else (turn.error or gist(turn.answer or ""))[:300]
         return Entry(event.at, turn.name, badge, result, turn.pane)
     if pane := event.pane:
-        return Entry(event.at, pane.name, badge_of(pane), pane.reason, pane.id)
+        return Entry(event.at, pane.name, badge_of(pane), reason_of(pane), pane.id)
     badge = Badge("■", "quarantined", BAD) if event.type is EventType.QUARANTINED else Badge("✓", "released", GOOD)
     detail = ": ".join(filter(None, (event.by and f"by {event.by}", event.reason)))
     return Entry(event.at, event.credential.name if event.credential else "", badge, detail)

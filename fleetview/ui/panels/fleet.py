@@ -11,6 +11,7 @@ from fleetview.ui.draw.badges import BADGE_WIDTH, chip_of, timeline
 from fleetview.ui.draw.boxes import placard
 from fleetview.ui.draw.inks import ACCENT, BAD, BORDER, MUTED, PLAIN, STRONG, TITLE, WARNING, bold
 from fleetview.ui.draw.lines import crop, fit, gap, join, on, say
+from fleetview.ui.draw.markdown import reason_of
 from fleetview.ui.draw.phrases import count, time_in_state
 from fleetview.ui.draw.table import Column
 from fleetview.ui.panels.panel import Contents, Panel, why_no_panes
@@ -155,7 +156,7 @@ def reason(pane: Pane) -> Line:
         failures(pane),
         Span("≠ screen differs" if pane.answers_differ else "", WARNING),
         Span("acknowledged" if pane.acknowledged else "", ACCENT),
-        say(pane.reason, PLAIN if pane.needs_operator or pane.unread else MUTED),
+        say(reason_of(pane), PLAIN if pane.needs_operator or pane.unread else MUTED),
         say(f"! {pane.diagnostics[0]}" if pane.diagnostics else "", WARNING),
     )
     return join(((part,) for part in parts), Span(" · ", MUTED))

@@ -15,7 +15,7 @@ from fleetview.ui.session import Session
 
 def verdict_lines(session: Session, width: int, height: int) -> list[Line]:
     pane = session.pane
-    lines = [_verdict(pane, width), _witnesses(pane), _outlook(session, pane)] if pane else []
+    lines = [_verdict(pane, width), _witnesses(pane, width - 1), _outlook(session, pane)] if pane else []
     urgent = _urgent(session, width - 4)[:height]
     kept = [*lines, *[()] * height][: height - len(urgent)]
     return [fit((gap(), *line), width) for line in (*kept, *urgent)]
@@ -30,9 +30,15 @@ def _verdict(pane: Pane, width: int) -> Line:
     return spread(shorten(verdict, room) if width_of(place) + room <= width - 3 else verdict, place, width - 2)
 
 
-def _witnesses(pane: Pane) -> Line:
+def _witnesses(pane: Pane, width: int) -> Line:
     ordered = sorted(pane.evidence, key=lambda each: (not each.decided, each.agrees is not False))
-    return (gap(), *join(map(_witness, ordered), gap(3)))
+    whole = (gap(), *join(map(_witness, ordered), gap(3)))
+    return whole if width_of(whole) <= width else (gap(), *join(map(_terse_witness, ordered), gap(3)))
+
+
+def _terse_witness(evidence: Evidence) -> Line:
+    is_mere_assent = evidence.agrees and not evidence.decided
+    return (Span(evidence.witness, PLAIN), Span(" ✓", GOOD)) if is_mere_assent else _witness(evidence)
 
 
 def _witness(evidence: Evidence) -> Line:
@@ -54,9 +60,10 @@ def _outlook(session: Session, pane: Pane) -> Line:
         facts.append(f"It continues by itself at {clock(pane.resumes_at, now)}.")
     if not pane.transcript:
         facts.append("No transcript is bound: the screen alone is read.")
+    stall = f"{key('settle')} settles the turn" if pane.open_turn else f"{key('acknowledge')} acknowledges it"
     advice = {
         State.NEEDS_INPUT: f"{key('type')} types your answer into the pane.",
-        State.STALLED: f"{key('interrupt')} interrupts it, {key('settle')} settles the turn.",
+        State.STALLED: f"{key('interrupt')} interrupts it, {stall}.",
         State.EXHAUSTED: f"{key('carry_over')} carries the work over to another credential.",
     }.get(pane.state, f"{key('acknowledge')} acknowledges it." if pane.needs_operator else "")
     hint = "" if session.read_only or session.typing else advice
