@@ -13,13 +13,19 @@ from fleetview.core.sight import Memory, Sight, Transcript
 from fleetview.core.turn import Turn
 from fleetview.core.vocabulary import Cause, Fault, Outcome, Witness
 
+_EARLIER = "it belongs to an earlier turn"
 _FAILURES_KEPT = 16
 _OPENING = 48  # letters of a prompt, which is about what a screen is sure to show of it
 
 
 def remember_failures(memory: Memory, docket: Docket) -> None:
-    for turn in docket.turns.values():
-        if turn.fault and letters(turn.prompt[:400]) and (mark := _mark(turn.prompt)) not in memory.failed_prompts:
+    for turn in (docket.borrowed, *docket.turns.values()):
+        if (
+            turn
+            and turn.fault
+            and letters(turn.prompt[:400])
+            and (mark := _mark(turn.prompt)) not in memory.failed_prompts
+        ):
             memory.failed_prompts = (*memory.failed_prompts[1 - _FAILURES_KEPT :], mark)
 
 
@@ -36,15 +42,20 @@ def doubt(fault: Fault, memory: Memory, docket: Docket, sight: Sight, reading: R
         return "it was drawn again for a resumed conversation" if is_replayed else ""
     if latest.key and _quotes(latest, fault):
         return "the transcript has those words in the model's own text"
-    if latest.is_open or sight.headless:
+    if sight.headless:
         return ""
+    if latest.is_open:
+        # Interrupted before its first word, a prompt goes back into the input box and leaves the screen as it was.
+        is_taken_back = bool(reading.draft) and not latest.steps and shows(reading.draft, latest.prompt)
+        is_earlier = _mark(prompt) in memory.failed_prompts and not shows(prompt, latest.prompt)
+        return _EARLIER if is_taken_back or is_earlier else ""
     may_be_its_own = not is_new_prompt or shows(prompt, latest.prompt) or fault.cause is Cause.SPENT
     if latest.key and docket.place.inherited and may_be_its_own:
         return "it is older than the agent's process"
     if any(same_message(earlier, latest.prompt) for earlier in reading.prompts[:-1]):
         return ""
     if _mark(prompt) in memory.failed_prompts and (latest.fault is None or not same_message(prompt, latest.prompt)):
-        return "it belongs to an earlier turn"
+        return _EARLIER
     is_refusal = fault.cause is not Cause.SPENT and bool(prompt) and not shows(prompt, latest.prompt)
     if sight.transcript is Transcript.BOUND and _was_answered(latest) and not is_refusal:
         return "the transcript's last turn has its answer"

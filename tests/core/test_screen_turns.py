@@ -180,3 +180,14 @@ def test_a_turn_that_runs_in_another_panes_name_is_not_opened_again():
     scene = Scene(Transcript.AWAITED)
     scene.docket.borrowed, scene.docket.place.latest = replace(scene.docket.blank, id="t9", key="known"), "t9"
     assert (scene.hold(2, busy("fix it")).outcomes, scene.state) == ([], "working")
+
+
+@pytest.mark.parametrize("above", [("first",), ()])
+def test_a_prompt_that_is_taken_back_under_an_old_limit_was_interrupted(above):
+    scene = Scene().look(ready())
+    scene.read(scene.prompt("first"), scene.stop(fault=LIMIT)).hold(1, ready(*above, fault=LIMIT))
+    scene.read(scene.prompt("retry")).look(busy(*above, "retry")).hold(5, ready(*above, fault=LIMIT, draft="retry"))
+    assert (scene.hold(5, ready(*above, fault=LIMIT)).outcomes, scene.state) == (
+        ["backend_exhausted", "interrupted"],
+        "idle",
+    )

@@ -22,7 +22,9 @@ def cases(*processes):
 
 def as_of_now(text):
     now = datetime.now(UTC)
-    text = re.sub(r"\b1482(\d{6}|\d{9})\b", lambda old: str(int(now.timestamp() * 1000))[: len(old[0])], text)
+    milliseconds = int(now.timestamp() * 1000)
+    text = re.sub(r"\b1482(\d{6}|\d{9})\b", lambda old: str(milliseconds)[: len(old[0])], text)
+    text = re.sub(r"015936\w\w-\w{4}", f"{milliseconds >> 16:08x}-{milliseconds & 0xFFFF:04x}", text)  # in a UUID
     return re.sub(r"2016-12-25T[\d:.]+Z", now.isoformat(), text)
 
 
