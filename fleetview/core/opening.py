@@ -38,8 +38,10 @@ class Opening:
                 account_for_prompt(memory, reading)
             return False
         if sight.life is Life.GONE:
-            # Seen for the first time after its death, a frozen spinner is all that is left of a turn.
-            return latest is None and reading.activity is Activity.BUSY and not sight.headless
+            # Seen for the first time after its death, a frozen spinner is all that is left of a turn. A headless
+            # run was one even if it has left nothing.
+            has_no_turn = not self.docket.turns and (latest is None or self.docket.place.inherited)
+            return has_no_turn and (sight.headless or (latest is None and reading.activity is Activity.BUSY))
         # A resumed conversation is drawn again, and may still be running in its server. Its transcript will tell.
         if sight.headless or (sight.replays and sight.transcript is Transcript.AWAITED and not self.docket.turns):
             return False

@@ -67,8 +67,7 @@ class Desk:
     def rest(self, at_most: float, or_until_readable: int | None = None) -> bool:
         """Until a pass is due or, where another process watches, until it may have written. True if woken."""
         watcher = self.shift.watcher
-        due, listens = watcher.due_in() if watcher else (FOLLOWING, False)
-        output = watcher.pace.listener.descriptor if watcher and listens else None
+        due, output = watcher.due_in() if watcher else (FOLLOWING, None)
         return self.doorbell.sleep(min(at_most, due), output, or_until_readable)
 
     def has_news(self) -> bool:

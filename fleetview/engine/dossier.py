@@ -10,7 +10,7 @@ from fleetview.core.records import Record
 from fleetview.core.screen.reading import Reading
 from fleetview.core.sight import Life, Memory, Transcript
 from fleetview.core.view import Pane
-from fleetview.core.vocabulary import ProcessId
+from fleetview.core.vocabulary import Activity, ProcessId
 from fleetview.host.panes import ListedPane
 from fleetview.host.processes import Process
 
@@ -113,6 +113,10 @@ class Watched:
             return Transcript.BOUND
         may_bind = dossier.recognised and not dossier.tally.is_broken and self.life is not Life.GONE
         return Transcript.AWAITED if may_bind else Transcript.NONE
+
+    @property
+    def is_busy(self) -> bool:
+        return self.reading is not None and self.reading.activity is Activity.BUSY
 
     @property
     def has_open_turns(self) -> bool:

@@ -1,47 +1,36 @@
 """Binding each agent to its transcript, and reading what is new there."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fleetview.agents.base import Batch, Binding, Link, Seat, TranscriptError
+from fleetview.agents.base import Batch, Binding, Link, TranscriptError
 from fleetview.core.records import Delegation, Prompt, Record, Wake
-from fleetview.core.screen.reading import Reading
 from fleetview.core.secrecy import Secrets
-from fleetview.core.sight import Life
 from fleetview.core.vocabulary import Outcome
 from fleetview.engine.containment import contained
 from fleetview.engine.dossier import Delivery, Tally, Watched
+from fleetview.engine.peers import Peers, seat_of
 
 READ_BUDGET = 1 << 20  # bytes of one transcript in one pass
 _CATCH_UP_PAGES = 20
 _LAST_TRY = 3.0  # a short run may write its transcript only as it exits
 
 
-def seat_of(one: Watched, lately_dead: bool = False) -> Seat | None:
-    if one.process is None or (one.life is Life.GONE and not lately_dead):
-        return None
-    dossier = one.dossier
-    binding = dossier.binding if dossier.is_bound else None
-    return Seat(dossier.pane, one.process, one.title, one.rows, one.reading or Reading(), binding, dossier.prompted_at)
-
-
 @dataclass(frozen=True, slots=True)
 class Following:
     secrets: Secrets
 
-    def link(self, one: Watched, others: Sequence[Seat], now: float) -> None:
-        one.linked_at = now
+    def link(self, one: Watched, peers: Peers, now: float) -> None:
+        dossier, one.linked_at = one.dossier, now
         with contained(one, "binding"):
-            named = one.listed.transcript_option.strip() if one.listed else ""
-            if named:
-                path = Path(one.dossier.cwd, Path(named).expanduser())
-                self._bind_named(one, path)
-            elif seat := seat_of(
-                one, lately_dead=not one.dossier.is_bound and now - (one.dossier.died_at or now) < _LAST_TRY
-            ):
-                self._accept(one, one.agent.link(seat, others))
-            _note_sharing(one, others)
+            if named := one.listed.transcript_option.strip() if one.listed else "":
+                self._bind_named(one, Path(dossier.cwd, Path(named).expanduser()))
+            elif seat := seat_of(one, lately_dead=not dossier.is_bound and now - (dossier.died_at or now) < _LAST_TRY):
+                self._accept(one, one.agent.link(seat, peers.beside(one)))
+        if rival := peers.update(one):
+            one.troubles["sharing"] = f"pane {rival} has the same conversation open, so their turns may be mixed up"
+        else:
+            one.troubles.pop("sharing", None)
 
     def _bind_named(self, one: Watched, path: Path) -> None:
         """A file that is missing from the start is a slip, or a path on another machine, or has yet to appear."""
@@ -125,16 +114,6 @@ class Following:
             found = (one.agent.follow_up(binding, child) for child in running.values())
             if news := tuple(self.secrets.mask_within(item) for item in found if item):
                 one.deliveries.append(Delivery(binding, news))
-
-
-def _note_sharing(one: Watched, others: Sequence[Seat]) -> None:
-    """Through one server two panes share a conversation in good order. Two processes write it pell-mell."""
-    dossier = one.dossier
-    writes_it = dossier.is_bound and dossier.runner is None and one.life is not Life.GONE
-    if rival := writes_it and next((seat.pane for seat in others if seat.binding == dossier.binding), None):
-        one.troubles["sharing"] = f"pane {rival} has the same conversation open, so their turns may be mixed up"
-    else:
-        one.troubles.pop("sharing", None)
 
 
 def _opens_turn(record: Record) -> bool:

@@ -90,7 +90,7 @@ class Shift:
             self.step(sweep=True)
         while watcher is self.watcher and watcher.is_behind:
             self.step()
-        if watcher.needs_second_look:
+        if watcher.attention.has_unconfirmed_limit:
             time.sleep(SECOND_LOOK)
             self.step()
 

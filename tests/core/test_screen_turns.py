@@ -191,3 +191,8 @@ def test_a_prompt_that_is_taken_back_under_an_old_limit_was_interrupted(above):
         ["backend_exhausted", "interrupted"],
         "idle",
     )
+
+
+def test_a_headless_run_that_leaves_nothing_is_no_success(scene):
+    assert scene.hold(1, Reading()).look(headless=True).outcomes == []
+    assert scene.look(life=Life.GONE).hold(1).outcomes == ["worker_exited"]

@@ -1,0 +1,48 @@
+"""The agents whose verdict cannot wait for the next sweep."""
+
+from collections.abc import Iterable
+
+from fleetview.core.sight import SECOND_LOOK, STILL
+from fleetview.core.vocabulary import Cause
+from fleetview.engine.dossier import Watched
+
+_UNSETTLED = 1.5 * STILL
+_SHORT_RUN = 5.0
+
+
+class Attention:
+    def __init__(self) -> None:
+        self.restless: dict[Watched, float] = {}  # each with the time of its next look
+        self.hurried: set[Watched] = set()  # their transcripts are watched many times a second
+
+    def second_looks(self, clock: float) -> set[str]:
+        return {one.dossier.pane for one, at in self.restless.items() if clock >= at}
+
+    @property
+    def has_unconfirmed_limit(self) -> bool:
+        notices = (notice for one in self.restless if (notice := one.dossier.memory.notice))
+        return any(one.fault.cause is Cause.SPENT and one.confirmed_at - one.since < SECOND_LOOK for one in notices)
+
+    def review(self, decided: Iterable[Watched], now: float, clock: float) -> None:
+        for one in decided:
+            (self.hurried.add if _is_hurried(one, now) else self.hurried.discard)(one)
+            if not _is_restless(one, now):
+                self.restless.pop(one, None)
+            elif one.looked or one not in self.restless:
+                self.restless[one] = clock + SECOND_LOOK
+
+
+def _is_restless(one: Watched, now: float) -> bool:
+    """Its verdict hangs on a second look, or on a transcript that lags its screen."""
+    notice, rest_since = one.dossier.memory.notice, one.dossier.memory.rest_since
+    is_new_notice = notice is not None and not notice.dismissed and now - notice.since < _UNSETTLED
+    is_resting = rest_since is not None and now - rest_since < _UNSETTLED and one.has_live_turns
+    return (is_new_notice or is_resting) and not one.dossier.retired
+
+
+def _is_hurried(one: Watched, now: float) -> bool:
+    """A fast model takes several steps of its budget between two sweeps, and a short run exits between them."""
+    dossier = one.dossier
+    is_short_run = dossier.headless and not dossier.is_bound and now - dossier.first_seen < _SHORT_RUN
+    has_budget = one.docket is not None and any(turn.max_steps for turn in one.docket.open_turns)
+    return (is_short_run or has_budget) and not dossier.retired
