@@ -12,6 +12,7 @@ from fleetview.engine.desk import Desk
 from fleetview.engine.following import READ_BUDGET
 
 _KEPT = 4
+_LONGEST_STEP = 1000  # messages
 _LONGEST_FOLLOWED = 20_000  # messages; past that it is loaded afresh, so that weeks of following use no more memory
 
 
@@ -69,7 +70,9 @@ class Conversations:
             batch = agent.read(binding, held.later, READ_BUDGET)
             held.later, held.seen, records = batch.cursor, None if batch.more else held.seen, batch.records
         held.dialogue.feed(self._masked(records))
-        if earlier and held.earlier is not None:
+        # Each step goes twice as far back, so that a search of the whole does not crawl.
+        enough = len(held.before) + min(_LONGEST_STEP, len(held.before)) if earlier else -1
+        while held.earlier is not None and len(held.before) <= enough:
             page = agent.page(binding, held.earlier)
             held.earlier, held.before = page.earlier, Dialogue(self._masked(page.records)).messages + held.before
 

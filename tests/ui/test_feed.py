@@ -1,11 +1,13 @@
 """The thread that reads the fleet: how soon it looks, what it passes on, and what it survives."""
 
+import json
 import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
 
+from fleetview.core.view import Voice
 from fleetview.engine.local import LocalFleet
 from fleetview.engine.settings import Settings
 from fleetview.host.tmux import Server
@@ -100,3 +102,19 @@ def test_a_pane_that_has_just_left_does_not_blank_the_other_mirrors(tmux, home):
         with desk.pen().transaction():
             desk.pen().seats.remove(desk.viewer.seats[leaving])
         assert list(fleet.pictures([leaving, staying])) == [staying]
+
+
+def test_a_long_conversation_loads_whole_in_few_ever_larger_steps(tmux, home):
+    pane = start_agent(tmux, home, "long")
+    prompts = [f"question {number} {'.' * 2000}" for number in range(1500)]
+    with (home / "team-a/projects/work/long.jsonl").open("a") as transcript:
+        for number, prompt in enumerate(prompts):
+            record = {"type": "user", "uuid": str(number), "message": {"role": "user", "content": prompt}}
+            print(json.dumps(record | {"timestamp": "2026-01-01T00:00:00Z"}), file=transcript)
+    with closing(LocalFleet(Server(tmux.socket), Settings())) as fleet:
+        wait_for(lambda: any(each.transcript for each in fleet.look().panes))
+        steps = [fleet.conversation(pane)]
+        while steps[-1].has_earlier:
+            steps.append(fleet.conversation(pane, earlier=True))
+    assert [message.text for message in steps[-1].messages if message.voice is Voice.PROMPT] == prompts
+    assert 2 < len(steps) < 15  # a page at a time takes 300
