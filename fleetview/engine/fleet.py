@@ -37,7 +37,7 @@ class Fleet(Protocol):
         """
 
     def conversation(self, pane: str, earlier: bool = False) -> Conversation:
-        """The conversation up to now; with `earlier`, a page or more of what came before. Cheap when nothing has changed."""
+        """The conversation up to now; with `earlier`, at least a page more of it. Cheap when nothing has changed."""
 
     def turns(self, pane: str | None = None) -> Sequence[Turn]:
         """Oldest first."""
