@@ -101,7 +101,8 @@ def _only_looks_open(turn: Turn, sight: Sight) -> bool:
 
 def _at_work(running: Turn | None, latest: Turn | None, memory: Memory, sight: Sight, timers: Timers) -> Verdict:
     witness = Witness.TRANSCRIPT if running and running.key else Witness.SCREEN
-    if sight.now - memory.progress_at >= timers.stall:
+    attended_at = latest.settled_at if latest and latest.forced else None
+    if sight.now - max(memory.progress_at, attended_at or 0) >= timers.stall:
         doing = f"in {running.work.tool}" if running and running.work.tool else "and no final answer"
         return Verdict(State.STALLED, f"no progress {doing}", witness)
     if running is None and latest and latest.order:

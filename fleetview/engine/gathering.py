@@ -1,4 +1,4 @@
-"""The first half of a pass: asking the processes, the screens and the transcripts, for the agents that may have news."""
+"""The first half of a pass: asking the processes, screens and transcripts of the agents that may have news."""
 
 from collections.abc import Callable
 

@@ -33,7 +33,9 @@ class SeatRegister:
         return self.ledger.turns.reserve(self.socket, self.server, self.seat, self.pane)
 
     def turn_with_key(self, key: str) -> Turn | None:
-        return self.ledger.turns.with_key(key)
+        if (turn := self.ledger.turns.with_key(key)) is None:
+            self.ledger.turns.free_key(key)
+        return turn
 
 
 class Recording:

@@ -43,6 +43,10 @@ class TurnTable:
     def with_key(self, key: str) -> Turn | None:
         return next(iter(self._select("key = ?", key)), None)
 
+    def free_key(self, key: str) -> None:
+        """From a row that is too damaged to read, so that its turn can be recorded anew. The row itself stays."""
+        self.database.run("UPDATE turns SET key = NULL, live = 0 WHERE key = ?", key)
+
     def socket_of(self, turn_id: str) -> str | None:
         socket: str | None = self.database.value("SELECT socket FROM turns WHERE id = ?", _number(turn_id))
         return socket

@@ -246,3 +246,10 @@ def test_stale_news_of_a_subagent_does_not_keep_its_parent_waiting(scene):
     )
     scene.read(Wake("w", scene.now, "", "a1"), Delegation(scene.now, child), *scene.says("Done."), scene.stop())
     assert (scene.outcomes, scene.turn.subagents[0].outcome) == (["completed"], "completed")
+
+
+def test_settling_a_stalled_turn_quiets_its_pane_until_it_stalls_again(scene):
+    scene.hold(700).docket.signal(
+        scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=Order("sam", ""))
+    )
+    assert [scene.hold(1).state, scene.hold(600).state] == ["working", "stalled"]

@@ -271,8 +271,7 @@ def test_a_damaged_row_does_not_stop_the_others(tmux, fleetview):
     with closing(sqlite3.connect(fleetview.ledger)) as ledger, ledger:
         ledger.execute("UPDATE dossiers SET body = '[' WHERE seat = 1")
         ledger.execute("UPDATE turns SET body = '[' WHERE id = 1")
-    one.write(prompt("again"), answer("3"))
-    assert (list(fleetview.panes()), answers(fleetview)) == (["two", "one"], ["2", "3"])
+    assert (list(fleetview.panes()), answers(fleetview), fleetview("status").stderr) == (["two", "one"], ["1", "2"], "")
 
 
 def test_a_turn_that_was_told_while_the_ledger_was_locked_is_not_told_again(tmux, fleetview):
