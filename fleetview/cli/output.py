@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterable, Sequence
 
 import click
-from wcwidth import wcswidth
 
 from fleetview.core.wording import one_line, printable
 
@@ -26,6 +25,8 @@ def say_json(value: object, indent: int | None = 2) -> None:
 
 def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """On a terminal, the last column is cut to fit."""
+    from wcwidth import wcswidth  # it takes a tenth of a command's time to import, and scripts need no table
+
     lines = [[one_line(cell) for cell in row] for row in (heading, *rows)]
     widths = [max(wcswidth(line[column]) for line in lines) for column in range(len(heading) - 1)]
     room = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths) if sys.stdout.isatty() else 200

@@ -13,7 +13,7 @@ Output = Step | Text | ToolCall | ToolResult
 
 
 def with_output(turn: Turn, record: Output) -> Turn:
-    work = replace(turn.work, recorded_at=record.at or turn.work.recorded_at)
+    work = turn.work if record.at in (None, turn.work.recorded_at) else replace(turn.work, recorded_at=record.at)
     if work.stop is not None and goes_on(turn, record):
         work = replace(work, stop=None, is_answer=False)
     match record:

@@ -42,7 +42,8 @@ class Census:
                 self.retire(one)
                 is_different = True
             elif listed != one.listed:
-                is_different |= one.listed is None or listed._replace(title="") != one.listed._replace(title="")
+                if one.listed is None or listed._replace(title="") != one.listed._replace(title=""):
+                    is_different, one.is_account_known, one.linked_at = True, False, 0.0
                 one.listed, one.changed = listed, True
         table = ProcessTable()
         for listed in listing.panes.values():

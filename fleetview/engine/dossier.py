@@ -100,6 +100,7 @@ class Watched:
     title: str = ""
     rows: tuple[str, ...] = ()
     reading: Reading | None = None
+    is_account_known: bool = False  # it is asked for again with each turn, and now and then
     wants_colour: bool = False
     looked: bool = False  # it was captured in this pass
     changed: bool = True  # something has happened that its verdict does not reflect yet

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fleetview.core.errors import TmuxError
-from fleetview.core.sight import Life
+from fleetview.core.sight import Life, Transcript
 from fleetview.core.vocabulary import ProcessId, State
 from fleetview.engine.attention import Attention
 from fleetview.engine.census import Census, check_life
@@ -18,7 +18,8 @@ from fleetview.host.processes import Process
 from fleetview.host.surroundings import git_branch
 from fleetview.host.tmux import NoServerError
 
-SLOW_ROUND = 10  # sweeps in which each quiet agent gets one thorough check
+SLOW_ROUND = 30  # sweeps in which each quiet agent gets one thorough check
+_STOPPED_ROUND = 3  # the same for one that a limit has stopped, where someone may be signing in to another account
 _RELINK = 1.0
 
 
@@ -54,7 +55,9 @@ class Gathering:
         census = self._census
         self.sweeps += 1
         for index, one in enumerate(census.everyone):
-            self._check(one, self.sweeps == 1 or (index + self.sweeps) % SLOW_ROUND == 0, now)
+            state = one.pane.state if one.pane else None
+            is_its_round = (index + self.sweeps) % (_STOPPED_ROUND if state is State.EXHAUSTED else SLOW_ROUND) == 0
+            self._check(one, is_its_round or self.sweeps == 1, state is State.WORKING or one.has_live_turns, now)
             if self._following.has_grown(one):
                 concerned.add(one)
         listing = self._list()
@@ -67,12 +70,14 @@ class Gathering:
         # An idle screen may be older than a transcript that has just grown.
         return due | {one.dossier.pane for one in concerned if not one.is_busy}
 
-    def _check(self, one: Watched, is_its_round: bool, now: float) -> None:
-        is_active = one.has_live_turns or (one.pane is not None and one.pane.state is State.WORKING)
+    def _check(self, one: Watched, is_its_round: bool, is_active: bool, now: float) -> None:
         check_life(one, thorough=is_its_round or is_active or one.life is Life.SUSPENDED, now=now)
         if is_its_round:
-            one.branch, one.linked_at = git_branch(one.dossier.cwd), 0.0
-        one.changed |= is_its_round or is_active or "binding" in one.troubles
+            one.branch, one.is_account_known = git_branch(one.dossier.cwd), False
+        is_unbound = (
+            one.dossier.prompted_at is not None and one.transcript is Transcript.AWAITED and self.sweeps % 3 == 0
+        )
+        one.changed |= is_its_round or is_active or is_unbound or "binding" in one.troubles
 
     def _list(self) -> Listing:
         try:

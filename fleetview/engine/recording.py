@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fleetview.core.docket import Change, Docket
-from fleetview.core.records import Meters, Step
+from fleetview.core.records import Meters, Prompt, Step, Stop, Wake
 from fleetview.core.sight import Life, Timers
 from fleetview.core.standing import after_turn
 from fleetview.core.turn import Turn
@@ -86,8 +86,11 @@ class Recording:
     def _decide(self, one: Watched, docket: Docket, until: float | None, now: float) -> None:
         records = [record for delivery in one.deliveries for record in delivery.records]
         providers = {record.provider for record in records if isinstance(record, Step) and record.provider}
+        is_known = one.is_account_known and not any(isinstance(record, Prompt | Wake | Stop) for record in records)
         for provider in {one.dossier.provider, *providers}:
-            self._name_credential(one, provider, now)
+            if not is_known or (provider or "") not in one.dossier.credentials:
+                self._name_credential(one, provider, now)
+        one.is_account_known = True
         if (
             docket.place.latest
             and docket.place.latest not in docket.turns

@@ -34,6 +34,7 @@ class Shift:
         self._stored: Ledger | None = None
         self._memory: Ledger | None = None
         self._watchers: dict[Ledger, Watcher] = {}
+        self._off_duty: Watcher | None = None
         self._retry_at, self._checked_at, self._mirrored = 0.0, float("-inf"), 0
         self.trouble: str | None = None
 
@@ -125,8 +126,18 @@ class Shift:
             ledger.leases.put(self._socket, lease.taken_by(self._holder, me.id if me else None, self._watches_on))
             if self._memory and ledger is not self._memory:
                 ledger.events.skip_to(self._memory.events.last_seq)
-            self._watchers[ledger] = Watcher(self._kit, ledger, self._holder, may_type=ledger is self._stored)
-        return self._watchers[ledger]
+            watcher = self._recall(lease) or Watcher(self._kit, ledger, self._holder, may_type=ledger is self._stored)
+        self._watchers[ledger] = watcher
+        return watcher
+
+    def _recall(self, lease: Lease) -> Watcher | None:
+        """The watcher that stepped down, if nobody has watched since. Its memory saves a look at every pane."""
+        watcher, self._off_duty = self._off_duty, None
+        if watcher and lease.last_holder == self._holder:
+            return watcher
+        if watcher:
+            watcher.close()
+        return None
 
     def _step_in_memory(self, sweep: bool) -> None:
         if self._memory is None:
@@ -160,14 +171,14 @@ class Shift:
     def step_down(self) -> None:
         """Free the lease, so that the next process need not wait for it to run out."""
         if (stored := self._stored) and stored in self._watchers:
-            self._dismiss(stored)
-            self._checked_at = float("-inf")
+            self._off_duty, self._checked_at = self._watchers.pop(stored), float("-inf")
             with suppress(LedgerError), stored.transaction():
                 if (lease := stored.leases.get(self._socket)).holder == self._holder:
-                    stored.leases.put(self._socket, replace(lease, holder=None))
+                    stored.leases.put(self._socket, replace(lease, holder=None, last_holder=self._holder))
 
     def close(self) -> None:
         self.step_down()
+        self._recall(Lease())
         self._drop_memory()
         if self._stored:
             self._stored.close()

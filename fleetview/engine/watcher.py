@@ -97,7 +97,7 @@ class Watcher:
         return [one for one in everyone if one.changed or one.deliveries or (one.looked and one in restless)]
 
     def _keep_lease(self) -> None:
-        if time.monotonic() - self._lease.renewed > _LONG_PASS:
+        if time.monotonic() - max(self._lease.renewed, self._ticked) > _LONG_PASS:
             with self._ledger.transaction():
                 self._renew()
 

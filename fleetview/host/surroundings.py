@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import time
 from datetime import UTC, tzinfo
 from functools import lru_cache
 from pathlib import Path
@@ -23,6 +24,11 @@ def time_zone(variable: str | None) -> tzinfo:
 
 def git_branch(folder: str) -> str | None:
     """Read from the files, because running git for hundreds of panes would cost more than all the watching."""
+    return _branch(folder, int(time.monotonic()))
+
+
+@lru_cache(maxsize=64)
+def _branch(folder: str, _second: int) -> str | None:
     try:
         for parent in (Path(folder), *Path(folder).parents) if folder else ():
             git = parent / ".git"

@@ -72,6 +72,7 @@ class Database:
         self._use_write_ahead_log()
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA foreign_keys = ON")
+        self.run("PRAGMA cache_size = -512")  # KiB; old turns are written once and seldom read
         if version < len(MIGRATIONS):
             with self.transaction():
                 for statement in ";".join(MIGRATIONS[self._version() :]).split(";"):

@@ -13,6 +13,7 @@ LATE = 5.0
 @dataclass(frozen=True, slots=True)
 class Lease:
     holder: str | None = None  # one process may run several engines, so a pid is not enough
+    last_holder: str | None = None  # who has left it free; nobody else has watched since
     process: ProcessId | None = None
     renewed: float = 0.0
     passed: float | None = None  # when its holder last finished a pass
@@ -23,7 +24,13 @@ class Lease:
 
     def taken_by(self, holder: str, process: ProcessId | None, watches_on: bool) -> "Lease":
         return replace(
-            self, holder=holder, process=process, renewed=time.monotonic(), watches_on=watches_on, trouble=None
+            self,
+            holder=holder,
+            last_holder=None,
+            process=process,
+            renewed=time.monotonic(),
+            watches_on=watches_on,
+            trouble=None,
         )
 
     def is_free(self) -> bool:

@@ -1,6 +1,7 @@
 """Running the console in the user's terminal, and leaving that terminal as it was."""
 
 import asyncio
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -27,6 +28,7 @@ def run_console(
     interval = sys.getswitchinterval()
     # A key must not wait 5 ms at a time for the interpreter while the feed's thread is busy.
     sys.setswitchinterval(0.0005)
+    gc.freeze()  # or each full collection would walk all that was imported, and a key would wait for it
     try:
         asyncio.run(_run(app))
     finally:

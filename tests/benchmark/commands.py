@@ -1,12 +1,16 @@
 """How long things take from a standing start, the interpreter's own included."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
+from fleetview.api import Fleet
+from fleetview.host.keyboard import Keyboard
 from tests.benchmark.bench import Bench
 from tests.benchmark.fleet import REST
 from tests.benchmark.monitors import WATCHER, monitoring
@@ -62,9 +66,35 @@ def sending(bench: Bench) -> Iterator[Row]:
         beside = to_receipt(bench.fleet.panes[4:8])
         time.sleep(1.5)
         bench.status()
+        following = _to_keys(bench, bench.fleet.panes[8:14])
+    watching = _to_keys(bench, bench.fleet.panes[14:20])
+    figure, is_met = f"{ms(watching)}; beside a watcher {ms(following)}", max(watching, following) <= 0.1
+    yield Row(
+        f"From the order to its Enter inside a running process, {bench.sizes.usual} panes", figure, "100 ms", is_met
+    )
     yield Row(
         f"`send` until the agent has the prompt, {bench.sizes.usual} panes", f"{by_itself}; beside a watcher {beside}"
     )
+
+
+def _to_keys(bench: Bench, panes: list[str]) -> float:
+    """The median time until tmux has taken the paste and the Enter."""
+    delays, press = list[float](), Keyboard.press
+
+    def timed_press(keyboard: Keyboard, keys: str) -> None:
+        press(keyboard, keys)
+        delays.append(time.perf_counter() - ordered)
+
+    with (
+        patch.dict(os.environ, bench.environment),
+        patch.object(Keyboard, "press", timed_press),
+        Fleet(bench.fleet.socket) as fleet,
+    ):
+        fleet.status()
+        for pane in panes:
+            ordered = time.perf_counter()
+            fleet.send(REST, pane=pane, wait=True)
+    return median(delays)
 
 
 def full_ledger(bench: Bench) -> Iterator[Row]:

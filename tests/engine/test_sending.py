@@ -13,7 +13,7 @@ import pytest
 from fleetview.api import Fleet, NoCredentialError
 from fleetview.core.budget import NUDGE
 from fleetview.demo.simulator.program import PACE_VARIABLE
-from tests.support.scripted import Scripted, asking, at_rest, at_work, prompt, tool_step
+from tests.support.scripted import Scripted, answer, asking, at_rest, at_work, prompt, tool_step
 from tests.support.waiting import wait_for
 
 both = pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -254,6 +254,20 @@ def test_the_python_interface(sim, tmux):
         with pytest.raises(NoCredentialError):
             fleet.pick()
         events.close()
+
+
+def test_an_interface_that_has_rested_sees_what_happened_meanwhile_whoever_watched(tmux, fleetview):
+    api = Scripted(tmux, "api")
+    with Fleet(tmux.socket) as fleet:
+        for number, others_look in enumerate([False, True, False]):
+            fleet.status()
+            api.write(prompt(f"task {number}"), answer(str(number)))
+            api.show(asking() if number == 2 else at_rest())
+            if others_look:
+                fleetview.panes()
+            assert fleet.status()["panes"][0]["turn"]["answer"] == str(number)
+        assert fleet.status()["panes"][0]["state"] == "needs_input"
+    assert outcomes(fleetview) == ["completed"] * 3
 
 
 def test_the_work_queue_answers_every_task_once_while_an_account_runs_out(sim, tmux, fleetview):

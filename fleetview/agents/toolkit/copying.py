@@ -28,7 +28,9 @@ def _is_missing(file: Path, copy: Path) -> bool:
     if not copy.exists():
         return True
     if not filecmp.cmp(file, copy, shallow=False):
-        raise TranscriptError(f"{copy} already exists and differs from {file}")
+        raise TranscriptError(
+            f"{copy} differs from {file}, so it was left as it is: the conversation may have been carried over already"
+        )
     return False
 
 
