@@ -20,8 +20,11 @@ BUSY_TIMEOUT = 2.0
 
 
 def encode(value: object) -> str:
-    # `json` escapes a lone surrogate, which a file's name may hold; msgspec would refuse it.
-    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        # A file's name may hold a lone surrogate. `json` escapes one, at ten times the cost.
+        return json.dumps(msgspec.to_builtins(value))
 
 
 def decode(body: str, kind: type[T]) -> T | None:

@@ -56,7 +56,7 @@ def shorten(line: Line, width: int) -> Line:
     return (*kept, Span("…", kept[-1].ink if kept else PLAIN)) if width > 0 else ()
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def fit(line: Line, width: int) -> Line:
     """Exactly `width` cells."""
     line = shorten(line, width)

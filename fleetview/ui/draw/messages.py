@@ -14,7 +14,7 @@ from fleetview.ui.draw.phrases import clock, count
 FOLDED_SUBAGENT = 4
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=48)
 def message_lines(message: Message, agent: str, width: int, unfolded: bool, hour: float) -> tuple[Line, ...]:
     """`hour` is the present, coarsely, so that the lines can be kept."""
     when = Span(clock(message.at, hour, seconds=True) if message.at else "", MUTED)
