@@ -253,3 +253,13 @@ def test_settling_a_stalled_turn_quiets_its_pane_until_it_stalls_again(scene):
         scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=Order("sam", ""))
     )
     assert [scene.hold(1).state, scene.hold(600).state] == ["working", "stalled"]
+
+
+def test_text_before_a_tool_call_is_not_the_answer_of_a_turn_that_ends_without_one(scene):
+    scene.read(*scene.says("Let me look."), *scene.uses_tool(), scene.stop())
+    assert (scene.turn.outcome, scene.turn.answer, scene.turn.partial) == ("empty_result", None, "Let me look.")
+
+
+def test_an_answer_that_imitates_a_limit_notice_is_an_answer(scene):
+    scene.read(*scene.says(LIMIT.text), scene.stop(firm=False)).hold(2, ready("fix it", fault=LIMIT))
+    assert (scene.outcomes, scene.state) == (["completed"], "idle")

@@ -134,6 +134,10 @@ def test_folders_with_one_account_share_a_quarantine_until_one_changes_account(s
             sim.say(pane, "go #limit")
             wait_for(fleetview.quarantined)
     assert fleetview.quarantined() == ["claude-a", "claude-b"]
+    fleetview("unquarantine", "claude-b")
+    assert fleetview.quarantined() == []
+    assert fleetview("send", "b", "go #limit", "--wait").exit_code == 10
+    assert fleetview.quarantined() == ["claude-a", "claude-b"]
     sign_in("b", "someone new")
     assert [(one["quarantined"], one["suspect"]) for one in fleetview.json("credentials")] == [
         (True, False),

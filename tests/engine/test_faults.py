@@ -290,3 +290,16 @@ def test_a_turn_that_was_told_while_the_ledger_was_locked_is_not_told_again(tmux
     api.write(prompt("two"), answer("2"))
     wait_for(lambda: "2" in settled())
     assert settled() == ["1", "2"]
+
+
+def test_a_watcher_whose_lease_was_taken_stops_at_its_next_write(tmux, monkeypatch):
+    api = Scripted(tmux, "api")
+    with Desk(Kit(Server(tmux.socket), Settings())) as late, Desk(Kit(Server(tmux.socket), Settings())) as heir:
+        late.fresh()
+        with monkeypatch.context() as impatient:
+            impatient.setattr("fleetview.ledger.leases.LATE", 0)
+            heir.fresh()
+        api.write(prompt("go"), answer("Done."))
+        late.shift.step(sweep=True)
+        assert (late.shift.watcher, heir.turns()) == (None, [])
+        assert heir.fresh().panes[0].turn.answer == "Done."

@@ -38,12 +38,8 @@ def test_a_ledger_of_every_released_format_opens_whole(fleetview, version):
     restore(version, fleetview.ledger, socket)
     with closing(Ledger(fleetview.ledger)) as ledger:
         assert len(ledger.events.after(socket, 0)) == ledger.database.value("SELECT count(*) FROM events") > 10
-        assert [database.decode(body, Dossier).agent for _, body, _ in ledger.seats.of_server(socket)] == [
-            "claude",
-            "codex",
-            "claude",
-        ]
-        assert [pane.name for pane in ledger.seats.shown(socket)] == ["api", "web", "docs"]
+        seats = {pane.name: database.decode(body, Dossier).agent for _, body, pane in ledger.seats.of_server(socket)}
+        assert seats == {"api": "claude", "web": "codex", "docs": "claude"}
         assert ledger.turns.ordered_as("job-1").id == "t1"
         assert [len(standing.quarantines) for standing in ledger.standings().values()] == [1, 1, 0]
 
