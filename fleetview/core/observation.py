@@ -33,7 +33,7 @@ def _watch_motion(memory: Memory, sight: Sight, reading: Reading) -> None:
     if not memory.looked:
         memory.progress_at = memory.progress_at or sight.now
     elif reading.progress != memory.progress:
-        memory.progress_at, memory.rest_since = sight.now, None
+        memory.progress_at, memory.moved_at, memory.rest_since = sight.now, sight.now, None
     if sight.activity is Activity.DIALOG:
         memory.progress_at = sight.now  # the wait is the operator's
     if sight.activity is not Activity.READY:

@@ -45,6 +45,7 @@ class Sight:
     transcript: Transcript = Transcript.NONE
     replays: bool = False
     headless: bool = False
+    is_generic: bool = False  # nothing is known of how its screen is built
 
     @property
     def activity(self) -> Activity:
@@ -88,6 +89,7 @@ class Memory:
     size: tuple[int, int] = (0, 0)
     progress: int = 0
     progress_at: float = 0.0
+    moved_at: float | None = None  # when the screen was last seen to change
     rest_since: float | None = None
     prompt: str = ""  # the newest on screen that a turn has accounted for
     prompt_count: int = 0  # how often it stood there, so that a deliberate repeat is noticed

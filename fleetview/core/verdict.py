@@ -9,6 +9,7 @@ from fleetview.core.turn import Phase, Turn
 from fleetview.core.vocabulary import Activity, Cause, Fault, Outcome, State, Witness
 from fleetview.core.wording import one_line
 
+_MOVING = 5.0
 _AFTERMATH = {
     Outcome.BACKEND_EXHAUSTED: State.EXHAUSTED,
     Outcome.BACKEND_ERROR: State.ERROR,
@@ -41,6 +42,9 @@ def decide(docket: Docket, memory: Memory, sight: Sight, timers: Timers) -> Verd
         return _at_work(running, latest, memory, sight, timers)
     if running:
         return Verdict(State.IDLE, "looks finished; waiting to be sure", Witness.SCREEN)
+    is_moving = memory.moved_at is not None and 0 <= sight.now - memory.moved_at < _MOVING
+    if sight.is_generic and sight.activity is Activity.UNKNOWN and is_moving:
+        return Verdict(State.WORKING, "its screen is changing", Witness.SCREEN)
     return _at_rest(docket, sight, reading)
 
 

@@ -112,15 +112,10 @@ def _agent_of(kit: Kit, case: Case) -> Agent:
     ):
         return owner
 
-    def fit(agent: Agent) -> tuple[int, bool]:
-        reading = read_screen(case.screen, kit.rules.of(agent.name))
-        signs = (
-            reading.activity is not Activity.UNKNOWN,
-            reading.fault,
-            reading.prompts,
-            reading.ending,
-            reading.model,
-        )
-        return (0, True) if agent.name == "generic" else (sum(map(bool, signs)), False)
+    def fit(agent: Agent) -> tuple[bool, int, bool]:
+        reading, is_generic = read_screen(case.screen, kit.rules.of(agent.name)), agent.name == "generic"
+        signs = sum(map(bool, (reading.fault, reading.prompts, reading.ending, reading.model)))
+        is_known = reading.activity is not Activity.UNKNOWN or reading.fault is not None
+        return (False, 0, True) if is_generic else (is_known, signs, False)
 
     return max(kit.agents.values(), key=fit)

@@ -40,6 +40,7 @@ def sight_of(one: Watched, now: float) -> Sight:
         transcript=one.transcript,
         replays=dossier.replays,
         headless=dossier.headless,
+        is_generic=dossier.agent == "generic",
     )
 
 

@@ -1,6 +1,7 @@
 """The last step of drawing: meanings become colours, as far as the terminal has any, and glyphs become ASCII."""
 
 import math
+import re
 import unicodedata
 from enum import Enum, auto
 from functools import lru_cache
@@ -38,6 +39,9 @@ _SUBSTITUTES = {
 }
 _ASCII = {glyph: plain for plain, glyphs in _SUBSTITUTES.items() for glyph in glyphs}
 
+# Lines and blocks keep their colours, which make a picture. Any other character must be readable on the theme.
+_DRAWING = re.compile(r"[\s\u2500-\u259f]*")
+
 
 class Depth(Enum):
     FULL = auto()
@@ -57,7 +61,7 @@ class Palette:
         for text, meaning in filter(lambda span: span.text, line):
             # Foreign text was made printable before it was measured. This keeps a lapse there from the terminal.
             text = printable(to_ascii(text) if self._ascii_only else text)
-            ink = self._ink(meaning, any(map(str.isalnum, text)))
+            ink = self._ink(meaning, not _DRAWING.fullmatch(text))
             if spans and (ink == spans[-1].ink or (text.isspace() and _same_blank(ink, spans[-1].ink))):
                 spans[-1] = Span(spans[-1].text + text, spans[-1].ink)
             else:

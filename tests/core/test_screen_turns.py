@@ -196,3 +196,8 @@ def test_a_prompt_that_is_taken_back_under_an_old_limit_was_interrupted(above):
 def test_a_headless_run_that_leaves_nothing_is_no_success(scene):
     assert scene.hold(1, Reading()).look(headless=True).outcomes == []
     assert scene.look(life=Life.GONE).hold(1).outcomes == ["worker_exited"]
+
+
+def test_any_other_program_is_working_while_its_screen_changes_and_never_idle_for_silence(scene):
+    assert scene.look(Reading(), is_generic=True).state == "unknown"
+    assert [scene.look(Reading(progress=1), after=1).state, scene.hold(6).state] == ["working", "unknown"]

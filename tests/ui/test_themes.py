@@ -94,3 +94,9 @@ def test_in_256_colours_the_grounds_keep_their_shade_and_the_selection_shows(nam
         grounds[ground] = rgb(f"color({ink.background})")
         assert math.dist(grounds[ground], rgb(theme.colours[ground])) < 25
     assert grounds["selection"] != grounds["background"]
+
+
+@pytest.mark.parametrize(("text", "is_readable"), [("●", True), ("==", True), ("▛█ ─", False)])
+def test_a_panes_white_symbols_show_on_a_light_theme_and_its_drawings_keep_their_colour(text, is_readable):
+    ((_, ink),) = Palette(load_theme("light")).paint((Span(text, Ink("#ffffff")),))
+    assert (contrast(rgb(ink.foreground), rgb(ink.background)) >= 3) is is_readable
