@@ -18,7 +18,7 @@ from tests.support.waiting import wait_for
 _MEMORY = 150
 _FLAT = 1.05
 _LONGEST_SOAK = 90.0  # seconds
-_KEYS = "jjjjjkkkkk" * 4
+_KEYS = "jjjjjkkkkk" * 16
 _SELECTED = r"Raw +agent-\d+"
 
 
