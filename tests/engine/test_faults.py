@@ -114,7 +114,7 @@ def test_watchers_that_are_killed_and_suspended_record_every_turn_once(tmux, fle
             wait_for(lambda: fleetview("quarantine", "team-a").exit_code == 0 or stopped.send_signal(signal.SIGCONT))  # noqa: B023
     for watcher in watchers:
         watcher.kill()
-    wait_for(lambda: len(answers(fleetview)) >= 18)
+    wait_for(lambda: "→ 17" in answers(fleetview))  # its turn is listed while it is still open
     assert answers(fleetview) == [f"→ {number}" for number in range(18)]
     assert fleetview.quarantined() == ["team-a"]
     with closing(sqlite3.connect(fleetview.ledger)) as ledger:
