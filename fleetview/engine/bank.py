@@ -100,6 +100,13 @@ class Bank:
             self._announce(standing, self.save(after), now, WATCHER, "its account has changed")
         return name
 
+    def forget_if_unused(self, name: str) -> None:
+        """Work would go first to a credential that only a wrapper seemed to have, for it has no load."""
+        known = self.standings.get(name)
+        if known and known == Standing(name, known.agent, known.keys, known.folder, known.identity):
+            self._ledger.remove_standing(name)
+            self.standings = known_standings(self._ledger, self._settings)
+
     def _is(self, named: NamedCredential, account: Account, agent: str) -> bool:
         if named.agent != agent or named.provider not in (None, account.provider):
             return False

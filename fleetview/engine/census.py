@@ -1,25 +1,23 @@
 """Which panes hold an agent, and whether each agent's process is still there."""
 
-import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from fleetview.agents.base import Agent, Mode
+from fleetview.agents.toolkit.programs import is_shell
 from fleetview.core.naming import Address, name_panes
 from fleetview.core.secrecy import Secrets
 from fleetview.core.sight import Life
 from fleetview.core.wording import one_line
 from fleetview.engine.dossier import Dossier, Watched
+from fleetview.engine.finding import Found, dead_agent, living_agent
 from fleetview.host.panes import ListedPane, Listing
 from fleetview.host.processes import Process, ProcessTable
 
 # An agent may start some time after the last output of the shell or wrapper that starts it, and may print nothing.
 _AFTER_OUTPUT = 4.0
 _ANYWAY = 15.0
-
-_Found = tuple[Agent, Process | None, Mode | None]
 
 
 class Census:
@@ -48,7 +46,8 @@ class Census:
         table = ProcessTable()
         for listed in listing.panes.values():
             sitting = self.seated.get(listed.id)
-            if (sitting is None or sitting.life is Life.GONE) and self._is_worth_a_search(listed, listing, now):
+            is_open = sitting is None or sitting.life is Life.GONE or sitting.dossier.provisional
+            if is_open and self._is_worth_a_search(listed, listing, now):
                 is_different |= self._search(listed, listing.server, table, now)
         self._searched = {pane: search for pane, search in self._searched.items() if pane in listing.panes}
         if is_different:
@@ -76,31 +75,59 @@ class Census:
         return True
 
     def _search(self, listed: ListedPane, server: str, table: ProcessTable, now: float) -> bool:
+        """Whether it found anything that bears on the panes' names."""
         before, declared = self.seated.get(listed.id), self._declared(listed)
+        agents = [declared] if declared else self._agents.values()
         if listed.death:
-            found = None if before else self._dead_agent(listed, declared)
+            found = None if before else dead_agent(listed, agents, bool(declared))
         else:
-            found = next(self._living_agents(listed, declared, table), None)
+            found = living_agent(listed, agents, bool(declared), table)
         if found is None:
             return False
-        agent, process, mode = found
-        dossier = Dossier(server, listed.id, listed.pid, agent.name, now, process.id if process else None)
-        dossier.declared, dossier.recognised, dossier.headless = bool(declared), bool(mode), mode is Mode.HEADLESS
-        one = Watched(dossier, agent, process, listed=listed)
-        if process:
-            dossier.cwd, dossier.zone = process.cwd, process.environment.get("TZ")
+        if before and before.life is not Life.GONE:
+            return self._correct(before, found, now)
+        if before and _has_outlived(found, before.dossier):
+            return False
+        self._seat(found, listed, server, now)
+        return True
+
+    def _seat(self, found: Found, listed: ListedPane, server: str, now: float) -> None:
+        declared = self._declared(listed)
+        dossier = Dossier(server, listed.id, listed.pid, found.agent.name, now, declared=bool(declared))
+        one = Watched(dossier, found.agent, found.process, listed=listed)
+        if process := found.process:
+            self._adopt(one, found, process, now)
             # The kernel's start times can be up to a second early.
             dossier.owed_from = process.id.started_at if 0 < self._last_pass < process.id.started_at + 1 else None
-            self._secrets.learn(process.environment)
         if declared and declared.name != listed.agent_option.strip().lower():
             one.troubles["option"] = (
                 f"@fleetview-agent is {one_line(listed.agent_option, 40)!r}, which is no known agent"
             )
-        self._succeed(before or self._last_in(server, listed.id), one)
+        self._succeed(self.seated.get(listed.id) or self._last_in(server, listed.id), one)
         self.everyone.append(one)
         self.seated[listed.id] = one
         check_life(one, thorough=True, now=now)
-        return True
+
+    def _correct(self, one: Watched, found: Found, now: float) -> bool:
+        """The seat passes from a wrapper to what it has become or started. Returns whether the folder has changed."""
+        known, process, cwd = one.process, found.process, one.dossier.cwd
+        if not (known and process and process.environment and found.agent is one.agent):
+            return False
+        if process.pid != known.pid and not is_shell(known):
+            return False  # a later agent, which gets a seat of its own once this one is seen to be dead
+        # A program may overwrite its arguments with a title, so the first reading of one program is the best.
+        self._adopt(one, found, known if known.argv and known.incarnation == process.incarnation else process, now)
+        one.doubted_credentials = set(one.dossier.credentials.values())
+        one.changed, one.is_account_known, one.linked_at = True, False, 0.0
+        return one.dossier.cwd != cwd
+
+    def _adopt(self, one: Watched, found: Found, process: Process, now: float) -> None:
+        dossier, one.process = one.dossier, process
+        dossier.process, dossier.provisional = process.id, found.is_provisional(now)
+        dossier.recognised |= found.mode is not None
+        dossier.headless |= found.mode is Mode.HEADLESS
+        dossier.cwd, dossier.zone = process.cwd or dossier.cwd, process.environment.get("TZ")
+        self._secrets.learn(process.environment)
 
     def _last_in(self, server: str, pane: str) -> Watched | None:
         earlier = (one for one in reversed(self.everyone) if (one.dossier.server, one.dossier.pane) == (server, pane))
@@ -115,28 +142,6 @@ class Census:
         one.dossier.place.latest, one.dossier.place.inherited = before.dossier.place.latest, True
         one.pane = before.pane and replace(before.pane, reason="")
 
-    def _living_agents(self, listed: ListedPane, declared: Agent | None, table: ProcessTable) -> Iterator[_Found]:
-        """The outermost comes first, so an agent that another one has started is never the pane's."""
-        for process in table.family(int(listed.pid)):
-            for agent in [declared] if declared else self._agents.values():
-                mode = agent.recognise(process.name, process.argv, process.executable)
-                if mode or declared:
-                    yield agent, process, mode
-
-    def _dead_agent(self, listed: ListedPane, declared: Agent | None) -> _Found | None:
-        """A pane that died before it was ever seen still says what it was started with."""
-        words: list[str] = []
-        with suppress(ValueError):
-            words = shlex.split(listed.start_command)
-            words = shlex.split(words[0]) if len(words) == 1 else words
-        while words and (words[0] in ("env", "exec") or "=" in words[0]):
-            del words[0]
-        known = (
-            agent for agent in self._agents.values() if words and agent.recognise(Path(words[0]).name, words, words[0])
-        )
-        agent = declared or next(known, None)
-        return (agent, None, None) if agent else None
-
     def _name_everyone(self) -> None:
         addresses = {
             pane: Address(listed.name_option, listed.session, listed.window, Path(one.dossier.cwd).name, listed.target)
@@ -147,6 +152,12 @@ class Census:
             one = self.seated[pane]
             one.changed |= name != one.name
             one.name = name
+
+
+def _has_outlived(found: Found, agent: Dossier) -> bool:
+    """A wrapper whose agent has died is no new agent."""
+    is_older = found.process and agent.process and found.process.id.started_at <= agent.process.started_at
+    return found.is_wrapper and bool(is_older)
 
 
 def check_life(one: Watched, thorough: bool, now: float) -> bool:

@@ -44,6 +44,7 @@ class Dossier:
     owed_from: float | None = None  # its birth, if that came after a pass; then all its turns are to be recorded
     declared: bool = False  # by a pane option
     recognised: bool = False  # its process is the CLI itself, so its files are on this machine
+    provisional: bool = False  # its process may yet become the CLI, or start it
     headless: bool = False
     replays: bool = False
     retired: bool = False  # its pane is gone, or has another agent now
@@ -101,6 +102,7 @@ class Watched:
     rows: tuple[str, ...] = ()
     reading: Reading | None = None
     is_account_known: bool = False  # it is asked for again with each turn, and now and then
+    doubted_credentials: set[str] = field(default_factory=set)  # they may have been its wrapper's alone
     wants_colour: bool = False
     looked: bool = False  # it was captured in this pass
     changed: bool = True  # something has happened that its verdict does not reflect yet

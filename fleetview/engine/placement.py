@@ -16,7 +16,7 @@ from fleetview.engine.bank import known_standings
 from fleetview.engine.desk import Desk
 from fleetview.engine.dossier import Dossier
 from fleetview.engine.exporting import timestamp
-from fleetview.host.processes import Process
+from fleetview.host.processes import Process, ProcessTable
 from fleetview.ledger.database import decode
 from fleetview.ledger.ledger import Ledger
 
@@ -101,12 +101,15 @@ def _load(desk: Desk, ledger: Ledger, standings: Sequence[Standing]) -> tuple[Co
     counted = set()
     for body, pane in ledger.seats.with_dossiers():
         dossier = decode(body, Dossier)
-        if dossier and dossier.process and Process.revive(dossier.process):
+        if pane.credential and dossier and dossier.process and Process.revive(dossier.process):
             counted.add(dossier.process.pid)
             agents[pane.credential] += 1
             busy[pane.credential] += pane.state in _AT_WORK
+    table = ProcessTable()
     for standing in standings:
-        agents[standing.name] += sum(one.pid not in counted and bool(Process.revive(one)) for one in standing.placed)
+        for placed in filter(Process.revive, standing.placed):
+            # It may be a wrapper, whose agent is its child.
+            agents[standing.name] += not any(process.pid in counted for process in table.family(placed.pid))
     return agents, busy
 
 

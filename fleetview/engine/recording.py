@@ -82,6 +82,11 @@ class Recording:
         # Good turns go first, so that a limit which they have outdated never quarantines at all.
         for one, change in sorted(settled, key=lambda pair: pair[1].turn.outcome is not Outcome.COMPLETED):
             self._charge(one, change, now)
+        for one in due:
+            while one.doubted_credentials:
+                name = one.doubted_credentials.pop()
+                if not any(name in other.dossier.credentials.values() for other in (one, *seated)):
+                    self.bank.forget_if_unused(name)
 
     def _decide(self, one: Watched, docket: Docket, until: float | None, now: float) -> None:
         records = [record for delivery in one.deliveries for record in delivery.records]

@@ -14,6 +14,7 @@ import psutil
 from fleetview.core.vocabulary import ProcessId
 
 T = TypeVar("T")
+Incarnation = tuple[ProcessId, str, int]
 
 # The kernel reports a start as time since boot, and a clock step moves the boot time under it.
 _SAME_START = 2.0
@@ -81,6 +82,11 @@ class Process:
     @cached_property
     def cwd(self) -> str:
         return self._ask(self._handle.cwd, "")
+
+    @cached_property
+    def incarnation(self) -> Incarnation:
+        """The key for whatever is worked out from it. An `exec` keeps the id, and may change all the rest."""
+        return self.id, self.executable, hash(tuple(self.environment.items()))
 
     @property
     def home(self) -> Path | None:

@@ -56,8 +56,12 @@ def test_ten_runs_at_once_spread_evenly(sim, fleetview):
     fleetview("quarantine", "claude-c")
     for number in range(10):
         run_in_pane(sim, fleetview, f"p{number}", "claude")
-    panes = wait_for(lambda: len(found := fleetview.panes()) == 10 and found, timeout=90)
-    assert Counter(pane["credential"] for pane in panes.values()) == {"claude-a": 5, "claude-b": 5}
+
+    def credentials():
+        return [pane["credential"] for pane in fleetview.panes().values() if pane["credential"]]
+
+    wait_for(lambda: len(credentials()) == 10, timeout=90)
+    assert Counter(credentials()) == {"claude-a": 5, "claude-b": 5}
 
 
 def test_run_hands_over_a_named_key_and_no_stray_key_outranks_a_login(sim, fleetview, monkeypatch):

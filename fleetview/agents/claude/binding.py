@@ -15,7 +15,7 @@ from fleetview.agents.toolkit.matching import Matcher, TieBreaker
 from fleetview.agents.toolkit.memo import FileMemo, Recent
 from fleetview.agents.toolkit.programs import Command, Workers
 from fleetview.core.vocabulary import Activity, ProcessId
-from fleetview.host.processes import Process
+from fleetview.host.processes import Incarnation, Process
 from fleetview.host.tail import files_like, head_of, stamp_of
 
 _ACTIVITIES = {"idle": Activity.READY, "busy": Activity.BUSY, "waiting": Activity.DIALOG}
@@ -48,13 +48,13 @@ def _transcript(config: Path, cwd: str, session_id: str) -> Path:
 class Sessions:
     def __init__(self, gists: Gists, workers: Workers) -> None:
         self.workers = workers
-        self._launches: Recent[ProcessId, _Launch] = Recent()
+        self._launches: Recent[Incarnation, _Launch] = Recent()
         self._links: Recent[ProcessId, Link] = Recent()
         self._matcher = _OldReleases(gists)
 
     def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
         worker = self.workers[seat.process]
-        launch = self._launches.obtain(worker.id, lambda: _launch_of(worker))
+        launch = self._launches.obtain(worker.incarnation, lambda: _launch_of(worker))
         if launch.folder is None:
             return Link(seat.binding, "its environment cannot be read")
         # Until the transcript exists its place is a guess, which is checked whenever the pane does something.

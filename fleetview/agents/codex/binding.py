@@ -16,7 +16,7 @@ from fleetview.agents.toolkit.matching import Matcher, TieBreaker
 from fleetview.agents.toolkit.memo import Recent
 from fleetview.agents.toolkit.programs import Command, Workers
 from fleetview.core.vocabulary import ProcessId
-from fleetview.host.processes import Process
+from fleetview.host.processes import Incarnation, Process
 
 VALUED_FLAGS = {"-c", "--config", "-m", "--model", "-p", "--profile", "-s", "--sandbox", "-a", "--ask-for-approval"}
 VALUED_FLAGS |= {"-C", "--cd", "-i", "--image", "--add-dir", "--enable", "--disable", "--remote", "--local-provider"}
@@ -37,7 +37,7 @@ class Threads(Matcher):
         self._logs = TuiLogs()
         self._headers: Recent[str, Thread] = Recent()
         self._links: Recent[ProcessId, Link] = Recent()
-        self._resumed: Recent[ProcessId, list[Path]] = Recent()
+        self._resumed: Recent[Incarnation, list[Path]] = Recent()
 
     def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
         reading = seat.reading
@@ -107,7 +107,9 @@ class Threads(Matcher):
         home = home_folder(tui)
         match Command.parse(tui.argv).operands(VALUED_FLAGS):
             case ["resume", thread_id, *_] if home:
-                files = self._resumed.obtain(tui.id, lambda: rollouts_of(home.resolve() / "sessions", thread_id))
+                files = self._resumed.obtain(
+                    tui.incarnation, lambda: rollouts_of(home.resolve() / "sessions", thread_id)
+                )
                 return Binding(str(files[-1]), thread_id, "named on the command line") if files else None
         return None
 

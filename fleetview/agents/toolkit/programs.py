@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from fleetview.agents.base import Agent
 from fleetview.agents.toolkit.memo import Recent
-from fleetview.core.vocabulary import ProcessId
-from fleetview.host.processes import Process
+from fleetview.host.processes import Incarnation, Process
 
 _INTERPRETER = re.compile(r"node(js)?\d*|bun|deno|python[\d.]*|(ba|da|z)?sh", re.IGNORECASE)
+_SHELL = re.compile(r"(ba|da|z)?sh")
 _SUFFIX = re.compile(r"\.([cm]?js|ts|py|sh|exe)$")
 _INLINE_CODE = {"-c", "-lc", "-ic", "-ec", "-e", "--eval", "-m"}
 _INTERPRETER_VALUES = {"-r", "--require", "--import", "--loader", "-X", "-W"}
@@ -70,23 +70,28 @@ def is_interpreter(path: str) -> bool:
     return bool(_INTERPRETER.fullmatch(_stem(path.strip())))
 
 
+def is_shell(process: Process) -> bool:
+    return bool(process.argv and _SHELL.fullmatch(_stem(process.argv[0])))
+
+
 class Workers:
     """Finds the process that does an agent's work, under the scripts that launch it."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._known: Recent[ProcessId, Process] = Recent()
+        self._known: Recent[Incarnation, Process] = Recent()
 
     def __getitem__(self, outermost: Process) -> Process:
-        known = self._known.get(outermost.id)
+        known = self._known.get(outermost.incarnation)
         if known is not None and known.has_pid():
             return known
         worker = outermost
         while _may_launch(worker) and (child := self._launched_by(worker)):
             worker = child
-        # A young script may be a launcher whose child is still to come.
-        if not _may_launch(worker) or time.time() - worker.id.started_at > _LAUNCH_SECONDS:
-            self._known.put(outermost.id, worker)
+        # A young script may be a launcher whose child is still to come, and a blank process is in the midst of `exec`.
+        is_final = worker.argv and worker.environment and not _may_launch(worker)
+        if is_final or time.time() - worker.id.started_at > _LAUNCH_SECONDS:
+            self._known.put(outermost.incarnation, worker)
         return worker
 
     def _launched_by(self, parent: Process) -> Process | None:
