@@ -13,7 +13,7 @@ from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
 from fleetview.engine.settings import Settings, Timers
 from fleetview.host.tmux import Server
-from tests.support.scripted import Scripted, answer, as_bytes, asking, at_rest, at_work, limit, prompt, row
+from tests.support.scripted import Scripted, answer, as_bytes, asking, at_rest, at_work, limit, prompt, row, tool_step
 from tests.support.tmux import PrivateTmux
 from tests.support.waiting import wait_for
 
@@ -71,6 +71,18 @@ def test_a_transcript_that_is_truncated_or_replaced_repeats_no_turn(tmux, fleetv
     api.transcript.unlink()
     api.write(prompt("three"), answer("3" * 2000))
     assert answers(fleetview) == ["1", "2", "3" * 2000]
+
+
+@pytest.mark.parametrize("is_seen_empty", [True, False])
+def test_a_turn_outlives_the_truncation_of_its_transcript(tmux, fleetview, is_seen_empty):
+    api = Scripted(tmux, "api", at_work("❯ go"))
+    api.write(prompt("go"), tool_step("Looking."))
+    fleetview.until("api", outcome="open")
+    api.transcript.write_bytes(b"")
+    if is_seen_empty:
+        fleetview.panes()
+    api.write(answer("Done."))
+    assert answers(fleetview) == ["Done."]
 
 
 def test_a_row_of_20_mb_is_read(tmux, fleetview):

@@ -32,8 +32,10 @@ class Journal:
             if tail is None:
                 return Batch((), {})
             if cursor is None or not _continues(tail, cursor):
-                start, _ = self._turns_before(tail, tail.size, turns)
-                cursor = {"offset": self._awaiting_turn(tail, start)}
+                start, has_no_opening = self._turns_before(tail, tail.size, turns)
+                # After a truncation, such rows are the rest of the turn that was being read.
+                memory = cursor.get("memory", {}) if cursor and has_no_opening else {}
+                cursor = {"offset": self._awaiting_turn(tail, start), "memory": memory}
             return self._decode(tail, cursor, budget)
 
     def page(self, before: Cursor | None) -> Page:
