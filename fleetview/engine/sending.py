@@ -205,7 +205,10 @@ class Sending:
             typist.keyboard.press("\r")
 
     def _effect(self, before: Pane, running: Turn | None) -> Turn | None:
-        """A steering prompt joins the running turn or, if that ends first, opens the next. A command may open none."""
+        """A steering prompt joins the running turn or, if that ends first, opens or joins the next.
+
+        A command may open none.
+        """
         desk = self._desk
         deadline = self._deadline if running else time.monotonic() + _COMMAND_WAIT
         while desk.rest_until(deadline):
@@ -214,7 +217,7 @@ class Sending:
             if running and joined and (joined.steers > running.steers or joined.key is None):
                 return joined
             is_new = latest is not None and latest.id != (before.turn and before.turn.id)
-            if latest and is_new and (running is None or same_text(latest.prompt, self._prompt)):
+            if latest and is_new and (running is None or latest.steers or same_text(latest.prompt, self._prompt)):
                 if self._request.key:
                     self._ledger.turns.note_order(self._request.key, latest.id)
                 return latest

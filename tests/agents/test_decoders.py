@@ -11,6 +11,7 @@ LAUNCH = f"prompt interim call child:open result child:awaited {ANSWER}"
 
 LAST_TURNS = {
     "claude/steered": f"prompt {TOOL} {TOOL} steer {TOOL} {TOOL} {ANSWER}",
+    "claude/queued-together": f"prompt steer {ANSWER}",
     "claude/late-limit": f"prompt {TOOL} spent aside",
     "claude/limit-key": "prompt other",
     "claude/credit": "prompt spent",

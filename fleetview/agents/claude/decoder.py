@@ -3,7 +3,7 @@
 Its memory: `open`, whether a turn is running; `shell`, the last shell escape; `cut`, the id of a message that ran
 into the output limit; `faltered`, whether the last word is a failure, which the turn's end must not overrule;
 `calls`, the subagent calls that have no result; `agents`, the call of each background run;
-`early`, the offset of a reply whose prompt is yet to be written.
+`early`, the offset of a reply whose prompt is yet to be written; `batch`, that of the last prompt.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from pathlib import Path
 from fleetview.agents.claude import subagents
 from fleetview.agents.claude.faults import failure
 from fleetview.agents.claude.order import early_replies, turn_openings
-from fleetview.agents.claude.prompts import Voice, as_typed, tagged, voice_of
+from fleetview.agents.claude.prompts import Voice, as_typed, batch_of, tagged, voice_of
 from fleetview.agents.toolkit.decoder import (
     Decoder,
     MisshapenRowError,
@@ -89,7 +89,8 @@ class ClaudeDecoder(Decoder):
         row_id, at = self._identify(row)
         match voice:
             case Voice.PROMPT:
-                yield Prompt(row_id, at, as_typed(text))
+                before, self.memory["batch"] = self.memory.get("batch"), batch_of(row)
+                yield Prompt(row_id, at, as_typed(text), steering=before is not None and before == batch_of(row))
             case Voice.SHELL_PROMPT:
                 yield Prompt(row_id, at, self.memory.pop("shell", "!"))
             case Voice.NOTICE:

@@ -4,9 +4,9 @@ While it creates a transcript, a quick first reply can reach the file ahead of t
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import groupby, takewhile
 
-from fleetview.agents.claude.prompts import Voice, voice_of
+from fleetview.agents.claude.prompts import Voice, batch_of, voice_of
 from fleetview.agents.toolkit.decoder import rows_with
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.host.tail import Line, open_tail
@@ -17,7 +17,7 @@ _NEAR_THE_TOP = 256 << 10
 def turn_openings(backwards: Iterable[Line]) -> Iterator[int]:
     """The first turn opens at the top of the file, so as to take in any such reply."""
     maybe_first = None
-    for offset in _prompts(backwards):
+    for offset in _first_of_each_batch(_prompts(backwards)):
         if maybe_first is not None:
             yield maybe_first
         if offset < _NEAR_THE_TOP:
@@ -28,7 +28,13 @@ def turn_openings(backwards: Iterable[Line]) -> Iterator[int]:
         yield 0
 
 
-def _prompts(backwards: Iterable[Line]) -> Iterator[int]:
+def _first_of_each_batch(backwards: Iterable[tuple[int, Fields]]) -> Iterator[int]:
+    for batch, prompts in groupby(backwards, lambda prompt: batch_of(prompt[1])):
+        offsets = (offset for offset, _ in prompts)
+        yield from offsets if batch is None else [min(offsets)]
+
+
+def _prompts(backwards: Iterable[Line]) -> Iterator[tuple[int, Fields]]:
     wanted = Voice.PROMPT
     without_results = (line for line in backwards if line.data and b'"tool_result"' not in line.data)
     for offset, row in rows_with(without_results, b'"user"'):
@@ -36,7 +42,7 @@ def _prompts(backwards: Iterable[Line]) -> Iterator[int]:
             continue
         voice = voice_of(row, row.prose("message", "content"))
         if voice in (Voice.PROMPT, wanted):
-            yield offset
+            yield offset, row
         wanted = Voice.SHELL_INPUT if voice is Voice.SHELL_PROMPT else Voice.PROMPT
 
 

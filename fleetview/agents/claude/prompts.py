@@ -49,6 +49,11 @@ def _voice_by_wording(text: str, starts_turn: bool) -> Voice:
     return Voice.SILENT if text.startswith(("<local-command-", "<bash-stderr>", "<user-memory-")) else Voice.PROMPT
 
 
+def batch_of(row: Fields) -> float | None:
+    """Prompts that were queued during one reply are taken together, as one turn. They share this number."""
+    return row.number("turnPosition", "turnIndex") if row.text("promptSource") == "queued" else None
+
+
 def tagged(text: str, tag: str, greedy: bool = False) -> str:
     """What stands between a pair of tags. They are not XML: nothing inside them is escaped."""
     inside = text.partition(f"<{tag}>")[2]
