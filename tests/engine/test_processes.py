@@ -64,7 +64,7 @@ def test_codex_and_its_daemon(tmux, fleetview, home, tmp_path, name):
         running, mark, end = rows.rpartition('{"timestamp') if row["outcome"] == "completed" else (rows, "", "")
         rollout.write_text(running)
         fleetview.until("api", outcome="open", transcript=str(rollout.resolve()))
-        daemon.kill() if row["process"] == "server killed" else tmux("run-shell", "-t", pane, "kill -9 #{pane_pid}")
+        daemon.kill() if row["process"] == "server killed" else tmux.kill(pane)
         fleetview.until("api", state="dead")
         rollout.write_text(running + mark + end)
         fleetview.until("api", state=row["state"], outcome=row["outcome"])

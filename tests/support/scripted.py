@@ -1,8 +1,6 @@
 """A pane whose screen and transcript the test writes itself, in Claude Code's forms."""
 
 import json
-import os
-import signal
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -97,5 +95,4 @@ class Scripted:
         return self._typed.read_bytes()
 
     def kill(self):
-        os.kill(int(self.tmux("display", "-p", "-t", self.id, "#{pane_pid}")), signal.SIGKILL)
-        wait_for(lambda: self.tmux("display", "-p", "-t", self.id, "#{pane_dead}") == "1")
+        self.tmux.kill(self.id)

@@ -1,4 +1,6 @@
+import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from itertools import count
@@ -36,6 +38,11 @@ class PrivateTmux:
 
     def wait_to_show(self, pane, text):
         wait_for(lambda: text in self.show(pane))
+
+    def kill(self, pane):
+        """Not through `run-shell`, which never returns if tmux misses its child's exit while a pane is closing."""
+        os.kill(int(self("display", "-p", "-t", pane, "#{pane_pid}")), signal.SIGKILL)
+        wait_for(lambda: self("display", "-p", "-t", pane, "#{pane_dead}") == "1")
 
     def stop(self):
         subprocess.run(["tmux", "-S", self.socket, "kill-server"], capture_output=True, timeout=30, check=False)
