@@ -140,7 +140,8 @@ class FleetApp(App[None], inherit_bindings=False):
             self.screen.mount(self._surfaces[-1])
         for number, surface in enumerate(self._surfaces):
             surface.show(layers[number] if number < len(layers) else None)
-        self.feed.want(self.core.wish)
+        # What a key asks for is fetched after its paint, which would otherwise share the interpreter with the fetching.
+        self.call_after_refresh(lambda: self.feed.want(self.core.wish))
 
     def _announce(self, alert: Alert) -> None:
         if self.session.notice is None or self.session.notice.ink != BAD:
