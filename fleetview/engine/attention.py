@@ -1,19 +1,28 @@
-"""The agents whose verdict cannot wait for the next sweep."""
+"""The agents whose verdict cannot wait for the next sweep, and those whose verdict can wait for the one after."""
 
 from collections.abc import Iterable
 
-from fleetview.core.sight import SECOND_LOOK, STILL
-from fleetview.core.vocabulary import Cause
+from fleetview.core.sight import SECOND_LOOK, STILL, Transcript
+from fleetview.core.vocabulary import Cause, State
 from fleetview.engine.dossier import Watched
 
 _UNSETTLED = 1.5 * STILL
 _SHORT_RUN = 5.0
+_CROWD = 50  # so many agents at work get a look in every sweep
 
 
 class Attention:
     def __init__(self) -> None:
         self.restless: dict[Watched, float] = {}  # each with the time of its next look
         self.hurried: set[Watched] = set()  # their transcripts are watched many times a second
+        self._spared: set[Watched] = set()
+
+    def spare(self, seated: Iterable[Watched]) -> set[Watched]:
+        """Those of a crowd at work that sit this sweep out, never twice running. One that falls quiet is heard."""
+        crowd = [one for one in seated if _is_plainly_at_work(one) and one not in self.hurried]
+        number = max(0, min(len(crowd) - _CROWD, len(crowd) // 2))
+        self._spared = set([one for one in crowd if one not in self._spared][:number])
+        return self._spared
 
     def second_looks(self, clock: float) -> set[str]:
         return {one.dossier.pane for one, at in self.restless.items() if clock >= at}
@@ -30,6 +39,13 @@ class Attention:
                 self.restless.pop(one, None)
             elif one.looked or one not in self.restless:
                 self.restless[one] = clock + SECOND_LOOK
+
+
+def _is_plainly_at_work(one: Watched) -> bool:
+    """Its screen and its transcript agree on it, and nothing awaits a second look."""
+    is_working = one.pane is not None and one.pane.state is State.WORKING and one.pane.open_turn is not None
+    is_agreed = one.is_busy and one.is_moving and one.transcript is Transcript.BOUND
+    return is_working and is_agreed and not (one.changed or one.is_behind or one.dossier.memory.notice)
 
 
 def _is_restless(one: Watched, now: float) -> bool:

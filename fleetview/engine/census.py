@@ -41,8 +41,8 @@ class Census:
                 is_different = True
             elif listed != one.listed:
                 if one.listed is None or listed._replace(title="") != one.listed._replace(title=""):
-                    is_different, one.is_account_known, one.linked_at = True, False, 0.0
-                one.listed, one.changed = listed, True
+                    is_different, one.changed, one.is_account_known, one.linked_at = True, True, False, 0.0
+                one.listed = listed
         table = ProcessTable()
         for listed in listing.panes.values():
             sitting = self.seated.get(listed.id)

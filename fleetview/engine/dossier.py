@@ -104,6 +104,7 @@ class Watched:
     is_account_known: bool = False  # it is asked for again with each turn, and now and then
     doubted_credentials: set[str] = field(default_factory=set)  # they may have been its wrapper's alone
     wants_colour: bool = False
+    is_moving: bool = False  # its last capture differed from the one before, and it still prints
     looked: bool = False  # it was captured in this pass
     changed: bool = True  # something has happened that its verdict does not reflect yet
     owed: Rein | None = None  # what a step budget calls for, once this pass is committed
@@ -116,6 +117,10 @@ class Watched:
             return Transcript.BOUND
         may_bind = dossier.recognised and not dossier.tally.is_broken and self.life is not Life.GONE
         return Transcript.AWAITED if may_bind else Transcript.NONE
+
+    @property
+    def model(self) -> str | None:
+        return self.dossier.model or (self.reading.model if self.reading else None)
 
     @property
     def is_busy(self) -> bool:

@@ -31,7 +31,7 @@ class Gathering:
         self.sweeps = 0
         self.no_server = False
 
-    def gather(self, sweep: bool, now: float, clock: float, keep_lease: Callable[[], None]) -> bool:
+    def gather(self, sweep: bool, in_full: bool, now: float, clock: float, keep_lease: Callable[[], None]) -> bool:
         """Whether it swept. Deaths are seen before screens, and screens before transcripts: the later is the newer."""
         census = self._census
         due = (self.pace.between_sweeps(clock) | self._attention.second_looks(clock)) & census.seated.keys()
@@ -42,7 +42,8 @@ class Gathering:
             if self._following.has_grown(one) or (not one.dossier.is_bound and now - one.linked_at > QUIET):
                 concerned.add(one)
         if sweep:
-            due = (due | self._sweep(now, concerned)) & census.seated.keys()
+            spared = set() if in_full else self._attention.spare(census.seated.values())
+            due = (due | self._sweep(now, concerned, spared)) & census.seated.keys()
         self.pace.looked_at(due, clock, now)
         self._looking.look_at((census.seated[pane] for pane in due), now)
         peers = Peers(census.seated.values())
@@ -51,14 +52,15 @@ class Gathering:
             keep_lease()
         return sweep
 
-    def _sweep(self, now: float, concerned: set[Watched]) -> set[str]:
+    def _sweep(self, now: float, concerned: set[Watched], spared: set[Watched]) -> set[str]:
         census = self._census
         self.sweeps += 1
         for index, one in enumerate(census.everyone):
             state = one.pane.state if one.pane else None
             is_its_round = (index + self.sweeps) % (_STOPPED_ROUND if state is State.EXHAUSTED else SLOW_ROUND) == 0
-            self._check(one, is_its_round or self.sweeps == 1, state is State.WORKING or one.has_live_turns, now)
-            if self._following.has_grown(one):
+            is_active = one not in spared and (state is State.WORKING or one.has_live_turns)
+            self._check(one, is_its_round or self.sweeps == 1, is_active, now)
+            if (one not in spared or one.changed) and self._following.has_grown(one):
                 concerned.add(one)
         listing = self._list()
         census.take(listing, now, self._last_pass)
@@ -66,12 +68,17 @@ class Gathering:
         due = self.pace.after_sweep(
             {pane: one.listed for pane, one in census.seated.items() if one.listed}, listing, now
         )
+        for pane in census.seated.keys() - due:
+            census.seated[pane].is_moving = False
+        due -= {one.dossier.pane for one in spared if not one.changed}
         due |= {pane for pane, one in census.seated.items() if one.reading is None}
         # An idle screen may be older than a transcript that has just grown.
         return due | {one.dossier.pane for one in concerned if not one.is_busy}
 
     def _check(self, one: Watched, is_its_round: bool, is_active: bool, now: float) -> None:
-        check_life(one, thorough=is_its_round or is_active or one.life is Life.SUSPENDED, now=now)
+        # Neither a zombie nor a suspended process turns its spinner.
+        is_doubtful = is_active and not (one.is_busy and one.is_moving)
+        check_life(one, thorough=is_its_round or is_doubtful or one.life is Life.SUSPENDED, now=now)
         if is_its_round:
             one.branch, one.is_account_known = git_branch(one.dossier.cwd), False
         is_unbound = (

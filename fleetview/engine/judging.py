@@ -20,7 +20,8 @@ from fleetview.engine.dossier import Watched
 from fleetview.engine.rules import Rules
 from fleetview.host.surroundings import time_zone
 
-_RECENT_TURNS = 16
+_RECENT_TURNS = 8
+_NO_WORK = Work()
 _NEEDY = {State.NEEDS_INPUT, State.STALLED, State.EXHAUSTED, State.ERROR}
 
 
@@ -51,7 +52,8 @@ def advance(one: Watched, docket: Docket, rules: Rules, timers: Timers, now: flo
     born = dossier.process.started_at if dossier.process else None
     for delivery in one.deliveries:
         binding = delivery.binding
-        docket.blank = replace(docket.blank, transcript=binding.path, session_id=binding.session_id)
+        if (docket.blank.transcript, docket.blank.session_id) != (binding.path, binding.session_id):
+            docket.blank = replace(docket.blank, transcript=binding.path, session_id=binding.session_id)
         Fold(docket, now, interpret, born, until).feed(delivery.records)
         for record in delivery.records:
             _note(one, record, now)
@@ -95,7 +97,7 @@ def blank_turn(one: Watched) -> Turn:
         started_at=0.0,
         cwd=dossier.cwd,
         credential=dossier.credential,
-        model=dossier.model or (one.reading.model if one.reading else None),
+        model=one.model,
         session_id=binding.session_id if binding else None,
         transcript=binding.path if binding else None,
     )
@@ -103,7 +105,7 @@ def blank_turn(one: Watched) -> Turn:
 
 def judge(one: Watched, docket: Docket, timers: Timers, now: float) -> Pane:
     dossier, listed, before, latest = one.dossier, one.listed, one.pane, docket.latest
-    sight, blank = sight_of(one, now), blank_turn(one)
+    sight, binding = sight_of(one, now), dossier.binding if dossier.is_bound else None
     verdict = decide(docket, dossier.memory, sight, timers)
     still_open = [turn.id for turn in (*docket.open_turns, latest) if turn and turn.is_open]
     return Pane(
@@ -115,14 +117,14 @@ def judge(one: Watched, docket: Docket, timers: Timers, now: float) -> Pane:
         reason=verdict.reason,
         since=_since(one, verdict, latest, now),
         credential=dossier.credential,
-        model=(latest.model if latest else None) or blank.model,
+        model=(latest.model if latest else None) or one.model,
         cwd=dossier.cwd,
         branch=one.branch,
         tmux_session=listed.session if listed else "",
         width=int(listed.width) if listed else 0,
         height=int(listed.height) if listed else 0,
-        session_id=blank.session_id,
-        transcript=blank.transcript,
+        session_id=binding.session_id if binding else None,
+        transcript=binding.path if binding else None,
         resumes_at=verdict.resumes_at,
         turn=latest and without_work(latest),
         open_turn=still_open[-1] if still_open else None,
@@ -136,7 +138,7 @@ def judge(one: Watched, docket: Docket, timers: Timers, now: float) -> Pane:
 
 
 def without_work(turn: Turn) -> Turn:
-    return turn if turn.work == Work() else replace(turn, work=Work())
+    return turn if turn.work == _NO_WORK else replace(turn, work=_NO_WORK)
 
 
 def _since(one: Watched, verdict: Verdict, latest: Turn | None, now: float) -> float:

@@ -56,7 +56,8 @@ class Looking:
         return again
 
     def _read(self, one: Watched, found: Capture, now: float) -> bool:
-        if found.text != one.text or found.title != one.title:
+        one.is_moving = found.text != one.text or found.title != one.title
+        if one.is_moving:
             rows = tuple(self.secrets.mask(found.text).split("\n"))
             screen = screen_of(rows, found.width, found.title) if one.wants_colour else Screen(rows, found.title)
             colour = _ColourOnRequest(screen.coloured)

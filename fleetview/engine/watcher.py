@@ -78,13 +78,14 @@ class Watcher:
         return sweep, self._pace.listener.descriptor
 
     def make_pass(self, sweep: bool = False) -> None:
-        now, clock, trouble = time.time(), time.monotonic(), None
+        """A sweep that is asked for spares no pane."""
+        now, clock, trouble, in_full = time.time(), time.monotonic(), None, sweep
         sweep |= clock - self._swept >= self._pace.sweep_interval
         if self._lease.trouble and not sweep:
             return
         self._ticked = clock
         try:
-            sweep = self._gathering.gather(sweep, now, clock, self._keep_lease)
+            sweep = self._gathering.gather(sweep, in_full, now, clock, self._keep_lease)
             self._swept = clock if sweep else self._swept
         except TmuxError as error:
             trouble, sweep, self._swept = str(error), True, time.monotonic()

@@ -63,7 +63,7 @@ class TerminalListener:
         if self.descriptor is None:
             return set()
         try:
-            events = os.read(self.descriptor, _EVENT.size * 16384)
+            events = os.read(self.descriptor, _EVENT.size * 4096)
         except BlockingIOError:
             return set()
         watches = {event[0] for event in _EVENT.iter_unpack(events)}

@@ -93,7 +93,7 @@ def open_tail(path: str | Path) -> Iterator[Tail]:
     """Raises OSError for anything but a regular file. A FIFO is not even opened, which would release its writer."""
     if "\0" in str(path):
         raise OSError(errno.EINVAL, "not a path", str(path))
-    if not stat.S_ISREG(Path(path).stat().st_mode):
+    if not stat.S_ISREG(os.stat(path).st_mode):  # noqa: PTH116
         raise OSError(errno.EINVAL, "not a regular file", str(path))
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
