@@ -36,7 +36,11 @@ class Load(NamedTuple):
     tmux: float
 
     def added_to(self, alone: "Load") -> float:
-        return self.own + self.tmux - alone.tmux
+        return self.own + self.added_to_tmux(alone)
+
+    def added_to_tmux(self, alone: "Load") -> float:
+        """On cores that are full, tmux uses less beside a monitor than alone. That is no saving."""
+        return max(0.0, self.tmux - alone.tmux)
 
 
 class Bench:

@@ -29,7 +29,7 @@ def added_cpu(bench: Bench) -> Iterator[Row]:
 
 
 def _parts(load: Load, alone: Load) -> str:
-    return f"{load.added_to(alone):.1%} ({load.own:.1%} itself, {load.tmux - alone.tmux:.1%} in tmux)"
+    return f"{load.added_to(alone):.1%} ({load.own:.1%} itself, {load.added_to_tmux(alone):.1%} in tmux)"
 
 
 def scaling(bench: Bench) -> Iterator[Row]:
