@@ -3,16 +3,18 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from fleetview.agents.base import Binding, Controls, TranscriptError
-from fleetview.core.errors import FleetviewError, UsageError
+from fleetview.core.errors import FleetviewError, LedgerError, UsageError
 from fleetview.core.turn import Turn
 from fleetview.core.view import Pane
 from fleetview.core.vocabulary import Activity, State
 from fleetview.engine.desk import Desk
+from fleetview.engine.handovers import claimed, hand_on
 from fleetview.engine.placement import Login, logins, pick, place
 from fleetview.engine.typist import Typist
 from fleetview.host.processes import Process
@@ -36,7 +38,9 @@ def prepare(desk: Desk, agent: str, arguments: Sequence[str], stopped: Turn | No
     if stopped and stopped.agent != agent:
         raise UsageError(f"turn {stopped.id} is a conversation of {stopped.agent}, not of {agent}")
     model = _model_in(arguments) or (stopped.model if stopped else None)
-    return _launch(desk, agent, options[place(desk, agent, model, options)], arguments, stopped)
+    login = options[place(desk, agent, model, options)]
+    with claimed(desk.pen(), stopped, login.credential) if stopped else nullcontext():
+        return _launch(desk, agent, login, arguments, stopped)
 
 
 def carry_over(desk: Desk, pane: Pane) -> str:
@@ -45,7 +49,15 @@ def carry_over(desk: Desk, pane: Pane) -> str:
     stopped = desk.turn(pane.id)
     options = {name: login for name, login in logins(desk, pane.agent).items() if login.key_variable is None}
     login = options[pick(desk, pane.agent, stopped.model, options).name]
-    launch = _launch(desk, pane.agent, login, [GO_ON], stopped)
+    with claimed(desk.pen(), stopped, login.credential):
+        pid = _open_window(desk, pane, _launch(desk, pane.agent, login, [GO_ON], stopped))
+    with suppress(LedgerError):  # the work goes on, and the claim stays this process's
+        hand_on(desk.pen(), stopped, login.credential, pid)
+    return login.credential
+
+
+def _open_window(desk: Desk, pane: Pane, launch: Launch) -> int:
+    """Returns the agent's pid."""
     process = (known := desk.dossier(pane).process) and Process.revive(known)
     environment = {"PATH": process.environment.get("PATH", os.defpath)} if process else {}
     unset = [word for name, value in launch.environment.items() if value is None for word in ("-u", name)]
@@ -55,23 +67,8 @@ def carry_over(desk: Desk, pane: Pane) -> str:
     session = desk.kit.server.run("display-message", "-p", "-t", pane.id, "#{session_id}").strip()
     # tmux expands formats in a window's name and folder, and in nothing after them.
     name, folder = (text.replace("#", "##") for text in (f"{pane.name}+", launch.folder or "/"))
-    words = (
-        "new-window",
-        "-d",
-        "-t",
-        f"{session}:",
-        "-n",
-        name,
-        "-c",
-        folder,
-        "--",
-        "env",
-        *unset,
-        *values,
-        *launch.argv,
-    )
-    desk.kit.server.run(*map(literal, words))
-    return login.credential
+    window = ("new-window", "-d", "-P", "-F", "#{pane_pid}", "-t", f"{session}:", "-n", name, "-c", folder)
+    return int(desk.kit.server.run(*map(literal, (*window, "--", "env", *unset, *values, *launch.argv))))
 
 
 def _launch(desk: Desk, agent: str, login: Login, arguments: Sequence[str], stopped: Turn | None) -> Launch:
