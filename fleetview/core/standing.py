@@ -29,7 +29,7 @@ class Standing:
     good: dict[str, float] = field(default_factory=dict)  # for each model, when its last completed turn started
     tokens: int = 0
     meters: tuple[Meter, ...] = ()
-    placed: tuple[ProcessId, ...] = ()  # the agents that `run` started under it, which may not show as panes yet
+    placed: tuple[ProcessId, ...] = ()  # the agents that fleetview started under it, which may not show as panes yet
 
     def in_force(self, now: float) -> tuple[Quarantine, ...]:
         """The widest first, and of those the longest."""

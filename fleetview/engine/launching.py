@@ -15,7 +15,7 @@ from fleetview.core.view import Pane
 from fleetview.core.vocabulary import Activity, State
 from fleetview.engine.desk import Desk
 from fleetview.engine.handovers import claimed, hand_on
-from fleetview.engine.placement import Login, logins, pick, place
+from fleetview.engine.placement import Login, give_up_place, logins, place
 from fleetview.engine.typist import Typist
 from fleetview.host.processes import Process
 from fleetview.host.tmux import literal
@@ -48,9 +48,13 @@ def carry_over(desk: Desk, pane: Pane) -> str:
     desk.require_actions()
     stopped = desk.turn(pane.id)
     options = {name: login for name, login in logins(desk, pane.agent).items() if login.key_variable is None}
-    login = options[pick(desk, pane.agent, stopped.model, options).name]
-    with claimed(desk.pen(), stopped, login.credential):
-        pid = _open_window(desk, pane, _launch(desk, pane.agent, login, [GO_ON], stopped))
+    login, pid = options[place(desk, pane.agent, stopped.model, options)], None
+    try:
+        with claimed(desk.pen(), stopped, login.credential):
+            pid = _open_window(desk, pane, _launch(desk, pane.agent, login, [GO_ON], stopped))
+    finally:
+        with suppress(LedgerError):
+            give_up_place(desk, login.credential, pid)
     with suppress(LedgerError):  # the work goes on, and the claim stays this process's
         hand_on(desk.pen(), stopped, login.credential, pid)
     return login.credential

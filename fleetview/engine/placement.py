@@ -151,3 +151,13 @@ def place(desk: Desk, agent: str, model: str | None, among: Collection[str]) -> 
         placed = tuple(one for one in chosen.placed if Process.revive(one))
         ledger.save_standing(replace(chosen, placed=(*placed, me.id) if me else placed))
     return chosen.name
+
+
+def give_up_place(desk: Desk, credential: str, pid: int | None) -> None:
+    """After `place`, for a process that does not become the agent: count the one that it started instead, if any."""
+    ledger, agent = desk.pen(), Process.find(pid) if pid else None
+    with ledger.transaction():
+        standing = ledger.standings().get(credential)
+        if standing and (own := [one for one in standing.placed if one.pid == os.getpid()]):
+            others = [one for one in standing.placed if one not in own]
+            ledger.save_standing(replace(standing, placed=(*others, *own[1:], *([agent.id] if agent else []))))

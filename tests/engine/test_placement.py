@@ -4,6 +4,7 @@ import json
 import os
 import signal
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -153,3 +154,20 @@ def test_a_carry_that_failed_can_be_tried_again(sim, tmux, stranded):
             fleet.carry_over(stranded)
         obstacle.unlink()
         assert fleet.carry_over(stranded) == "claude-b"
+
+
+def test_an_incident_that_is_carried_at_once_spreads_evenly(sim, tmux, fleetview):
+    name_accounts(sim, fleetview, "claude", "abc")
+    panes = [sim.start("claude", f"old-{number}") for number in range(4)]
+    watch = fleetview.watch("--after", 0)
+    wait_for(lambda: watch.events)
+    for number, pane in enumerate(panes):
+        sim.say(pane, "migrate #late-limit")
+        fleetview.until(f"old-{number}", state="exhausted", outcome="backend_exhausted")
+
+    def carry(pane):
+        with closing(LocalFleet(Server(tmux.socket), load_settings())) as fleet:
+            return fleet.carry_over(pane)
+
+    with ThreadPoolExecutor(len(panes)) as pool:
+        assert Counter(pool.map(carry, panes)) == {"claude-b": 2, "claude-c": 2}
