@@ -20,6 +20,7 @@ LAST_TURNS = {
     "claude/empty": "prompt finished",
     "claude/cut-off": f"prompt {'text cut_off? ' * 4}cut_off?",
     "claude/interrupted": "prompt interim interrupted",
+    "claude/declined": "prompt interim call result interrupted",
     "claude/bash-mode": f"aside prompt {ANSWER}",
     "claude/multi-line": f"prompt {ANSWER}",
     "claude/delegate-empty": f"{LAUNCH} child:empty_result notice {ANSWER}",

@@ -29,7 +29,7 @@ from fleetview.host.tail import Line
 
 _BOOKKEEPING = {"agent-name", "ai-title", "atis-latch", "cost-state", "custom-title", "file-history-snapshot"}
 _BOOKKEEPING |= {"last-prompt", "mode", "permission-mode", "pr-link", "progress", "queue-operation", "summary"}
-_BOOKKEEPING |= {"call-started", "tag", "tools-used"}
+_BOOKKEEPING |= {"call-started", "declined-call", "tag", "tools-used"}
 _FRESH_TOKENS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 _GOES_ON = ("tool_use", "pause_turn")
 
