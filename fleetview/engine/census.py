@@ -53,6 +53,12 @@ class Census:
         if is_different:
             self._name_everyone()
 
+    def reconsider(self, one: Watched, now: float) -> None:
+        """Before its screen is read between sweeps: what that shows may be the work of a wrapper's successor."""
+        is_open = one.dossier.provisional and one.life is not Life.GONE
+        if is_open and one.listed and self._search(one.listed, one.dossier.server, ProcessTable(), now):
+            self._name_everyone()
+
     def retire(self, one: Watched) -> None:
         del self.seated[one.dossier.pane]
         one.dossier.retired = one.changed = True

@@ -37,6 +37,7 @@ class Gathering:
         due = (self.pace.between_sweeps(clock) | self._attention.second_looks(clock)) & census.seated.keys()
         for pane in due:
             sweep |= check_life(census.seated[pane], thorough=True, now=now)
+            census.reconsider(census.seated[pane], now)
         concerned = {census.seated[pane] for pane in due} | {one for one in census.everyone if one.is_behind}
         for one in self._attention.hurried:
             if self._following.has_grown(one) or (not one.dossier.is_bound and now - one.linked_at > QUIET):

@@ -13,6 +13,7 @@ from fleetview.core.view import Event, EventType, Pane
 from fleetview.core.vocabulary import Activity, State, Witness
 from fleetview.engine.actions import close_turn
 from fleetview.engine.desk import Desk
+from fleetview.engine.dossier import Dossier
 from fleetview.engine.placement import require_healthy
 from fleetview.engine.typist import Typist
 from fleetview.ledger.ledger import Ledger
@@ -103,7 +104,7 @@ class Sending:
         with typist.alone() as is_alone:
             if not is_alone:
                 raise BusyError
-            is_running = self._is_running(typist, pane)
+            is_running = self._is_running(typist, pane, dossier)
             running = self._ledger.turns.get(pane.open_turn) if is_running else None
             self._typist = typist  # from here on keys may have gone, so no other pane is tried
             if is_command or running:
@@ -128,13 +129,17 @@ class Sending:
         typist.require_listener()
         require_healthy(self._desk, pane)
 
-    def _is_running(self, typist: Typist, pane: Pane) -> bool:
+    def _is_running(self, typist: Typist, pane: Pane, dossier: Dossier) -> bool:
         """By a look of its own, because the view may be a second old."""
         if typist.keyboard.is_in_mode():
             if not self._request.leave_copy_mode:
                 raise typist.refusal("is in copy mode; `send --leave-copy-mode` ends that")
             typist.keyboard.leave_mode()
         reading = typist.look()
+        # Until the watcher has seen the agent's screen, the credential that was checked may be a wrapper's.
+        is_unseen = dossier.provisional and pane.state is State.UNKNOWN and reading.activity is not Activity.UNKNOWN
+        if is_unseen or pane.credential != dossier.credential:
+            raise BusyError
         if self._has_open_turn(pane) and not self._request.steer and reading.activity is not Activity.DIALOG:
             raise BusyError
         if typist.take_back_nudge(reading):

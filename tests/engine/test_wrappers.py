@@ -3,6 +3,7 @@
 import os
 import signal
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,9 @@ from fleetview.demo.launchers import FOLDER_VARIABLES
 from fleetview.engine import placement
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
+from fleetview.engine.sending import Request, Sending
 from fleetview.engine.settings import Settings
+from fleetview.engine.typist import Typist
 from fleetview.host.processes import Process
 from fleetview.host.tmux import Server
 from tests.support.waiting import wait_for
@@ -101,3 +104,31 @@ def test_a_placed_wrapper_and_its_agent_count_once(sim, tmux, fleetview):
         wrapper = Process.find(int(tmux("display", "-p", "-t", pane, "#{pane_pid}")))
         desk.pen().save_standing(replace(desk.pen().standings()["claude-b"], placed=(wrapper.id,)))
         assert placement.pick(desk, "claude", None).name == "claude-b"
+
+
+@pytest.mark.parametrize("start", ["exec {agent}", "{agent}; echo over"])
+def test_a_screen_is_never_judged_under_the_account_of_a_wrapper_that_has_handed_over(sim, tmux, monkeypatch, start):
+    monkeypatch.setattr("fleetview.engine.pace.SWEEP", 3600.0)
+    pane = start_wrapper(sim, "claude", start)
+    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
+        desk.fresh()
+        sim.press(pane, "\r")
+        seen = wait_for(lambda: (seen := desk.look().panes[0]).state == "idle" and seen)
+    assert seen.credential == "claude-b"
+
+
+@pytest.mark.parametrize("looks_before", [0, 1, 2])
+def test_a_prompt_is_not_sent_under_the_account_of_a_wrapper_that_has_handed_over(sim, tmux, monkeypatch, looks_before):
+    pane, look, looks = start_wrapper(sim, "claude", "exec {agent}"), Typist.look, count()
+
+    def look_as_it_hands_over(typist):
+        if next(looks) == looks_before:
+            sim.press(pane, "\r")
+            tmux.wait_to_show(pane, "─\n❯")
+        return look(typist)
+
+    monkeypatch.setattr(Typist, "look", look_as_it_hands_over)
+    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
+        desk.fresh()
+        turn = Sending(desk, Request("go #short")).to_first_free(lambda: [desk.pane(pane)])
+    assert turn.credential == "claude-b"
