@@ -90,6 +90,31 @@ class Page:
 
 
 @dataclass(frozen=True, slots=True)
+class Options:
+    """A CLI's flags. Those that say what an agent may do go with its conversation when that is carried over."""
+
+    switches: frozenset[str] = frozenset()
+    valued: frozenset[str] = frozenset()
+    lists: frozenset[str] = frozenset()  # each takes the words up to the next flag
+    left: frozenset[str] = frozenset()  # these chose the conversation or its folder, or restrict nothing
+
+    @classmethod
+    def named(cls, **kinds: str) -> "Options":
+        return cls(**{kind: frozenset(flags.split()) for kind, flags in kinds.items()})
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    files: Sequence[Path]  # the main transcript first
+    source: Path
+    target: Path
+    arguments: tuple[str, ...]  # that resume the copy
+
+    def place_of(self, file: Path) -> Path:
+        return self.target / file.relative_to(self.source)
+
+
+@dataclass(frozen=True, slots=True)
 class Controls:
     """How a CLI is started and typed into. Keys are written as the bytes that a terminal sends for them."""
 
@@ -102,6 +127,7 @@ class Controls:
     suffix: str = ""  # added to a prompt, so that its last word cannot open a picker
     command_prefixes: tuple[str, ...] = ()  # a prompt that starts so would run as a command
     steerable: bool = False  # a prompt sent into a running turn joins it
+    options: Options = field(default_factory=Options)
 
 
 class TranscriptError(Exception):
@@ -158,9 +184,6 @@ class Agent:
         """What a running subagent's own records say: its end, or when it last made progress."""
         return None
 
-    def carry(self, binding: Binding, folder: Path) -> tuple[str, ...]:
-        """Copy a conversation, subagents included, into another config folder; return the arguments that resume it.
-
-        A copy that is already there is kept if it is the same, and refused if it differs.
-        """
+    def move(self, binding: Binding, folder: Path) -> Move:
+        """What it takes to resume a conversation, subagents included, under another config folder."""
         raise TranscriptError(f"a {self.name} conversation cannot be moved to another account")

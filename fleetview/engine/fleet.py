@@ -1,7 +1,7 @@
 """All that a front end may ask of the engine. What comes back is plain data, so it could come from another host."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from fleetview.core.screen.picture import Picture
 from fleetview.core.turn import Turn
@@ -9,6 +9,11 @@ from fleetview.core.view import Alert, Conversation, Explanation, FleetView
 from fleetview.core.vocabulary import Outcome
 
 FRAME = 0.2  # a spinner drawn faster than this would cost more over ssh than it tells
+
+
+class Carried(NamedTuple):
+    credential: str
+    is_prompted: bool  # it was told to go on, which it is only if it has all the options that it had
 
 
 class Fleet(Protocol):
@@ -66,8 +71,8 @@ class Fleet(Protocol):
     def send(self, pane: str, text: str) -> Turn:
         """Deliver a prompt. It blocks until the agent has taken it, which for a busy pane may be minutes."""
 
-    def carry_over(self, pane: str) -> str:
-        """Resume a stopped conversation under a healthy credential in a new window; return that credential."""
+    def carry_over(self, pane: str) -> Carried:
+        """Resume a stopped conversation under a healthy credential in a new window."""
 
     def go_to(self, pane: str) -> Sequence[str] | None:
         """Show the pane to the operator. Where that takes over the terminal, return the command to run for it."""

@@ -1,4 +1,4 @@
-"""Which process goes on with each stopped turn, so that a second order does not have its task done twice."""
+"""Which process goes on with each stopped conversation, so that a second order does not have its task done twice."""
 
 import os
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from fleetview.core.errors import FleetviewError
-from fleetview.core.turn import Turn
 from fleetview.core.vocabulary import ProcessId
-from fleetview.host.processes import Process
+from fleetview.engine.stranded import Stranded
+from fleetview.host.processes import Process, ProcessTable
 from fleetview.ledger.database import decode, encode
 from fleetview.ledger.ledger import Ledger
 
@@ -22,34 +22,40 @@ class _Handover:
 
 
 @contextmanager
-def claimed(ledger: Ledger, stopped: Turn, credential: str) -> Iterator[None]:
-    """The turn is this process's from now on, unless the block fails."""
+def claimed(ledger: Ledger, stranded: Stranded, credential: str) -> Iterator[None]:
+    """The conversation is this process's from now on, unless the block fails."""
     with ledger.transaction():
-        if earlier := _in_force(ledger).get(stopped.id):
-            raise FleetviewError(
-                f"turn {stopped.id} of {stopped.name} already goes on under {earlier.credential}, "
-                f"in process {earlier.process.pid}: quit that agent to carry it over again"
-            )
-        _note(ledger, stopped, credential, os.getpid())
+        require_unclaimed(ledger, stranded)
+        _note(ledger, stranded, credential, os.getpid())
     try:
         yield
     except BaseException:
-        hand_on(ledger, stopped, credential, None)
+        hand_on(ledger, stranded, credential, None)
         raise
 
 
-def hand_on(ledger: Ledger, stopped: Turn, credential: str, pid: int | None) -> None:
+def require_unclaimed(ledger: Ledger, stranded: Stranded) -> None:
+    """An agent that resumed it in place, and has been stopped in its turn, does not stand in its own way."""
+    earlier, holder = _in_force(ledger).get(stranded.transcript), stranded.process
+    if earlier and not any(holder and one.pid == holder.pid for one in ProcessTable().family(earlier.process.pid)):
+        raise FleetviewError(
+            f"the conversation of {stranded.turn.name} already goes on under {earlier.credential}, "
+            f"in process {earlier.process.pid}: quit that agent to carry it over again"
+        )
+
+
+def hand_on(ledger: Ledger, stranded: Stranded, credential: str, pid: int | None) -> None:
     with ledger.transaction():
-        _note(ledger, stopped, credential, pid)
+        _note(ledger, stranded, credential, pid)
 
 
-def _note(ledger: Ledger, stopped: Turn, credential: str, pid: int | None) -> None:
-    handovers = {turn: one for turn, one in _in_force(ledger).items() if turn != stopped.id}
+def _note(ledger: Ledger, stranded: Stranded, credential: str, pid: int | None) -> None:
+    handovers = {path: one for path, one in _in_force(ledger).items() if path != stranded.transcript}
     if pid and (process := Process.find(pid)):
-        handovers[stopped.id] = _Handover(credential, process.id)
+        handovers[stranded.transcript] = _Handover(credential, process.id)
     ledger.note(_NOTE, encode(handovers))
 
 
 def _in_force(ledger: Ledger) -> dict[str, _Handover]:
     handovers = decode(ledger.recall(_NOTE) or "{}", dict[str, _Handover]) or {}
-    return {turn: one for turn, one in handovers.items() if Process.revive(one.process)}
+    return {path: one for path, one in handovers.items() if Process.revive(one.process)}

@@ -1,27 +1,29 @@
 """Starting an agent under a healthy credential: afresh, or in a conversation that another account has stopped."""
 
 import os
+import shutil
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from fleetview.agents.base import Binding, Controls, TranscriptError
-from fleetview.core.errors import FleetviewError, LedgerError, UsageError
+from fleetview.agents.base import Controls
+from fleetview.core.errors import FleetviewError, LedgerError, NoCredentialError, UsageError
 from fleetview.core.turn import Turn
 from fleetview.core.view import Pane
-from fleetview.core.vocabulary import Activity, State
+from fleetview.core.vocabulary import State
 from fleetview.engine.desk import Desk
-from fleetview.engine.handovers import claimed, hand_on
+from fleetview.engine.fleet import Carried
+from fleetview.engine.handovers import claimed, hand_on, require_unclaimed
 from fleetview.engine.placement import Login, give_up_place, logins, place
-from fleetview.engine.typist import Typist
+from fleetview.engine.stranded import Stranded
 from fleetview.host.processes import Process
 from fleetview.host.tmux import literal
 
 GO_ON = "Continue where you left off."
-_CANCEL_WAIT = 5.0
+_START_WAIT = 15.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,52 +36,88 @@ class Launch:
 
 def prepare(desk: Desk, agent: str, arguments: Sequence[str], stopped: Turn | None = None) -> Launch:
     """For an agent that this process is about to become."""
-    options = logins(desk, agent)
-    if stopped and stopped.agent != agent:
+    options, controls = logins(desk, agent), desk.kit.agent(agent).controls
+    if stopped is None:
+        login = options[place(desk, agent, _model_in(arguments), options)]
+        return Launch(login.credential, (controls.program, *arguments), _environment(login, controls))
+    if stopped.agent != agent:
         raise UsageError(f"turn {stopped.id} is a conversation of {stopped.agent}, not of {agent}")
-    model = _model_in(arguments) or (stopped.model if stopped else None)
-    login = options[place(desk, agent, model, options)]
-    with claimed(desk.pen(), stopped, login.credential) if stopped else nullcontext():
-        return _launch(desk, agent, login, arguments, stopped)
+    stranded = Stranded(desk, stopped)
+    login = _place(desk, stranded, options, _model_in(arguments) or stopped.model, os.environ)
+    with claimed(desk.pen(), stranded, login.credential):
+        return _resuming(stranded, login, controls, arguments)
 
 
-def carry_over(desk: Desk, pane: Pane) -> str:
+def carry_over(desk: Desk, pane: Pane) -> Carried:
     """Go on in a new window of the pane's tmux session. A key cannot be handed to tmux unseen, so only logins do."""
     desk.require_actions()
-    stopped = desk.turn(pane.id)
+    stranded, controls = Stranded(desk, desk.turn(pane.id)), desk.kit.agents[pane.agent].controls
     options = {name: login for name, login in logins(desk, pane.agent).items() if login.key_variable is None}
-    login, pid = options[place(desk, pane.agent, stopped.model, options)], None
+    path = {"PATH": (stranded.process.environment if stranded.process else os.environ).get("PATH", os.defpath)}
+    login, pid = _place(desk, stranded, options, stranded.turn.model, path), None
     try:
-        with claimed(desk.pen(), stopped, login.credential):
-            pid = _open_window(desk, pane, _launch(desk, pane.agent, login, [GO_ON], stopped))
+        with claimed(desk.pen(), stranded, login.credential):
+            # One that may have lost a restriction must not go to work unwatched.
+            launch = _resuming(stranded, login, controls, [GO_ON] if stranded.options.is_whole else [])
+            window, pid = _open_window(desk, pane, launch, path)
     finally:
         with suppress(LedgerError):
             give_up_place(desk, login.credential, pid)
     with suppress(LedgerError):  # the work goes on, and the claim stays this process's
-        hand_on(desk.pen(), stopped, login.credential, pid)
-    return login.credential
+        hand_on(desk.pen(), stranded, login.credential, pid)
+    if not _comes_up(desk, window, pid):
+        raise FleetviewError(f"{controls.program} exited at once under {login.credential}, so the task has not gone on")
+    return Carried(login.credential, stranded.options.is_whole)
 
 
-def _open_window(desk: Desk, pane: Pane, launch: Launch) -> int:
-    """Returns the agent's pid."""
-    process = (known := desk.dossier(pane).process) and Process.revive(known)
-    environment = {"PATH": process.environment.get("PATH", os.defpath)} if process else {}
+def _place(
+    desk: Desk, stranded: Stranded, options: Mapping[str, Login], model: str | None, environment: Mapping[str, str]
+) -> Login:
+    """Whatever can be foreseen is refused here, while the old pane would still continue by itself."""
+    agent, controls = stranded.turn.agent, desk.kit.agents[stranded.turn.agent].controls
+    require_unclaimed(desk.pen(), stranded)
+    if not shutil.which(controls.program, path=environment.get("PATH")):
+        raise FleetviewError(f"{controls.program} is not on the PATH")
+    unfit = {name: why for name, login in options.items() if (why := stranded.obstacle(_folder(login, controls)))}
+    reasons = "; ".join(f"{name} cannot take it: {why}" for name, why in unfit.items())
+    if unfit and len(unfit) == len(options):
+        raise FleetviewError(reasons)
+    try:
+        return options[place(desk, agent, model, options.keys() - unfit.keys())]
+    except NoCredentialError as error:
+        raise NoCredentialError(f"{reasons}; of the rest, {error}" if unfit else str(error)) from None
+
+
+def _resuming(stranded: Stranded, login: Login, controls: Controls, arguments: Sequence[str]) -> Launch:
+    environment = _environment(login, controls)
+    argv = (controls.program, *stranded.carry_to(_folder(login, controls)), *arguments)
+    return Launch(login.credential, argv, environment, stranded.turn.cwd or None)
+
+
+def _open_window(desk: Desk, pane: Pane, launch: Launch, path: Mapping[str, str]) -> tuple[str, int]:
+    """Returns the new pane's id, and its agent's pid."""
     unset = [word for name, value in launch.environment.items() if value is None for word in ("-u", name)]
-    values = [
-        f"{name}={value}" for name, value in (environment | dict(launch.environment)).items() if value is not None
-    ]
+    values = [f"{name}={value}" for name, value in {**path, **launch.environment}.items() if value is not None]
     session = desk.kit.server.run("display-message", "-p", "-t", pane.id, "#{session_id}").strip()
     # tmux expands formats in a window's name and folder, and in nothing after them.
     name, folder = (text.replace("#", "##") for text in (f"{pane.name}+", launch.folder or "/"))
-    window = ("new-window", "-d", "-P", "-F", "#{pane_pid}", "-t", f"{session}:", "-n", name, "-c", folder)
-    return int(desk.kit.server.run(*map(literal, (*window, "--", "env", *unset, *values, *launch.argv))))
+    window = ("new-window", "-d", "-P", "-F", "#{pane_id} #{pane_pid}", "-t", f"{session}:", "-n", name, "-c", folder)
+    made, pid = desk.kit.server.run(*map(literal, (*window, "--", "env", *unset, *values, *launch.argv))).split()
+    return made, int(pid)
 
 
-def _launch(desk: Desk, agent: str, login: Login, arguments: Sequence[str], stopped: Turn | None) -> Launch:
-    controls = desk.kit.agents[agent].controls
-    resume = _carry(desk, stopped, login, controls) if stopped else ()
-    argv = (controls.program, *resume, *arguments)
-    return Launch(login.credential, argv, _environment(login, controls), stopped.cwd or None if stopped else None)
+def _comes_up(desk: Desk, made: str, pid: int) -> bool:
+    """One that is only slow gets the benefit of the doubt."""
+    deadline = time.monotonic() + _START_WAIT
+    while (process := Process.find(pid)) and process.is_alive():
+        states = {pane.state for pane in desk.look().panes if pane.id == made}
+        if states - {State.UNKNOWN, State.DEAD} or not desk.rest_until(deadline):
+            return True
+    return False
+
+
+def _folder(login: Login, controls: Controls) -> Path:
+    return login.folder or Path(os.environ.get(controls.folder_variable or "") or _default_folder(controls))
 
 
 def _model_in(arguments: Sequence[str]) -> str | None:
@@ -104,33 +142,3 @@ def _environment(login: Login, controls: Controls) -> dict[str, str | None]:
 
 def _default_folder(controls: Controls) -> Path:
     return Path.home() / controls.default_folder
-
-
-def _carry(desk: Desk, stopped: Turn, login: Login, controls: Controls) -> tuple[str, ...]:
-    if stopped.transcript is None:
-        raise FleetviewError(f"turn {stopped.id} of {stopped.name} has no transcript to carry over")
-    if stopped.cwd and not Path(stopped.cwd).is_dir():
-        raise FleetviewError(f"the conversation's folder is gone: {stopped.cwd}")
-    for pane in desk.viewer.view.panes:
-        if pane.transcript == stopped.transcript and pane.state is not State.DEAD:
-            _bring_to_a_stop(desk, pane)
-    folder = login.folder or Path(os.environ.get(controls.folder_variable or "") or _default_folder(controls))
-    try:
-        return desk.kit.agents[stopped.agent].carry(Binding(stopped.transcript, stopped.session_id), folder)
-    except TranscriptError as error:
-        raise FleetviewError(str(error)) from error
-
-
-def _bring_to_a_stop(desk: Desk, pane: Pane) -> None:
-    """An agent that means to continue at the reset would do the task a second time."""
-    typist = Typist(desk.kit, desk.dossier(pane), pane.name)
-    reading = typist.look()
-    if pane.open_turn or (reading.activity is Activity.BUSY and pane.state is not State.EXHAUSTED):
-        raise typist.refusal("is still at work on that conversation: interrupt it first")
-    if not reading.resumes and reading.activity is not Activity.BUSY:
-        return
-    typist.interrupt()
-    deadline = time.monotonic() + _CANCEL_WAIT
-    while (reading := typist.look()).resumes or reading.activity is Activity.BUSY:
-        if not desk.rest_until(deadline):
-            raise typist.refusal("still means to continue by itself, so its conversation was not moved")

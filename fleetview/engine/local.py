@@ -15,7 +15,7 @@ from fleetview.engine.alerts import Alerts
 from fleetview.engine.conversations import Conversations
 from fleetview.engine.desk import Desk
 from fleetview.engine.explaining import explain_pane
-from fleetview.engine.fleet import FRAME
+from fleetview.engine.fleet import FRAME, Carried
 from fleetview.engine.kit import Kit
 from fleetview.engine.mirrors import Mirrors
 from fleetview.engine.sending import Request, require_taken
@@ -112,12 +112,12 @@ class LocalFleet:
         assert turn is not None, "only a command opens no turn, and none is allowed here"
         return require_taken(turn)
 
-    def carry_over(self, pane: str) -> str:
+    def carry_over(self, pane: str) -> Carried:
         with self._desk.on_duty():
-            credential = launching.carry_over(self._desk, left := self._desk.pane(pane))
+            carried = launching.carry_over(self._desk, left := self._desk.pane(pane))
             with suppress(FleetviewError):  # the work goes on, whether or not the pane that it left can be noted
                 actions.acknowledge(self._desk, left)
-            return credential
+            return carried
 
     def go_to(self, pane: str) -> Sequence[str] | None:
         self._desk.require_actions()

@@ -5,6 +5,7 @@ import pytest
 
 from fleetview.agents.base import TranscriptError
 from fleetview.agents.pi.runs import background_news
+from fleetview.agents.toolkit.copying import copy_conversation
 from fleetview.core.records import Delegation
 from fleetview.core.vocabulary import Outcome
 from tests.agents.samples import FIXTURES, last_turn, only, opened, outline, rows_of, write_rows
@@ -136,6 +137,11 @@ def test_a_header_that_names_no_possible_folder_gives_no_news(tmp_path, name):
         assert agent.follow_up(binding, news(agent_name, path)[0]) is None
 
 
+def carry(agent, binding, folder):
+    copy_conversation(move := agent.move(binding, folder))
+    return move.arguments
+
+
 def files_under(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
@@ -150,14 +156,14 @@ def test_claude_and_codex_conversations_are_carried_with_their_subagents(claude_
     for name, path in (("claude", claude_parent), ("codex", codex_parent)):
         agent, binding = opened(name, path)
         resume = ("--resume", "id") if name == "claude" else ("resume", binding.session_id)
-        assert agent.carry(binding, tmp_path / "b") == resume == agent.carry(binding, tmp_path / "b")
+        assert carry(agent, binding, tmp_path / "b") == resume == carry(agent, binding, tmp_path / "b")
     assert files_under(tmp_path / "b") == files_under(tmp_path / "a")
 
 
 def test_a_pi_conversation_is_carried_to_where_pi_looks_for_it(pi_parent, tmp_path):
     agent, binding = opened("pi", pi_parent)
     folder = tmp_path / "b/sessions" / f"-{str(tmp_path).replace('/', '-')}--"
-    assert agent.carry(binding, tmp_path / "b") == ("--session", str(folder / "parent.jsonl"))
+    assert carry(agent, binding, tmp_path / "b") == ("--session", str(folder / "parent.jsonl"))
     assert files_under(folder) == ["child.jsonl", "parent.jsonl"]
 
 
@@ -165,5 +171,5 @@ def test_a_copy_that_differs_is_refused_and_nothing_is_written(claude_parent, tm
     agent, binding = opened("claude", claude_parent)
     other = write_rows(tmp_path / "b/projects/-work/id.jsonl", [{}])
     with pytest.raises(TranscriptError, match="differs"):
-        agent.carry(binding, tmp_path / "b")
+        carry(agent, binding, tmp_path / "b")
     assert (other.read_text(), files_under(tmp_path / "b")) == ("{}\n", ["projects/-work/id.jsonl"])

@@ -103,7 +103,7 @@ def check_the_actions(fleet):
     schema, etl, checkout, search = (pane_called(fleet, name) for name in ("schema", "etl", "checkout", "search"))
     fleet.type(schema.id, "y")
     assert fleet.settle(etl.open_turn, Outcome.FAILED, "hung").forced
-    moved_to = fleet.carry_over(checkout.id)
+    moved_to = fleet.carry_over(checkout.id).credential
     fleet.release("team-a", "topped up")
     sent = fleet.send(search.id, "try that again")
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fleetview.core.errors import UsageError
 from fleetview.core.screen.reading import NearMiss
 from fleetview.core.view import Conversation, Explanation
+from fleetview.engine.fleet import Carried
 from fleetview.ui.draw.lines import text_of
 from tests.ui import sample
 
@@ -87,6 +88,6 @@ class FakeFleet:
             if self.refusal:
                 raise self.refusal
             self.orders.append((name, *arguments))
-            return "team-b"
+            return Carried("team-b", is_prompted=True)
 
         return order

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Seat
+from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Move, Seat
 from fleetview.agents.claude.binding import Sessions, config_folder
 from fleetview.agents.claude.decoder import ClaudeDecoder
+from fleetview.agents.claude.options import OPTIONS
 from fleetview.agents.claude.subagents import transcript_of_call
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
-from fleetview.agents.toolkit.copying import copy_conversation
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.journal import first_rows
 from fleetview.agents.toolkit.journal_agent import JournalAgent
@@ -46,6 +46,7 @@ class Claude(JournalAgent):
         interrupt=("\x1b",),
         command_prefixes=("/", "!"),
         steerable=True,
+        options=OPTIONS,
     )
 
     def __init__(self) -> None:
@@ -94,11 +95,10 @@ class Claude(JournalAgent):
         at = self.gists[path].at if path else None
         return Delegation(at, Subagent(subagent.id, transcript=path)) if at else None
 
-    def carry(self, binding: Binding, folder: Path) -> tuple[str, ...]:
+    def move(self, binding: Binding, folder: Path) -> Move:
         transcript = Path(binding.path)
         extras = sorted(file for file in transcript.with_suffix("").rglob("*") if file.is_file())
-        copy_conversation([transcript, *extras], transcript.parent.parent, folder / "projects")
-        return "--resume", transcript.stem
+        return Move([transcript, *extras], transcript.parent.parent, folder / "projects", ("--resume", transcript.stem))
 
 
 def _read_login(path: str) -> _Login:

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Seat, TranscriptError
+from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Move, Seat, TranscriptError
 from fleetview.agents.codex.binding import VALUED_FLAGS, Threads, home_folder
 from fleetview.agents.codex.decoder import CodexDecoder
+from fleetview.agents.codex.options import OPTIONS
 from fleetview.agents.codex.rollouts import find_rollout, related_rollouts, sessions_folder, thread_of
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
-from fleetview.agents.toolkit.copying import copy_conversation
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.journal import header_of
 from fleetview.agents.toolkit.journal_agent import JournalAgent
@@ -40,6 +40,7 @@ class Codex(JournalAgent):
         interrupt=("\x1b",),
         command_prefixes=("/", "!"),
         steerable=True,
+        options=OPTIONS,
     )
 
     def __init__(self) -> None:
@@ -78,12 +79,12 @@ class Codex(JournalAgent):
         path = known or find_rollout(binding.path, subagent.id)
         return self.gists[path].news(replace(subagent, transcript=path)) if path else None
 
-    def carry(self, binding: Binding, folder: Path) -> tuple[str, ...]:
+    def move(self, binding: Binding, folder: Path) -> Move:
         sessions, thread = sessions_folder(binding.path), thread_of(binding.path)
         if sessions is None or not thread.id:
             raise TranscriptError(f"{binding.path} is not a conversation in a Codex home")
-        copy_conversation(related_rollouts(Path(binding.path), sessions), sessions, folder / "sessions")
-        return "resume", thread.id
+        files = related_rollouts(Path(binding.path), sessions)
+        return Move(files, sessions, folder / "sessions", ("resume", thread.id))
 
 
 def _identity(login: Fields, fingerprint: Fingerprint) -> str | None:

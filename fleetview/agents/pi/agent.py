@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Seat
+from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Move, Seat
 from fleetview.agents.pi import runs
 from fleetview.agents.pi.binding import Sessions, agent_folder, folder_name
 from fleetview.agents.pi.decoder import PiDecoder
 from fleetview.agents.toolkit.accounts import folder_account, key_account, provider_key, sole
-from fleetview.agents.toolkit.copying import copy_conversation
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.journal import header_of
 from fleetview.agents.toolkit.journal_agent import JournalAgent
@@ -85,13 +84,12 @@ class Pi(JournalAgent):
         prompts = self.gists[binding.path].prompts
         return runs.foreground_news(binding.path, subagent, since=(prompts[0].at if prompts else None) or 0.0)
 
-    def carry(self, binding: Binding, folder: Path) -> tuple[str, ...]:
+    def move(self, binding: Binding, folder: Path) -> Move:
         """Pi could resume the file where it is, but then even its new conversations would stay in the old folder."""
         transcript = Path(binding.path)
         target = folder / "sessions" / folder_name(header_of(binding.path).text("cwd"))
         children = [child for child in runs.children_of(binding.path) if child.parent == transcript.parent]
-        copy_conversation([transcript, *children], transcript.parent, target)
-        return "--session", str(target / transcript.name)
+        return Move([transcript, *children], transcript.parent, target, ("--session", str(target / transcript.name)))
 
 
 AGENT = Pi

@@ -4,22 +4,38 @@ import filecmp
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from fleetview.agents.base import TranscriptError
+from fleetview.agents.base import Move, TranscriptError
 
 
-def copy_conversation(files: Iterable[Path], source: Path, target: Path) -> None:
-    """Give each file the place under `target` that it has under `source`."""
-    try:
-        pairs = [(file, target / file.relative_to(source)) for file in files]
-        missing = [(file, copy) for file, copy in pairs if _is_missing(file, copy)]
-        # The main transcript is listed first and copied last, so that it never appears without the rest.
-        for file, copy in reversed(missing):
+def copy_conversation(move: Move) -> None:
+    with _explained(move):
+        # The main transcript is copied last, so that it never appears without the rest.
+        for file, copy in reversed(missing_copies(move)):
             _copy(file, copy)
+
+
+def missing_copies(move: Move) -> list[tuple[Path, Path]]:
+    """Raises where a copy is there and differs."""
+    with _explained(move):
+        return [(file, move.place_of(file)) for file in move.files if _is_missing(file, move.place_of(file))]
+
+
+def is_in_place(move: Move) -> bool:
+    """Accounts can share their transcripts: through a link, or as keys do."""
+    with _explained(move):
+        return (copy := move.place_of(move.files[0])).exists() and copy.samefile(move.files[0])
+
+
+@contextmanager
+def _explained(move: Move) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise TranscriptError(f"cannot copy the conversation to {target}: {error}") from error
+        raise TranscriptError(f"cannot copy the conversation to {move.target}: {error}") from error
 
 
 def _is_missing(file: Path, copy: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from fleetview.core.errors import UsageError
 from fleetview.core.view import Pane
 from fleetview.core.vocabulary import State
-from fleetview.engine.fleet import Fleet
+from fleetview.engine.fleet import Carried, Fleet
 from fleetview.ui.dialogs.dialog import Button, Dialog
 from fleetview.ui.dialogs.field import Field
 from fleetview.ui.dialogs.orders import about_panes, still_there
@@ -76,7 +76,7 @@ def carry_over(session: Session) -> None:
         _start(
             session,
             lambda fleet: fleet.carry_over(pane.id),
-            lambda credential: f"{pane.name} goes on under {credential}, in a new window",
+            lambda carried: _whereabouts(pane, carried),
             lambda why: session.fail(f"Could not carry {pane.name} over: {why}"),
         )
 
@@ -93,6 +93,12 @@ def carry_over(session: Session) -> None:
     body = about_panes(panes + others, consequence + "continuation is cancelled first.")
     whole = ", or its whole incident" if others else ""
     session.dialog = Dialog(f"Carry over {names(panes)}{whole}?", body, buttons, width=86)
+
+
+def _whereabouts(pane: Pane, carried: Carried) -> str:
+    if carried.is_prompted:
+        return f"{pane.name} goes on under {carried.credential}, in a new window"
+    return f"{pane.name} is resumed under {carried.credential}, and waits for a prompt: it may lack options that it had"
 
 
 def _start(
