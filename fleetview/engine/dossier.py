@@ -68,6 +68,10 @@ class Dossier:
     def credential(self) -> str | None:
         return self.credentials.get(self.provider or "")
 
+    @property
+    def current_binding(self) -> Binding | None:
+        return self.binding if self.is_bound else None
+
 
 @dataclass(frozen=True, slots=True)
 class Delivery:

@@ -87,8 +87,7 @@ def _note(one: Watched, record: Record, now: float) -> None:
 
 
 def blank_turn(one: Watched) -> Turn:
-    dossier = one.dossier
-    binding = dossier.binding if dossier.is_bound else None
+    dossier, binding = one.dossier, one.dossier.current_binding
     return Turn(
         id="",
         pane=dossier.pane,
@@ -105,7 +104,7 @@ def blank_turn(one: Watched) -> Turn:
 
 def judge(one: Watched, docket: Docket, timers: Timers, now: float) -> Pane:
     dossier, listed, before, latest = one.dossier, one.listed, one.pane, docket.latest
-    sight, binding = sight_of(one, now), dossier.binding if dossier.is_bound else None
+    sight, binding = sight_of(one, now), dossier.current_binding
     verdict = decide(docket, dossier.memory, sight, timers)
     still_open = [turn.id for turn in (*docket.open_turns, latest) if turn and turn.is_open]
     return Pane(
@@ -162,8 +161,8 @@ def _recent(marks: tuple[TurnMark, ...], docket: Docket) -> tuple[TurnMark, ...]
 
 def _binding_note(one: Watched) -> str:
     dossier = one.dossier
-    if dossier.is_bound and dossier.binding:
-        return f"bound: {dossier.binding.evidence}" if dossier.binding.evidence else "bound"
+    if binding := dossier.current_binding:
+        return f"bound: {binding.evidence}" if binding.evidence else "bound"
     return f"unbound: {dossier.why_unbound}" if dossier.why_unbound else "unbound"
 
 

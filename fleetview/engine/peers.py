@@ -13,8 +13,7 @@ from fleetview.engine.dossier import Watched
 def seat_of(one: Watched, lately_dead: bool = False) -> Seat | None:
     if one.process is None or (one.life is Life.GONE and not lately_dead):
         return None
-    dossier = one.dossier
-    binding = dossier.binding if dossier.is_bound else None
+    dossier, binding = one.dossier, one.dossier.current_binding
     return Seat(dossier.pane, one.process, one.title, one.rows, one.reading or Reading(), binding, dossier.prompted_at)
 
 
