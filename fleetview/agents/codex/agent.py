@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Move, Seat, TranscriptError
-from fleetview.agents.codex.binding import VALUED_FLAGS, Threads, home_folder
+from fleetview.agents.codex.binding import Threads, home_folder
 from fleetview.agents.codex.decoder import CodexDecoder
-from fleetview.agents.codex.options import OPTIONS
+from fleetview.agents.codex.options import OPTIONS, VALUED_FLAGS
 from fleetview.agents.codex.rollouts import find_rollout, related_rollouts, sessions_folder, thread_of
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
 from fleetview.agents.toolkit.fields import Fields

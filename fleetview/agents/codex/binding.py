@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fleetview.agents.base import Binding, Link, Seat
 from fleetview.agents.codex.daemon import Daemons, TuiLogs
+from fleetview.agents.codex.options import VALUED_FLAGS
 from fleetview.agents.codex.rollouts import Thread, born_at, day_folders, is_rollout, rollouts_of, thread_of
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.gist import Gist, Gists
@@ -17,9 +18,6 @@ from fleetview.agents.toolkit.memo import Recent
 from fleetview.agents.toolkit.programs import Command, Workers
 from fleetview.core.vocabulary import ProcessId
 from fleetview.host.processes import Incarnation, Process
-
-VALUED_FLAGS = {"-c", "--config", "-m", "--model", "-p", "--profile", "-s", "--sandbox", "-a", "--ask-for-approval"}
-VALUED_FLAGS |= {"-C", "--cd", "-i", "--image", "--add-dir", "--enable", "--disable", "--remote", "--local-provider"}
 
 _TRUSTED_SECONDS = 10  # how long a link is reused while the screen shows the same turn in the same state
 _ID_IN_TITLE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{5}")  # if the user's settings put it there

@@ -10,3 +10,5 @@ OPTIONS = Options.named(
     valued="-a --ask-for-approval --add-dir -c --config --disable --enable -m --model -p --profile -s --sandbox",
     left="--all -C --cd -i --image --last --worktree",
 )
+# All that take a value, whether they are carried over or not.
+VALUED_FLAGS = OPTIONS.valued | {"-C", "--cd", "-i", "--image", "--local-provider", "--remote"}
