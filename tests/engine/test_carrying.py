@@ -29,6 +29,14 @@ def end(pid):
     wait_for(lambda: not ((process := Process.find(pid)) and process.is_alive()))
 
 
+def stop(sim, fleetview, tag="late-limit", accounts="abc", **options):
+    name_accounts(sim, fleetview, "claude", accounts)
+    pane = sim.start("claude", "old", **options)
+    sim.tmux("set-option", "-p", "-t", pane, "remain-on-exit", "on")
+    fleetview("send", pane, f"migrate #{tag}", "--wait")
+    return pane
+
+
 def carry(tmux, pane):
     with closing(LocalFleet(Server(tmux.socket), load_settings())) as fleet:
         return fleet.carry_over(pane)
@@ -72,9 +80,7 @@ def test_the_console_carries_a_conversation_to_a_new_window_after_cancelling_its
 @pytest.fixture
 def stranded(sim, fleetview):
     """The pane of a stopped conversation, and two accounts that could take it."""
-    name_accounts(sim, fleetview, "claude", "abc")
-    pane = sim.start("claude", "old")
-    fleetview("send", "old", "migrate #late-limit", "--wait")
+    pane = stop(sim, fleetview)
     fleetview.until("old", state="exhausted")
     return pane
 
@@ -113,14 +119,6 @@ def test_an_incident_that_is_carried_at_once_spreads_evenly(sim, tmux, fleetview
 
     with ThreadPoolExecutor(len(panes)) as pool:
         assert Counter(pool.map(lambda pane: carry(tmux, pane).credential, panes)) == {"claude-b": 2, "claude-c": 2}
-
-
-def stop(sim, fleetview, tag="late-limit", accounts="abc", **options):
-    name_accounts(sim, fleetview, "claude", accounts)
-    pane = sim.start("claude", "old", **options)
-    sim.tmux("set-option", "-p", "-t", pane, "remain-on-exit", "on")
-    fleetview("send", pane, f"migrate #{tag}", "--wait")
-    return pane
 
 
 def arguments_of(sim, fleetview, name):
