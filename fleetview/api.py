@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-from fleetview.core.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
+from fleetview.core.model.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
 from fleetview.engine import dispatch, placement
 from fleetview.engine.desk import Desk
 from fleetview.engine.exporting import export_event, export_status, export_turn
 from fleetview.engine.kit import Kit
 from fleetview.engine.objects import Credential, Event, Pane, Status, Subagent, Turn
 from fleetview.engine.sending import Request, require_taken
-from fleetview.engine.settings import load_settings
 from fleetview.engine.stream import follow_events
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import load_settings
 
 __all__ = [
     "Credential",

@@ -6,9 +6,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar
 
-from fleetview.core.records import Delegation, Record
-from fleetview.core.screen.reading import Reading
-from fleetview.core.vocabulary import Activity, ProcessId, Subagent
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.records import Record, SubagentUpdate
+from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 
 Cursor = dict[str, Any]
@@ -24,7 +26,7 @@ class Mode(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Binding:
+class TranscriptRef:
     """A conversation on disk. `session_id` picks it out where one file holds many."""
 
     path: str
@@ -33,23 +35,23 @@ class Binding:
 
 
 @dataclass(frozen=True, slots=True)
-class Seat:
+class BindRequest:
     """An agent's process in its pane, with what is known of it so far."""
 
     pane: str
     process: Process
     title: str
     rows: tuple[str, ...]
-    reading: Reading
-    binding: Binding | None
+    reading: ParsedScreen
+    binding: TranscriptRef | None
     prompted_at: float | None = None  # when the watcher last saw this pane start work or show a new prompt
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class BindResult:
     """What an agent's own files and descriptors say about a seat."""
 
-    binding: Binding | None = None
+    binding: TranscriptRef | None = None
     why_unbound: str = ""
     runner: ProcessId | None = None  # the process that runs the turns, where that is not the pane's
     activity: Activity = Activity.UNKNOWN  # from the CLI's own status file
@@ -115,7 +117,7 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
-class Controls:
+class CliSpec:
     """How a CLI is started and typed into. Keys are written as the bytes that a terminal sends for them."""
 
     program: str = ""
@@ -138,15 +140,15 @@ class Agent:
     """One agent CLI. An instance may cache, and is used by one thread."""
 
     name: ClassVar[str]
-    controls: ClassVar[Controls] = Controls()
+    spec: ClassVar[CliSpec] = CliSpec()
 
     def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
         """Whether a program is this CLI running a conversation, rather than a helper, a server or a login."""
         return None
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         """Bind a seat on evidence that excludes `others`, the other panes of this CLI. Called often: be cheap."""
-        return Link()
+        return BindResult()
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         """The credential in use, from the agent's own environment."""
@@ -156,34 +158,34 @@ class Agent:
         """Whether a saved file is a transcript of this CLI."""
         return False
 
-    def bind_file(self, path: str) -> Binding:
+    def bind_file(self, path: str) -> TranscriptRef:
         """The conversation in a file that a user named."""
-        return Binding(path, evidence="named by the user")
+        return TranscriptRef(path, evidence="named by the user")
 
-    def stamp(self, binding: Binding) -> Hashable:
+    def change_token(self, binding: TranscriptRef) -> Hashable:
         """A cheap value that differs whenever `read` may have something new."""
         return None
 
-    def read(self, binding: Binding, cursor: Cursor | None, budget: int) -> Batch:
+    def read(self, binding: TranscriptRef, cursor: Cursor | None, budget: int) -> Batch:
         """The records after `cursor`, from about `budget` bytes. With no cursor, start at the last turn."""
         raise TranscriptError(f"{self.name} has no transcript format")
 
-    def beginning(self, binding: Binding) -> Cursor:
+    def beginning(self, binding: TranscriptRef) -> Cursor:
         """The cursor from which `read` gives the whole conversation."""
         return {}
 
-    def page(self, binding: Binding, before: Cursor | None) -> Page:
+    def page(self, binding: TranscriptRef, before: Cursor | None) -> Page:
         """A few turns for the formatted view: the last ones, or those before an earlier page."""
         raise TranscriptError(f"{self.name} has no transcript format")
 
-    def excerpt(self, binding: Binding) -> tuple[str, str] | None:
+    def excerpt(self, binding: TranscriptRef) -> tuple[str, str] | None:
         """The last turn in the CLI's own format, for a bug report: a file's suffix, and its text."""
         return None
 
-    def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
+    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         """What a running subagent's own records say: its end, or when it last made progress."""
         return None
 
-    def move(self, binding: Binding, folder: Path) -> Move:
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
         """What it takes to resume a conversation, subagents included, under another config folder."""
         raise TranscriptError(f"a {self.name} conversation cannot be moved to another account")

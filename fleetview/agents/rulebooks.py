@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 
 import msgspec
 
-from fleetview.core.errors import UsageError
+from fleetview.core.model.errors import UsageError
 from fleetview.core.screen.patterns import Shape, Words
 from fleetview.core.screen.rules import Frame, Layout, Mark, Region, Rule, Rulebook
 

@@ -4,7 +4,7 @@ import click
 
 from fleetview.cli.invocation import Duration, Invocation, json_option
 from fleetview.cli.output import clock, say, say_json
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
 from fleetview.engine import actions
 from fleetview.engine.exporting import export_credential, export_turn
 

@@ -9,13 +9,13 @@ from typing import Literal
 
 from fleetview.cli.invocation import Invocation
 from fleetview.cli.output import say
-from fleetview.core.errors import LedgerError, UsageError
-from fleetview.core.view import FleetView, Pane
-from fleetview.core.vocabulary import State, Witness
+from fleetview.core.model.enums import State, Witness
+from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.model.view import FleetView, Pane
 from fleetview.engine.desk import Desk
-from fleetview.engine.log import log_path
-from fleetview.engine.settings import ledger_path, settings_folder
 from fleetview.host.tmux import INSTALL_HINT, TIMEOUT
+from fleetview.settings.log import log_path
+from fleetview.settings.paths import ledger_path, settings_folder
 
 Finding = tuple[Literal["ok", "note", "FAIL"], str]
 

@@ -12,11 +12,11 @@ import click
 
 from fleetview.cli.invocation import Invocation
 from fleetview.cli.output import tell
-from fleetview.core.errors import TmuxError, UsageError
+from fleetview.core.model.errors import TmuxError, UsageError
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
-from fleetview.engine.log import keep_log
 from fleetview.host.tmux import INSTALL_HINT
+from fleetview.settings.log import keep_log
 
 
 def _require_tmux() -> None:

@@ -10,9 +10,9 @@ import click
 
 from fleetview.cli.invocation import Duration, Invocation, json_option, timeout_option
 from fleetview.cli.output import say, say_json, tell
-from fleetview.core.errors import FleetviewError, UsageError
-from fleetview.core.turn import Turn
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.errors import FleetviewError, UsageError
+from fleetview.core.model.turn import Turn
 from fleetview.engine import dispatch, launching, placement
 from fleetview.engine.bank import describe
 from fleetview.engine.desk import Desk

@@ -12,8 +12,8 @@ from click.shell_completion import get_completion_class
 from fleetview.cli.checkup import check_up
 from fleetview.cli.invocation import Invocation, json_option
 from fleetview.cli.output import say, say_json, say_table, tell
-from fleetview.core.view import Explanation
-from fleetview.core.wording import one_line
+from fleetview.core.model.view import Explanation
+from fleetview.core.text.format import one_line
 from fleetview.engine import cases, objects, scoring
 from fleetview.engine.explaining import Case, explain_pane
 from fleetview.engine.exporting import export_explanation, timestamp

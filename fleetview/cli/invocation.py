@@ -10,13 +10,13 @@ import click
 from msgspec.structs import replace
 
 from fleetview.cli.output import tell
-from fleetview.core.errors import UsageError
-from fleetview.core.wording import parse_duration
+from fleetview.core.model.errors import UsageError
+from fleetview.core.text.format import parse_duration
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
-from fleetview.engine.log import keep_log
-from fleetview.engine.settings import Settings, load_settings
 from fleetview.host.tmux import Server
+from fleetview.settings.log import keep_log
+from fleetview.settings.schema import Settings, load_settings
 
 
 @dataclass

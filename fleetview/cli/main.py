@@ -9,7 +9,7 @@ import click
 from fleetview.cli import acting, drawing, driving, examining, reporting
 from fleetview.cli.invocation import Invocation
 from fleetview.cli.output import tell
-from fleetview.core.errors import FleetviewError
+from fleetview.core.model.errors import FleetviewError
 from fleetview.host.tmux import Server
 
 _EXAMPLES = """\b

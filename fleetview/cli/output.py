@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from fleetview.core.wording import one_line, printable
+from fleetview.core.text.format import one_line, printable
 
 
 def say(text: str) -> None:

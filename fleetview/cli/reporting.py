@@ -8,10 +8,10 @@ import click
 
 from fleetview.cli.invocation import Invocation, json_option
 from fleetview.cli.output import clock, say, say_json, say_table, tell
-from fleetview.core.turn import Turn
-from fleetview.core.view import Credential, Event, FleetView, Pane
-from fleetview.core.vocabulary import State
-from fleetview.core.wording import duration, one_line
+from fleetview.core.model.enums import State
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Credential, Event, FleetView, Pane
+from fleetview.core.text.format import duration, one_line
 from fleetview.engine.exporting import export_credential, export_event, export_status, export_turn
 from fleetview.engine.stream import follow_events
 

@@ -2,10 +2,10 @@
 
 from enum import Enum, auto
 
-from fleetview.core.likeness import same_text
-from fleetview.core.records import Prompt, Record, ToolCall
-from fleetview.core.turn import Phase, Turn
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.records import Prompt, Record, ToolCall
+from fleetview.core.model.turn import Phase, Turn
+from fleetview.core.text.match import same_text
 
 NUDGE = "Your step budget is nearly spent. Start nothing new: wind down now, and report what you have."
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from fleetview.core.lifecycle import Signal
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import EventType
 from fleetview.core.settlement import Grounds, apply
-from fleetview.core.turn import Turn
-from fleetview.core.view import EventType
 
 
 class Register(Protocol):

@@ -6,12 +6,13 @@ Scrolling back, rewinding and resuming all bring an old limit to the bottom of t
 from zlib import crc32
 
 from fleetview.core.docket import Docket
-from fleetview.core.likeness import letters, same_message, shows
+from fleetview.core.model.enums import Cause, Outcome, Witness
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Fault
 from fleetview.core.prompts import has_new_prompt, newest_prompt
-from fleetview.core.screen.reading import Reading
 from fleetview.core.sight import Memory, Sight, Transcript
-from fleetview.core.turn import Turn
-from fleetview.core.vocabulary import Cause, Fault, Outcome, Witness
+from fleetview.core.text.match import letters, same_message, screen_matches
 
 _EARLIER = "it belongs to an earlier turn"
 _FAILURES_KEPT = 16
@@ -33,7 +34,7 @@ def _mark(prompt: str) -> int:
     return crc32(letters(prompt[:400])[:_OPENING].encode(errors="replace"))
 
 
-def doubt(fault: Fault, memory: Memory, docket: Docket, sight: Sight, reading: Reading) -> str:
+def doubt(fault: Fault, memory: Memory, docket: Docket, sight: Sight, reading: ParsedScreen) -> str:
     """The reason, or nothing if it is to be believed."""
     latest, prompt = docket.latest, newest_prompt(reading)
     is_new_prompt = has_new_prompt(memory, reading)
@@ -46,17 +47,17 @@ def doubt(fault: Fault, memory: Memory, docket: Docket, sight: Sight, reading: R
         return ""
     if latest.is_open:
         # Interrupted before its first word, a prompt goes back into the input box and leaves the screen as it was.
-        is_taken_back = bool(reading.draft) and not latest.steps and shows(reading.draft, latest.prompt)
-        is_earlier = _mark(prompt) in memory.failed_prompts and not shows(prompt, latest.prompt)
+        is_taken_back = bool(reading.draft) and not latest.steps and screen_matches(reading.draft, latest.prompt)
+        is_earlier = _mark(prompt) in memory.failed_prompts and not screen_matches(prompt, latest.prompt)
         return _EARLIER if is_taken_back or is_earlier else ""
-    may_be_its_own = not is_new_prompt or shows(prompt, latest.prompt) or fault.cause is Cause.SPENT
+    may_be_its_own = not is_new_prompt or screen_matches(prompt, latest.prompt) or fault.cause is Cause.SPENT
     if latest.key and docket.place.inherited and may_be_its_own:
         return "it is older than the agent's process"
     if any(same_message(earlier, latest.prompt) for earlier in reading.prompts[:-1]):
         return ""
     if _mark(prompt) in memory.failed_prompts and (latest.fault is None or not same_message(prompt, latest.prompt)):
         return _EARLIER
-    is_refusal = fault.cause is not Cause.SPENT and bool(prompt) and not shows(prompt, latest.prompt)
+    is_refusal = fault.cause is not Cause.SPENT and bool(prompt) and not screen_matches(prompt, latest.prompt)
     if sight.transcript is Transcript.BOUND and _was_answered(latest) and not is_refusal:
         return "the transcript's last turn has its answer"
     return ""

@@ -6,11 +6,24 @@ from dataclasses import dataclass, replace
 from fleetview.core.budget import is_nudge
 from fleetview.core.docket import Docket
 from fleetview.core.lifecycle import Signal
-from fleetview.core.likeness import same_text, shows
-from fleetview.core.records import Aside, Delegation, Ending, Meters, Prompt, Record, Stop, Text, ToolCall, Wake
+from fleetview.core.model.enums import Cause, Outcome, Witness
+from fleetview.core.model.records import (
+    AutoResume,
+    Ending,
+    Gap,
+    Meters,
+    Note,
+    Prompt,
+    Record,
+    Stop,
+    SubagentUpdate,
+    Text,
+    ToolCall,
+)
+from fleetview.core.model.turn import Phase, Turn, TurnProgress
+from fleetview.core.model.values import Fault
 from fleetview.core.settlement import Grounds
-from fleetview.core.turn import Phase, Turn, Work
-from fleetview.core.vocabulary import Cause, Fault, Outcome, Witness
+from fleetview.core.text.match import same_text, screen_matches
 from fleetview.core.work import Output, goes_on, replacing_subagent, with_late_record, with_output, with_subagent
 
 # A screen is looked at a little after its transcript is written, and a busy pane may hold a prompt back for a while.
@@ -27,15 +40,15 @@ class Fold:
 
     def feed(self, records: Iterable[Record]) -> None:
         for record in records:
-            if not isinstance(record, Aside | Meters):
+            if not isinstance(record, Note | Meters | Gap):
                 self._take(record)
 
-    def _take(self, record: Prompt | Wake | Output | Stop | Delegation) -> None:
+    def _take(self, record: Prompt | AutoResume | Output | Stop | SubagentUpdate) -> None:
         if isinstance(record, Prompt):
             self._prompt(record)
-        elif isinstance(record, Wake):
+        elif isinstance(record, AutoResume):
             self._wake(record)
-        elif isinstance(record, Delegation):
+        elif isinstance(record, SubagentUpdate):
             self._delegation(record)
         elif turn := self.docket.current:
             self._date(record.at)
@@ -65,7 +78,7 @@ class Fold:
         if turn.is_open:
             self.docket.put(replace(turn, steers=turn.steers + 1))
 
-    def _wake(self, wake: Wake) -> None:
+    def _wake(self, wake: AutoResume) -> None:
         awaiting = ((turn, child) for turn in self.docket.open_turns for child in turn.subagents if child.awaited)
         turn, child = next((pair for pair in awaiting if pair[1].id == wake.subagent), (None, None))
         if turn is None or child is None:
@@ -107,7 +120,9 @@ class Fold:
         if not is_ours:
             docket.borrowed = known
         elif known.is_open:
-            afresh = replace(known, work=Work(nudged=known.work.nudged), steps=0, tokens=0, steers=0, subagents=())
+            afresh = replace(
+                known, work=TurnProgress(nudged=known.work.nudged), steps=0, tokens=0, steers=0, subagents=()
+            )
             self._signal(afresh, Signal.PROGRESSED, at)
 
     def _leave(self, at: float | None, unless: Turn | None = None, process_changed: bool = False) -> None:
@@ -134,16 +149,16 @@ class Fold:
                 continue
             is_timely = at is None or turn.started_at - _ADOPTION_WINDOW <= at <= (turn.settled_at or self.now) + 2
             if turn.sent:
-                is_it = same_text(turn.prompt, prompt) or (turn.is_open and shows(prompt, turn.prompt))
+                is_it = same_text(turn.prompt, prompt) or (turn.is_open and screen_matches(prompt, turn.prompt))
                 if is_it and (at is None or at >= turn.started_at - 1):
                     return turn
-            elif is_timely and (not turn.prompt or shows(turn.prompt, prompt) or turn.is_open):
+            elif is_timely and (not turn.prompt or screen_matches(turn.prompt, prompt) or turn.is_open):
                 return turn
         return None
 
     def _adopt(self, turn: Turn, key: str, at: float | None, prompt: str) -> Turn:
         blank = self.docket.blank
-        turn = replace(turn, key=key, transcript=blank.transcript, session_id=blank.session_id, work=Work())
+        turn = replace(turn, key=key, transcript=blank.transcript, session_id=blank.session_id, work=TurnProgress())
         if not turn.sent:
             turn = replace(turn, prompt=prompt, started_at=min(turn.started_at, at or self.now))
         if turn.is_open:
@@ -172,7 +187,7 @@ class Fold:
         if stop.ending is Ending.FINISHED and turn.awaits_subagents:
             self._signal(turn, Signal.DEFERRED, stop.at)
         else:
-            self._signal(turn, Signal.STOPPED if stop.firm else Signal.PAUSED, stop.at)
+            self._signal(turn, Signal.STOPPED if stop.final else Signal.PAUSED, stop.at)
 
     def _late_stop(self, turn: Turn, stop: Stop) -> None:
         """The outcome stands, but an account that has run out has run out all the same."""
@@ -181,7 +196,7 @@ class Fold:
             turn = self.docket.put(replace(turn, fault=stop.fault))
             self.docket.late_faults.append(replace(turn, settled_at=stop.at or self.now, tokens=0))
 
-    def _delegation(self, news: Delegation) -> None:
+    def _delegation(self, news: SubagentUpdate) -> None:
         parents = (
             turn for turn in self.docket.turns.values() for child in turn.subagents if child.id == news.subagent.id
         )

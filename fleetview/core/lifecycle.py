@@ -12,7 +12,7 @@ Why it looks as it does:
 
 from enum import Enum, auto
 
-from fleetview.core.turn import Phase
+from fleetview.core.model.turn import Phase
 
 
 class Signal(Enum):

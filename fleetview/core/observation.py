@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from fleetview.core.docket import Docket
 from fleetview.core.doubts import doubt, remember_failures
-from fleetview.core.likeness import letters
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.values import Fault
 from fleetview.core.prompts import account_for_prompt, has_new_prompt
-from fleetview.core.screen.reading import Reading
 from fleetview.core.sight import Memory, Sight, Sighting
-from fleetview.core.vocabulary import Activity, Fault
+from fleetview.core.text.match import letters
 
 _DIGITS = str.maketrans("", "", "0123456789")
 
@@ -29,7 +30,7 @@ def observe(memory: Memory, docket: Docket, sight: Sight, interpret: Callable[[F
     memory.size = sight.size if reading.activity is not Activity.UNKNOWN else memory.size
 
 
-def _watch_motion(memory: Memory, sight: Sight, reading: Reading) -> None:
+def _watch_motion(memory: Memory, sight: Sight, reading: ParsedScreen) -> None:
     if not memory.looked:
         memory.progress_at = memory.progress_at or sight.now
     elif reading.progress != memory.progress:
@@ -43,7 +44,7 @@ def _watch_motion(memory: Memory, sight: Sight, reading: Reading) -> None:
 
 
 def _watch_notice(
-    memory: Memory, docket: Docket, sight: Sight, reading: Reading, interpret: Callable[[Fault, float], Fault]
+    memory: Memory, docket: Docket, sight: Sight, reading: ParsedScreen, interpret: Callable[[Fault, float], Fault]
 ) -> None:
     fault, notice = reading.fault, memory.notice
     if fault is None:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from fleetview.core.docket import Docket
-from fleetview.core.likeness import shows
+from fleetview.core.model.enums import Activity, Cause, Outcome, Witness
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.prompts import account_for_prompt, follows_known_prompt, has_new_prompt, newest_prompt
-from fleetview.core.screen.reading import Reading
 from fleetview.core.sight import Life, Memory, Sight, Sighting, Transcript
-from fleetview.core.turn import Phase, Turn
-from fleetview.core.vocabulary import Activity, Cause, Outcome, Witness
+from fleetview.core.text.match import screen_matches
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Opening:
     docket: Docket
     memory: Memory
     sight: Sight
-    reading: Reading
+    reading: ParsedScreen
 
     def open_if_due(self) -> None:
         docket, memory, reading = self.docket, self.memory, self.reading
@@ -34,7 +34,7 @@ class Opening:
         if notice := memory.notice:
             return notice.is_confirmed(sight) and not (latest and self._is_accounted_for(notice, latest))
         if sight.transcript is Transcript.BOUND:
-            if latest and shows(newest_prompt(reading), latest.prompt):
+            if latest and screen_matches(newest_prompt(reading), latest.prompt):
                 account_for_prompt(memory, reading)
             return False
         if sight.life is Life.GONE:
@@ -59,7 +59,7 @@ class Opening:
             return False
         is_recorded = self.sight.transcript is Transcript.BOUND and latest.key is not None
         has_same_cause = latest.fault is not None and latest.fault.cause is cause
-        is_its_prompt = is_recorded and (has_same_cause or shows(newest_prompt(reading), latest.prompt))
+        is_its_prompt = is_recorded and (has_same_cause or screen_matches(newest_prompt(reading), latest.prompt))
         if has_new_prompt(self.memory, reading) and not is_its_prompt:
             return False
         if latest.is_open or has_same_cause or (latest.forced and notice.since <= (latest.settled_at or 0)):

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from fleetview.core.budget import is_overspent
 from fleetview.core.docket import Docket
 from fleetview.core.lifecycle import Signal
-from fleetview.core.likeness import same_message, shows
+from fleetview.core.model.enums import Activity, Outcome, Witness
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.records import Ending, Stop
+from fleetview.core.model.turn import Phase, Turn, TurnProgress
 from fleetview.core.opening import Opening
 from fleetview.core.prompts import account_for_prompt, follows_known_prompt, has_new_prompt, newest_prompt
-from fleetview.core.records import Ending, Stop
-from fleetview.core.screen.reading import Reading
 from fleetview.core.settlement import Grounds
 from fleetview.core.sight import SECOND_LOOK, STILL, Life, Memory, Sight, Timers, Transcript
-from fleetview.core.turn import Phase, Turn, Work
-from fleetview.core.vocabulary import Activity, Outcome, Witness
+from fleetview.core.text.match import same_message, screen_matches
 from fleetview.core.work import replacing_subagent
 
 
@@ -79,7 +79,7 @@ class Recheck:
     def _is_confirmed(self) -> bool:
         return self.memory.notice is not None and self.memory.notice.is_confirmed(self.sight)
 
-    def _leave_behind(self, turn: Turn, reading: Reading) -> None:
+    def _leave_behind(self, turn: Turn, reading: ParsedScreen) -> None:
         """A later prompt is on the screen, so what stands below it is not this turn's."""
         if (
             turn.key
@@ -89,11 +89,11 @@ class Recheck:
         ):
             return
         if reading.earlier_reply and same_message(reading.prompts[-2], self.memory.prompt):
-            self._settle_by_reply(turn, Reading(reply=reading.earlier_reply))
+            self._settle_by_reply(turn, ParsedScreen(reply=reading.earlier_reply))
         else:
             self._signal(turn, Signal.SUPERSEDED, Witness.SCREEN)
 
-    def _look_for_receipt(self, turn: Turn, reading: Reading) -> None:
+    def _look_for_receipt(self, turn: Turn, reading: ParsedScreen) -> None:
         """A bound transcript gives the receipt itself, unless the CLI refuses the prompt without recording it."""
         memory, sight = self.memory, self.sight
         has_moved = sight.transcript is Transcript.NONE and memory.progress_at > turn.started_at
@@ -108,7 +108,7 @@ class Recheck:
                 self._signal(replace(turn, source=Witness.SCREEN), Signal.PROGRESSED, Witness.SCREEN), reading
             )
 
-    def _judge_by_screen(self, turn: Turn, reading: Reading) -> None:
+    def _judge_by_screen(self, turn: Turn, reading: ParsedScreen) -> None:
         self.memory.at_work = self.sight.activity is not Activity.READY
         is_scraped = turn.key is None or self.sight.transcript is not Transcript.BOUND
         if not turn.prompt and turn.key is None and has_new_prompt(self.memory, reading):
@@ -134,23 +134,23 @@ class Recheck:
     def _has_notice(self) -> bool:
         return self.memory.notice is not None and not self.memory.notice.dismissed
 
-    def _patience(self, reading: Reading) -> float:
+    def _patience(self, reading: ParsedScreen) -> float:
         if self.sight.transcript is not Transcript.NONE:
             return self.timers.grace
         return SECOND_LOOK if reading.ending else STILL
 
-    def _was_cancelled(self, turn: Turn, reading: Reading) -> bool:
+    def _was_cancelled(self, turn: Turn, reading: ParsedScreen) -> bool:
         """Interrupted before its first token, a CLI may record nothing and put the prompt back in the input box."""
-        is_back = bool(reading.draft) and not turn.steps and shows(reading.draft, turn.prompt)
+        is_back = bool(reading.draft) and not turn.steps and screen_matches(reading.draft, turn.prompt)
         return is_back or reading.ending is Ending.INTERRUPTED
 
     def _with_scraped_partial(self, turn: Turn) -> Turn:
         reply = self.sight.reading.reply if self.sight.reading else None
         if turn.key or not reply or turn.phase is Phase.SENT:
             return turn
-        return replace(turn, work=Work(spoken=reply, scraped=True))
+        return replace(turn, work=TurnProgress(spoken=reply, scraped=True))
 
-    def _fail_by_notice(self, turn: Turn, reading: Reading) -> None:
+    def _fail_by_notice(self, turn: Turn, reading: ParsedScreen) -> None:
         notice = self.memory.notice
         assert notice is not None
         account_for_prompt(self.memory, reading)
@@ -158,11 +158,11 @@ class Recheck:
         self.docket.place.inherited = False
         self.docket.signal(turn, Signal.NOTICED, Grounds(notice.since, Witness.SCREEN, notice.fault, pane_text))
 
-    def _settle_by_reply(self, turn: Turn, reading: Reading) -> None:
+    def _settle_by_reply(self, turn: Turn, reading: ParsedScreen) -> None:
         reply = reading.reply or ""
         stop = Stop(
             self.memory.rest_since or self.sight.now,
             Ending.CUT_OFF if reading.ending is Ending.CUT_OFF else Ending.FINISHED,
         )
-        work = Work(spoken=reply, message=reply, is_answer=True, scraped=True, stop=stop)
+        work = TurnProgress(spoken=reply, message=reply, is_answer=True, scraped=True, stop=stop)
         self._signal(replace(turn, work=work), Signal.STOPPED, Witness.SCREEN)

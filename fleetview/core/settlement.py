@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 from fleetview.core.lifecycle import Close, Signal, transition
-from fleetview.core.records import Ending
-from fleetview.core.turn import Order, Phase, Turn, Work
-from fleetview.core.vocabulary import Cause, Fault, Outcome, Witness
+from fleetview.core.model.enums import Cause, Outcome, Witness
+from fleetview.core.model.records import Ending
+from fleetview.core.model.turn import ForcedBy, Phase, Turn, TurnProgress
+from fleetview.core.model.values import Fault
 
 PARTIAL_LENGTH = 4000
 
@@ -19,7 +20,7 @@ class Grounds:
     fault: Fault | None = None
     pane_text: str = ""  # stands in for the partial of a failure that left no reply
     exit_status: str | None = None
-    order: Order | None = None
+    order: ForcedBy | None = None
     ordered: Outcome = Outcome.FAILED
 
 
@@ -33,7 +34,7 @@ def apply(turn: Turn, signal: Signal, grounds: Grounds) -> Turn:
         closed = replace(closed, diagnostics=(*closed.diagnostics, "PROMPT_NOT_TAKEN"))
     if not closed.answer:
         closed = replace(closed, partial=cut_partial(turn.work.spoken or grounds.pane_text, turn.transcript))
-    return replace(closed, work=Work(step_id=turn.work.step_id, step_tokens=turn.work.step_tokens))
+    return replace(closed, work=TurnProgress(step_id=turn.work.step_id, step_tokens=turn.work.step_tokens))
 
 
 def cut_partial(text: str, transcript: str | None) -> str | None:
@@ -100,7 +101,7 @@ def _failed(turn: Turn, fault: Fault | None) -> Turn:
 
 def _by_order(turn: Turn, grounds: Grounds) -> Turn:
     assert grounds.order is not None
-    turn = replace(turn, outcome=grounds.ordered, order=grounds.order)
+    turn = replace(turn, outcome=grounds.ordered, forced_by=grounds.order)
     if grounds.ordered is Outcome.COMPLETED:
         return replace(turn, answer=turn.work.message if turn.work.is_answer and turn.work.stop else "")
     return replace(turn, error=grounds.order.reason or f"settled as failed by {grounds.order.by}")

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from fleetview.core.screen.reading import Reading
-from fleetview.core.vocabulary import Activity, Cause, Fault
+from fleetview.core.model.enums import Activity, Cause
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.values import Fault
 
 SECOND_LOOK = 0.25  # a capture can catch a half-drawn frame
 STILL = 1.0  # a CLI looks idle for an instant between two steps, and writes its transcript after its screen
@@ -33,7 +34,7 @@ class Timers:
 @dataclass(frozen=True, slots=True)
 class Sight:
     now: float
-    reading: Reading | None = None  # None when there is no news of the screen
+    reading: ParsedScreen | None = None  # None when there is no news of the screen
     rows: tuple[str, ...] = ()
     size: tuple[int, int] = (0, 0)
     looked: bool = True  # the screen was captured in this pass

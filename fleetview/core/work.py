@@ -2,12 +2,13 @@
 
 from dataclasses import fields, replace
 
-from fleetview.core.likeness import same_message
-from fleetview.core.records import Ending, Step, Stop, Text, ToolCall, ToolResult
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.records import Ending, Step, Stop, Text, ToolCall, ToolResult
+from fleetview.core.model.turn import Turn, TurnProgress
+from fleetview.core.model.values import Subagent
 from fleetview.core.settlement import PARTIAL_LENGTH, cut_partial
-from fleetview.core.turn import Turn, Work
-from fleetview.core.vocabulary import Outcome, Subagent
-from fleetview.core.wording import one_line
+from fleetview.core.text.format import one_line
+from fleetview.core.text.match import same_message
 
 Output = Step | Text | ToolCall | ToolResult
 
@@ -33,7 +34,7 @@ def goes_on(turn: Turn, record: Output) -> bool:
     return isinstance(record, Text | ToolCall) or (isinstance(record, Step) and record.id != turn.work.step_id)
 
 
-def _with_step(turn: Turn, work: Work, step: Step) -> Turn:
+def _with_step(turn: Turn, work: TurnProgress, step: Step) -> Turn:
     is_new = step.id != work.step_id
     return replace(
         turn,
@@ -45,7 +46,7 @@ def _with_step(turn: Turn, work: Work, step: Step) -> Turn:
     )
 
 
-def _with_text(work: Work, text: Text) -> Work:
+def _with_text(work: TurnProgress, text: Text) -> TurnProgress:
     if not text.text.strip():
         return work
     if work.is_answer and same_message(work.message, text.text) and text.id == work.message_id:

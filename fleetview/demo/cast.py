@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from fleetview.core.vocabulary import State
+from fleetview.core.model.enums import State
 from fleetview.demo.launchers import FOLDER_VARIABLES
 from fleetview.demo.simulator.codex.rollout import USAGE_FILE
 from fleetview.demo.simulator.performance import PART_VARIABLE
-from fleetview.engine.settings import NamedCredential
+from fleetview.settings.schema import NamedCredential
 
 _BETWEEN_PAST_JOBS = 700  # seconds
 _AT_ONCE = {"thinks": 0, "word": 0, "runs": 0}

@@ -10,19 +10,20 @@ from pathlib import Path
 
 import libtmux
 
-from fleetview.core.errors import FleetviewError
-from fleetview.core.view import Pane
-from fleetview.core.vocabulary import State
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import FleetviewError
+from fleetview.core.model.view import Pane
 from fleetview.demo.cast import Cast, Role, make_checkout
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
 from fleetview.demo.venue import environment_with, private_venue
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
-from fleetview.engine.settings import Settings, Timers, settings_folder
 from fleetview.host.tmux import Server
+from fleetview.settings.paths import settings_folder
+from fleetview.settings.schema import Settings, TimerSettings
 
 # Nobody would wait ten minutes to see a stall. No other step of the cast takes this long.
-_TIMERS = Timers(stall=4.0)
+_TIMERS = TimerSettings(stall=4.0)
 _WIDTH, _HEIGHT = 120, 24
 _PATIENCE = 60.0
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from fleetview.core.errors import TmuxError
+from fleetview.core.model.errors import TmuxError
 
 # It starts the server, and clears up when its input ends. That happens however this process ends, `kill -9` included.
 # The agents die first, because one that is still running would write its folders again.

@@ -3,18 +3,18 @@
 import time
 from functools import partial
 
-from fleetview.core.errors import FleetviewError
+from fleetview.core.credentials.health import WATCHER, quarantined_by, released
 from fleetview.core.lifecycle import Signal
-from fleetview.core.likeness import unknown
+from fleetview.core.model.enums import Outcome, Witness
+from fleetview.core.model.errors import FleetviewError
+from fleetview.core.model.turn import ForcedBy, Turn
+from fleetview.core.model.view import Credential, Event, EventType, Pane, Quarantine
 from fleetview.core.settlement import Grounds, apply
-from fleetview.core.standing import WATCHER, quarantined_by, released
-from fleetview.core.turn import Order, Turn
-from fleetview.core.view import Credential, Event, EventType, Pane, Quarantine
-from fleetview.core.vocabulary import Outcome, Witness
-from fleetview.core.wording import one_line
+from fleetview.core.text.format import one_line
+from fleetview.core.text.match import no_such_name
 from fleetview.engine.bank import Bank, describe
 from fleetview.engine.desk import Desk
-from fleetview.host.surroundings import operator
+from fleetview.host.environment import operator
 from fleetview.ledger.ledger import Ledger
 
 
@@ -26,7 +26,7 @@ def _operator() -> str:
 def _credential_called(bank: Bank, name: str) -> str:
     alike = [known for known in bank.standings if known.casefold() == name.strip().casefold()]
     if name not in bank.standings and len(alike) != 1:
-        raise unknown("credential", name, bank.standings)
+        raise no_such_name("credential", name, bank.standings)
     return name if name in bank.standings else alike[0]
 
 
@@ -51,7 +51,9 @@ def release(desk: Desk, name: str, reason: str) -> Credential:
 
 
 def force_settle(desk: Desk, turn_id: str, outcome: Outcome, reason: str) -> Turn:
-    grounds = Grounds(time.time(), Witness.OPERATOR, order=Order(_operator(), one_line(reason, 1000)), ordered=outcome)
+    grounds = Grounds(
+        time.time(), Witness.OPERATOR, order=ForcedBy(_operator(), one_line(reason, 1000)), ordered=outcome
+    )
     return close_turn(desk.pen(), turn_id, Signal.FORCED, grounds)
 
 

@@ -8,12 +8,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from fleetview.core.alerting import alerts_for, kind_of, worth_telling
-from fleetview.core.errors import LedgerError, UsageError
-from fleetview.core.view import Alert, Event, FleetView
+from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.model.view import Alert, Event, FleetView
+from fleetview.core.status.alerts import alerts_for, kind_of, worth_telling
 from fleetview.engine.desk import Desk
 from fleetview.engine.exporting import export_event
-from fleetview.engine.settings import Notifications
+from fleetview.settings.schema import Notifications
 
 
 class _Channel:

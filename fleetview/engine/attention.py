@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from fleetview.core.model.enums import Cause, State
 from fleetview.core.sight import SECOND_LOOK, STILL, Transcript
-from fleetview.core.vocabulary import Cause, State
 from fleetview.engine.dossier import Watched
 
 _UNSETTLED = 1.5 * STILL

@@ -7,12 +7,12 @@ from itertools import count
 from pathlib import Path
 
 from fleetview.agents.base import Account
-from fleetview.core.standing import WATCHER, Standing, expired, with_identity
-from fleetview.core.view import Credential, Event, EventType, Pane, Quarantine
-from fleetview.core.wording import one_line
-from fleetview.engine.settings import NamedCredential, Settings
+from fleetview.core.credentials.health import WATCHER, Standing, expired, with_identity
+from fleetview.core.model.view import Credential, Event, EventType, Pane, Quarantine
+from fleetview.core.text.format import one_line
 from fleetview.ledger.events import EVERY_SERVER
 from fleetview.ledger.ledger import Ledger
+from fleetview.settings.schema import NamedCredential, Settings
 
 
 def describe(standing: Standing, panes: Iterable[Pane], now: float) -> Credential:

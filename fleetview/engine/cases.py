@@ -6,11 +6,11 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Binding, TranscriptError
-from fleetview.core.errors import FleetviewError, UsageError
-from fleetview.core.screen.picture import Screen
-from fleetview.core.secrecy import mask_key_like
-from fleetview.core.view import Explanation, Pane
+from fleetview.agents.base import TranscriptError, TranscriptRef
+from fleetview.core.model.errors import FleetviewError, UsageError
+from fleetview.core.model.screen import Screen
+from fleetview.core.model.view import Explanation, Pane
+from fleetview.core.text.redact import mask_key_like
 from fleetview.engine.desk import Desk
 from fleetview.engine.explaining import Case, explain_case
 from fleetview.engine.kit import Kit
@@ -79,7 +79,9 @@ def _files(desk: Desk, pane: Pane) -> dict[str, str]:
         "index.tsv": f"case\tagent\tstate\toutcome\n.\t{pane.agent}\t{pane.state}\t{outcome}\n",
     }
     try:
-        excerpt = pane.transcript and desk.kit.agents[pane.agent].excerpt(Binding(pane.transcript, pane.session_id))
+        excerpt = pane.transcript and desk.kit.agents[pane.agent].excerpt(
+            TranscriptRef(pane.transcript, pane.session_id)
+        )
     except TranscriptError as error:
         return files | {"transcript-error.txt": f"{error}\n"}
     return files | ({f"transcript{excerpt[0]}": excerpt[1]} if excerpt else {})

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from fleetview.agents.base import Agent, Mode
 from fleetview.agents.toolkit.programs import is_shell
-from fleetview.core.naming import Address, name_panes
-from fleetview.core.secrecy import Secrets
 from fleetview.core.sight import Life
-from fleetview.core.wording import one_line
+from fleetview.core.status.naming import Address, name_panes
+from fleetview.core.text.format import one_line
+from fleetview.core.text.redact import Redactor
 from fleetview.engine.dossier import Dossier, Watched
 from fleetview.engine.finding import Found, dead_agent, living_agent
 from fleetview.host.panes import ListedPane, Listing
@@ -21,7 +21,7 @@ _ANYWAY = 15.0
 
 
 class Census:
-    def __init__(self, agents: Mapping[str, Agent], secrets: Secrets, watched: list[Watched]) -> None:
+    def __init__(self, agents: Mapping[str, Agent], secrets: Redactor, watched: list[Watched]) -> None:
         self._agents, self._secrets = agents, secrets
         self.everyone = watched
         self.seated = {one.dossier.pane: one for one in watched if not one.dossier.retired}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fleetview.agents.base import TranscriptError
-from fleetview.core.errors import LedgerError, UsageError
-from fleetview.core.wording import one_line
+from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.text.format import one_line
 from fleetview.engine.dossier import Watched
 
 

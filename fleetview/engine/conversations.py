@@ -4,10 +4,10 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from fleetview.agents.base import Agent, Binding, Cursor, TranscriptError
-from fleetview.core.dialogue import Dialogue
-from fleetview.core.records import Record
-from fleetview.core.view import Conversation, Message, Pane
+from fleetview.agents.base import Agent, Cursor, TranscriptError, TranscriptRef
+from fleetview.core.conversation import ConversationBuilder
+from fleetview.core.model.records import Record
+from fleetview.core.model.view import Conversation, Message, Pane
 from fleetview.engine.desk import Desk
 from fleetview.engine.following import READ_BUDGET
 
@@ -18,8 +18,8 @@ _LONGEST_FOLLOWED = 20_000  # messages; past that it is loaded afresh, so that w
 
 @dataclass(slots=True)
 class _Open:
-    binding: Binding | None
-    dialogue: Dialogue = field(default_factory=Dialogue)
+    binding: TranscriptRef | None
+    dialogue: ConversationBuilder = field(default_factory=ConversationBuilder)
     before: list[Message] = field(default_factory=list)
     earlier: Cursor | None = None
     later: Cursor | None = None
@@ -34,7 +34,7 @@ class Conversations:
 
     def of(self, pane: Pane, earlier: bool) -> Conversation:
         agent, held = self._desk.kit.agents[pane.agent], self._held(pane)
-        stamp = agent.stamp(held.binding) if held.binding else None
+        stamp = agent.change_token(held.binding) if held.binding else None
         if held.seen == (stamp, pane) and not earlier:
             return held.told
         held.seen, note = (stamp, pane), ""
@@ -52,7 +52,10 @@ class Conversations:
         return held.told
 
     def _held(self, pane: Pane) -> _Open:
-        seat, binding = self._desk.seat(pane), Binding(pane.transcript, pane.session_id) if pane.transcript else None
+        seat, binding = (
+            self._desk.seat(pane),
+            TranscriptRef(pane.transcript, pane.session_id) if pane.transcript else None,
+        )
         held = self._open.get(seat)
         if held is None or held.binding != binding or len(held.dialogue.messages) > _LONGEST_FOLLOWED:
             self._desk.dossier(pane)  # for the keys to mask
@@ -62,7 +65,7 @@ class Conversations:
             self._open.popitem(last=False)
         return held
 
-    def _load(self, agent: Agent, binding: Binding, held: _Open, earlier: bool) -> None:
+    def _load(self, agent: Agent, binding: TranscriptRef, held: _Open, earlier: bool) -> None:
         if held.later is None:
             page = agent.page(binding, None)
             held.earlier, held.later, records = page.earlier, page.later, page.records
@@ -74,7 +77,10 @@ class Conversations:
         enough = len(held.before) + min(_LONGEST_STEP, len(held.before)) if earlier else -1
         while held.earlier is not None and len(held.before) <= enough:
             page = agent.page(binding, held.earlier)
-            held.earlier, held.before = page.earlier, Dialogue(self._masked(page.records)).messages + held.before
+            held.earlier, held.before = (
+                page.earlier,
+                ConversationBuilder(self._masked(page.records)).messages + held.before,
+            )
 
     def _masked(self, records: tuple[Record, ...]) -> list[Record]:
         return [self._desk.kit.secrets.mask_within(record) for record in records]

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
-from fleetview.core.errors import FleetviewError, LedgerError, TmuxError, UsageError
-from fleetview.core.likeness import unknown
-from fleetview.core.turn import Turn
-from fleetview.core.view import FleetView, Pane
-from fleetview.core.wording import one_line
+from fleetview.core.model.errors import FleetviewError, LedgerError, TmuxError, UsageError
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import FleetView, Pane
+from fleetview.core.text.format import one_line
+from fleetview.core.text.match import no_such_name
 from fleetview.engine.dossier import Dossier
 from fleetview.engine.kit import Kit
-from fleetview.engine.settings import ledger_path
 from fleetview.engine.shift import FOLLOWING, Shift
 from fleetview.engine.viewer import Viewer
-from fleetview.host.activity import Doorbell
+from fleetview.host.activity import Waker
 from fleetview.host.panes import find_target
 from fleetview.host.processes import Process
 from fleetview.ledger.database import decode
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.turns import is_turn_id
+from fleetview.settings.paths import ledger_path
 
 
 class Desk:
@@ -28,7 +28,7 @@ class Desk:
         self.kit, self.read_only, self.socket = kit, read_only, kit.server.socket
         self.shift = Shift(kit, read_only, watches_on)
         self.viewer = Viewer(kit, kit.server.own_pane if is_console else None, with_events=is_console)
-        self.doorbell = Doorbell()
+        self.doorbell = Waker()
         self._pen: Ledger | None = None
 
     def __enter__(self) -> Self:
@@ -122,7 +122,7 @@ class Desk:
         found = find_target(self.kit.server, word) if word and "\0" not in word else None
         if pane := next((pane for pane in panes if pane.id == found), None):
             return pane
-        raise unknown("agent pane", word, [pane.id if word.startswith("%") else pane.name for pane in panes])
+        raise no_such_name("agent pane", word, [pane.id if word.startswith("%") else pane.name for pane in panes])
 
     def turn(self, named: str) -> Turn:
         """By its id, or a pane's newest open turn, else its last. The pane may be gone."""

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable, Sequence
 
-from fleetview.core.errors import FleetviewError, UsageError
-from fleetview.core.turn import Turn
-from fleetview.core.view import Pane
-from fleetview.core.vocabulary import State
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import FleetviewError, UsageError
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Pane
 from fleetview.engine.desk import Desk
 from fleetview.engine.placement import healthy_panes
 from fleetview.engine.sending import Request, Sending

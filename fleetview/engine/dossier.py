@@ -3,14 +3,15 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from fleetview.agents.base import Agent, Binding, Cursor, Link
+from fleetview.agents.base import Agent, BindResult, Cursor, TranscriptRef
 from fleetview.core.budget import Rein
 from fleetview.core.docket import Docket, Place
-from fleetview.core.records import Record
-from fleetview.core.screen.reading import Reading
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.records import Record
+from fleetview.core.model.view import Pane
 from fleetview.core.sight import Life, Memory, Transcript
-from fleetview.core.view import Pane
-from fleetview.core.vocabulary import Activity, ProcessId
 from fleetview.host.panes import ListedPane
 from fleetview.host.processes import Process
 
@@ -52,7 +53,7 @@ class Dossier:
     exit_status: str | None = None
     zone: str | None = None
     cwd: str = ""
-    binding: Binding | None = None  # the last one, which is read for as long as a turn in it is open
+    binding: TranscriptRef | None = None  # the last one, which is read for as long as a turn in it is open
     is_bound: bool = False
     why_unbound: str = ""
     cursor: Cursor | None = None
@@ -69,7 +70,7 @@ class Dossier:
         return self.credentials.get(self.provider or "")
 
     @property
-    def current_binding(self) -> Binding | None:
+    def current_binding(self) -> TranscriptRef | None:
         return self.binding if self.is_bound else None
 
 
@@ -77,7 +78,7 @@ class Dossier:
 class Delivery:
     """Records that have been read and not yet folded."""
 
-    binding: Binding
+    binding: TranscriptRef
     records: tuple[Record, ...]
 
 
@@ -96,7 +97,7 @@ class Watched:
     life: Life = Life.ALIVE
     runner: Process | None = None
     runner_alive: bool | None = None
-    link: Link = field(default_factory=Link)
+    link: BindResult = field(default_factory=BindResult)
     linked_at: float = 0.0
     stamp: Hashable = None
     is_behind: bool = True  # its transcript has more than the last read took
@@ -104,7 +105,7 @@ class Watched:
     text: str | None = None  # the last capture
     title: str = ""
     rows: tuple[str, ...] = ()
-    reading: Reading | None = None
+    reading: ParsedScreen | None = None
     is_account_known: bool = False  # it is asked for again with each turn, and now and then
     doubted_credentials: set[str] = field(default_factory=set)  # they may have been its wrapper's alone
     wants_colour: bool = False

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from fleetview.agents.base import Agent, Binding, TranscriptError
+from fleetview.agents.base import Agent, TranscriptError, TranscriptRef
+from fleetview.core.credentials.health import Standing, after_turn
 from fleetview.core.docket import Docket
-from fleetview.core.errors import UsageError
-from fleetview.core.records import Record
-from fleetview.core.screen.picture import Screen
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.errors import UsageError
+from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.records import Record
+from fleetview.core.model.screen import Screen
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import EventType, Explanation, Pane
 from fleetview.core.screen.reader import near_misses, read_screen
 from fleetview.core.sight import Life, Timers
-from fleetview.core.standing import Standing, after_turn
-from fleetview.core.turn import Turn
-from fleetview.core.view import EventType, Explanation, Pane
-from fleetview.core.vocabulary import Activity, ProcessId
 from fleetview.engine.desk import Desk
 from fleetview.engine.dossier import Delivery, Dossier, Watched
 from fleetview.engine.following import READ_BUDGET, counted
@@ -97,7 +98,7 @@ def _read_saved(one: Watched, path: Path) -> list[Record]:
 
 
 def _follow_subagents(one: Watched, docket: Docket) -> None:
-    binding: Binding | None = one.dossier.binding
+    binding: TranscriptRef | None = one.dossier.binding
     running = (child for turn in docket.turns.values() for child in turn.running_subagents)
     if binding and (news := tuple(filter(None, (one.agent.follow_up(binding, child) for child in running)))):
         one.deliveries.append(Delivery(binding, news))

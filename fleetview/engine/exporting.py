@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from fleetview.core.screen.reading import NearMiss
-from fleetview.core.turn import Turn
-from fleetview.core.view import Credential, Event, Evidence, Explanation, FleetView, Pane
-from fleetview.core.vocabulary import Subagent
+from fleetview.core.model.parsed_screen import NearMiss
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Subagent
+from fleetview.core.model.view import Credential, Event, Evidence, Explanation, FleetView, Pane
 from fleetview.engine import objects
 
 _LAST_DATE = 253_370_000_000  # a record can state any time at all, and `datetime` ends with the year 9999
@@ -50,8 +50,8 @@ def export_turn(turn: Turn) -> objects.Turn:
         "error": turn.error,
         "source": turn.source.value,
         "forced": turn.forced,
-        "forced_by": turn.order.by if turn.order else None,
-        "forced_reason": turn.order.reason if turn.order else None,
+        "forced_by": turn.forced_by.by if turn.forced_by else None,
+        "forced_reason": turn.forced_by.reason if turn.forced_by else None,
         "steps": turn.steps,
         "tokens": turn.tokens,
         "started_at": _moment(turn.started_at),

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from fleetview.core.screen.picture import Picture
-from fleetview.core.turn import Turn
-from fleetview.core.view import Alert, Conversation, Explanation, FleetView
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.screen import StyledScreen
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Alert, Conversation, Explanation, FleetView
 
 FRAME = 0.2  # a spinner drawn faster than this would cost more over ssh than it tells
 
 
-class Carried(NamedTuple):
+class CarryResult(NamedTuple):
     credential: str
     is_prompted: bool  # it was told to go on, which it is only if it has all the options that it had
 
@@ -34,7 +34,7 @@ class Fleet(Protocol):
 
     def close(self) -> None: ...
 
-    def pictures(self, panes: Sequence[str], history: int = 0, frame: float = FRAME) -> Mapping[str, Picture]:
+    def pictures(self, panes: Sequence[str], history: int = 0, frame: float = FRAME) -> Mapping[str, StyledScreen]:
         """Mirror these panes, with up to `history` lines of scrollback on top. A pane that is gone is left out.
 
         A pane that has not changed gives the same object as before. One that has is captured again once its last
@@ -71,7 +71,7 @@ class Fleet(Protocol):
     def send(self, pane: str, text: str) -> Turn:
         """Deliver a prompt. It blocks until the agent has taken it, which for a busy pane may be minutes."""
 
-    def carry_over(self, pane: str) -> Carried:
+    def carry_over(self, pane: str) -> CarryResult:
         """Resume a stopped conversation under a healthy credential in a new window."""
 
     def go_to(self, pane: str) -> Sequence[str] | None:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fleetview.agents.base import Batch, Binding, Link, TranscriptError
-from fleetview.core.records import Delegation, Prompt, Record, Wake
-from fleetview.core.secrecy import Secrets
-from fleetview.core.vocabulary import Outcome
+from fleetview.agents.base import Batch, BindResult, TranscriptError, TranscriptRef
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.records import AutoResume, Prompt, Record, SubagentUpdate
+from fleetview.core.text.redact import Redactor
 from fleetview.engine.containment import contained
 from fleetview.engine.dossier import Delivery, Tally, Watched
 from fleetview.engine.peers import Peers, seat_of
@@ -18,7 +18,7 @@ _LAST_TRY = 3.0  # a short run may write its transcript only as it exits
 
 @dataclass(frozen=True, slots=True)
 class Following:
-    secrets: Secrets
+    secrets: Redactor
 
     def link(self, one: Watched, peers: Peers, now: float) -> None:
         dossier, one.linked_at = one.dossier, now
@@ -26,7 +26,7 @@ class Following:
             if named := one.listed.transcript_option.strip() if one.listed else "":
                 self._bind_named(one, Path(dossier.cwd, Path(named).expanduser()))
             elif seat := seat_of(one, lately_dead=not dossier.is_bound and now - (dossier.died_at or now) < _LAST_TRY):
-                self._accept(one, one.agent.link(seat, peers.beside(one)))
+                self._accept(one, one.agent.bind(seat, peers.beside(one)))
         if rival := peers.update(one):
             one.troubles["sharing"] = f"pane {rival} has the same conversation open, so their turns may be mixed up"
         else:
@@ -35,11 +35,11 @@ class Following:
     def _bind_named(self, one: Watched, path: Path) -> None:
         """A file that is missing from the start is a slip, or a path on another machine, or has yet to appear."""
         if not path.exists() and not (one.dossier.binding and one.dossier.binding.path == str(path)):
-            self._accept(one, Link(why_unbound="the file that @fleetview-transcript names does not exist"))
+            self._accept(one, BindResult(why_unbound="the file that @fleetview-transcript names does not exist"))
             raise TranscriptError(f"@fleetview-transcript names {path}, which does not exist")
-        self._accept(one, Link(one.agent.bind_file(str(path))))
+        self._accept(one, BindResult(one.agent.bind_file(str(path))))
 
-    def _accept(self, one: Watched, link: Link) -> None:
+    def _accept(self, one: Watched, link: BindResult) -> None:
         dossier, is_first = one.dossier, one.seat is None and one.dossier.owed_from is None
         one.changed |= link != one.link
         one.link = link
@@ -55,7 +55,7 @@ class Following:
         dossier.binding = link.binding or dossier.binding
         dossier.is_bound, dossier.why_unbound = link.binding is not None, link.why_unbound
 
-    def _catch_up(self, one: Watched, binding: Binding) -> None:
+    def _catch_up(self, one: Watched, binding: TranscriptRef) -> None:
         """A conversation that is bound late may hold several turns from the time that its pane was watched."""
         since = one.dossier.owed_from or one.dossier.first_seen
         page = one.agent.page(binding, None)
@@ -75,7 +75,7 @@ class Following:
         if binding is None or not (one.dossier.is_bound or one.has_live_turns):
             return False
         try:
-            stamp = one.agent.stamp(binding)
+            stamp = one.agent.change_token(binding)
         except Exception:
             return True  # `read` will fail the same way, and report it
         one.is_behind |= stamp != one.stamp
@@ -93,7 +93,7 @@ class Following:
         else:
             one.is_behind = False
 
-    def _deliver(self, one: Watched, binding: Binding, batch: Batch) -> None:
+    def _deliver(self, one: Watched, binding: TranscriptRef, batch: Batch) -> None:
         one.dossier.cursor, one.changed = batch.cursor, True
         one.dossier.tally = counted(one.dossier.tally, batch)
         if batch.records:
@@ -104,9 +104,9 @@ class Following:
         running = {child.id: child for turn in turns for child in turn.running_subagents}
         # One that has only just been read may have ended already, and its parent may settle in this very pass.
         for record in (record for delivery in one.deliveries for record in delivery.records):
-            if isinstance(record, Delegation) and record.subagent.outcome is Outcome.OPEN:
+            if isinstance(record, SubagentUpdate) and record.subagent.outcome is Outcome.OPEN:
                 running.setdefault(record.subagent.id, record.subagent)
-            elif isinstance(record, Delegation):
+            elif isinstance(record, SubagentUpdate):
                 running.pop(record.subagent.id, None)
         if binding is None or not running:
             return
@@ -117,7 +117,9 @@ class Following:
 
 
 def _opens_turn(record: Record) -> bool:
-    return (isinstance(record, Prompt) and not record.steering) or (isinstance(record, Wake) and not record.subagent)
+    return (isinstance(record, Prompt) and not record.steering) or (
+        isinstance(record, AutoResume) and not record.subagent
+    )
 
 
 def counted(tally: Tally, batch: Batch) -> Tally:

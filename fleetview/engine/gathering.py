@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from fleetview.core.errors import TmuxError
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import TmuxError
+from fleetview.core.model.ids import ProcessId
 from fleetview.core.sight import Life, Transcript
-from fleetview.core.vocabulary import ProcessId, State
 from fleetview.engine.attention import Attention
 from fleetview.engine.census import Census, check_life
 from fleetview.engine.dossier import Watched
@@ -13,9 +14,9 @@ from fleetview.engine.kit import Kit
 from fleetview.engine.looking import Looking
 from fleetview.engine.pace import QUIET, Pace
 from fleetview.engine.peers import Peers
+from fleetview.host.environment import git_branch
 from fleetview.host.panes import Listing, list_panes
 from fleetview.host.processes import Process
-from fleetview.host.surroundings import git_branch
 from fleetview.host.tmux import NoServerError
 
 SLOW_ROUND = 30  # sweeps in which each quiet agent gets one thorough check
@@ -93,7 +94,7 @@ class Gathering:
         except NoServerError:
             # A server outlives its socket file, and then its panes are out of reach, not gone.
             servers = {one.dossier.server for one in self._census.seated.values()}
-            if any(Process.revive(ProcessId(*map(int, identity.split("-")))) for identity in servers):
+            if any(Process.revive(ProcessId(*map(int, identity.split("-")))) for identity in servers):  # type: ignore
                 raise TmuxError(f"tmux is running, but does not answer on {self._server.socket}") from None
             listing = Listing("", {}, {})
         self.no_server = not listing.server

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from fleetview.core.errors import FleetviewError
-from fleetview.core.vocabulary import ProcessId
+from fleetview.core.model.errors import FleetviewError
+from fleetview.core.model.ids import ProcessId
 from fleetview.engine.stranded import Stranded
 from fleetview.host.processes import Process, ProcessTable
 from fleetview.ledger.database import decode, encode

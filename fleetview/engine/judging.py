@@ -5,23 +5,23 @@ from functools import partial
 
 from fleetview.core.budget import Rein, defies_budget, needs_nudge
 from fleetview.core.docket import Docket
-from fleetview.core.evidence import weigh
 from fleetview.core.fold import Fold
-from fleetview.core.likeness import shows
+from fleetview.core.model.enums import Activity, Outcome, State, Witness
+from fleetview.core.model.records import Gap, Meters, Note, Record, Step, SubagentUpdate
+from fleetview.core.model.turn import Turn, TurnProgress
+from fleetview.core.model.view import Pane, TurnSummary
 from fleetview.core.observation import observe
 from fleetview.core.recheck import Recheck
-from fleetview.core.records import Aside, Delegation, Meters, Record, Step
 from fleetview.core.sight import Life, Sight, Timers, Transcript
-from fleetview.core.turn import Turn, Work
-from fleetview.core.verdict import Verdict, decide
-from fleetview.core.view import Pane, TurnMark
-from fleetview.core.vocabulary import Activity, Outcome, State, Witness
+from fleetview.core.status.evidence import weigh
+from fleetview.core.status.verdict import Verdict, decide
+from fleetview.core.text.match import screen_matches
 from fleetview.engine.dossier import Watched
-from fleetview.engine.rules import Rules
-from fleetview.host.surroundings import time_zone
+from fleetview.host.environment import time_zone
+from fleetview.settings.rules import Rules
 
 _RECENT_TURNS = 8
-_NO_WORK = Work()
+_NO_WORK = TurnProgress()
 _NEEDY = {State.NEEDS_INPUT, State.STALLED, State.EXHAUSTED, State.ERROR}
 
 
@@ -80,9 +80,9 @@ def _note(one: Watched, record: Record, now: float) -> None:
     dossier, memory, at = one.dossier, one.dossier.memory, min(now, record.at or now)
     if isinstance(record, Step):
         dossier.model, dossier.provider = record.model or dossier.model, record.provider or dossier.provider
-    if isinstance(record, Delegation):
+    if isinstance(record, SubagentUpdate):
         memory.progress_at = max(memory.progress_at, at if record.at else 0)
-    elif not isinstance(record, Aside | Meters):
+    elif not isinstance(record, Note | Meters | Gap):
         memory.hear_of_progress(at)
 
 
@@ -152,10 +152,10 @@ def _since(one: Watched, verdict: Verdict, latest: Turn | None, now: float) -> f
     return before.since if before.state is verdict.state and is_same_turn and not has_just_reset else now
 
 
-def _recent(marks: tuple[TurnMark, ...], docket: Docket) -> tuple[TurnMark, ...]:
+def _recent(marks: tuple[TurnSummary, ...], docket: Docket) -> tuple[TurnSummary, ...]:
     turns = [turn for turn in docket.turns.values() if turn.id in docket.touched or turn is docket.latest]
     known = {mark.id: mark for mark in marks if mark.outcome is not Outcome.OPEN or mark.id in docket.turns}
-    known |= {turn.id: TurnMark(turn.id, turn.outcome, turn.started_at, turn.settled_at) for turn in turns}
+    known |= {turn.id: TurnSummary(turn.id, turn.outcome, turn.started_at, turn.settled_at) for turn in turns}
     return tuple(sorted(known.values(), key=lambda mark: mark.started_at)[-_RECENT_TURNS:])
 
 
@@ -187,6 +187,6 @@ def _answers_differ(one: Watched, latest: Turn | None) -> bool:
     reading = one.reading
     if latest is None or not latest.answer or latest.source is not Witness.TRANSCRIPT or reading is None:
         return False
-    is_its_turn = bool(reading.prompts) and shows(reading.prompts[-1], latest.prompt) and not latest.subagents
+    is_its_turn = bool(reading.prompts) and screen_matches(reading.prompts[-1], latest.prompt) and not latest.subagents
     is_comparable = is_its_turn and reading.activity is Activity.READY and one.transcript is Transcript.BOUND
-    return is_comparable and reading.reply is not None and not shows(reading.reply, latest.answer)
+    return is_comparable and reading.reply is not None and not screen_matches(reading.reply, latest.answer)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from fleetview.agents.base import Agent
 from fleetview.agents.registry import load_agents
-from fleetview.core.likeness import unknown
-from fleetview.core.secrecy import Secrets
-from fleetview.engine.rules import Rules
-from fleetview.engine.settings import Settings
+from fleetview.core.text.match import no_such_name
+from fleetview.core.text.redact import Redactor
 from fleetview.host.tmux import Server
+from fleetview.settings.rules import Rules
+from fleetview.settings.schema import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +18,10 @@ class Kit:
     settings: Settings
     agents: Mapping[str, Agent] = field(default_factory=load_agents)
     rules: Rules = field(default_factory=Rules)
-    secrets: Secrets = field(default_factory=Secrets)
+    secrets: Redactor = field(default_factory=Redactor)
 
     def agent(self, name: str) -> Agent:
         """By a name that a user typed."""
         if name not in self.agents:
-            raise unknown("agent", name, self.agents)
+            raise no_such_name("agent", name, self.agents)
         return self.agents[name]

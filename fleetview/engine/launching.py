@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from fleetview.agents.base import Controls
-from fleetview.core.errors import FleetviewError, LedgerError, NoCredentialError, UsageError
-from fleetview.core.turn import Turn
-from fleetview.core.view import Pane
-from fleetview.core.vocabulary import State
+from fleetview.agents.base import CliSpec
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import FleetviewError, LedgerError, NoCredentialError, UsageError
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Pane
 from fleetview.engine.desk import Desk
-from fleetview.engine.fleet import Carried
+from fleetview.engine.fleet import CarryResult
 from fleetview.engine.handovers import claimed, hand_on, require_unclaimed
 from fleetview.engine.placement import Login, give_up_place, logins, place
 from fleetview.engine.stranded import Stranded
@@ -36,7 +36,7 @@ class Launch:
 
 def prepare(desk: Desk, agent: str, arguments: Sequence[str], stopped: Turn | None = None) -> Launch:
     """For an agent that this process is about to become."""
-    options, controls = logins(desk, agent), desk.kit.agent(agent).controls
+    options, controls = logins(desk, agent), desk.kit.agent(agent).spec
     if stopped is None:
         login = options[place(desk, agent, _model_in(arguments), options)]
         return Launch(login.credential, (controls.program, *arguments), _environment(login, controls))
@@ -48,10 +48,10 @@ def prepare(desk: Desk, agent: str, arguments: Sequence[str], stopped: Turn | No
         return _resuming(stranded, login, controls, arguments)
 
 
-def carry_over(desk: Desk, pane: Pane) -> Carried:
+def carry_over(desk: Desk, pane: Pane) -> CarryResult:
     """Go on in a new window of the pane's tmux session. A key cannot be handed to tmux unseen, so only logins do."""
     desk.require_actions()
-    stranded, controls = Stranded(desk, desk.turn(pane.id)), desk.kit.agents[pane.agent].controls
+    stranded, controls = Stranded(desk, desk.turn(pane.id)), desk.kit.agents[pane.agent].spec
     options = {name: login for name, login in logins(desk, pane.agent).items() if login.key_variable is None}
     path = {"PATH": (stranded.process.environment if stranded.process else os.environ).get("PATH", os.defpath)}
     login, pid = _place(desk, stranded, options, stranded.turn.model, path), None
@@ -67,14 +67,14 @@ def carry_over(desk: Desk, pane: Pane) -> Carried:
         hand_on(desk.pen(), stranded, login.credential, pid)
     if not _comes_up(desk, window, pid):
         raise FleetviewError(f"{controls.program} exited at once under {login.credential}, so the task has not gone on")
-    return Carried(login.credential, stranded.options.is_whole)
+    return CarryResult(login.credential, stranded.options.is_whole)
 
 
 def _place(
     desk: Desk, stranded: Stranded, options: Mapping[str, Login], model: str | None, environment: Mapping[str, str]
 ) -> Login:
     """Whatever can be foreseen is refused here, while the old pane would still continue by itself."""
-    agent, controls = stranded.turn.agent, desk.kit.agents[stranded.turn.agent].controls
+    agent, controls = stranded.turn.agent, desk.kit.agents[stranded.turn.agent].spec
     require_unclaimed(desk.pen(), stranded)
     if not shutil.which(controls.program, path=environment.get("PATH")):
         raise FleetviewError(f"{controls.program} is not on the PATH")
@@ -88,7 +88,7 @@ def _place(
         raise NoCredentialError(f"{reasons}; of the rest, {error}" if unfit else str(error)) from None
 
 
-def _resuming(stranded: Stranded, login: Login, controls: Controls, arguments: Sequence[str]) -> Launch:
+def _resuming(stranded: Stranded, login: Login, controls: CliSpec, arguments: Sequence[str]) -> Launch:
     environment = _environment(login, controls)
     argv = (controls.program, *stranded.carry_to(_folder(login, controls)), *arguments)
     return Launch(login.credential, argv, environment, stranded.turn.cwd or None)
@@ -116,7 +116,7 @@ def _comes_up(desk: Desk, made: str, pid: int) -> bool:
     return False
 
 
-def _folder(login: Login, controls: Controls) -> Path:
+def _folder(login: Login, controls: CliSpec) -> Path:
     return login.folder or Path(os.environ.get(controls.folder_variable or "") or _default_folder(controls))
 
 
@@ -125,7 +125,7 @@ def _model_in(arguments: Sequence[str]) -> str | None:
     return next((value for flag, value in pairwise(words) if flag in ("--model", "-m")), None)
 
 
-def _environment(login: Login, controls: Controls) -> dict[str, str | None]:
+def _environment(login: Login, controls: CliSpec) -> dict[str, str | None]:
     """A key left in the environment would outrank the login that was picked."""
     environment: dict[str, str | None] = dict.fromkeys(controls.key_variables)
     if login.key_variable:
@@ -140,5 +140,5 @@ def _environment(login: Login, controls: Controls) -> dict[str, str | None]:
     return environment
 
 
-def _default_folder(controls: Controls) -> Path:
+def _default_folder(controls: CliSpec) -> Path:
     return Path.home() / controls.default_folder

@@ -5,23 +5,23 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from fleetview.core.errors import FleetviewError, TmuxError
-from fleetview.core.screen.picture import Picture
-from fleetview.core.turn import Turn
-from fleetview.core.view import Alert, Conversation, Explanation, FleetView, Pane
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.errors import FleetviewError, TmuxError
+from fleetview.core.model.screen import StyledScreen
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Alert, Conversation, Explanation, FleetView, Pane
 from fleetview.engine import actions, dispatch, launching
 from fleetview.engine.alerts import Alerts
 from fleetview.engine.conversations import Conversations
 from fleetview.engine.desk import Desk
 from fleetview.engine.explaining import explain_pane
-from fleetview.engine.fleet import FRAME, Carried
+from fleetview.engine.fleet import FRAME, CarryResult
 from fleetview.engine.kit import Kit
 from fleetview.engine.mirrors import Mirrors
 from fleetview.engine.sending import Request, require_taken
-from fleetview.engine.settings import Settings
 from fleetview.host.keyboard import Keyboard
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings
 
 
 class LocalFleet:
@@ -62,7 +62,7 @@ class LocalFleet:
             with self._desk.on_duty(needs_server=False):
                 pass
 
-    def pictures(self, panes: Sequence[str], history: int = 0, frame: float = FRAME) -> Mapping[str, Picture]:
+    def pictures(self, panes: Sequence[str], history: int = 0, frame: float = FRAME) -> Mapping[str, StyledScreen]:
         self._catch_up()
         return self._mirrors.pictures(panes, history, frame)
 
@@ -112,7 +112,7 @@ class LocalFleet:
         assert turn is not None, "only a command opens no turn, and none is allowed here"
         return require_taken(turn)
 
-    def carry_over(self, pane: str) -> Carried:
+    def carry_over(self, pane: str) -> CarryResult:
         with self._desk.on_duty():
             carried = launching.carry_over(self._desk, left := self._desk.pane(pane))
             with suppress(FleetviewError):  # the work goes on, whether or not the pane that it left can be noted

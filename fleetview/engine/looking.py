@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from fleetview.core.screen.picture import Line, Screen
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.screen import Line, Screen
 from fleetview.core.screen.reader import read_screen
-from fleetview.core.secrecy import Secrets
-from fleetview.core.vocabulary import Activity
+from fleetview.core.text.redact import Redactor
 from fleetview.engine.containment import contained
 from fleetview.engine.dossier import Watched
-from fleetview.engine.rules import Rules
 from fleetview.host.capture import Capture, capture
 from fleetview.host.mirror import coloured_rows, plain
 from fleetview.host.tmux import Server
+from fleetview.settings.rules import Rules
 
 
 class _ColourOnRequest:
@@ -34,7 +34,7 @@ def screen_of(rows: tuple[str, ...], width: int, title: str) -> Screen:
 class Looking:
     server: Server
     rules: Rules
-    secrets: Secrets
+    secrets: Redactor
 
     def look_at(self, watched: Iterable[Watched], now: float) -> None:
         again = self._capture(list(watched), now)

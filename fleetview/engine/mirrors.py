@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic
 
-from fleetview.core.errors import FleetviewError
-from fleetview.core.screen.picture import Picture
+from fleetview.core.model.errors import FleetviewError
+from fleetview.core.model.screen import StyledScreen
 from fleetview.engine.desk import Desk
 from fleetview.engine.fleet import FRAME
 from fleetview.host.activity import TerminalListener
@@ -22,7 +22,7 @@ _SPARE = 4  # mirrors kept beyond those that are drawn
 @dataclass(slots=True)
 class _Drawn:
     mirror: Mirror = field(default_factory=Mirror)
-    picture: Picture | None = None
+    picture: StyledScreen | None = None
     history: int = 0
     captured: float = float("-inf")
     is_heard: bool | None = None
@@ -48,7 +48,7 @@ class Mirrors:
         due = min(map(self._due_at, showing), default=float("inf")) - monotonic()
         return due, None if any(drawn.owed for drawn in showing) else self._listener.descriptor
 
-    def pictures(self, panes: Sequence[str], history: int, frame: float) -> dict[str, Picture]:
+    def pictures(self, panes: Sequence[str], history: int, frame: float) -> dict[str, StyledScreen]:
         self.due_in()
         self._show(panes)
         self._frame, now, showing = frame, monotonic(), self._showing.items()

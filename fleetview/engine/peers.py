@@ -4,17 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from fleetview.agents.base import Binding, Seat
-from fleetview.core.screen.reading import Reading
+from fleetview.agents.base import BindRequest, TranscriptRef
+from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.sight import Life
 from fleetview.engine.dossier import Watched
 
 
-def seat_of(one: Watched, lately_dead: bool = False) -> Seat | None:
+def seat_of(one: Watched, lately_dead: bool = False) -> BindRequest | None:
     if one.process is None or (one.life is Life.GONE and not lately_dead):
         return None
     dossier, binding = one.dossier, one.dossier.current_binding
-    return Seat(dossier.pane, one.process, one.title, one.rows, one.reading or Reading(), binding, dossier.prompted_at)
+    return BindRequest(
+        dossier.pane, one.process, one.title, one.rows, one.reading or ParsedScreen(), binding, dossier.prompted_at
+    )
 
 
 class Peers:
@@ -24,21 +26,21 @@ class Peers:
         self._seated = seated
 
     @cached_property
-    def _seats(self) -> dict[str, dict[Watched, Seat]]:
-        seats: dict[str, dict[Watched, Seat]] = defaultdict(dict)
+    def _seats(self) -> dict[str, dict[Watched, BindRequest]]:
+        seats: dict[str, dict[Watched, BindRequest]] = defaultdict(dict)
         for one in self._seated:
             if seat := seat_of(one):
                 seats[one.dossier.agent][one] = seat
         return seats
 
     @cached_property
-    def _holders(self) -> dict[Binding | None, set[Watched]]:
-        holders: dict[Binding | None, set[Watched]] = defaultdict(set)
+    def _holders(self) -> dict[TranscriptRef | None, set[Watched]]:
+        holders: dict[TranscriptRef | None, set[Watched]] = defaultdict(set)
         for one in self._seated:
             holders[one.dossier.binding].add(one)
         return holders
 
-    def beside(self, one: Watched) -> list[Seat]:
+    def beside(self, one: Watched) -> list[BindRequest]:
         seats = self._seats[one.dossier.agent]
         seats.pop(one, None)
         return list(seats.values())

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from fleetview.core.errors import NoCredentialError, UsageError
-from fleetview.core.standing import Standing
-from fleetview.core.view import Pane, Quarantine
-from fleetview.core.vocabulary import State
+from fleetview.core.credentials.health import Standing
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import NoCredentialError, UsageError
+from fleetview.core.model.view import Pane, Quarantine
 from fleetview.engine.bank import known_standings
 from fleetview.engine.desk import Desk
 from fleetview.engine.dossier import Dossier
@@ -130,7 +130,7 @@ def patiently(desk: Desk, attempt: Callable[[], T], timeout: float | None) -> T:
 
 def logins(desk: Desk, agent: str) -> dict[str, Login]:
     """The credentials that an agent can be started under. A key that was only seen is not kept, so it is none."""
-    if not desk.kit.agent(agent).controls.program:
+    if not desk.kit.agent(agent).spec.program:
         raise UsageError(f"{agent} is no program that can be run")
     seen = (one for one in desk.shift.ledger.standings().values() if one.agent == agent)
     found = {

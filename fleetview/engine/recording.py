@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from fleetview.core.credentials.health import after_turn
 from fleetview.core.docket import Change, Docket
-from fleetview.core.records import Meters, Prompt, Step, Stop, Wake
+from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.records import AutoResume, Meters, Prompt, Step, Stop
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Event, EventType, Pane
 from fleetview.core.sight import Life, Timers
-from fleetview.core.standing import after_turn
-from fleetview.core.turn import Turn
-from fleetview.core.view import Event, EventType, Pane
-from fleetview.core.vocabulary import Outcome, State
 from fleetview.engine.bank import Bank
 from fleetview.engine.containment import contained
 from fleetview.engine.dossier import Watched
 from fleetview.engine.judging import advance, blank_turn, judge, without_work
-from fleetview.engine.rules import Rules
-from fleetview.engine.settings import Settings
 from fleetview.ledger.database import encode
 from fleetview.ledger.ledger import Ledger
+from fleetview.settings.rules import Rules
+from fleetview.settings.schema import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +91,9 @@ class Recording:
     def _decide(self, one: Watched, docket: Docket, until: float | None, now: float) -> None:
         records = [record for delivery in one.deliveries for record in delivery.records]
         providers = {record.provider for record in records if isinstance(record, Step) and record.provider}
-        is_known = one.is_account_known and not any(isinstance(record, Prompt | Wake | Stop) for record in records)
+        is_known = one.is_account_known and not any(
+            isinstance(record, Prompt | AutoResume | Stop) for record in records
+        )
         for provider in {one.dossier.provider, *providers}:
             if not is_known or (provider or "") not in one.dossier.credentials:
                 self._name_credential(one, provider, now)
@@ -119,7 +121,7 @@ class Recording:
             self.bank.save(replace(standing, meters=meters[-1].meters))
 
     def _name_credential(self, one: Watched, provider: str | None, now: float) -> None:
-        dossier, process, controls = one.dossier, one.process, one.agent.controls
+        dossier, process, controls = one.dossier, one.process, one.agent.spec
         if one.listed and one.listed.credential_option.strip():
             dossier.credentials[provider or ""] = self.bank.enrol_name(one.listed.credential_option, dossier.agent)
         elif process and one.life is not Life.GONE and not dossier.retired:

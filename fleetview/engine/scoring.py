@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetview.core.errors import UsageError
-from fleetview.core.vocabulary import State
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import UsageError
 from fleetview.engine.cases import explain_saved, load_screen, read_text
 from fleetview.engine.explaining import Case
 from fleetview.engine.kit import Kit

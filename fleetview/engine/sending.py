@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from fleetview.core.errors import FleetviewError, LedgerError, TimedOutError, TmuxError, UsageError
 from fleetview.core.lifecycle import Signal
-from fleetview.core.likeness import same_text
+from fleetview.core.model.enums import Activity, State, Witness
+from fleetview.core.model.errors import FleetviewError, LedgerError, TimedOutError, TmuxError, UsageError
+from fleetview.core.model.turn import Phase, Turn
+from fleetview.core.model.view import Event, EventType, Pane
 from fleetview.core.settlement import Grounds
-from fleetview.core.turn import Phase, Turn
-from fleetview.core.view import Event, EventType, Pane
-from fleetview.core.vocabulary import Activity, State, Witness
+from fleetview.core.text.match import same_text
 from fleetview.engine.actions import close_turn
 from fleetview.engine.desk import Desk
 from fleetview.engine.dossier import Dossier
@@ -96,7 +96,7 @@ class Sending:
         desk, request = self._desk, self._request
         dossier = desk.dossier(pane)
         typist = Typist(desk.kit, dossier, pane.name)
-        is_command = self._prompt.lstrip().startswith(typist.controls.command_prefixes)
+        is_command = self._prompt.lstrip().startswith(typist.spec.command_prefixes)
         self._check(pane, typist, is_command, can_count_steps=dossier.is_bound or dossier.recognised)
         is_busy = pane.open_turn is not None or pane.state in (State.WORKING, State.STALLED)
         if is_busy and not request.steer and pane.state is not State.NEEDS_INPUT:
@@ -120,7 +120,7 @@ class Sending:
         request = self._request
         if is_command and not request.allow_command:
             raise UsageError(f"{pane.agent} would take this text as a command; `send --allow-command` sends it anyway")
-        if request.max_steps and (request.steer or is_command or not can_count_steps or not typist.controls.interrupt):
+        if request.max_steps and (request.steer or is_command or not can_count_steps or not typist.spec.interrupt):
             raise UsageError(
                 f"a step budget needs a turn of its own, and a transcript to count from: {pane.name} gives none"
             )
@@ -151,7 +151,7 @@ class Sending:
             raise typist.refusal("shows no input box that fleetview recognises")
         if reading.activity is Activity.BUSY and not (self._request.steer and pane.open_turn):
             raise BusyError
-        if reading.activity is Activity.BUSY and not typist.controls.steerable:
+        if reading.activity is Activity.BUSY and not typist.spec.steerable:
             raise typist.refusal(f"runs {pane.agent}, which cannot be steered")
         return reading.activity is Activity.BUSY
 

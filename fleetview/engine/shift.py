@@ -11,14 +11,14 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from fleetview.core.errors import LedgerError
+from fleetview.core.model.errors import LedgerError
 from fleetview.core.sight import SECOND_LOOK
 from fleetview.engine.kit import Kit
-from fleetview.engine.settings import ledger_path
 from fleetview.engine.watcher import LeaseLostError, Watcher
 from fleetview.host.processes import Process
 from fleetview.ledger.leases import Lease
 from fleetview.ledger.ledger import Ledger
+from fleetview.settings.paths import ledger_path
 
 FRESH = 2.0  # a command never answers from an older pass
 FOLLOWING = 0.1  # how often a process that does not watch looks for the watcher's writes

@@ -3,13 +3,13 @@
 import time
 from pathlib import Path
 
-from fleetview.agents.base import Binding, Move, TranscriptError
+from fleetview.agents.base import Move, TranscriptError, TranscriptRef
 from fleetview.agents.toolkit.copying import copy_conversation, is_in_place, missing_copies
 from fleetview.agents.toolkit.options import kept_options
-from fleetview.core.errors import FleetviewError
-from fleetview.core.turn import Turn
-from fleetview.core.view import Pane
-from fleetview.core.vocabulary import Activity, State
+from fleetview.core.model.enums import Activity, State
+from fleetview.core.model.errors import FleetviewError
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Pane
 from fleetview.engine.desk import Desk
 from fleetview.engine.typist import Typist
 from fleetview.host.processes import Process
@@ -32,7 +32,7 @@ class Stranded:
         self._holders = [pane for pane in panes if pane.state is not State.DEAD]
         known = (desk.dossier(pane).process for pane in self._holders)
         self.process = next((process for one in known if one and (process := Process.revive(one))), None)
-        self.options = kept_options(self.process.argv if self.process else (), self._agent.controls.options)
+        self.options = kept_options(self.process.argv if self.process else (), self._agent.spec.options)
 
     def obstacle(self, folder: Path) -> str | None:
         """Why the config folder cannot take it. Nothing is changed."""
@@ -56,7 +56,7 @@ class Stranded:
         return *self.options.words, *move.arguments
 
     def _move(self, folder: Path) -> Move:
-        return self._agent.move(Binding(self.transcript, self.turn.session_id), folder)
+        return self._agent.move(TranscriptRef(self.transcript, self.turn.session_id), folder)
 
     def _bring_to_a_stop(self, pane: Pane) -> None:
         """An agent that means to continue at the reset would do the task a second time."""

@@ -4,9 +4,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from fleetview.core.errors import LedgerError, UsageError
-from fleetview.core.standing import WATCHER
-from fleetview.core.view import Event, EventType, Pane
+from fleetview.core.credentials.health import WATCHER
+from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.model.view import Event, EventType, Pane
 from fleetview.engine.alerts import Alerts
 from fleetview.engine.desk import Desk
 

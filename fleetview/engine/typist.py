@@ -8,19 +8,19 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from fleetview.core.budget import NUDGE, Rein, is_nudge
-from fleetview.core.errors import FleetviewError, TmuxError
-from fleetview.core.screen.picture import Screen
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.errors import FleetviewError, TmuxError
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.screen import Screen
 from fleetview.core.screen.reader import read_screen
-from fleetview.core.screen.reading import Reading
-from fleetview.core.vocabulary import Activity
-from fleetview.core.wording import one_line
+from fleetview.core.text.format import one_line
 from fleetview.engine.dossier import Dossier, Watched
 from fleetview.engine.kit import Kit
 from fleetview.engine.looking import screen_of
-from fleetview.engine.settings import state_folder
 from fleetview.host.capture import capture
 from fleetview.host.keyboard import Keyboard, is_in_foreground
 from fleetview.host.processes import Process
+from fleetview.settings.paths import state_folder
 
 _BETWEEN_KEYS = 0.5  # two Escapes closer together are read as one sequence
 
@@ -28,7 +28,7 @@ _BETWEEN_KEYS = 0.5  # two Escapes closer together are read as one sequence
 class Typist:
     def __init__(self, kit: Kit, dossier: Dossier, name: str) -> None:
         self._kit, self._dossier, self._name = kit, dossier, name
-        self.controls = kit.agents[dossier.agent].controls
+        self.spec = kit.agents[dossier.agent].spec
         self.keyboard = Keyboard(kit.server, dossier.server, dossier.pane)
 
     def refusal(self, why: str) -> FleetviewError:
@@ -40,7 +40,7 @@ class Typist:
             raise TmuxError(f"the pane of {self._name} is gone")
         return screen_of(tuple(self._kit.secrets.mask(found.text).split("\n")), found.width, found.title)
 
-    def look(self) -> Reading:
+    def look(self) -> ParsedScreen:
         return read_screen(self.screen(), self._kit.rules.of(self._dossier.agent))
 
     def require_listener(self) -> None:
@@ -56,7 +56,7 @@ class Typist:
         if dossier.recognised and not is_in_foreground(process.pid):
             raise self.refusal("has no interactive agent in the foreground")
 
-    def take_back_nudge(self, reading: Reading) -> bool:
+    def take_back_nudge(self, reading: ParsedScreen) -> bool:
         """An interrupt can put a nudge that was still queued into the input box. It is no one's draft."""
         if not is_nudge(reading.draft):
             return False
@@ -64,7 +64,7 @@ class Typist:
             self.keyboard.press("\x15")
         return True
 
-    def require_room_for_a_prompt(self, reading: Reading) -> None:
+    def require_room_for_a_prompt(self, reading: ParsedScreen) -> None:
         if reading.activity is Activity.DIALOG:
             raise self.refusal(f"shows a dialog: {one_line(reading.reason or 'it needs an answer first', 120)}")
         if reading.draft:
@@ -93,11 +93,11 @@ class Typist:
                 yield True
 
     def paste(self, prompt: str) -> None:
-        self.keyboard.paste(prompt + self.controls.suffix)
+        self.keyboard.paste(prompt + self.spec.suffix)
 
     def submit(self, may_be_asked: bool) -> None:
         """A running turn can open a dialog at any moment, and Enter would approve it."""
-        time.sleep(self.controls.submit_pause)
+        time.sleep(self.spec.submit_pause)
         if may_be_asked and self.look().activity is Activity.DIALOG:
             raise self.refusal("opened a dialog, so the prompt was left unsubmitted")
         self.keyboard.press("\r")
@@ -105,12 +105,12 @@ class Typist:
     def interrupt(self, has_open_turn: bool = True) -> bool:
         """Whether there was anything to stop. At rest, the same keys open pickers that can rewind a conversation."""
         self.require_listener()
-        if not self.controls.interrupt:
+        if not self.spec.interrupt:
             raise self.refusal(f"is watched as {self._dossier.agent}, which has no known key to interrupt it")
         reading = self.look()
         if not _has_something_to_stop(reading, has_open_turn):
             return False
-        keys = self.controls.interrupt[: 1 if reading.activity is Activity.DIALOG else None]
+        keys = self.spec.interrupt[: 1 if reading.activity is Activity.DIALOG else None]
         for number, key in enumerate(keys):
             time.sleep(_BETWEEN_KEYS if number else 0)
             self.keyboard.press(key)
@@ -121,12 +121,12 @@ class Typist:
         reading = self.look()
         self.require_room_for_a_prompt(reading)
         with self.alone() as is_alone:
-            if is_alone and self.controls.steerable and reading.activity is Activity.BUSY:
+            if is_alone and self.spec.steerable and reading.activity is Activity.BUSY:
                 self.paste(NUDGE)
                 self.submit(may_be_asked=True)
 
 
-def _has_something_to_stop(reading: Reading, has_open_turn: bool) -> bool:
+def _has_something_to_stop(reading: ParsedScreen, has_open_turn: bool) -> bool:
     if reading.activity is Activity.DIALOG:
         return reading.in_turn or reading.fault is not None or has_open_turn
     return (

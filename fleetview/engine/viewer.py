@@ -4,9 +4,9 @@ import time
 from collections import deque
 from dataclasses import replace
 
-from fleetview.core.standing import Standing, covers
-from fleetview.core.view import Credential, Event, FleetView, Pane
-from fleetview.core.vocabulary import State
+from fleetview.core.credentials.health import Standing, covers
+from fleetview.core.model.enums import State
+from fleetview.core.model.view import Credential, Event, FleetView, Pane
 from fleetview.engine.bank import describe, known_standings
 from fleetview.engine.kit import Kit
 from fleetview.engine.shift import FRESH, Shift

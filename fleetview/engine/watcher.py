@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from fleetview.core.errors import LedgerError, TmuxError
+from fleetview.core.model.errors import LedgerError, TmuxError
 from fleetview.core.sight import Life
 from fleetview.engine.attention import Attention
 from fleetview.engine.census import Census

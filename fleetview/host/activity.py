@@ -10,7 +10,7 @@ _IN_MODIFY = 2
 _EVENT = struct.Struct("iIII")  # a watch on a file has no name after it
 
 
-class Doorbell:
+class Waker:
     """A sleep that another thread can cut short."""
 
     def __init__(self) -> None:

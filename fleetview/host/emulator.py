@@ -9,7 +9,7 @@ from itertools import groupby
 import pyte
 from wcwidth import wcwidth
 
-from fleetview.core.screen.picture import Line, Span
+from fleetview.core.model.screen import Line, Span
 from fleetview.host.escapes import LINE_DRAWING, Pen, apply_rendition, pen_changes, simplify
 
 _JOINER = "\u200d"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from fleetview.core.screen.picture import Colour, Ink
+from fleetview.core.model.screen import CellStyle, Colour
 
 SHIFT_OUT, SHIFT_IN = "\x0e", "\x0f"
 LINE_DRAWING = str.maketrans("`abcdefghijklmnopqrstuvwxyz{|}~+,-.0", "◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·→←↑↓▮")
@@ -40,7 +40,7 @@ _SWITCHES: dict[int, dict[str, Any]] = {
 class Pen(NamedTuple):
     """What tmux carries from the end of one captured row to the start of the next."""
 
-    ink: Ink = Ink()
+    ink: CellStyle = CellStyle()
     hidden: bool = False
     shifted: bool = False  # letters stand for line drawing
 
@@ -70,7 +70,7 @@ def apply_rendition(pen: Pen, codes: tuple[int, ...]) -> Pen:
             colour = _extended_colour(remaining)  # 58 colours the underline, which an ink does not keep
             ink = {38: ink._replace(foreground=colour), 48: ink._replace(background=colour)}.get(code, ink)
         elif code in (0, 8, 28):
-            ink, hidden = ink if code else Ink(), code == 8
+            ink, hidden = ink if code else CellStyle(), code == 8
         elif code in _SWITCHES:
             ink = ink._replace(**_SWITCHES[code])
     return Pen(ink, hidden, pen.shifted)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from fleetview.core.errors import TmuxError
+from fleetview.core.model.errors import TmuxError
 from fleetview.host.panes import IDENTITY
 from fleetview.host.tmux import Server
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from fleetview.core.screen.picture import Line, Picture
+from fleetview.core.model.screen import Line, StyledScreen
 from fleetview.host.escapes import Pen, plain
 
 if TYPE_CHECKING:
@@ -19,9 +19,9 @@ class Mirror:
     def __init__(self) -> None:
         self._emulator = _new_emulator()
         self._drawn: dict[tuple[Pen, str], tuple[Line, Pen]] = {}
-        self._picture = Picture(0, ())
+        self._picture = StyledScreen(0, ())
 
-    def draw(self, rows: Sequence[str], width: int, cursor: tuple[int, int] | None = None) -> Picture:
+    def draw(self, rows: Sequence[str], width: int, cursor: tuple[int, int] | None = None) -> StyledScreen:
         """Rows are known by their text and the pen that they start with, so scrolling redraws none of them."""
         known = self._drawn if width == self._picture.width else {}
         self._drawn = {}
@@ -31,7 +31,7 @@ class Mirror:
             drawn = self._drawn.get(key) or known.get(key) or self._emulator.draw_row(row, pen, width)
             line, pen = self._drawn[key] = drawn
             lines.append(line)
-        picture = Picture(width, tuple(lines), cursor)
+        picture = StyledScreen(width, tuple(lines), cursor)
         if picture != self._picture:
             self._picture = picture
         return self._picture

@@ -5,7 +5,7 @@ import signal
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fleetview.core.errors import TmuxError
+from fleetview.core.model.errors import TmuxError
 from fleetview.host.tmux import Server, literal
 
 # A title, a name or an option can hold any character, so fields are parted by something that no pane can know.

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import psutil
 
-from fleetview.core.vocabulary import ProcessId
+from fleetview.core.model.ids import ProcessId
 
 T = TypeVar("T")
 Incarnation = tuple[ProcessId, str, int]

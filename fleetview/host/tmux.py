@@ -9,7 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from fleetview.core.errors import TmuxError
+from fleetview.core.model.errors import TmuxError
 
 TIMEOUT = 3.0
 INSTALL_HINT = "fleetview needs tmux: run 'brew install tmux' or 'sudo apt install tmux'."

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from fleetview.core.errors import LedgerError
+from fleetview.core.model.errors import LedgerError
 from fleetview.ledger.migrations import APPLICATION_ID, MIGRATIONS
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from fleetview.core.view import Event
+from fleetview.core.model.view import Event
 from fleetview.ledger.database import Database, decode, encode
 
 EVERY_SERVER = ""

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from fleetview.core.vocabulary import ProcessId
+from fleetview.core.model.ids import ProcessId
 from fleetview.host.processes import Process
 from fleetview.ledger.database import Database, decode, encode
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fleetview.core.standing import Standing
+from fleetview.core.credentials.health import Standing
 from fleetview.ledger.database import Database, decode_all, encode
 from fleetview.ledger.events import EventTable
 from fleetview.ledger.leases import LeaseTable

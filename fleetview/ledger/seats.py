@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from fleetview.core.turn import Turn
-from fleetview.core.view import Pane
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Pane
 from fleetview.ledger.database import Database, decode, encode
 
 

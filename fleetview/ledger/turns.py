@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from fleetview.core.turn import Turn
+from fleetview.core.model.turn import Turn
 from fleetview.ledger.database import Database, decode_all, encode
 
 _ID = re.compile(r"t(\d{1,18})")

@@ -9,9 +9,9 @@ from textual.app import App, ComposeResult
 from textual.driver import Driver
 from textual.message import Message
 
-from fleetview.core.view import Alert
+from fleetview.core.model.view import Alert
 from fleetview.engine.fleet import Fleet
-from fleetview.engine.settings import Settings
+from fleetview.settings.schema import Settings
 from fleetview.ui.actions import load_keymap
 from fleetview.ui.console import Console
 from fleetview.ui.desk import Desk

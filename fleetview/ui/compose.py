@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from textual.geometry import Region, Size
 
-from fleetview.core.screen.picture import Line, Span
+from fleetview.core.model.screen import Line, Span
 from fleetview.ui.desk import Desk
 from fleetview.ui.draw.boxes import FOCUSED, RESTING, TYPING, box
 from fleetview.ui.draw.inks import BORDER, MUTED, STRONG, TITLE, WARNING, loud

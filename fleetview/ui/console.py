@@ -5,7 +5,7 @@ It is synchronous, so a key always meets the state that the key before it left.
 
 from textual.geometry import Size
 
-from fleetview.core.wording import printable
+from fleetview.core.text.format import printable
 from fleetview.engine.fleet import FRAME
 from fleetview.ui.actions import perform
 from fleetview.ui.compose import compose

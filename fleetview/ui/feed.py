@@ -9,9 +9,9 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from fleetview.core.errors import FleetviewError
-from fleetview.core.screen.picture import Picture
-from fleetview.core.view import Alert, Conversation, FleetView
+from fleetview.core.model.errors import FleetviewError
+from fleetview.core.model.screen import StyledScreen
+from fleetview.core.model.view import Alert, Conversation, FleetView
 from fleetview.engine.fleet import FRAME, Fleet
 
 T = TypeVar("T")
@@ -38,8 +38,8 @@ class Wish:
 class News:
     view: FleetView
     wish: Wish = Wish()  # the one that this answers
-    pictures: Mapping[str, Picture] = field(default_factory=dict)
-    history: Picture | None = None
+    pictures: Mapping[str, StyledScreen] = field(default_factory=dict)
+    history: StyledScreen | None = None
     conversation: Conversation | None = None
     trouble: str = ""  # why a picture is missing
 
@@ -60,12 +60,12 @@ def _attempt(call: Callable[[], T], fallback: T) -> tuple[T, str]:
 
 
 def gather(fleet: Fleet, view: FleetView, wish: Wish, last: News | None = None) -> News:
-    nothing: Mapping[str, Picture] = {}
+    nothing: Mapping[str, StyledScreen] = {}
     pictures, trouble = _attempt(lambda: fleet.pictures(wish.mirrors, frame=wish.frame), nothing)
     return News(view, wish, pictures, _history(fleet, wish, last), _conversation(fleet, wish), trouble)
 
 
-def _history(fleet: Fleet, wish: Wish, last: News | None) -> Picture | None:
+def _history(fleet: Fleet, wish: Wish, last: News | None) -> StyledScreen | None:
     """Read once for each request, so that it holds still under the reader."""
     if wish.history is None:
         return None

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from textual.geometry import Region
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.vocabulary import State
+from fleetview.core.model.enums import State
+from fleetview.core.model.screen import Line, Span
 from fleetview.ui.actions import is_allowed, perform
 from fleetview.ui.desk import Desk
 from fleetview.ui.dialogs.handoffs import is_stranded

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from textual.geometry import Region
 
-from fleetview.core.screen.picture import Line
+from fleetview.core.model.screen import Line
 from fleetview.ui.draw.lines import crop, gap
 
 

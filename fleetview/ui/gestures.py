@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from fleetview.core.view import Pane
-from fleetview.core.wording import printable
+from fleetview.core.model.view import Pane
+from fleetview.core.text.format import printable
 from fleetview.engine.fleet import Fleet
 from fleetview.ui.desk import Desk
 from fleetview.ui.dialogs.dialog import Button, Dialog

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fleetview.core.errors import UsageError
+from fleetview.core.model.errors import UsageError
 
 _CURSOR_KEYS = {"up": "A", "down": "B", "right": "C", "left": "D", "home": "H", "end": "F"}
 _CURSOR_KEYS |= {"f1": "P", "f2": "Q", "f3": "R", "f4": "S"}

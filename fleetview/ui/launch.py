@@ -6,9 +6,9 @@ import signal
 import sys
 from collections.abc import Callable
 
-from fleetview.core.errors import UsageError
+from fleetview.core.model.errors import UsageError
 from fleetview.engine.fleet import Fleet
-from fleetview.engine.settings import Settings
+from fleetview.settings.schema import Settings
 from fleetview.ui.app import FleetApp
 from fleetview.ui.terminal import is_connected, silence_output
 

@@ -10,8 +10,8 @@ from rich.cells import cell_len
 from rich.color import Color, blend_rgb
 from rich.color_triplet import ColorTriplet
 
-from fleetview.core.screen.picture import Colour, Ink, Line, Span
-from fleetview.core.wording import printable
+from fleetview.core.model.screen import CellStyle, Colour, Line, Span
+from fleetview.core.text.format import printable
 from fleetview.ui.themes import TERMINAL, Theme
 
 LEAST_CONTRAST = 3.0
@@ -68,7 +68,7 @@ class Palette:
                 spans.append(Span(text, ink))
         return tuple(spans)
 
-    def _themed(self, ink: Ink, has_words: bool) -> Ink:
+    def _themed(self, ink: CellStyle, has_words: bool) -> CellStyle:
         foreground, background = self._rgb(ink.foreground, "text"), self._rgb(ink.background, "background")
         if ink.dim:
             foreground = blend_rgb(foreground, background, 0.4)
@@ -84,7 +84,7 @@ class Palette:
             colour = TERMINAL[colour] if colour < len(TERMINAL) else f"color({colour})"
         return rgb(self.theme.colours.get(colour or default) or colour or default)
 
-    def _reduced(self, ink: Ink, has_words: bool) -> Ink:
+    def _reduced(self, ink: CellStyle, has_words: bool) -> CellStyle:
         return ink._replace(
             foreground=self._basic(ink.foreground),
             background=self._basic(ink.background),
@@ -98,7 +98,7 @@ class Palette:
         return _SIXTEEN.get(colour) if isinstance(colour, str) and colour in self.theme.colours else colour
 
 
-def _same_blank(one: Ink, other: Ink) -> bool:
+def _same_blank(one: CellStyle, other: CellStyle) -> bool:
     marked = any(ink.reverse or ink.strike or ink.underline for ink in (one, other))
     return one.background == other.background and not marked
 

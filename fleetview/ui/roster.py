@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from rapidfuzz import fuzz
 
-from fleetview.core.view import Pane
+from fleetview.core.model.view import Pane
 from fleetview.ui.draw.badges import MEANINGS, badge_of
 
 GROUPINGS: dict[str, Callable[[Pane], str]] = {

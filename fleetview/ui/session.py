@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from fleetview.core.screen.picture import Ink
-from fleetview.core.view import Credential, FleetView, Pane
+from fleetview.core.model.screen import CellStyle
+from fleetview.core.model.view import Credential, FleetView, Pane
 from fleetview.engine.fleet import Fleet
 from fleetview.ui.dialogs.dialog import Dialog
 from fleetview.ui.dialogs.field import Field
@@ -29,7 +29,7 @@ class Place(StrEnum):
 
 class Notice(NamedTuple):
     text: str
-    ink: Ink
+    ink: CellStyle
     at: float
 
 
@@ -133,7 +133,7 @@ class Session:
     def step(self, by: int) -> None:
         self.select_stop(self.roster.stop_of.get(self.selected or "", 0) + by)
 
-    def tell(self, text: str, ink: Ink = GOOD) -> None:
+    def tell(self, text: str, ink: CellStyle = GOOD) -> None:
         self.notice = Notice(text, ink, self.now)
 
     def refuse(self, text: str) -> None:

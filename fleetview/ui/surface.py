@@ -10,7 +10,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from fleetview.core.screen.picture import Colour, Ink, Line
+from fleetview.core.model.screen import CellStyle, Colour, Line
 from fleetview.ui.draw.lines import width_of
 from fleetview.ui.frame import Layer
 from fleetview.ui.palette import Palette
@@ -65,7 +65,7 @@ def _common_end(old: Line, new: Line) -> int:
 
 
 @lru_cache(maxsize=2048)
-def _style(ink: Ink) -> Style:
+def _style(ink: CellStyle) -> Style:
     flags = {name: getattr(ink, name) or None for name in ("bold", "dim", "italic", "underline", "reverse", "strike")}
     return Style(color=_colour(ink.foreground), bgcolor=_colour(ink.background), **flags)
 

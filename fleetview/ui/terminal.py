@@ -9,8 +9,8 @@ from typing import IO, cast
 
 from textual.drivers.linux_driver import LinuxDriver
 
-from fleetview.core.view import Alert
-from fleetview.core.wording import one_line
+from fleetview.core.model.view import Alert
+from fleetview.core.text.format import one_line
 
 _COLOUR = r"(?:2;\d+;\d+;\d+|5;\d+)"
 _STYLE = re.compile(rf"(\x1b\[0m)?\x1b\[((?:\d;)*)(38;{_COLOUR});(48;{_COLOUR})m|\x1b\[[\d;]*m")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fleetview.core.errors import UsageError
-from fleetview.engine.settings import settings_folder
+from fleetview.core.model.errors import UsageError
+from fleetview.settings.paths import settings_folder
 
 MEANINGS = ("background", "surface", "selection", "border", "muted", "text", "accent")
 TONES = ("working", "good", "warning", "bad")

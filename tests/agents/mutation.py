@@ -1,7 +1,7 @@
 import json
 from dataclasses import asdict
 
-from fleetview.core.records import Delegation
+from fleetview.core.model.records import SubagentUpdate
 
 ODD_VALUES = [None, True, -1, 1e308, 10**30, float("nan"), "", "\ud800", "a\0b", "../..", "x" * 300, "0001-01-01T00:00"]
 ODD_VALUES += [[], {}, [None], [[{}]], [{"type": "text", "text": 1}], {"type": {}}]
@@ -19,7 +19,7 @@ def mutated(value, chance):
 
 def assert_well_formed(agent, binding, records):
     """Whatever was in the file, records can be stored as JSON and printed, and their subagents looked up."""
-    news = [agent.follow_up(binding, record.subagent) for record in records if isinstance(record, Delegation)]
+    news = [agent.follow_up(binding, record.subagent) for record in records if isinstance(record, SubagentUpdate)]
     for record in (*records, *filter(None, news)):
         assert json.dumps(asdict(record), ensure_ascii=False, allow_nan=False).encode()
         assert record.at is None or isinstance(record.at, float)

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from fleetview.agents.registry import load_agents
-from fleetview.core.records import Aside, Delegation, Prompt, Stop, Text, ToolCall, ToolResult, Wake
+from fleetview.core.model.records import AutoResume, Note, Prompt, Stop, SubagentUpdate, Text, ToolCall, ToolResult
 
 FIXTURES = Path(__file__).parent / "fixtures"
 JOURNALS = sorted(path for path in FIXTURES.glob("*/*.jsonl") if path.parent.name != "opencode")
@@ -90,12 +90,12 @@ def _word(record):
     match record:
         case Prompt():
             return "steer" if record.steering else "prompt"
-        case Wake():
+        case AutoResume():
             return "absorbed" if record.absorbed else "notice" if record.subagent else "wake"
         case Text():
             return "interim" if record.interim else "text"
         case Stop():
-            return f"{record.fault.cause if record.fault else record.ending}{'' if record.firm else '?'}"
-        case Delegation():
+            return f"{record.fault.cause if record.fault else record.ending}{'' if record.final else '?'}"
+        case SubagentUpdate():
             return f"child:{'awaited' if record.subagent.awaited else record.subagent.outcome}"
-    return {ToolCall: "call", ToolResult: "result", Aside: "aside"}.get(type(record))
+    return {ToolCall: "call", ToolResult: "result", Note: "aside"}.get(type(record))

@@ -12,10 +12,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fleetview.agents.base import Binding, Seat
+from fleetview.agents.base import BindRequest, TranscriptRef
 from fleetview.agents.registry import load_agents
-from fleetview.core.screen.reading import Reading
-from fleetview.core.vocabulary import Activity
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.host.processes import Process
 from tests.agents.samples import rows_of, write_cursor_store, write_opencode, write_rows
 from tests.support.waiting import wait_for
@@ -24,12 +24,12 @@ ANSWER = "The parser dropped the last row."
 
 
 def seat(process, *prompts, rows=(ANSWER,), activity=Activity.READY, binding=None, prompted_at=None):
-    reading = Reading(activity, prompts=prompts)
-    return Seat(f"%{process.pid}", process, "", (*prompts, *rows), reading, binding, prompted_at)
+    reading = ParsedScreen(activity, prompts=prompts)
+    return BindRequest(f"%{process.pid}", process, "", (*prompts, *rows), reading, binding, prompted_at)
 
 
 def link(name, one, *others):
-    return load_agents()[name].link(one, others)
+    return load_agents()[name].bind(one, others)
 
 
 def sessions(name, *seats):
@@ -48,13 +48,13 @@ def test_claude_follows_its_session_file_through_a_clear(start, home, project):
     note = home / f".claude/sessions/{process.pid}.json"
     moved = write_rows(home / ".claude/projects/elsewhere/first.jsonl", [])
     write_rows(note, [{"sessionId": "first", "status": "waiting", "procStart": process.start_ticks}])
-    found = agent.link(seat(process), [])
+    found = agent.bind(seat(process), [])
     assert (found.binding.path, found.activity, found.replays) == (str(moved), Activity.DIALOG, True)
     write_rows(note, [{"sessionId": "second", "cwd": "/my work/a.b"}])
-    cleared = agent.link(seat(process, binding=found.binding), []).binding
+    cleared = agent.bind(seat(process, binding=found.binding), []).binding
     assert cleared.path == str(home / ".claude/projects/-my-work-a-b/second.jsonl")
     note.write_text("")
-    assert agent.link(seat(process, binding=cleared), []).binding == cleared
+    assert agent.bind(seat(process, binding=cleared), []).binding == cleared
 
 
 def test_claude_ignores_the_session_file_of_an_earlier_process_with_its_pid(start, home):
@@ -103,7 +103,7 @@ def test_a_prompt_that_may_have_gone_to_a_neighbour_too_binds_nothing_at_first(s
 
 def test_two_panes_that_were_given_each_others_files_are_put_right(start, pi_file, clock):
     first, second, now = start("pi"), start("pi"), time.time()
-    files = [Binding(str(pi_file(name, "same", f"task {name}", at=now)), name, "a race") for name in "ab"]
+    files = [TranscriptRef(str(pi_file(name, "same", f"task {name}", at=now)), name, "a race") for name in "ab"]
     swapped = [seat(first, "same", "task a", binding=files[1]), seat(second, "same", "task b", binding=files[0])]
     clock(now + 0.1)
     assert sessions("pi", *swapped) == ["b", "a"]
@@ -149,13 +149,13 @@ def test_an_old_file_is_bound_only_if_its_end_is_on_the_screen(start, pi_file):
 def test_a_binding_survives_scrolling_and_follows_a_new_conversation(start, pi_file):
     process, agent = start("pi"), load_agents()["pi"]
     pi_file("first", "fix it")
-    held = agent.link(seat(process, "fix it"), []).binding
-    assert agent.link(seat(process, rows=["tool output"], binding=held), []).binding == held
-    assert agent.link(seat(process, "not written yet", binding=held), []).binding == held
+    held = agent.bind(seat(process, "fix it"), []).binding
+    assert agent.bind(seat(process, rows=["tool output"], binding=held), []).binding == held
+    assert agent.bind(seat(process, "not written yet", binding=held), []).binding == held
     moved_on = seat(process, "another thing", rows=(), activity=Activity.BUSY, binding=held)
-    assert agent.link(moved_on, []).binding is None
+    assert agent.bind(moved_on, []).binding is None
     pi_file("second", "another thing", answer=None)
-    assert agent.link(moved_on, []).binding.session_id == "second"
+    assert agent.bind(moved_on, []).binding.session_id == "second"
 
 
 def test_the_same_prompt_in_a_new_conversation_moves_the_binding(start, pi_file):

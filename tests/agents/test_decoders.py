@@ -1,8 +1,8 @@
 import pytest
 
 from fleetview.agents.registry import load_agents
-from fleetview.core.records import Meters, Prompt, Step, Stop, Text, ToolCall
-from fleetview.core.vocabulary import Meter
+from fleetview.core.model.records import Meters, Prompt, Step, Stop, Text, ToolCall
+from fleetview.core.model.values import Meter
 from tests.agents.samples import FIXTURES, last_turn, only, outline, rows_of, whole, write_opencode, write_rows
 
 TOOL, ANSWER = "interim call result", "text finished? finished"

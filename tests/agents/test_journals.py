@@ -5,7 +5,7 @@ import random
 import pytest
 
 from fleetview.agents.base import TranscriptError
-from fleetview.core.records import Prompt, Text
+from fleetview.core.model.records import Prompt, Text
 from fleetview.host import tail
 from tests.agents.mutation import assert_well_formed, mutated
 from tests.agents.samples import (

@@ -31,5 +31,5 @@ from fleetview.agents.toolkit.options import kept_options
     ],
 )
 def test_what_restricts_an_agent_is_kept_or_known_to_be_missing(agent, command, kept, is_whole):
-    options = load_agents()[agent].controls.options
+    options = load_agents()[agent].spec.options
     assert kept_options(shlex.split(command), options) == (tuple(shlex.split(kept)), is_whole)

@@ -96,7 +96,7 @@ def test_a_login_is_its_folder_however_that_is_reached(start, project, name, var
 
 @pytest.mark.parametrize("name", ["claude", "codex", "pi", "opencode", "gemini", "cursor"])
 def test_a_key_leaves_only_as_its_fingerprint(start, name):
-    process = start(name, **{load_agents()[name].controls.key_variables[0]: "sk-secret"})
+    process = start(name, **{load_agents()[name].spec.key_variables[0]: "sk-secret"})
     found = account(name, process, "anthropic")
     assert found.key == f"{name}:key:00000009"
     assert "secret" not in repr(found)

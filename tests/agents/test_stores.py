@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from fleetview.agents.base import Binding, TranscriptError
-from fleetview.core.records import Delegation, Prompt, Stop, Text
+from fleetview.agents.base import TranscriptError, TranscriptRef
+from fleetview.core.model.records import Prompt, Stop, SubagentUpdate, Text
 from tests.agents.mutation import assert_well_formed, mutated
 from tests.agents.samples import (
     EVERYTHING,
@@ -75,13 +75,13 @@ def test_an_opencode_fork_repeats_its_turns_under_their_first_keys(tmp_path):
     copies = [{key: f"{value}-fork" if key in links else value for key, value in row.items()} for row in rows]
     copies[0]["time_created"] += 60_000
     agent, _ = opened("opencode", path := write_opencode(tmp_path / "opencode.db", rows + copies))
-    first, second = (agent.read(Binding(str(path), each[0]["id"]), None, EVERYTHING) for each in (rows, copies))
+    first, second = (agent.read(TranscriptRef(str(path), each[0]["id"]), None, EVERYTHING) for each in (rows, copies))
     assert only(Prompt, first.records) == only(Prompt, second.records) != []
 
 
 def test_an_opencode_subagent_is_followed_in_its_own_session(tmp_path):
     agent, binding = opened("opencode", write_opencode(tmp_path / "opencode.db", rows_of("opencode", "delegate-auth")))
-    running = only(Delegation, agent.read(binding, None, EVERYTHING).records)[0].subagent
+    running = only(SubagentUpdate, agent.read(binding, None, EVERYTHING).records)[0].subagent
     assert agent.follow_up(binding, running).subagent.error == "invalid x-api-key"
 
 

@@ -6,8 +6,8 @@ import pytest
 from fleetview.agents.base import TranscriptError
 from fleetview.agents.pi.runs import background_news
 from fleetview.agents.toolkit.copying import copy_conversation
-from fleetview.core.records import Delegation
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.records import SubagentUpdate
 from tests.agents.samples import FIXTURES, last_turn, only, opened, outline, rows_of, write_rows
 
 CODEX_CHILD = "01a2ae48-a09d-7ed3-a341-d25f7ff19461"
@@ -15,7 +15,7 @@ PI_RUN = "fl-my39zdf2-21lzn8"
 
 
 def news(name, path):
-    return [record.subagent for record in only(Delegation, last_turn(name, path).records)]
+    return [record.subagent for record in only(SubagentUpdate, last_turn(name, path).records)]
 
 
 def test_a_claude_subagent_has_the_error_from_its_own_transcript():
@@ -83,7 +83,7 @@ def test_a_pi_run_that_spent_its_budget_keeps_its_partial():
 def test_a_pi_run_without_a_result_has_vanished_once_the_next_prompt_comes(tmp_path):
     rows = rows_of("pi", "subagent")
     agent, binding = opened("pi", path := write_rows(tmp_path / "a.jsonl", [*rows[:5], rows[3]]))
-    run = only(Delegation, agent.page(binding, None).records)[-1].subagent
+    run = only(SubagentUpdate, agent.page(binding, None).records)[-1].subagent
     assert (run.outcome, run.diagnostics) == (Outcome.WORKER_EXITED, ("WORKER_EXITED_WITHOUT_RESULT",))
     assert news("pi", path) == []
 

@@ -5,14 +5,15 @@ from itertools import count
 
 from fleetview.core.docket import Docket, Place
 from fleetview.core.fold import Fold
+from fleetview.core.model.enums import Activity, Cause
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.records import Ending, Prompt, Step, Stop, Text, ToolCall, ToolResult
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Fault
 from fleetview.core.observation import observe
 from fleetview.core.recheck import Recheck
-from fleetview.core.records import Ending, Prompt, Step, Stop, Text, ToolCall, ToolResult
-from fleetview.core.screen.reading import Reading
 from fleetview.core.sight import Memory, Sight, Timers, Transcript
-from fleetview.core.turn import Turn
-from fleetview.core.verdict import decide
-from fleetview.core.vocabulary import Activity, Cause, Fault
+from fleetview.core.status.verdict import decide
 
 START = 1_800_000_000.0
 LIMIT = Fault(Cause.SPENT, "You've hit your limit", reset_at=START + 7200)
@@ -20,11 +21,11 @@ OVERLOADED = Fault(Cause.OTHER, "API Error: 529 Overloaded")
 
 
 def busy(*prompts, **fields):
-    return Reading(Activity.BUSY, prompts=prompts, **fields)
+    return ParsedScreen(Activity.BUSY, prompts=prompts, **fields)
 
 
 def ready(*prompts, **fields):
-    return Reading(Activity.READY, prompts=prompts, **fields)
+    return ParsedScreen(Activity.READY, prompts=prompts, **fields)
 
 
 class Scene:
@@ -96,8 +97,8 @@ class Scene:
         name = f"c{next(self._numbers)}"
         return ToolCall(name, self.now, "Bash", command), ToolResult(name, self.now, "ok")
 
-    def stop(self, ending=Ending.FINISHED, firm=True, fault=None):
-        return Stop(self.now, Ending.FAILED if fault else ending, firm, fault)
+    def stop(self, ending=Ending.FINISHED, final=True, fault=None):
+        return Stop(self.now, Ending.FAILED if fault else ending, final, fault)
 
 
 def _as_it_is(fault, _):

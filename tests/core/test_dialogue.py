@@ -1,16 +1,27 @@
 from dataclasses import replace
 
-from fleetview.core.dialogue import Dialogue
-from fleetview.core.records import Aside, Delegation, Ending, Prompt, Stop, Text, ToolCall, ToolResult, Wake
-from fleetview.core.turn import Phase, Turn
-from fleetview.core.vocabulary import Cause, Fault, Outcome, Subagent
+from fleetview.core.conversation import ConversationBuilder
+from fleetview.core.model.enums import Cause, Outcome
+from fleetview.core.model.records import (
+    AutoResume,
+    Ending,
+    Note,
+    Prompt,
+    Stop,
+    SubagentUpdate,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from fleetview.core.model.turn import Phase, Turn
+from fleetview.core.model.values import Fault, Subagent
 
 HELLO = "Hi! Ready when you are."
 DONE = Stop(9, Ending.FINISHED)
 
 
 def shown(*records, turns=(), latest=None):
-    return [(message.voice, message.text) for message in Dialogue(records).told_with(turns, latest)]
+    return [(message.kind, message.text) for message in ConversationBuilder(records).told_with(turns, latest)]
 
 
 def texts(*words):
@@ -38,7 +49,7 @@ def test_the_same_answer_in_another_turn_stays():
 
 
 def test_only_committed_text_is_the_answer():
-    records = [Prompt("p", 1, "fix"), Text("a", 2, "Looking."), Stop(2, Ending.FINISHED, firm=False)]
+    records = [Prompt("p", 1, "fix"), Text("a", 2, "Looking."), Stop(2, Ending.FINISHED, final=False)]
     records += [ToolCall("c", 3, "Bash", "ls"), ToolResult("c", 4, "ok"), Text("b", 5, "Fixed.")]
     assert [voice for voice, _ in shown(*records)] == ["prompt", "interim", "tool", "interim"]
     assert [voice for voice, _ in shown(*records, DONE)] == ["prompt", "interim", "tool", "answer"]
@@ -74,11 +85,11 @@ def test_an_end_that_only_the_ledger_knows_is_shown():
 
 def test_a_failure_that_both_know_shows_once():
     spent = Turn("t1", "%1", "api", "claude", 1.0, key="claude:p:1.0", outcome=Outcome.BACKEND_EXHAUSTED, error="limit")
-    records = (Prompt("p", 1.0, "hi"), Stop(2, Ending.FAILED, fault=Fault(Cause.SPENT, "limit")), Aside(3, "later"))
-    assert shown(*records, latest=spent) == [("prompt", "hi"), ("failure", "limit"), ("aside", "later")]
+    records = (Prompt("p", 1.0, "hi"), Stop(2, Ending.FAILED, fault=Fault(Cause.SPENT, "limit")), Note(3, "later"))
+    assert shown(*records, latest=spent) == [("prompt", "hi"), ("failure", "limit"), ("note", "later")]
 
 
 def test_what_is_said_before_a_subagent_reports_is_interim():
-    records = [Prompt("p", 1, "go"), Delegation(2, Subagent("a", awaited=True)), Text("m", 3, "Started."), DONE]
-    records += [Wake("w", 4, "it ended", "a"), Text("n", 5, "Found it."), DONE]
-    assert [voice for voice, _ in shown(*records)] == ["prompt", "subagent", "interim", "aside", "answer"]
+    records = [Prompt("p", 1, "go"), SubagentUpdate(2, Subagent("a", awaited=True)), Text("m", 3, "Started."), DONE]
+    records += [AutoResume("w", 4, "it ended", "a"), Text("n", 5, "Found it."), DONE]
+    assert [voice for voice, _ in shown(*records)] == ["prompt", "subagent", "interim", "note", "answer"]

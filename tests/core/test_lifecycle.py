@@ -1,10 +1,11 @@
 import pytest
 
 from fleetview.core.lifecycle import Signal
-from fleetview.core.records import Ending, Stop
+from fleetview.core.model.enums import Cause, Witness
+from fleetview.core.model.records import Ending, Stop
+from fleetview.core.model.turn import ForcedBy, Phase, Turn, TurnProgress
+from fleetview.core.model.values import Fault
 from fleetview.core.settlement import Grounds, apply
-from fleetview.core.turn import Order, Phase, Turn, Work
-from fleetview.core.vocabulary import Cause, Fault, Witness
 
 # What becomes of a turn whose last word is an answer: its next phase, or its outcome. A dot is no change.
 EXPECTED = """
@@ -29,9 +30,9 @@ CELLS = {(phase, name): cell for name, *cells in ROWS for phase, cell in zip(PHA
 @pytest.mark.parametrize("signal", Signal)
 @pytest.mark.parametrize("phase", Phase)
 def test_every_phase_against_every_signal(phase, signal):
-    work = Work(spoken="Done.", message="Done.", is_answer=True, stop=Stop(2.0, Ending.FINISHED))
+    work = TurnProgress(spoken="Done.", message="Done.", is_answer=True, stop=Stop(2.0, Ending.FINISHED))
     turn = Turn("t1", "%1", "api", "claude", 1.0, phase=phase, work=work)
-    grounds = Grounds(3.0, Witness.SCREEN, Fault(Cause.SPENT, "limit"), order=Order("sam", "stuck"))
+    grounds = Grounds(3.0, Witness.SCREEN, Fault(Cause.SPENT, "limit"), order=ForcedBy("sam", "stuck"))
 
     after = apply(turn, signal, grounds)
 

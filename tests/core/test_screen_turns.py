@@ -5,12 +5,13 @@ from dataclasses import replace
 import pytest
 
 from fleetview.core.lifecycle import Signal
-from fleetview.core.records import Ending
-from fleetview.core.screen.reading import Reading
+from fleetview.core.model.enums import Activity, Cause, Witness
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.records import Ending
+from fleetview.core.model.turn import ForcedBy
+from fleetview.core.model.values import Fault
 from fleetview.core.settlement import Grounds
 from fleetview.core.sight import Life, Transcript
-from fleetview.core.turn import Order
-from fleetview.core.vocabulary import Activity, Cause, Fault, Witness
 from tests.core.scene import LIMIT, OVERLOADED, Scene, busy, ready
 
 
@@ -21,7 +22,7 @@ def scene():
 
 def test_an_old_answer_is_no_turn_and_an_unknown_screen_is_not_idle(scene):
     assert (scene.hold(5, ready("hi", reply="Hello.")).outcomes, scene.state) == ([], "idle")
-    assert scene.look(Reading()).state == "unknown"
+    assert scene.look(ParsedScreen()).state == "unknown"
 
 
 def test_work_opens_a_turn_that_its_reply_completes_once_the_screen_is_still(scene):
@@ -70,8 +71,8 @@ def test_a_limit_that_flashes_by_is_no_turn(scene):
 
 
 def test_one_notice_fails_one_turn_however_it_is_redrawn(scene):
-    scene.hold(1, ready("fix it", fault=LIMIT)).hold(1, Reading()).hold(1, ready("fix it", "/status"))
-    scene.hold(1, Reading(Activity.DIALOG, fault=Fault(Cause.SPENT, "Stop and wait for limit to reset")))
+    scene.hold(1, ready("fix it", fault=LIMIT)).hold(1, ParsedScreen()).hold(1, ready("fix it", "/status"))
+    scene.hold(1, ParsedScreen(Activity.DIALOG, fault=Fault(Cause.SPENT, "Stop and wait for limit to reset")))
     assert scene.hold(1, ready("earlier", "fix it", fault=LIMIT)).outcomes == ["backend_exhausted"]
 
 
@@ -89,7 +90,7 @@ def test_a_notice_that_a_resumed_conversation_draws_again_is_history(scene):
 
 def test_no_second_turn_opens_for_work_that_an_operator_has_settled(scene):
     scene.look(busy("fix it"))
-    scene.docket.signal(scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=Order("sam", "")))
+    scene.docket.signal(scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=ForcedBy("sam", "")))
     assert scene.hold(5).outcomes == ["failed"]
     assert scene.look(ready("fix it")).look(busy("fix it")).outcomes == ["failed", "open"]
 
@@ -194,10 +195,10 @@ def test_a_prompt_that_is_taken_back_under_an_old_limit_was_interrupted(above):
 
 
 def test_a_headless_run_that_leaves_nothing_is_no_success(scene):
-    assert scene.hold(1, Reading()).look(headless=True).outcomes == []
+    assert scene.hold(1, ParsedScreen()).look(headless=True).outcomes == []
     assert scene.look(life=Life.GONE).hold(1).outcomes == ["worker_exited"]
 
 
 def test_any_other_program_is_working_while_its_screen_changes_and_never_idle_for_silence(scene):
-    assert scene.look(Reading(), is_generic=True).state == "unknown"
-    assert [scene.look(Reading(progress=1), after=1).state, scene.hold(6).state] == ["working", "unknown"]
+    assert scene.look(ParsedScreen(), is_generic=True).state == "unknown"
+    assert [scene.look(ParsedScreen(progress=1), after=1).state, scene.hold(6).state] == ["working", "unknown"]

@@ -1,9 +1,18 @@
 import pytest
 
-from fleetview.core.standing import Standing, after_turn, covers, expired, quarantined_by, released, with_identity
-from fleetview.core.turn import Order, Turn
-from fleetview.core.view import Quarantine
-from fleetview.core.vocabulary import Cause, Fault, Outcome
+from fleetview.core.credentials.health import (
+    Standing,
+    after_turn,
+    covers,
+    expired,
+    quarantined_by,
+    released,
+    with_identity,
+)
+from fleetview.core.model.enums import Cause, Outcome
+from fleetview.core.model.turn import ForcedBy, Turn
+from fleetview.core.model.values import Fault
+from fleetview.core.model.view import Quarantine
 
 NOW = 10_000.0
 HEALTHY = Standing("team-a")
@@ -18,7 +27,7 @@ def failed(standing, cause=Cause.SPENT, at=NOW - 10, reset_at=NOW + 500, model=N
 
 def completed(standing, started_at, model="claude-opus-5", order=None):
     turn = Turn(
-        "t2", "%2", "web", "claude", started_at, model=model, outcome=Outcome.COMPLETED, settled_at=NOW, order=order
+        "t2", "%2", "web", "claude", started_at, model=model, outcome=Outcome.COMPLETED, settled_at=NOW, forced_by=order
     )
     return after_turn(standing, turn, NOW, 3600)
 
@@ -68,7 +77,7 @@ def test_a_release_sticks_until_there_is_new_evidence():
 def test_only_a_turn_that_starts_later_and_really_completes_lifts_the_watchers_quarantine():
     benched = failed(HEALTHY)
     assert completed(benched, NOW - 15).quarantines
-    assert completed(benched, NOW - 5, order=Order("sam", "")).quarantines
+    assert completed(benched, NOW - 5, order=ForcedBy("sam", "")).quarantines
     assert not completed(benched, NOW - 5).quarantines
 
 

@@ -7,12 +7,13 @@ import pytest
 
 from fleetview.core.budget import NUDGE, needs_nudge
 from fleetview.core.lifecycle import Signal
-from fleetview.core.records import Delegation, Ending, Prompt, Stop, Text, Wake
-from fleetview.core.screen.reading import Reading
+from fleetview.core.model.enums import Activity, Cause, Outcome, Witness
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.records import AutoResume, Ending, Prompt, Stop, SubagentUpdate, Text
+from fleetview.core.model.turn import ForcedBy, Phase
+from fleetview.core.model.values import Fault, Subagent
 from fleetview.core.settlement import Grounds
 from fleetview.core.sight import Life
-from fleetview.core.turn import Order, Phase
-from fleetview.core.vocabulary import Activity, Cause, Fault, Outcome, Subagent, Witness
 from tests.core.scene import LIMIT, OVERLOADED, Scene, busy, ready
 
 
@@ -73,19 +74,19 @@ def test_a_longer_partial_keeps_its_beginning_and_says_where_the_rest_is(scene):
 
 
 def test_an_error_that_is_being_retried_settles_nothing(scene):
-    scene.read(scene.stop(firm=False, fault=OVERLOADED)).hold(100, busy("fix it"))
+    scene.read(scene.stop(final=False, fault=OVERLOADED)).hold(100, busy("fix it"))
     assert scene.outcomes == ["open"]
-    scene.read(*scene.says("Fixed."), scene.stop(firm=False)).hold(1, ready("fix it"))
+    scene.read(*scene.says("Fixed."), scene.stop(final=False)).hold(1, ready("fix it"))
     assert scene.turn.answer == "Fixed."
 
 
 def test_text_before_a_retried_error_is_not_the_answer_of_an_empty_retry(scene):
-    scene.read(*scene.says("Half"), scene.stop(firm=False, fault=OVERLOADED), *scene.says(""), scene.stop())
+    scene.read(*scene.says("Half"), scene.stop(final=False, fault=OVERLOADED), *scene.says(""), scene.stop())
     assert scene.outcomes == ["empty_result"]
 
 
 def test_a_durable_answer_outlives_its_process(scene):
-    scene.read(*scene.says("Fixed."), scene.stop(firm=False)).look(life=Life.GONE)
+    scene.read(*scene.says("Fixed."), scene.stop(final=False)).look(life=Life.GONE)
     assert (scene.turn.answer, scene.state) == ("Fixed.", "dead")
 
 
@@ -107,13 +108,13 @@ def test_a_ticking_spinner_is_not_progress_and_a_stalled_turn_stays_open(scene):
 
 
 def test_time_in_a_dialog_is_no_stall_and_its_reason_is_the_command(scene):
-    scene.read(scene.uses_tool("rm -rf build")[0]).hold(900, Reading(Activity.DIALOG, "Proceed?", in_turn=True))
+    scene.read(scene.uses_tool("rm -rf build")[0]).hold(900, ParsedScreen(Activity.DIALOG, "Proceed?", in_turn=True))
     assert (scene.state, scene.verdict.reason) == ("needs_input", "approve? Bash: rm -rf build")
     assert scene.look(busy("fix it")).state == "working"
 
 
 def test_the_next_prompt_settles_a_turn_that_has_no_end(scene):
-    scene.read(scene.prompt("second"), scene.stop(firm=False, fault=OVERLOADED), scene.prompt("third"))
+    scene.read(scene.prompt("second"), scene.stop(final=False, fault=OVERLOADED), scene.prompt("third"))
     assert scene.outcomes == ["interrupted", "backend_error", "open"]
 
 
@@ -128,18 +129,18 @@ def test_a_prompt_put_back_in_the_input_box_was_interrupted(scene):
 
 def test_a_turn_waits_only_for_its_own_subagent_and_owns_the_reply_to_its_notice(scene):
     child = Subagent("a1", "survey", awaited=True)
-    scene.read(Delegation(scene.now, child), *scene.says("It is running."), scene.stop())
+    scene.read(SubagentUpdate(scene.now, child), *scene.says("It is running."), scene.stop())
     scene.read(scene.prompt("meanwhile"), *scene.says("Second."), scene.stop()).hold(100, ready("meanwhile"))
     assert (scene.outcomes, scene.state) == (["open", "completed"], "working")
 
-    ended = Delegation(scene.now, Subagent("a1", outcome=Outcome.BACKEND_ERROR, error="401"))
-    scene.read(ended, Wake("w", scene.now, "it ended", "a1"), *scene.says("First."), scene.stop())
+    ended = SubagentUpdate(scene.now, Subagent("a1", outcome=Outcome.BACKEND_ERROR, error="401"))
+    scene.read(ended, AutoResume("w", scene.now, "it ended", "a1"), *scene.says("First."), scene.stop())
     assert [turn.answer for turn in scene.turns] == ["First.", "Second."]
     assert [(child.description, child.error) for child in scene.turns[0].failed_subagents] == [("survey", "401")]
 
 
 def test_a_subagent_that_outlives_its_turn_fails_with_its_process(scene):
-    scene.read(Delegation(scene.now, Subagent("a1")), *scene.says("Started."), scene.stop()).look(life=Life.GONE)
+    scene.read(SubagentUpdate(scene.now, Subagent("a1")), *scene.says("Started."), scene.stop()).look(life=Life.GONE)
     assert (scene.turn.outcome, scene.turn.subagents[0].outcome) == ("completed", "worker_exited")
 
 
@@ -171,7 +172,7 @@ def test_an_unfinished_turn_from_before_the_process_has_lost_its_worker():
 
 
 def test_a_forced_turn_keeps_its_outcome_and_no_turn_opens_for_its_spinner(scene):
-    scene.docket.signal(scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=Order("sam", "hung")))
+    scene.docket.signal(scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=ForcedBy("sam", "hung")))
     scene.hold(5).read(*scene.says("Sorry, done."), scene.stop())
     assert (scene.outcomes, scene.turn.late_answer, scene.turn.error) == (["failed"], "Sorry, done.", "hung")
 
@@ -242,15 +243,19 @@ def test_any_split_and_any_rereading_of_a_turn_gives_the_same_turns(seed):
 def test_stale_news_of_a_subagent_does_not_keep_its_parent_waiting(scene):
     child = Subagent("a1", awaited=True)
     scene.read(
-        Delegation(scene.now, child), scene.stop(), Delegation(scene.now, Subagent("a1", outcome=Outcome.COMPLETED))
+        SubagentUpdate(scene.now, child),
+        scene.stop(),
+        SubagentUpdate(scene.now, Subagent("a1", outcome=Outcome.COMPLETED)),
     )
-    scene.read(Wake("w", scene.now, "", "a1"), Delegation(scene.now, child), *scene.says("Done."), scene.stop())
+    scene.read(
+        AutoResume("w", scene.now, "", "a1"), SubagentUpdate(scene.now, child), *scene.says("Done."), scene.stop()
+    )
     assert (scene.outcomes, scene.turn.subagents[0].outcome) == (["completed"], "completed")
 
 
 def test_settling_a_stalled_turn_quiets_its_pane_until_it_stalls_again(scene):
     scene.hold(700).docket.signal(
-        scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=Order("sam", ""))
+        scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=ForcedBy("sam", ""))
     )
     assert [scene.hold(1).state, scene.hold(600).state] == ["working", "stalled"]
 
@@ -261,5 +266,5 @@ def test_text_before_a_tool_call_is_not_the_answer_of_a_turn_that_ends_without_o
 
 
 def test_an_answer_that_imitates_a_limit_notice_is_an_answer(scene):
-    scene.read(*scene.says(LIMIT.text), scene.stop(firm=False)).hold(2, ready("fix it", fault=LIMIT))
+    scene.read(*scene.says(LIMIT.text), scene.stop(final=False)).hold(2, ready("fix it", fault=LIMIT))
     assert (scene.outcomes, scene.state) == (["completed"], "idle")

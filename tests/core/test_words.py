@@ -3,12 +3,13 @@ import unicodedata
 
 import pytest
 
-from fleetview.core.errors import UsageError
-from fleetview.core.naming import Address, name_panes
-from fleetview.core.records import Ending, Stop
-from fleetview.core.secrecy import Secrets, mask_key_like
-from fleetview.core.vocabulary import Cause, Fault
-from fleetview.core.wording import duration, one_line, parse_duration, printable
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.errors import UsageError
+from fleetview.core.model.records import Ending, Stop
+from fleetview.core.model.values import Fault
+from fleetview.core.status.naming import Address, name_panes
+from fleetview.core.text.format import duration, one_line, parse_duration, printable
+from fleetview.core.text.redact import Redactor, mask_key_like
 
 KEY = "made-up-Q7wErTy9uIoP3aSdFg5hJkLzXcVb8nM2"
 
@@ -51,7 +52,7 @@ def test_each_pane_gets_the_shortest_name_that_is_its_own():
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_key_is_masked_wherever_a_screen_wraps_it(seed):
-    chance, secrets = random.Random(seed), Secrets()
+    chance, secrets = random.Random(seed), Redactor()
     secrets.learn({"SOME_API_KEY": KEY, "HOME": "/home/made-up-user"})
     line, width = "x" * chance.randrange(40) + f" KEY={KEY} in /home/made-up-user", chance.randint(20, 60)
     screen = "\n".join(line[start : start + width] for start in range(0, len(line), width))
@@ -62,7 +63,7 @@ def test_a_key_is_masked_wherever_a_screen_wraps_it(seed):
 
 
 def test_a_key_is_masked_inside_a_record():
-    secrets = Secrets()
+    secrets = Redactor()
     secrets.learn({"SOME_API_KEY": KEY})
     stop = secrets.mask_within(Stop(1, Ending.FAILED, fault=Fault(Cause.LOGIN, f"bad key {KEY}.")))
     assert stop == Stop(1, Ending.FAILED, fault=Fault(Cause.LOGIN, f"bad key {'*' * len(KEY)}."))

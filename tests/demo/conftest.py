@@ -2,8 +2,8 @@ import pytest
 
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
-from fleetview.engine.settings import Settings
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings
 from tests.support.simulated import Simulated
 
 

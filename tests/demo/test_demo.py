@@ -8,10 +8,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
 from fleetview.demo.stage import staged_demo
 from fleetview.engine.local import LocalFleet
-from fleetview.engine.settings import Console, Notifications, Settings, settings_folder
+from fleetview.settings.paths import settings_folder
+from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
 from fleetview.ui.themes import theme_names
 from tests.support.waiting import wait_for
 
@@ -20,7 +21,7 @@ STAGER = """
 import sys, time
 from fleetview.cli import main
 from fleetview.demo import stage
-from fleetview.engine.settings import Settings
+from fleetview.settings.schema import Settings
 
 def rehearse(desk, *_):
     print(desk.socket, flush=True)
@@ -63,7 +64,7 @@ def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home,
     alarm = Notifications(command=("touch", str(home / "alarm")))
     files, environment = files_in(home), dict(os.environ)
 
-    with staged_demo(Settings(console=Console("mine"), notifications=alarm)) as kit:
+    with staged_demo(Settings(console=ConsoleSettings("mine"), notifications=alarm)) as kit:
         with closing(LocalFleet(kit.server, kit.settings)) as fleet:
             check_the_first_look(fleet.look())
             check_the_actions(fleet)

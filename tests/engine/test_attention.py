@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import pytest
 
-from fleetview.core.vocabulary import State
+from fleetview.core.model.enums import State
 from fleetview.engine import attention, gathering, looking, pace
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
-from fleetview.engine.settings import Settings
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings
 from tests.support.waiting import wait_for
 
 

@@ -12,14 +12,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from fleetview.core.errors import FleetviewError
+from fleetview.core.model.errors import FleetviewError
 from fleetview.engine import launching
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
 from fleetview.engine.local import LocalFleet
-from fleetview.engine.settings import Settings, load_settings
 from fleetview.host.processes import Process
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings, load_settings
 from tests.support.launches import name_accounts, run_in_pane
 from tests.support.waiting import wait_for
 

@@ -11,8 +11,8 @@ import pytest
 
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
-from fleetview.engine.settings import Settings, Timers
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings, TimerSettings
 from tests.support.scripted import Scripted, answer, as_bytes, asking, at_rest, at_work, limit, prompt, row, tool_step
 from tests.support.tmux import PrivateTmux
 from tests.support.waiting import wait_for
@@ -174,7 +174,7 @@ def test_two_servers_share_quarantines_and_nothing_else(tmux, fleetview):
 def test_a_hung_tmux_is_no_news(tmux, fleetview, monkeypatch):
     monkeypatch.setattr("fleetview.host.tmux.TIMEOUT", 0.5)
     Scripted(tmux, "api", at_rest("❯ go")).write(prompt("go"))
-    with Desk(Kit(Server(tmux.socket), Settings(timers=Timers(grace=1.0)))) as desk:
+    with Desk(Kit(Server(tmux.socket), Settings(timers=TimerSettings(grace=1.0)))) as desk:
         desk.fresh()
         with suspended(int(tmux("display", "-p", "#{pid}"))):
             views = [desk.fresh(needs_server=False) for _ in range(4)]

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from fleetview.core.standing import Standing
+from fleetview.core.credentials.health import Standing
 from fleetview.demo.launchers import FOLDER_VARIABLES
 from fleetview.engine import placement
 from fleetview.engine.desk import Desk
 from fleetview.engine.kit import Kit
 from fleetview.engine.sending import Request, Sending
-from fleetview.engine.settings import Settings
 from fleetview.engine.typist import Typist
 from fleetview.host.processes import Process
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings
 from tests.support.waiting import wait_for
 
 KEY = "made-up-0123456789abcdef"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from fleetview.core.screen.picture import Ink, Span
+from fleetview.core.model.screen import CellStyle, Span
 from fleetview.host.mirror import Mirror, coloured_rows, plain
 
 WORDS = ["plain", "a b", "漢字", "e\u0301", "⚠\ufe0f Allow?", "ที่นี่", "😀", "⎿ ●", "👨\u200d👩 x", "[b]"]
@@ -28,7 +28,7 @@ RENDITIONS = [
     ("58;2;1;3;9", {}),
     ("53", {}),
     ("39", {"foreground": None}),
-    ("0", Ink()._asdict()),
+    ("0", CellStyle()._asdict()),
 ]
 
 
@@ -42,7 +42,7 @@ def text(line):
 
 def random_screen(rng):
     """What a program prints, and the ink that it means each visible character to have."""
-    printed, meant, ink = "", [], Ink()
+    printed, meant, ink = "", [], CellStyle()
     for _ in range(30):
         meant.append([])
         for _ in range(rng.randrange(6)):
@@ -104,7 +104,7 @@ def test_a_row_is_cut_at_the_width_in_cells():
 
 def test_the_pen_carries_across_rows():
     lines = Mirror().draw(["\x1b[31m\x0eq", "q\x0fq\x1b[0m", "q"], 80).lines
-    assert lines == ((Span("─", Ink(1)),), (Span("─q", Ink(1)),), (Span("q", Ink()),))
+    assert lines == ((Span("─", CellStyle(1)),), (Span("─q", CellStyle(1)),), (Span("q", CellStyle()),))
 
 
 def test_what_did_not_change_is_the_same_object():
@@ -114,7 +114,7 @@ def test_what_did_not_change_is_the_same_object():
     assert mirror.draw(["one", "two", "three"], 80, (1, 0)).cursor == (1, 0)
     scrolled = mirror.draw(["two", "three", "four"], 80)
     assert scrolled.lines[0] is first.lines[1]
-    assert mirror.draw(["\x1b[1mtwo", "three"], 80).lines[1] == (Span("three", Ink(bold=True)),)
+    assert mirror.draw(["\x1b[1mtwo", "three"], 80).lines[1] == (Span("three", CellStyle(bold=True)),)
     assert text(mirror.draw(["\x1b[1mtwo", "three"], 4).lines[1]) == "thre"
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fleetview.core.errors import TmuxError
+from fleetview.core.model.errors import TmuxError
 from fleetview.host.activity import TerminalListener
 from fleetview.host.capture import capture
 from fleetview.host.keyboard import Keyboard

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from fleetview.core.errors import LedgerError
-from fleetview.core.standing import Standing
+from fleetview.core.credentials.health import Standing
+from fleetview.core.model.errors import LedgerError
 from fleetview.engine.dossier import Dossier
 from fleetview.ledger import database
 from fleetview.ledger.ledger import Ledger

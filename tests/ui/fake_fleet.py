@@ -3,10 +3,10 @@
 import threading
 from dataclasses import replace
 
-from fleetview.core.errors import UsageError
-from fleetview.core.screen.reading import NearMiss
-from fleetview.core.view import Conversation, Explanation
-from fleetview.engine.fleet import Carried
+from fleetview.core.model.errors import UsageError
+from fleetview.core.model.parsed_screen import NearMiss
+from fleetview.core.model.view import Conversation, Explanation
+from fleetview.engine.fleet import CarryResult
 from fleetview.ui.draw.lines import text_of
 from tests.ui import sample
 
@@ -88,6 +88,6 @@ class FakeFleet:
             if self.refusal:
                 raise self.refusal
             self.orders.append((name, *arguments))
-            return Carried("team-b", is_prompted=True)
+            return CarryResult("team-b", is_prompted=True)
 
         return order

@@ -5,7 +5,7 @@ import functools
 import time
 from contextlib import asynccontextmanager, closing
 
-from fleetview.engine.settings import Settings
+from fleetview.settings.schema import Settings
 from fleetview.ui.app import FleetApp
 
 

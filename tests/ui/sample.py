@@ -1,8 +1,10 @@
 """A fixed fleet with one of everything, at a fixed time."""
 
-from fleetview.core.screen.picture import Ink, Picture, Span
-from fleetview.core.turn import Turn
-from fleetview.core.view import (
+from fleetview.core.model.enums import Outcome, State, Witness
+from fleetview.core.model.screen import CellStyle, Span, StyledScreen
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Meter, Subagent
+from fleetview.core.model.view import (
     Conversation,
     Credential,
     Event,
@@ -10,12 +12,11 @@ from fleetview.core.view import (
     Evidence,
     FleetView,
     Message,
+    MessageKind,
     Pane,
     Quarantine,
-    TurnMark,
-    Voice,
+    TurnSummary,
 )
-from fleetview.core.vocabulary import Meter, Outcome, State, Subagent, Witness
 
 NOW = 1_790_000_400.0  # 14:20:00 UTC
 LIMIT = "You've hit your limit · resets 6pm (UTC)"
@@ -54,7 +55,7 @@ def pane(number, name, state=State.IDLE, outcome=None, agent="claude", ago=60, t
         "transcript": f"/srv/sessions/{name}.jsonl",
         "turn": latest,
         "open_turn": latest.id if outcome is Outcome.OPEN else None,
-        "recent": tuple(TurnMark(f"m{n}", each, 0, 0) for n, each in enumerate(outcomes)),
+        "recent": tuple(TurnSummary(f"m{n}", each, 0, 0) for n, each in enumerate(outcomes)),
         "needs_operator": state in NEEDY,
         "evidence": (
             Evidence(Witness.TRANSCRIPT, f"the turn is {outcome or 'not begun'}", True, decided=True),
@@ -119,8 +120,8 @@ VIEW = FleetView(NOW, "default", PANES, CREDENTIALS, EVENTS)
 
 
 def picture(rows, height=30, width=120):
-    lines = [(Span(row, Ink()),) if isinstance(row, str) else row for row in rows]
-    return Picture(width, (*lines, *[()] * (height - len(lines))))
+    lines = [(Span(row, CellStyle()),) if isinstance(row, str) else row for row in rows]
+    return StyledScreen(width, (*lines, *[()] * (height - len(lines))))
 
 
 def screen_of(pane):
@@ -130,12 +131,12 @@ def screen_of(pane):
         "",
         "● I'll look at the client first.",
         "",
-        (Span("● ", Ink(2)), Span("Read(src/upload.py)", Ink())),
+        (Span("● ", CellStyle(2)), Span("Read(src/upload.py)", CellStyle())),
     ]
     last = ["  Would you like to run `rm -rf build`?", "  › 1. Yes (y)", "    2. No (esc)"]
     if pane.state is not State.NEEDS_INPUT:
-        last = ["  ⎿  Read 212 lines", (Span(f"  ⎿  {pane.reason}", Ink(1 if pane.needs_operator else None)),)]
-    rule = (Span("─" * 120, Ink(244)),)
+        last = ["  ⎿  Read 212 lines", (Span(f"  ⎿  {pane.reason}", CellStyle(1 if pane.needs_operator else None)),)]
+    rule = (Span("─" * 120, CellStyle(244)),)
     return picture([*talk, *last, *[""] * (22 - len(last)), rule, "❯", rule])
 
 
@@ -143,13 +144,18 @@ def conversation_of(pane):
     if not (turn := pane.turn):
         return Conversation(note="No transcript is bound, and the screen shows no turn.")
     messages = [
-        Message(Voice.PROMPT, turn.prompt, turn.started_at),
-        Message(Voice.INTERIM, "I'll look at the client first.", turn.started_at + 5),
-        Message(Voice.TOOL, "src/upload.py", label="Read", detail="import time\n" * 212, outcome=Outcome.COMPLETED),
-        *(Message(Voice.SUBAGENT, each.error, label=each.description, outcome=each.outcome) for each in turn.subagents),
+        Message(MessageKind.PROMPT, turn.prompt, turn.started_at),
+        Message(MessageKind.INTERIM, "I'll look at the client first.", turn.started_at + 5),
+        Message(
+            MessageKind.TOOL, "src/upload.py", label="Read", detail="import time\n" * 212, outcome=Outcome.COMPLETED
+        ),
+        *(
+            Message(MessageKind.SUBAGENT, each.error, label=each.description, outcome=each.outcome)
+            for each in turn.subagents
+        ),
     ]
     if turn.answer:
-        messages.append(Message(Voice.ANSWER, turn.answer, turn.settled_at))
+        messages.append(Message(MessageKind.ANSWER, turn.answer, turn.settled_at))
     elif not turn.is_open:
-        messages.append(Message(Voice.FAILURE, pane.reason, turn.settled_at, outcome=turn.outcome))
+        messages.append(Message(MessageKind.FAILURE, pane.reason, turn.settled_at, outcome=turn.outcome))
     return Conversation(tuple(messages))

@@ -8,10 +8,21 @@ from xml.etree import ElementTree
 import pytest
 from textual.geometry import Size
 
-from fleetview.core.turn import Order
-from fleetview.core.view import Alert, Credential, Event, EventType, Evidence, FleetView, Message, Quarantine, Voice
-from fleetview.core.vocabulary import Meter, Outcome, State, Subagent, Witness
-from fleetview.engine.settings import Settings
+from fleetview.core.model.enums import Outcome, State, Witness
+from fleetview.core.model.turn import ForcedBy
+from fleetview.core.model.values import Meter, Subagent
+from fleetview.core.model.view import (
+    Alert,
+    Credential,
+    Event,
+    EventType,
+    Evidence,
+    FleetView,
+    Message,
+    MessageKind,
+    Quarantine,
+)
+from fleetview.settings.schema import Settings
 from fleetview.ui.actions import ACTIONS
 from fleetview.ui.draw.lines import width_of
 from fleetview.ui.snapshot import VIEWS, draw_snapshot
@@ -27,7 +38,7 @@ KEYS = [*(key for action in ACTIONS.values() for key in action.keys.split()), "b
 def hostile_fleet(text):
     child = Subagent(text, text, text, Outcome.BACKEND_ERROR, error=text)
     turn = {**dict.fromkeys(["prompt", "answer", "error", "partial"], text), "subagents": (child,)}
-    turn |= {"order": Order(text, text), "diagnostics": (text,)}
+    turn |= {"order": ForcedBy(text, text), "diagnostics": (text,)}
     fields = dict.fromkeys(["reason", "credential", "model", "cwd", "branch", "tmux_session", "incident"], text)
     fields |= {"diagnostics": (text,), "evidence": (Evidence(Witness.SCREEN, text, False, False, text, 99),)}
     panes = tuple(sample.pane(n, text, State.EXHAUSTED, Outcome.OPEN, turn=turn, **fields) for n in (1, 2))
@@ -41,7 +52,7 @@ def hostile_fleet(text):
     fleet = FakeFleet(FleetView(sample.NOW, text, panes, (credential,), events, stale=text))
     for pane in panes:
         fleet.screens[pane.id] = sample.picture(["[b]x[/] </svg> 世界" * 6])
-        fleet.talk[pane.id] = [Message(voice, text, 1e18, text, text) for voice in Voice]
+        fleet.talk[pane.id] = [Message(voice, text, 1e18, text, text) for voice in MessageKind]
     return fleet
 
 

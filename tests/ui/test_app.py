@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from fleetview.core.errors import LedgerError, UsageError
-from fleetview.core.view import Alert
-from fleetview.engine.settings import Console, Notifications, Settings
+from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.model.view import Alert
 from fleetview.host.mirror import Mirror
+from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
 from fleetview.ui.app import FleetApp
 from fleetview.ui.errands import Errand, Errands
 from fleetview.ui.launch import run_console
@@ -85,7 +85,7 @@ def test_a_fleet_that_cannot_be_opened_fails_the_errand_aloud():
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [(Settings(console=Console(theme="nope")), "no theme"), (Settings(keys={"quit": "nokey"}), "keys.quit")],
+    [(Settings(console=ConsoleSettings(theme="nope")), "no theme"), (Settings(keys={"quit": "nokey"}), "keys.quit")],
 )
 def test_bad_settings_are_refused_before_anything_is_opened(settings, message):
     with pytest.raises(UsageError, match=message):

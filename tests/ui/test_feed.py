@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from fleetview.core.view import Voice
+from fleetview.core.model.view import MessageKind
 from fleetview.engine.local import LocalFleet
-from fleetview.engine.settings import Settings
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings
 from fleetview.ui.feed import Feed, Wish
 from tests.support.waiting import wait_for
 from tests.ui.fake_fleet import FakeFleet
@@ -116,5 +116,5 @@ def test_a_long_conversation_loads_whole_in_few_ever_larger_steps(tmux, home):
         steps = [fleet.conversation(pane)]
         while steps[-1].has_earlier:
             steps.append(fleet.conversation(pane, earlier=True))
-    assert [message.text for message in steps[-1].messages if message.voice is Voice.PROMPT] == prompts
+    assert [message.text for message in steps[-1].messages if message.kind is MessageKind.PROMPT] == prompts
     assert 2 < len(steps) < 15  # a page at a time takes 300

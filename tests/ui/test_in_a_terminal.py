@@ -20,7 +20,7 @@ PROGRAM = """
 import sys
 from pathlib import Path
 from fleetview.engine.local import LocalFleet
-from fleetview.engine.settings import load_settings
+from fleetview.settings.schema import load_settings
 from fleetview.host.tmux import Server
 from fleetview.ui.launch import run_console
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from fleetview.core.errors import UsageError
+from fleetview.core.model.errors import UsageError
 from fleetview.ui.actions import ACTIONS, load_keymap
 from fleetview.ui.dialogs.field import Field
 from fleetview.ui.keys import Key

@@ -4,10 +4,10 @@ import functools
 
 import pytest
 
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
 from fleetview.engine.local import LocalFleet
-from fleetview.engine.settings import NamedCredential, Settings
 from fleetview.host.tmux import Server
+from fleetview.settings.schema import NamedCredential, Settings
 from tests.ui.piloting import piloted, running
 from tests.ui.stage import start_agent
 

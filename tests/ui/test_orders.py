@@ -1,7 +1,7 @@
 import pytest
 
-from fleetview.core.errors import FleetviewError
-from fleetview.core.vocabulary import Outcome, State
+from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.errors import FleetviewError
 from fleetview.ui.actions import ACTS, TABLE
 from tests.ui.driving import Operator
 

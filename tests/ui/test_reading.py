@@ -1,6 +1,6 @@
 import random
 
-from fleetview.core.view import Message, Voice
+from fleetview.core.model.view import Message, MessageKind
 from fleetview.ui.draw.lines import text_of
 from fleetview.ui.draw.markdown import markdown
 from fleetview.ui.draw.messages import message_lines
@@ -10,16 +10,16 @@ from tests.ui.driving import Operator
 
 
 def talking(operator, count):
-    operator.fleet.talk["%1"] = [Message(Voice.PROMPT, f"message <{number}>") for number in range(count)]
+    operator.fleet.talk["%1"] = [Message(MessageKind.PROMPT, f"message <{number}>") for number in range(count)]
     return operator.look().press("3")
 
 
 def test_the_transcript_follows_the_end_only_while_the_reader_is_there(operator):
     talk = talking(operator, 40).fleet.talk["%1"]
-    talk.append(Message(Voice.ANSWER, "first news"))
+    talk.append(Message(MessageKind.ANSWER, "first news"))
     assert "first news" in operator.look().screen
     before = operator.press("pageup").find("message <30>")
-    talk.append(Message(Voice.ANSWER, "second news"))
+    talk.append(Message(MessageKind.ANSWER, "second news"))
     assert operator.look().find("message <30>") == before
     assert "second news" in operator.press("G").screen
 
@@ -104,7 +104,10 @@ def test_explain_and_turns(operator):
 
 
 def test_a_prompt_on_its_way_and_interim_text_are_labelled(operator):
-    operator.fleet.talk["%1"] = [Message(Voice.INTERIM, "all done"), Message(Voice.PROMPT, "next", label="sending")]
+    operator.fleet.talk["%1"] = [
+        Message(MessageKind.INTERIM, "all done"),
+        Message(MessageKind.PROMPT, "next", label="sending"),
+    ]
     assert "you  sending" in operator.look().screen
     assert "codex  interim" in operator.screen
     assert "✓ answer" not in operator.screen

@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fleetview.core.errors import FleetviewError, UsageError
-from fleetview.core.screen.picture import Ink, Span
-from fleetview.engine.settings import Settings
+from fleetview.core.model.errors import FleetviewError, UsageError
+from fleetview.core.model.screen import CellStyle, Span
+from fleetview.settings.schema import Settings
 from fleetview.ui.palette import Palette
 from fleetview.ui.snapshot import VIEWS, draw_snapshot
 from fleetview.ui.snapshot.glyphs import CELL_WIDTH, outline
@@ -20,7 +20,7 @@ GOLDENS = Path(__file__).parent / "goldens"
 
 
 def painted(text):
-    return [Palette(load_theme("dark")).paint((Span(text, Ink()),))], load_theme("dark")
+    return [Palette(load_theme("dark")).paint((Span(text, CellStyle()),))], load_theme("dark")
 
 
 @pytest.mark.parametrize("size", [(200, 50), (80, 24)], ids=["200x50", "80x24"])

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from fleetview.core.errors import UsageError
-from fleetview.core.screen.picture import Ink, Span
+from fleetview.core.model.errors import UsageError
+from fleetview.core.model.screen import CellStyle, Span
 from fleetview.ui.draw.badges import MEANINGS
 from fleetview.ui.draw.lines import text_of, width_of
 from fleetview.ui.palette import Depth, Palette, contrast, rgb
@@ -66,7 +66,7 @@ def test_an_unknown_theme_lists_the_known_ones():
 
 
 def test_white_words_from_a_pane_stay_legible_in_the_light_theme():
-    ((_, ink),) = Palette(load_theme("light")).paint((Span("words", Ink("#ffffff")),))
+    ((_, ink),) = Palette(load_theme("light")).paint((Span("words", CellStyle("#ffffff")),))
     assert contrast(rgb(ink.foreground), rgb(ink.background)) >= 3
 
 
@@ -90,7 +90,7 @@ def test_in_256_colours_the_grounds_keep_their_shade_and_the_selection_shows(nam
     theme = load_theme(name)
     grounds = {}
     for ground in ("background", "surface", "selection"):
-        ((_, ink),) = Palette(theme, Depth.INDEXED).paint((Span(" ", Ink(background=ground)),))
+        ((_, ink),) = Palette(theme, Depth.INDEXED).paint((Span(" ", CellStyle(background=ground)),))
         grounds[ground] = rgb(f"color({ink.background})")
         assert math.dist(grounds[ground], rgb(theme.colours[ground])) < 25
     assert grounds["selection"] != grounds["background"]
@@ -98,5 +98,5 @@ def test_in_256_colours_the_grounds_keep_their_shade_and_the_selection_shows(nam
 
 @pytest.mark.parametrize(("text", "is_readable"), [("●", True), ("==", True), ("▛█ ─", False)])
 def test_a_panes_white_symbols_show_on_a_light_theme_and_its_drawings_keep_their_colour(text, is_readable):
-    ((_, ink),) = Palette(load_theme("light")).paint((Span(text, Ink("#ffffff")),))
+    ((_, ink),) = Palette(load_theme("light")).paint((Span(text, CellStyle("#ffffff")),))
     assert (contrast(rgb(ink.foreground), rgb(ink.background)) >= 3) is is_readable

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from fleetview.core.view import Event, EventType, FleetView
-from fleetview.core.vocabulary import Outcome, State
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.view import Event, EventType, FleetView
+from fleetview.core.text.format import one_line
 from fleetview.ui.draw.badges import MEANINGS, badge_of
 from tests.ui import sample
 from tests.ui.driving import Operator

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Move, Seat
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptRef
 from fleetview.agents.claude.binding import Sessions, config_folder
 from fleetview.agents.claude.decoder import ClaudeDecoder
 from fleetview.agents.claude.options import OPTIONS
@@ -16,8 +16,8 @@ from fleetview.agents.toolkit.journal import first_rows
 from fleetview.agents.toolkit.journal_agent import JournalAgent
 from fleetview.agents.toolkit.memo import FileMemo
 from fleetview.agents.toolkit.programs import Command, Workers
-from fleetview.core.records import Delegation
-from fleetview.core.vocabulary import Subagent
+from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 
 _INSTALLS = ("/claude/versions/", "/@anthropic-ai/claude-code/cli")
@@ -38,7 +38,7 @@ class _Login(NamedTuple):
 class Claude(JournalAgent):
     name = "claude"
     decoder = ClaudeDecoder
-    controls = Controls(
+    spec = CliSpec(
         program="claude",
         folder_variable="CLAUDE_CONFIG_DIR",
         default_folder=".claude",
@@ -62,7 +62,7 @@ class Claude(JournalAgent):
             return None
         return Mode.HEADLESS if command.has("-p", "--print") else Mode.INTERACTIVE
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._sessions.link(seat, others)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
@@ -85,17 +85,17 @@ class Claude(JournalAgent):
     def owns(self, path: str) -> bool:
         return any("sessionId" in row and "type" in row for row in first_rows(path, 20))
 
-    def bind_file(self, path: str) -> Binding:
+    def bind_file(self, path: str) -> TranscriptRef:
         session_id = next(filter(None, (row.text("sessionId") for row in first_rows(path, 20))), None)
         return replace(super().bind_file(path), session_id=session_id)
 
-    def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
+    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         """Only progress, for the parent's transcript records every end. To repeat `awaited` could undo a notice."""
         path = subagent.transcript or transcript_of_call(binding.path, subagent.id)
         at = self.gists[path].at if path else None
-        return Delegation(at, Subagent(subagent.id, transcript=path)) if at else None
+        return SubagentUpdate(at, Subagent(subagent.id, transcript=path)) if at else None
 
-    def move(self, binding: Binding, folder: Path) -> Move:
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
         transcript = Path(binding.path)
         extras = sorted(file for file in transcript.with_suffix("").rglob("*") if file.is_file())
         return Move([transcript, *extras], transcript.parent.parent, folder / "projects", ("--resume", transcript.stem))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetview.agents.base import Binding, Link, Seat
+from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import Gists
@@ -14,7 +14,8 @@ from fleetview.agents.toolkit.journal import header_of
 from fleetview.agents.toolkit.matching import Matcher, TieBreaker
 from fleetview.agents.toolkit.memo import FileMemo, Recent
 from fleetview.agents.toolkit.programs import Command, Workers
-from fleetview.core.vocabulary import Activity, ProcessId
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.ids import ProcessId
 from fleetview.host.processes import Incarnation, Process
 from fleetview.host.tail import files_like, head_of, stamp_of
 
@@ -49,14 +50,14 @@ class Sessions:
     def __init__(self, gists: Gists, workers: Workers) -> None:
         self.workers = workers
         self._launches: Recent[Incarnation, _Launch] = Recent()
-        self._links: Recent[ProcessId, Link] = Recent()
+        self._links: Recent[ProcessId, BindResult] = Recent()
         self._matcher = _OldReleases(gists)
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def link(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         worker = self.workers[seat.process]
         launch = self._launches.obtain(worker.incarnation, lambda: _launch_of(worker))
         if launch.folder is None:
-            return Link(seat.binding, "its environment cannot be read")
+            return BindResult(seat.binding, "its environment cannot be read")
         # Until the transcript exists its place is a guess, which is checked whenever the pane does something.
         version = stamp_of(launch.session_file), seat.reading.activity, seat.reading.prompts
         if link := self._links.get(worker.id, version):
@@ -64,11 +65,11 @@ class Sessions:
         session = Fields.load(launch.session_file)
         if _SESSION_ID.fullmatch(session_id := session.text("sessionId")) and _is_of(session, worker):
             path = _transcript(launch.folder, session.text("cwd") or worker.cwd, session_id)
-            binding = Binding(str(path), session_id, f"sessions/{worker.pid}.json names it")
+            binding = TranscriptRef(str(path), session_id, f"sessions/{worker.pid}.json names it")
             activity = _ACTIVITIES.get(session.text("status"), Activity.UNKNOWN)
-            return self._links.put(worker.id, Link(binding, activity=activity, replays=launch.replays), version)
+            return self._links.put(worker.id, BindResult(binding, activity=activity, replays=launch.replays), version)
         if seat.binding and version[0] and not session:
-            return Link(seat.binding, replays=launch.replays)  # caught while it is being rewritten
+            return BindResult(seat.binding, replays=launch.replays)  # caught while it is being rewritten
         return replace(self._matcher.link(seat, others), replays=launch.replays)
 
 
@@ -93,7 +94,7 @@ class _OldReleases(Matcher):
         super().__init__(gists)
         self._writers = FileMemo(lambda path: set(re.findall(rb"\.tmp\.(\d+)\.\d{13}", head_of(path, _DEBUG_HEAD))))
 
-    def candidates(self, seat: Seat) -> Iterable[str]:
+    def candidates(self, seat: BindRequest) -> Iterable[str]:
         config = config_folder(seat.process)
         files = self.files_in(_project_folder(config, seat.process.cwd), "", seat) if config else []
         return [path for path in files if not Path(path).name.startswith("agent-")]
@@ -106,15 +107,15 @@ class _OldReleases(Matcher):
         first = header_of(path)
         return first.time("timestamp") if first.text("type") == "queue-operation" else None
 
-    def named(self, seat: Seat) -> Binding | None:
+    def named(self, seat: BindRequest) -> TranscriptRef | None:
         command, config = Command.parse(seat.process.argv), config_folder(seat.process)
         resumed = None if command.has("--fork-session") else command.value("--resume", "-r")
         session_id = command.value("--session-id") or resumed or ""
         if config and _SESSION_ID.fullmatch(session_id):
             path = _transcript(config, seat.process.cwd, session_id)
-            return Binding(str(path), session_id, "named on the command line") if stamp_of(path) else None
+            return TranscriptRef(str(path), session_id, "named on the command line") if stamp_of(path) else None
         return None
 
-    def tie_breakers(self, seat: Seat) -> Iterable[TieBreaker]:
+    def tie_breakers(self, seat: BindRequest) -> Iterable[TieBreaker]:
         debug, pid = f"{config_folder(seat.process)}/debug", str(seat.process.pid).encode()
         yield lambda gist: pid in self._writers[f"{debug}/{self.session_id(gist.path)}.txt"]

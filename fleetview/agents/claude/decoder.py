@@ -22,9 +22,9 @@ from fleetview.agents.toolkit.decoder import (
     tool_result,
 )
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.records import Aside, Delegation, Ending, Prompt, Record, Step, Stop, Text, Wake
-from fleetview.core.vocabulary import Subagent
-from fleetview.core.wording import one_line
+from fleetview.core.model.records import AutoResume, Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
+from fleetview.core.model.values import Subagent
+from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _BOOKKEEPING = {"agent-name", "ai-title", "atis-latch", "cost-state", "custom-title", "file-history-snapshot"}
@@ -46,11 +46,11 @@ class ClaudeDecoder(Decoder):
             self.memory.setdefault("early", self.offset)
             return
         for record in self._records(row):
-            if isinstance(record, Stop) and record.firm:
+            if isinstance(record, Stop) and record.final:
                 self.memory.update(open=False, cut="")
-            elif isinstance(record, Prompt | Wake):
+            elif isinstance(record, Prompt | AutoResume):
                 self.memory.update(open=True, cut="")
-            if isinstance(record, Stop | Step | Prompt | Wake):
+            if isinstance(record, Stop | Step | Prompt | AutoResume):
                 self.memory["faltered"] = isinstance(record, Stop) and record.ending is not Ending.FINISHED
             yield record
         if "open" in self.memory and "early" in self.memory:
@@ -96,14 +96,14 @@ class ClaudeDecoder(Decoder):
             case Voice.NOTICE:
                 yield from self._notice(row, text, absorbed=False)
             case Voice.WAKE:
-                yield Wake(row_id, at, one_line(text))
+                yield AutoResume(row_id, at, one_line(text))
             case Voice.INTERRUPT:
                 yield Stop(at, Ending.INTERRUPTED)
             case Voice.SHELL_INPUT:
                 self.memory["shell"] = one_line(as_typed(text))
-                yield Aside(at, as_typed(text))
+                yield Note(at, as_typed(text))
             case Voice.COMMAND:
-                yield Aside(at, as_typed(text))
+                yield Note(at, as_typed(text))
 
     def _assistant(self, row: Fields) -> Iterator[Record]:
         message, (row_id, at) = row.child("message"), self._identify(row)
@@ -111,7 +111,7 @@ class ClaudeDecoder(Decoder):
         if message.text("model") == "<synthetic>" and not is_failure:
             return  # filler, which a resume adds after a prompt that had no reply
         if not self.memory.get("open"):
-            yield Wake(row_id, at, "Claude Code went on by itself")
+            yield AutoResume(row_id, at, "Claude Code went on by itself")
         if is_failure:
             yield failure(row)
             return
@@ -133,14 +133,16 @@ class ClaudeDecoder(Decoder):
             self.memory["cut"] = text_id if reason == "max_tokens" and not calls else ""
         # A release that records no stop reason makes every text look final until a tool call follows it.
         if text.strip() and not is_interim:
-            yield Stop(at, Ending.CUT_OFF if reason == "max_tokens" else Ending.FINISHED, firm=False)
+            yield Stop(at, Ending.CUT_OFF if reason == "max_tokens" else Ending.FINISHED, final=False)
 
     def _call(self, block: Fields, at: float | None) -> Iterator[Record]:
         call_id, arguments = block.text("id"), block.child("input")
         yield tool_call(call_id, at, block.text("name"), arguments)
         if block.text("name") in subagents.TOOLS:
             self.memory.setdefault("calls", []).append(call_id)
-            yield Delegation(at, Subagent(call_id, one_line(arguments.text("description") or arguments.text("prompt"))))
+            yield SubagentUpdate(
+                at, Subagent(call_id, one_line(arguments.text("description") or arguments.text("prompt")))
+            )
 
     def _result(self, row: Fields, block: Fields) -> Iterator[Record]:
         call_id, at, details = block.text("tool_use_id"), row.time("timestamp"), row.child("toolUseResult")
@@ -152,10 +154,10 @@ class ClaudeDecoder(Decoder):
         run = self._run(call_id, details.text("agentId"), details.text("resolvedModel"))
         if details.text("status") == "async_launched":
             self.memory.setdefault("agents", {})[details.text("agentId")] = call_id
-            yield Delegation(at, replace(run, awaited=True))
+            yield SubagentUpdate(at, replace(run, awaited=True))
         else:
             report = details.prose("content") if "content" in details else block.prose("content")
-            yield Delegation(at, self._ended(run, "failed" if block.flag("is_error") else "completed", report))
+            yield SubagentUpdate(at, self._ended(run, "failed" if block.flag("is_error") else "completed", report))
 
     def _collected(self, row: Fields, details: Fields) -> Iterator[Record]:
         """The model stopped a background run, or fetched its result itself. No notice follows either."""
@@ -164,8 +166,8 @@ class ClaudeDecoder(Decoder):
         if task.text("task_id") in self.memory.get("agents", ()) and status not in ("running", "pending"):
             run = self._run(self.memory["agents"].pop(task.text("task_id")), task.text("task_id"))
             row_id, at = self._identify(row)
-            yield Delegation(at, self._ended(run, status, task.text("result") or task.text("error")))
-            yield Wake(row_id, at, f"A subagent has {status}", run.id, absorbed=True)
+            yield SubagentUpdate(at, self._ended(run, status, task.text("result") or task.text("error")))
+            yield AutoResume(row_id, at, f"A subagent has {status}", run.id, absorbed=True)
 
     def _notice(self, row: Fields, text: str, absorbed: bool) -> Iterator[Record]:
         (row_id, at), summary = self._identify(row), tagged(text, "summary")
@@ -176,8 +178,8 @@ class ClaudeDecoder(Decoder):
         if call_id:
             status = tagged(text, "status")
             report = tagged(text, "result", greedy=True) if status == "completed" else summary
-            yield Delegation(at, self._ended(self._run(call_id, agent_id), status, report))
-        yield Wake(row_id, at, one_line(summary or text), call_id, absorbed)
+            yield SubagentUpdate(at, self._ended(self._run(call_id, agent_id), status, report))
+        yield AutoResume(row_id, at, one_line(summary or text), call_id, absorbed)
 
     def _run(self, call_id: str, agent_id: str, model: str = "") -> Subagent:
         path = subagents.transcript_of_agent(self.path, agent_id) or subagents.transcript_of_call(self.path, call_id)
@@ -204,6 +206,6 @@ class ClaudeDecoder(Decoder):
             case "turn_duration" if self.memory.get("open") and not self.memory.get("faltered"):
                 yield Stop(at, Ending.FINISHED)
             case "compact_boundary":
-                yield Aside(at, "Conversation compacted")
+                yield Note(at, "Conversation compacted")
             case "informational":
-                yield Aside(at, row.text("content"))
+                yield Note(at, row.text("content"))

@@ -1,8 +1,9 @@
 """The assistant rows that Claude Code makes up when a model call has failed."""
 
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.records import Ending, Stop
-from fleetview.core.vocabulary import Cause, Fault
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.records import Ending, Stop
+from fleetview.core.model.values import Fault
 
 _CAUSES = {"billing_error": Cause.SPENT, "authentication_failed": Cause.LOGIN}
 
@@ -10,9 +11,9 @@ _CAUSES = {"billing_error": Cause.SPENT, "authentication_failed": Cause.LOGIN}
 def failure(row: Fields) -> Stop:
     at, error, text = row.time("timestamp"), row.text("error"), row.prose("message", "content")
     if error == "max_output_tokens" or "output token maximum" in text:
-        return Stop(at, Ending.CUT_OFF, firm=False)  # some releases write this, and then ask the model to go on
+        return Stop(at, Ending.CUT_OFF, final=False)  # some releases write this, and then ask the model to go on
     if text.startswith("Prompt is too long"):
-        return Stop(at, Ending.FAILED, firm=False, fault=Fault(Cause.CONTEXT, text))  # a compaction may follow
+        return Stop(at, Ending.FAILED, final=False, fault=Fault(Cause.CONTEXT, text))  # a compaction may follow
     return Stop(at, Ending.FAILED, fault=_spent_allowance(row, text) or Fault(_CAUSES.get(error, Cause.OTHER), text))
 
 

@@ -6,7 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Move, Seat, TranscriptError
+from fleetview.agents.base import (
+    Account,
+    BindRequest,
+    BindResult,
+    CliSpec,
+    Fingerprint,
+    Mode,
+    Move,
+    TranscriptError,
+    TranscriptRef,
+)
 from fleetview.agents.codex.binding import Threads, home_folder
 from fleetview.agents.codex.decoder import CodexDecoder
 from fleetview.agents.codex.options import OPTIONS, VALUED_FLAGS
@@ -16,8 +26,8 @@ from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.journal import header_of
 from fleetview.agents.toolkit.journal_agent import JournalAgent
 from fleetview.agents.toolkit.programs import Command, Workers
-from fleetview.core.records import Delegation
-from fleetview.core.vocabulary import Subagent
+from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 from fleetview.host.tail import stamp_of
 
@@ -32,7 +42,7 @@ _CHORE_FLAGS = ("--version", "-V", "--help", "-h", "--codex-run-as-apply-patch")
 class Codex(JournalAgent):
     name = "codex"
     decoder = CodexDecoder
-    controls = Controls(
+    spec = CliSpec(
         program="codex",
         folder_variable="CODEX_HOME",
         default_folder=".codex",
@@ -56,14 +66,14 @@ class Codex(JournalAgent):
             return None
         return Mode.HEADLESS if subcommand in _HEADLESS else Mode.INTERACTIVE
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._threads.link(seat, others)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         process = self._threads.workers[process]
         home = home_folder(process)
         login = Fields.load(home / "auth.json") if home else Fields()
-        if not login and (secret := key_in(process, *self.controls.key_variables)):
+        if not login and (secret := key_in(process, *self.spec.key_variables)):
             return key_account(self.name, secret, fingerprint)
         return folder_account(self.name, home, identity=_identity(login, fingerprint)) if home else None
 
@@ -71,15 +81,15 @@ class Codex(JournalAgent):
         header = header_of(path)
         return "payload" in header and "type" in header and "timestamp" in header
 
-    def bind_file(self, path: str) -> Binding:
+    def bind_file(self, path: str) -> TranscriptRef:
         return replace(super().bind_file(path), session_id=thread_of(path).id or None)
 
-    def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
+    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         known = subagent.transcript if subagent.transcript and stamp_of(subagent.transcript) else None
         path = known or find_rollout(binding.path, subagent.id)
         return self.gists[path].news(replace(subagent, transcript=path)) if path else None
 
-    def move(self, binding: Binding, folder: Path) -> Move:
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
         sessions, thread = sessions_folder(binding.path), thread_of(binding.path)
         if sessions is None or not thread.id:
             raise TranscriptError(f"{binding.path} is not a conversation in a Codex home")

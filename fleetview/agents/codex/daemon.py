@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fleetview.agents.codex.rollouts import is_rollout
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.memo import Recent
-from fleetview.core.vocabulary import ProcessId
+from fleetview.core.model.ids import ProcessId
 from fleetview.host.databases import database_stamp, snapshot
 from fleetview.host.processes import Process
 from fleetview.host.tail import stamp_of

@@ -22,9 +22,22 @@ from fleetview.agents.toolkit.decoder import (
     tool_result,
 )
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.records import Aside, Delegation, Ending, Meters, Prompt, Record, Step, Stop, Text, ToolCall, Wake
-from fleetview.core.vocabulary import Cause, Fault, Subagent
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.records import (
+    AutoResume,
+    Ending,
+    Meters,
+    Note,
+    Prompt,
+    Record,
+    Step,
+    Stop,
+    SubagentUpdate,
+    Text,
+    ToolCall,
+)
+from fleetview.core.model.values import Fault, Subagent
+from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _BOOKKEEPING = {"session_meta", "world_state", "inter_agent_communication_metadata", "inter_agent_communication"}
@@ -67,7 +80,7 @@ class CodexDecoder(Decoder):
             case "token_usage_record":
                 return self._usage(payload.child("usage"), at)
             case "compacted":
-                return [Aside(at, "Conversation compacted")]
+                return [Note(at, "Conversation compacted")]
             case "turn_context":
                 self.memory["model"] = payload.text("model")
             case _ if kind not in _BOOKKEEPING:
@@ -99,7 +112,7 @@ class CodexDecoder(Decoder):
             case "AgentMessage" | "Plan":
                 return self._message(item.prose("content") or item.text("text"), item.text("phase"), at)
             case "CommandExecution" if item.text("source") == "user_shell":
-                return [Aside(at, f"!{''.join(item.texts('command')[-1:])}")]
+                return [Note(at, f"!{''.join(item.texts('command')[-1:])}")]
             case "SubAgentActivity" if item.text("kind") == "started":
                 name = item.text("agent_path").rpartition("/")[2]
                 return self._spawned(item.text("agent_thread_id"), name, item.text("model"), at)
@@ -122,7 +135,7 @@ class CodexDecoder(Decoder):
     def _spawned(self, thread_id: str, name: str, model: str, at: float | None) -> Iterator[Record]:
         """Its end is left to `follow_up`, because the parent's rollout does not record a failure."""
         description = self.memory.pop("task", "") or name
-        yield Delegation(
+        yield SubagentUpdate(
             at, Subagent(thread_id, description, model or None, transcript=find_rollout(self.path, thread_id))
         )
 
@@ -149,7 +162,7 @@ class CodexDecoder(Decoder):
 
     def _responding(self, at: float | None) -> Iterator[Record]:
         if not self.memory.get("announced"):
-            yield Wake(*self._announce(), "Codex started a turn by itself")
+            yield AutoResume(*self._announce(), "Codex started a turn by itself")
         if not self.memory.get("responding"):
             self.memory.update(responding=True, steps=self.memory.get("steps", 0) + 1)
             yield self._step(at)
@@ -164,7 +177,7 @@ class CodexDecoder(Decoder):
 
     def _presumed_end(self, at: float | None) -> Iterator[Record]:
         if not self.memory.get("framed") and self.memory.get("last") == "answer":
-            yield Stop(at, Ending.FINISHED, firm=False)
+            yield Stop(at, Ending.FINISHED, final=False)
 
     def _usage(self, usage: Fields, at: float | None) -> Iterator[Record]:
         if usage and self.memory.pop("responding", False):
@@ -210,7 +223,7 @@ class CodexDecoder(Decoder):
             )
         if self.memory.get("error"):
             return Stop(at, Ending.FAILED, fault=Fault(Cause.OTHER, self.memory["error"]))
-        return Stop(at, Ending.FINISHED, firm=False)
+        return Stop(at, Ending.FINISHED, final=False)
 
 
 def _summary(call: Fields) -> str:

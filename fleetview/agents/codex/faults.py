@@ -1,8 +1,9 @@
 """How a Codex turn failed, and how much of each allowance it has used."""
 
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.records import Ending, Stop
-from fleetview.core.vocabulary import Cause, Fault, Meter
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.records import Ending, Stop
+from fleetview.core.model.values import Fault, Meter
 
 _CAUSES = {
     "usage_limit_exceeded": Cause.SPENT,

@@ -7,7 +7,18 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, Batch, Binding, Controls, Cursor, Fingerprint, Link, Mode, Page, Seat
+from fleetview.agents.base import (
+    Account,
+    Batch,
+    BindRequest,
+    BindResult,
+    CliSpec,
+    Cursor,
+    Fingerprint,
+    Mode,
+    Page,
+    TranscriptRef,
+)
 from fleetview.agents.cursor import store
 from fleetview.agents.cursor.binding import Chats, config_folders
 from fleetview.agents.cursor.decoder import CursorDecoder
@@ -28,7 +39,7 @@ _CHORES |= {"whoami", "worker", "worker-server"}
 class CursorAgent(JournalAgent):
     name = "cursor"
     decoder = CursorDecoder
-    controls = Controls(
+    spec = CliSpec(
         program="cursor-agent",
         folder_variable="CURSOR_CONFIG_DIR",
         default_folder=".cursor",
@@ -54,7 +65,7 @@ class CursorAgent(JournalAgent):
             return None
         return Mode.HEADLESS if command.has("-p", "--print") else Mode.INTERACTIVE
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         replays = any(word.partition("=")[0] in ("resume", "--resume", "--continue") for word in seat.process.argv)
         return replace(self._chats.link(seat, others), replays=replays)
 
@@ -74,20 +85,20 @@ class CursorAgent(JournalAgent):
         first = header_of(path)
         return "role" in first and "content" in first.child("message") and "type" not in first
 
-    def bind_file(self, path: str) -> Binding:
+    def bind_file(self, path: str) -> TranscriptRef:
         return replace(super().bind_file(path), session_id=self._chats.session_id(path))
 
-    def stamp(self, binding: Binding) -> Hashable:
-        return database_stamp(binding.path) if _is_store(binding) else super().stamp(binding)
+    def change_token(self, binding: TranscriptRef) -> Hashable:
+        return database_stamp(binding.path) if _is_store(binding) else super().change_token(binding)
 
-    def read(self, binding: Binding, cursor: Cursor | None, budget: int) -> Batch:
+    def read(self, binding: TranscriptRef, cursor: Cursor | None, budget: int) -> Batch:
         return store.read(binding.path, cursor, budget) if _is_store(binding) else super().read(binding, cursor, budget)
 
-    def page(self, binding: Binding, before: Cursor | None) -> Page:
+    def page(self, binding: TranscriptRef, before: Cursor | None) -> Page:
         return store.page(binding.path, before) if _is_store(binding) else super().page(binding, before)
 
 
-def _is_store(binding: Binding) -> bool:
+def _is_store(binding: TranscriptRef) -> bool:
     return Path(binding.path).suffix.lower() == ".db"
 
 

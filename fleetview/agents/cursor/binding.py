@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fleetview.agents.base import Binding, Link, Seat
+from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
 from fleetview.agents.cursor.store import is_subagent
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.gist import Gists
@@ -44,18 +44,22 @@ class Chats(Matcher):
         self._workers = workers
         self._subagents: Recent[str, bool] = Recent()
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def link(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         worker = self._workers[seat.process]
         held = {path for path in worker.open_files() if path.endswith("/store.db")}
         own = [path for path in held if not self._is_subagent(path)]
         if own:
             binding = self.bind(max(own, key=_written_at), f"process {worker.pid} holds it open")
             # The two transcripts of one chat number its turns differently, so a change would count them twice.
-            return Link(seat.binding if seat.binding and seat.binding.session_id == binding.session_id else binding)
+            return BindResult(
+                seat.binding if seat.binding and seat.binding.session_id == binding.session_id else binding
+            )
         if seat.binding and seat.binding.path.endswith(".db"):
-            return Link(seat.binding)
+            return BindResult(seat.binding)
         return (
-            Link(resumed) if seat.binding is None and (resumed := self._resumed(worker)) else super().link(seat, others)
+            BindResult(resumed)
+            if seat.binding is None and (resumed := self._resumed(worker))
+            else super().link(seat, others)
         )
 
     def _is_subagent(self, path: str) -> bool:
@@ -64,7 +68,7 @@ class Chats(Matcher):
             self._subagents.put(path, known)
         return bool(known)
 
-    def _resumed(self, worker: Process) -> Binding | None:
+    def _resumed(self, worker: Process) -> TranscriptRef | None:
         chat_id = Command.parse(worker.argv).value("--resume") or ""
         digests = [hashlib.md5(os.fsencode(path), usedforsecurity=False).hexdigest() for path in _workspaces(worker)]
         stores = (
@@ -73,7 +77,7 @@ class Chats(Matcher):
         store = next(filter(stamp_of, stores), None) if _CHAT_ID.fullmatch(chat_id) else None
         return self.bind(str(store), "named on the command line") if store else None
 
-    def candidates(self, seat: Seat) -> Iterable[str]:
+    def candidates(self, seat: BindRequest) -> Iterable[str]:
         """These transcripts keep no times, so only the file's own can show that it is not an old one."""
         process = seat.process
         slugs = {re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-") for path in _workspaces(process)}

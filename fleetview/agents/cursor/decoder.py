@@ -7,8 +7,9 @@ from dataclasses import replace
 from fleetview.agents.cursor.messages import ROLES, records_of, typed_prompt
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.records import Ending, Prompt, Record, Stop
-from fleetview.core.vocabulary import Cause, Fault
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.records import Ending, Prompt, Record, Stop
+from fleetview.core.model.values import Fault
 from fleetview.host.tail import Line
 
 

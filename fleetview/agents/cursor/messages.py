@@ -6,9 +6,10 @@ from dataclasses import replace
 from fleetview.agents.toolkit.decoder import tool_call, tool_result
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import finished
-from fleetview.core.records import Delegation, Ending, Prompt, Record, Step, Stop, Text
-from fleetview.core.vocabulary import Outcome, Subagent
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.records import Ending, Prompt, Record, Step, Stop, SubagentUpdate, Text
+from fleetview.core.model.values import Subagent
+from fleetview.core.text.format import one_line
 
 ROLES = ("system", "user", "assistant", "tool")
 
@@ -45,11 +46,11 @@ def _response(message: Fields, message_id: str, model: str | None) -> Iterator[R
         name = call.text("toolName") or call.text("name")
         yield tool_call(call_id or f"{message_id}:{number}", None, name, arguments)
         if name == _SUBAGENT_TOOL and call_id:  # without an id, no result will ever say how it ended
-            yield Delegation(
+            yield SubagentUpdate(
                 None, Subagent(call_id, one_line(arguments.text("description") or arguments.text("prompt")))
             )
     if text and not calls:
-        yield Stop(None, Ending.FINISHED, firm=False)
+        yield Stop(None, Ending.FINISHED, final=False)
 
 
 def _result(part: Fields) -> Iterator[Record]:
@@ -59,4 +60,6 @@ def _result(part: Fields) -> Iterator[Record]:
     yield tool_result(call_id, None, text, has_failed)
     if part.text("toolName") == _SUBAGENT_TOOL:
         run = Subagent(call_id)
-        yield Delegation(None, replace(run, outcome=Outcome.FAILED, error=text) if has_failed else finished(run, text))
+        yield SubagentUpdate(
+            None, replace(run, outcome=Outcome.FAILED, error=text) if has_failed else finished(run, text)
+        )

@@ -16,7 +16,7 @@ from fleetview.agents.cursor.messages import ROLES, records_of, typed_prompt
 from fleetview.agents.cursor.protobuf import byte_fields
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.journal import PAGE_TURNS
-from fleetview.core.records import Ending, Record, Stop
+from fleetview.core.model.records import Ending, Record, Stop
 from fleetview.host.databases import snapshot
 from fleetview.host.tail import LONGEST_LINE
 
@@ -57,7 +57,7 @@ class _Chat:
         return bool(count == 0 or self.ids[count - 1 : count] == [cursor.get("last")])
 
     def read(self, start: int, end: int, budget: int, withheld: bool = False) -> Batch:
-        records: list[Record] = [Stop(None, Ending.FINISHED, firm=False)] if withheld else []
+        records: list[Record] = [Stop(None, Ending.FINISHED, final=False)] if withheld else []
         tally: Counter[str] = Counter()
         count = start
         while count < end and (budget > 0 or count == start):

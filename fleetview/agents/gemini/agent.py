@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Seat
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, TranscriptRef
 from fleetview.agents.gemini.binding import RESUME_FLAGS, Chats, root_folder
 from fleetview.agents.gemini.decoder import GeminiDecoder
 from fleetview.agents.gemini.subagents import last_progress
@@ -13,8 +13,8 @@ from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.journal import header_of
 from fleetview.agents.toolkit.journal_agent import JournalAgent
 from fleetview.agents.toolkit.programs import Command
-from fleetview.core.records import Delegation
-from fleetview.core.vocabulary import Subagent
+from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 
 _CHORES = {"extension", "extensions", "gemma", "hook", "hooks", "mcp", "skill", "skills"}
@@ -25,7 +25,7 @@ _KEYS = {"": "GEMINI_API_KEY", "gemini-api-key": "GEMINI_API_KEY", "vertex-ai": 
 class Gemini(JournalAgent):
     name = "gemini"
     decoder = GeminiDecoder
-    controls = Controls(
+    spec = CliSpec(
         program="gemini",
         folder_variable="GEMINI_CLI_HOME",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
@@ -47,7 +47,7 @@ class Gemini(JournalAgent):
             return None
         return Mode.HEADLESS if command.has("-p", "--prompt") else Mode.INTERACTIVE
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         replays = any(word.partition("=")[0] in RESUME_FLAGS for word in seat.process.argv)
         return replace(self._chats.link(seat, others), replays=replays)
 
@@ -65,12 +65,12 @@ class Gemini(JournalAgent):
     def owns(self, path: str) -> bool:
         return "projectHash" in header_of(path)
 
-    def bind_file(self, path: str) -> Binding:
+    def bind_file(self, path: str) -> TranscriptRef:
         return replace(super().bind_file(path), session_id=self._chats.session_id(path))
 
-    def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
+    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         at = last_progress(Path(binding.path))
-        return Delegation(at, subagent) if at else None
+        return SubagentUpdate(at, subagent) if at else None
 
 
 AGENT = Gemini

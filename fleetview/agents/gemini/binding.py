@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from fleetview.agents.base import Binding, Seat
+from fleetview.agents.base import BindRequest, TranscriptRef
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import Gists
@@ -40,7 +40,7 @@ class Chats(Matcher):
         project = self._projects[root / ".gemini/projects.json"].text("projects", process.cwd)
         return root / ".gemini/tmp" / (project or hashlib.sha256(os.fsencode(process.cwd)).hexdigest()) / "chats"
 
-    def candidates(self, seat: Seat) -> Iterable[str]:
+    def candidates(self, seat: BindRequest) -> Iterable[str]:
         folder = self._folder(seat.process)
         files = self.files_in(folder, "session-", seat) if folder else []
         return [path for path in files if self._headers[path].text("kind") != "subagent"]
@@ -51,11 +51,11 @@ class Chats(Matcher):
     def created_at(self, path: str) -> float | None:
         return self._headers[path].time("startTime")
 
-    def tie_breakers(self, seat: Seat) -> Iterable[TieBreaker]:
+    def tie_breakers(self, seat: BindRequest) -> Iterable[TieBreaker]:
         if given := Command.parse(seat.process.argv).value("-p", "--prompt"):
             yield lambda gist: any(prompt.text.endswith(given.strip()) for prompt in gist.prompts)
 
-    def named(self, seat: Seat) -> Binding | None:
+    def named(self, seat: BindRequest) -> TranscriptRef | None:
         session_id = Command.parse(seat.process.argv).value("--session-id", *RESUME_FLAGS) or ""
         folder, short = self._folder(seat.process), _ID_IN_NAME.match(session_id)
         files = map(str, files_like(folder, f"session-*-{short[0]}.jsonl")) if folder and short else ()

@@ -14,9 +14,10 @@ from pathlib import Path
 from fleetview.agents.gemini import subagents
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, tool_call, tool_result
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.records import Aside, Delegation, Ending, Prompt, Record, Step, Stop, Text
-from fleetview.core.vocabulary import Cause, Fault, Subagent
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.records import Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
+from fleetview.core.model.values import Fault, Subagent
+from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _INJECTED = ("<session_context>", "<state_snapshot>", "System: ", "I ran the following shell command:")
@@ -72,7 +73,7 @@ class GeminiDecoder(Decoder):
         elif "sessionId" in row.child("$set"):
             self.memory["copying"] = True
         elif "removeIds" in row.child("$patch"):
-            yield Aside(None, "Conversation compacted")
+            yield Note(None, "Conversation compacted")
 
     def _open(self, prompt: Prompt) -> Prompt:
         self.memory = {}
@@ -99,7 +100,7 @@ class GeminiDecoder(Decoder):
         self.memory["answered"] = not calls
         # Interim text is first written exactly like an answer.
         if (is_new or has_spoken) and not calls:
-            yield Stop(at, Ending.CUT_OFF if self.memory.pop("cut", False) else Ending.FINISHED, firm=False)
+            yield Stop(at, Ending.CUT_OFF if self.memory.pop("cut", False) else Ending.FINISHED, final=False)
 
     def _call(self, call: Fields, at: float | None) -> Iterator[Record]:
         call_id, arguments = call.text("id"), call.child("args")
@@ -107,23 +108,23 @@ class GeminiDecoder(Decoder):
         if self._is_news(call_id):
             yield tool_call(call_id, at, call.text("name"), arguments)
             if delegates:
-                yield Delegation(at, Subagent(call_id, one_line(arguments.text("prompt") or call.text("name"))))
+                yield SubagentUpdate(at, Subagent(call_id, one_line(arguments.text("prompt") or call.text("name"))))
         if call.text("status") in _RETURNED and self._is_news(f"{call_id}:result"):
             responses = [part.child("functionResponse", "response") for part in call.children("result")]
             report = "\n".join(response.text("output") or response.text("error") for response in responses)
             yield tool_result(call_id, at, report, call.text("status") != "success")
             if delegates:
-                yield Delegation(at, subagents.ended(Path(self.path), call, report))
+                yield SubagentUpdate(at, subagents.ended(Path(self.path), call, report))
 
     def _notice(self, kind: str, text: str, at: float | None) -> Iterator[Record]:
         if "Response truncated due to token limits" in text:
             self.memory["cut"] = True
         elif text.startswith("Request cancelled"):
             # Esc in the quota dialog writes this too, and leaves the dialog up.
-            yield Stop(at, Ending.INTERRUPTED, firm=False)
+            yield Stop(at, Ending.INTERRUPTED, final=False)
         elif kind == "error" and text.startswith("The model returned an empty response"):
             yield Stop(at, Ending.FINISHED)
         elif kind == "error" and (text.startswith(_FINAL_ERRORS) or not self.memory.get("answered")):
             yield Stop(at, Ending.FAILED, text.startswith(_FINAL_ERRORS), Fault(Cause.OTHER, text))
         elif kind != "info" and text:
-            yield Aside(at, text)
+            yield Note(at, text)

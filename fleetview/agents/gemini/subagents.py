@@ -6,7 +6,8 @@ from pathlib import Path
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import finished
 from fleetview.agents.toolkit.journal import header_of
-from fleetview.core.vocabulary import Outcome, Subagent
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.values import Subagent
 from fleetview.host.tail import files_like, stamp_of
 
 TOOLS = ("invoke_agent", "delegate_to_agent")

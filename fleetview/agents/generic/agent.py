@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from fleetview.agents.base import Agent, Controls, Link, Seat
+from fleetview.agents.base import Agent, BindRequest, BindResult, CliSpec
 
 
 class Generic(Agent):
     name = "generic"
-    controls = Controls(interrupt=("\x03",), submit_pause=0.3)
+    spec = CliSpec(interrupt=("\x03",), submit_pause=0.3)
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
-        return Link(why_unbound="a generic program has no transcript")
+    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        return BindResult(why_unbound="a generic program has no transcript")
 
 
 AGENT = Generic

@@ -7,15 +7,15 @@ from fleetview.agents.base import (
     Account,
     Agent,
     Batch,
-    Binding,
-    Controls,
+    BindRequest,
+    BindResult,
+    CliSpec,
     Cursor,
     Fingerprint,
-    Link,
     Mode,
     Page,
-    Seat,
     TranscriptError,
+    TranscriptRef,
 )
 from fleetview.agents.opencode.binding import Sessions, data_home
 from fleetview.agents.opencode.reader import SessionGists, dump_last_turn, read_page, read_session
@@ -23,8 +23,8 @@ from fleetview.agents.opencode.store import opened
 from fleetview.agents.toolkit.accounts import folder_account, folder_of, key_account, provider_key, sole
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.programs import Command, Workers
-from fleetview.core.records import Delegation
-from fleetview.core.vocabulary import Subagent
+from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.values import Subagent
 from fleetview.host.databases import database_stamp, is_database
 from fleetview.host.processes import Process
 
@@ -35,7 +35,7 @@ _CHORES |= {"providers", "serve", "session", "stats", "uninstall", "upgrade", "w
 
 class Opencode(Agent):
     name = "opencode"
-    controls = Controls(
+    spec = CliSpec(
         program="opencode",
         folder_variable="XDG_DATA_HOME",
         default_folder=".local/share",
@@ -58,7 +58,7 @@ class Opencode(Agent):
             return None
         return Mode.HEADLESS if command.subcommand(_VALUED) == "run" else Mode.INTERACTIVE
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._sessions.link(seat, others)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
@@ -83,27 +83,29 @@ class Opencode(Agent):
         except TranscriptError:
             return False
 
-    def bind_file(self, path: str) -> Binding:
+    def bind_file(self, path: str) -> TranscriptRef:
         with opened(path) as store:
             latest = store.sessions(limit=1)
-        return Binding(path, latest[0] if latest else None, "the latest conversation in the file that the user named")
+        return TranscriptRef(
+            path, latest[0] if latest else None, "the latest conversation in the file that the user named"
+        )
 
-    def stamp(self, binding: Binding) -> Hashable:
+    def change_token(self, binding: TranscriptRef) -> Hashable:
         return database_stamp(binding.path)
 
-    def read(self, binding: Binding, cursor: Cursor | None, budget: int) -> Batch:
+    def read(self, binding: TranscriptRef, cursor: Cursor | None, budget: int) -> Batch:
         with opened(binding.path) as store:
             return read_session(store, binding.session_id or "", cursor, budget)
 
-    def page(self, binding: Binding, before: Cursor | None) -> Page:
+    def page(self, binding: TranscriptRef, before: Cursor | None) -> Page:
         with opened(binding.path) as store:
             return read_page(store, binding.session_id or "", before)
 
-    def excerpt(self, binding: Binding) -> tuple[str, str] | None:
+    def excerpt(self, binding: TranscriptRef) -> tuple[str, str] | None:
         with opened(binding.path) as store:
             return ".sql", dump_last_turn(store, binding.session_id or "")
 
-    def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
+    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         return self._gists[subagent.transcript].news(subagent) if subagent.transcript else None
 
 

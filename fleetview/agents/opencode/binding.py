@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Binding, Link, Seat, TranscriptError
+from fleetview.agents.base import BindRequest, BindResult, TranscriptError, TranscriptRef
 from fleetview.agents.opencode.reader import SessionGists
 from fleetview.agents.opencode.store import address, locate, opened
 from fleetview.agents.toolkit.accounts import folder_of
@@ -19,7 +19,7 @@ from fleetview.agents.toolkit.likeness import Likeness
 from fleetview.agents.toolkit.matching import Matcher
 from fleetview.agents.toolkit.memo import Recent
 from fleetview.agents.toolkit.programs import Command, Workers
-from fleetview.core.vocabulary import ProcessId
+from fleetview.core.model.ids import ProcessId
 from fleetview.host.processes import Process
 from fleetview.host.tail import open_tail
 
@@ -39,10 +39,10 @@ class Sessions(Matcher):
         super().__init__(gists)
         self._workers = workers
         self._databases: Recent[ProcessId, str] = Recent()
-        self._links: Recent[ProcessId, Link] = Recent()
-        self._logged: Recent[ProcessId, Binding] = Recent()
+        self._links: Recent[ProcessId, BindResult] = Recent()
+        self._logged: Recent[ProcessId, TranscriptRef] = Recent()
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def link(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         reading = seat.reading
         moment = (reading.prompts, reading.activity, seat.prompted_at, time.monotonic() // _TRUSTED_SECONDS)
         if (known := self._links.get(seat.process.id, moment)) and known.binding == seat.binding:
@@ -54,25 +54,25 @@ class Sessions(Matcher):
             self._links.put(seat.process.id, link, moment)
         return link
 
-    def _by_log(self, seat: Seat, worker: Process) -> Link | None:
+    def _by_log(self, seat: BindRequest, worker: Process) -> BindResult | None:
         log = next((path for path in worker.open_files() if path.endswith("/log/opencode.log")), None)
         offset = max(worker.positions_in(log), default=0) if log else 0
         database = self._database(worker)
         if not (log and offset and database):
             return None
         if binding := self._logged.get(worker.id, offset):
-            return Link(binding)
+            return BindResult(binding)
         try:
             session_id = _latest_session(log, offset)
             with opened(database) as store:
                 root = store.root_of(session_id) if session_id else None
         except (OSError, TranscriptError) as error:
-            return Link(seat.binding, str(error))
+            return BindResult(seat.binding, str(error))
         if root:
-            binding = Binding(database, root, f"the log lines of process {worker.pid} name it")
-            return Link(self._logged.put(worker.id, binding, offset))
+            binding = TranscriptRef(database, root, f"the log lines of process {worker.pid} name it")
+            return BindResult(self._logged.put(worker.id, binding, offset))
         # It has run nothing yet, so whatever it shows was resumed, and no log line says what.
-        return None if self._is_resumed(worker) else Link(seat.binding, "no prompt has been sent yet")
+        return None if self._is_resumed(worker) else BindResult(seat.binding, "no prompt has been sent yet")
 
     def _is_resumed(self, worker: Process) -> bool:
         return Command.parse(worker.argv).has("-c", "--continue", "-s", "--session")
@@ -88,16 +88,16 @@ class Sessions(Matcher):
             str((home / "opencode" / worker.environment.get("OPENCODE_DB", "opencode.db")).resolve()) if home else None
         )
 
-    def candidates(self, seat: Seat) -> Iterable[str]:
+    def candidates(self, seat: BindRequest) -> Iterable[str]:
         database = self._database(self._workers[seat.process]) or ""
         with suppress(TranscriptError), opened(database) as store:
             return [address(database, session_id) for session_id in store.sessions(_CANDIDATES, seat.process.cwd)]
         return ()
 
-    def bind(self, path: str, evidence: str) -> Binding:
-        return Binding(*locate(path), evidence)
+    def bind(self, path: str, evidence: str) -> TranscriptRef:
+        return TranscriptRef(*locate(path), evidence)
 
-    def path_of(self, binding: Binding) -> str:
+    def path_of(self, binding: TranscriptRef) -> str:
         return address(binding.path, binding.session_id or "")
 
     def created_at(self, path: str) -> float | None:
@@ -106,11 +106,11 @@ class Sessions(Matcher):
             return store.created_at(session_id)
         return None
 
-    def named(self, seat: Seat) -> Binding | None:
+    def named(self, seat: BindRequest) -> TranscriptRef | None:
         worker = self._workers[seat.process]
         command, database = Command.parse(worker.argv), self._database(worker)
         session_id = None if command.has("--fork") else command.value("-s", "--session")
-        return Binding(database, session_id, "named on the command line") if database and session_id else None
+        return TranscriptRef(database, session_id, "named on the command line") if database and session_id else None
 
 
 def _latest_session(log: str, offset: int) -> str | None:

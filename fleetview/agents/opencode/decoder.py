@@ -13,9 +13,10 @@ from fleetview.agents.opencode.store import Message, Part, Store, address
 from fleetview.agents.toolkit.decoder import summary_of, tool_call, tool_result
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import Gist, finished
-from fleetview.core.records import Aside, Delegation, Prompt, Record, Step, Text, Wake
-from fleetview.core.vocabulary import Outcome, Subagent
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.records import AutoResume, Note, Prompt, Record, Step, SubagentUpdate, Text
+from fleetview.core.model.values import Subagent
+from fleetview.core.text.format import one_line
 
 _SHELL_ESCAPE = "The following tool was executed by the user"
 _BETWEEN_STEPS = 1.0
@@ -69,19 +70,19 @@ class MessageDecoder:
             self.memory["open"] = True
             yield Prompt(self._store.original_id(message), at, text, steering=steers(self.memory.get("until"), at))
         elif any(part.data.text("type") == "compaction" for part in parts):
-            yield Aside(at, "Conversation compacted")
+            yield Note(at, "Conversation compacted")
 
     def _response(self, message: Message, parts: list[Part], is_final: bool) -> Iterator[Record]:
         data, began = message.data, message.key[0] / 1000
         is_summary = data.flag("summary")
         if self.memory.get("shell"):
-            yield from (Aside(began, f"!{summary_of(part.data.child('state', 'input'))}") for part in parts if is_final)
+            yield from (Note(began, f"!{summary_of(part.data.child('state', 'input'))}") for part in parts if is_final)
             return
         if not self.memory.get("open"):
             if is_summary:
                 return
             self.memory["open"] = True
-            yield Wake(self._store.original_id(message), began, "opencode went on by itself")
+            yield AutoResume(self._store.original_id(message), began, "opencode went on by itself")
         if self._is_news("step"):
             yield _step(message, began)
         for part in () if is_summary else parts:
@@ -94,7 +95,7 @@ class MessageDecoder:
         if at := message.data.time("time", "completed"):
             yield _step(message, at)
         if stop := ending_of(message.data, parts):
-            self.memory["open"] = not stop.firm
+            self.memory["open"] = not stop.final
             yield stop
 
     def _part(self, message: Message, part: Part, is_final: bool) -> Iterator[Record]:
@@ -116,11 +117,11 @@ class MessageDecoder:
         if status != "pending" and self._is_news(call_id):
             yield tool_call(call_id, began, part.text("tool"), state.child("input"))
         if is_task and status != "pending" and self._is_news(f"{call_id}:{child}"):
-            yield Delegation(began, run)
+            yield SubagentUpdate(began, run)
         if status in ("completed", "error") and self._is_news(f"{call_id}:result"):
             yield tool_result(call_id, ended, state.text("output") or state.text("error"), status == "error")
             if is_task and not state.flag("metadata", "background"):
-                yield Delegation(ended, _ended(run, state, self._run_of(child)))
+                yield SubagentUpdate(ended, _ended(run, state, self._run_of(child)))
 
 
 def _step(message: Message, at: float) -> Step:

@@ -2,8 +2,9 @@
 
 from fleetview.agents.opencode.store import Part
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.records import Ending, Stop
-from fleetview.core.vocabulary import Cause, Fault
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.records import Ending, Stop
+from fleetview.core.model.values import Fault
 
 _REJECTIONS = ("The user rejected permission", "The user dismissed this question")
 _UNIFIED = "anthropic-ratelimit-unified"
@@ -18,7 +19,7 @@ def ending_of(response: Fields, parts: list[Part]) -> Stop | None:
         return None
     # Neither a refused permission nor Esc between retries stores an error. An overflow looks the same, and goes on.
     if not finish or any(tool.text("state", "error").startswith(_REJECTIONS) for tool in tools):
-        return Stop(at, Ending.INTERRUPTED, firm=False)
+        return Stop(at, Ending.INTERRUPTED, final=False)
     if tools or finish in ("tool-calls", "unknown"):
         return None
     if finish in ("stop", "length"):
@@ -34,7 +35,7 @@ def _failure(error: Fields, at: float | None) -> Stop:
     if name == "MessageOutputLengthError":
         return Stop(at, Ending.CUT_OFF)
     if name == "ContextOverflowError":
-        return Stop(at, Ending.FAILED, firm=False, fault=Fault(Cause.CONTEXT, text))
+        return Stop(at, Ending.FAILED, final=False, fault=Fault(Cause.CONTEXT, text))
     if name == "ProviderAuthError" or data.count("statusCode") == 401:
         return Stop(at, Ending.FAILED, fault=Fault(Cause.LOGIN, text))
     return Stop(at, Ending.FAILED, fault=_spent_allowance(data, text) or Fault(Cause.OTHER, text))

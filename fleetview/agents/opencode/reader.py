@@ -15,7 +15,7 @@ from fleetview.agents.opencode.store import FIRST, LAST, Key, Message, Part, Sto
 from fleetview.agents.toolkit.gist import Gist
 from fleetview.agents.toolkit.journal import PAGE_TURNS
 from fleetview.agents.toolkit.memo import Recent
-from fleetview.core.records import Record
+from fleetview.core.model.records import Record
 from fleetview.host.databases import database_stamp
 
 _UNLIMITED = 1 << 62

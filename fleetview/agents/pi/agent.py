@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, Binding, Controls, Fingerprint, Link, Mode, Move, Seat
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptRef
 from fleetview.agents.pi import runs
 from fleetview.agents.pi.binding import Sessions, agent_folder, folder_name
 from fleetview.agents.pi.decoder import PiDecoder
@@ -14,8 +14,8 @@ from fleetview.agents.toolkit.journal import header_of
 from fleetview.agents.toolkit.journal_agent import JournalAgent
 from fleetview.agents.toolkit.memo import Recent
 from fleetview.agents.toolkit.programs import Command
-from fleetview.core.records import Delegation
-from fleetview.core.vocabulary import Subagent
+from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 
 _CHORES = {"config", "install", "list", "remove", "uninstall", "update"}
@@ -25,7 +25,7 @@ _CHORE_FLAGS = ("--version", "-v", "--help", "-h", "--list-models", "--export")
 class Pi(JournalAgent):
     name = "pi"
     decoder = PiDecoder
-    controls = Controls(
+    spec = CliSpec(
         program="pi",
         folder_variable="PI_CODING_AGENT_DIR",
         default_folder=".pi/agent",
@@ -52,7 +52,7 @@ class Pi(JournalAgent):
             return None
         return Mode.HEADLESS if command.has("-p", "--print") or command.value("--mode") == "json" else Mode.INTERACTIVE
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         link = self._sessions.link(seat, others)
         if link.binding:
             self._writer_since.put(link.binding.path, seat.process.id.started_at)
@@ -75,16 +75,16 @@ class Pi(JournalAgent):
         header = header_of(path)
         return header.text("type") == "session" and "id" in header
 
-    def bind_file(self, path: str) -> Binding:
+    def bind_file(self, path: str) -> TranscriptRef:
         return replace(super().bind_file(path), session_id=header_of(path).text("id") or None)
 
-    def follow_up(self, binding: Binding, subagent: Subagent) -> Delegation | None:
+    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         if runs.is_in_background(subagent):
             return runs.background_news(subagent, self._writer_since.get(binding.path))
         prompts = self.gists[binding.path].prompts
         return runs.foreground_news(binding.path, subagent, since=(prompts[0].at if prompts else None) or 0.0)
 
-    def move(self, binding: Binding, folder: Path) -> Move:
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
         """Pi could resume the file where it is, but then even its new conversations would stay in the old folder."""
         transcript = Path(binding.path)
         target = folder / "sessions" / folder_name(header_of(binding.path).text("cwd"))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from fleetview.agents.base import Binding, Seat
+from fleetview.agents.base import BindRequest, TranscriptRef
 from fleetview.agents.pi.runs import run_logs
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.fields import Fields
@@ -39,7 +39,7 @@ class Sessions(Matcher):
         super().__init__(gists)
         self._headers = Headers("id", "timestamp", "cwd", "backendSessionId")
 
-    def candidates(self, seat: Seat) -> Iterable[str]:
+    def candidates(self, seat: BindRequest) -> Iterable[str]:
         folder, cwd = _sessions_folder(seat.process), seat.process.cwd
         # A subagent writes an ordinary transcript beside its parent's.
         children = {Path(self._headers[log].text("backendSessionId")).name for log in run_logs(cwd)}
@@ -51,11 +51,11 @@ class Sessions(Matcher):
     def created_at(self, path: str) -> float | None:
         return self._headers[path].time("timestamp")
 
-    def tie_breakers(self, seat: Seat) -> Iterable[TieBreaker]:
+    def tie_breakers(self, seat: BindRequest) -> Iterable[TieBreaker]:
         told = {tool.environment.get("PI_SESSION_FILE") for tool in seat.process.children()}
         yield lambda gist: gist.path in told
         yield lambda gist: self._headers[gist.path].text("cwd") == seat.process.cwd
 
-    def has_resumed(self, seat: Seat, binding: Binding | None) -> bool:
+    def has_resumed(self, seat: BindRequest, binding: TranscriptRef | None) -> bool:
         created_at = self.created_at(binding.path) if binding else None
         return created_at is not None and created_at < seat.process.id.started_at - 1

@@ -18,9 +18,10 @@ from fleetview.agents.toolkit.decoder import (
 )
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import vanished
-from fleetview.core.records import Aside, Delegation, Ending, Prompt, Record, Step, Stop, Text, Wake
-from fleetview.core.vocabulary import Cause, Fault, Subagent
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.records import AutoResume, Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
+from fleetview.core.model.values import Fault, Subagent
+from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _BOOKKEEPING = {"session", "model_change", "thinking_level_change", "session_info", "label", "custom", "usage"}
@@ -54,7 +55,7 @@ class PiDecoder(Decoder):
         if kind == "message":
             return self._message(row.text("id") or self.position, at, row.child("message"))
         if kind == "compaction":
-            return [Aside(at, "Conversation compacted")]
+            return [Note(at, "Conversation compacted")]
         if kind not in _BOOKKEEPING:
             raise UnknownRowError
         return ()
@@ -68,7 +69,7 @@ class PiDecoder(Decoder):
             case "toolResult":
                 return self._result(at, message)
             case "bashExecution":
-                return [Aside(at, f"!{message.text('command')}")]
+                return [Note(at, f"!{message.text('command')}")]
             case "":
                 raise MisshapenRowError
             case role if role not in _SILENT_ROLES:
@@ -77,18 +78,18 @@ class PiDecoder(Decoder):
 
     def _prompt(self, row_id: str, at: float | None, text: str) -> Iterator[Record]:
         for call_id in self.memory.pop("calls", ()):
-            yield Delegation(at, vanished(Subagent(call_id)))
+            yield SubagentUpdate(at, vanished(Subagent(call_id)))
         self.memory["open"] = True
         yield Prompt(row_id, at, text, steering=_steers(self.memory.get("tool_at"), at))
 
     def _response(self, row_id: str, at: float | None, message: Fields) -> Iterator[Record]:
         if not self.memory.get("open"):
-            yield Wake(row_id, at, "An extension started a turn")
+            yield AutoResume(row_id, at, "An extension started a turn")
         tokens = sum(message.count("usage", kind) for kind in ("input", "output", "cacheWrite"))
         yield Step(row_id, at, message.text("model") or None, tokens, message.text("provider") or None)
         calls = [block for block in message.children("content") if block.text("type") == "toolCall"]
         stop = _stop(message, at, bool(calls))
-        self.memory.update(open=not (stop and stop.firm), tool_at=None)
+        self.memory.update(open=not (stop and stop.final), tool_at=None)
         if text := message.prose("content"):
             yield Text(row_id, at, text, interim=bool(calls))
         if stop:
@@ -101,7 +102,7 @@ class PiDecoder(Decoder):
             yield tool_call(call.text("id"), at, call.text("name"), call.child("arguments"))
             if call.text("name") == runs.TOOL and (task := call.text("arguments", "task")):
                 self.memory.setdefault("calls", []).append(call.text("id"))
-                yield Delegation(at, Subagent(call.text("id"), one_line(task)))
+                yield SubagentUpdate(at, Subagent(call.text("id"), one_line(task)))
 
     def _result(self, at: float | None, message: Fields) -> Iterator[Record]:
         call_id = message.text("toolCallId")
@@ -109,7 +110,7 @@ class PiDecoder(Decoder):
         yield tool_result(call_id, at, message.prose("content"), message.flag("isError"))
         if call_id in self.memory.get("calls", ()):
             self.memory["calls"].remove(call_id)
-            yield Delegation(at, runs.reported(self.path, Subagent(call_id), message, _ChildDecoder))
+            yield SubagentUpdate(at, runs.reported(self.path, Subagent(call_id), message, _ChildDecoder))
 
 
 class _ChildDecoder(PiDecoder):
@@ -128,7 +129,7 @@ def _stop(message: Fields, at: float | None, has_calls: bool) -> Stop | None:
         case "aborted":
             return Stop(at, Ending.INTERRUPTED)
         case "length" if not has_calls:
-            return Stop(at, Ending.CUT_OFF, firm=False)
+            return Stop(at, Ending.CUT_OFF, final=False)
         case "stop" if not has_calls:
             return Stop(at, Ending.FINISHED)
     return None

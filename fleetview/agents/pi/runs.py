@@ -13,9 +13,10 @@ from fleetview.agents.toolkit.decoder import Decoder, rows_with
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gist import Gist, finished, vanished
 from fleetview.agents.toolkit.journal import Journal, first_rows, header_of
-from fleetview.core.records import Delegation
-from fleetview.core.vocabulary import Outcome, Subagent
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.values import Subagent
+from fleetview.core.text.format import one_line
 from fleetview.host.tail import files_like, open_tail, stamp_of
 
 TOOL = "subagent"
@@ -84,7 +85,7 @@ def is_in_background(run: Subagent) -> bool:
     return f"{_BACKGROUND_LOGS}/" in (run.transcript or "")
 
 
-def background_news(run: Subagent, process_since: float | None) -> Delegation | None:
+def background_news(run: Subagent, process_since: float | None) -> SubagentUpdate | None:
     """Such a run lives in its parent's process, so one without an end that is older than that process is dead."""
     rows = first_rows(run.transcript or "", _MOST_ROWS)
     if not rows:
@@ -93,21 +94,21 @@ def background_news(run: Subagent, process_since: float | None) -> Delegation | 
     at, end = rows[-1].time("ts"), next((r for r in reversed(rows) if r.text("type").startswith("run:")), Fields())
     summary = last.get("phase:completed", Fields()).text("summary")
     if end.text("type") == "run:completed":
-        return Delegation(
+        return SubagentUpdate(
             at, finished(run, summary) if "phase:completed" in last else replace(run, outcome=Outcome.COMPLETED)
         )
     if end.text("type") == "run:aborted":
         reason = last.get("phase:failed", Fields()).text("error") or end.text("reason")
         is_stopped = any(word in reason for word in (*_GONE, "user-abort"))
-        return Delegation(at, (_aborted if is_stopped else _failed)(replace(run, partial=summary or None), reason))
-    return Delegation(at, vanished(run) if at and process_since and at < process_since - 1 else run)
+        return SubagentUpdate(at, (_aborted if is_stopped else _failed)(replace(run, partial=summary or None), reason))
+    return SubagentUpdate(at, vanished(run) if at and process_since and at < process_since - 1 else run)
 
 
-def foreground_news(parent: str, run: Subagent, since: float) -> Delegation | None:
+def foreground_news(parent: str, run: Subagent, since: float) -> SubagentUpdate | None:
     """Progress only: the log's end cannot be trusted, since any Pi in the folder may declare a live run dead."""
     written = ((log, _written_at(log)) for log in run_logs(header_of(parent).text("cwd")))
     times = [at for log, at in written if at >= since and one_line(header_of(log).text("task")) == run.description]
-    return Delegation(max(times), run) if times else None
+    return SubagentUpdate(max(times), run) if times else None
 
 
 def _written_at(path: str) -> float:

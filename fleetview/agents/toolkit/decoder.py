@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.records import Record, ToolCall, ToolResult
-from fleetview.core.wording import one_line
+from fleetview.core.model.records import Record, ToolCall, ToolResult
+from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _LONGEST_RESULT = 4000

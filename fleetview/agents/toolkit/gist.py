@@ -8,8 +8,20 @@ from fleetview.agents.base import Cursor, TranscriptError
 from fleetview.agents.toolkit.decoder import Decoder
 from fleetview.agents.toolkit.journal import Journal
 from fleetview.agents.toolkit.memo import Recent
-from fleetview.core.records import Delegation, Ending, Prompt, Record, Step, Stop, Text, ToolCall, ToolResult, Wake
-from fleetview.core.vocabulary import Cause, Outcome, Subagent
+from fleetview.core.model.enums import Cause, Outcome
+from fleetview.core.model.records import (
+    AutoResume,
+    Ending,
+    Prompt,
+    Record,
+    Step,
+    Stop,
+    SubagentUpdate,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from fleetview.core.model.values import Subagent
 from fleetview.host.tail import stamp_of
 
 EMPTY_RESULT = "EMPTY_RESULT"
@@ -42,15 +54,15 @@ class Gist:
         for record in records:
             if isinstance(record, Prompt):
                 self.prompts.append(record)
-            if isinstance(record, Prompt | Wake | Step | Text | ToolCall | ToolResult | Stop):
+            if isinstance(record, Prompt | AutoResume | Step | Text | ToolCall | ToolResult | Stop):
                 self.at = record.at or self.at
                 self._advance(record)
 
     def _advance(self, record: Record) -> None:
         match record:
-            case Prompt(steering=False) | Wake(absorbed=False):
+            case Prompt(steering=False) | AutoResume(absorbed=False):
                 self._open_turn()
-            case _ if self.stop and self.stop.firm:
+            case _ if self.stop and self.stop.final:
                 pass
             case Step():
                 self.model, self.stop = record.model or self.model, None
@@ -74,9 +86,9 @@ class Gist:
         outcome = _UNFINISHED.get(self.stop.ending, failure)
         return replace(run, outcome=outcome, partial=self.message or None, error=fault.text if fault else None)
 
-    def news(self, run: Subagent) -> Delegation:
+    def news(self, run: Subagent) -> SubagentUpdate:
         """The end of `run` if that is certain, and otherwise the time of its latest progress."""
-        return Delegation(self.at, self.verdict(run) if self.stop and self.stop.firm else run)
+        return SubagentUpdate(self.at, self.verdict(run) if self.stop and self.stop.final else run)
 
 
 def finished(run: Subagent, answer: str, partial: str = "") -> Subagent:

@@ -10,7 +10,7 @@ from fleetview.agents.base import Batch, Cursor, Page, TranscriptError
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.memo import Recent
-from fleetview.core.records import Delegation, Record, Wake
+from fleetview.core.model.records import AutoResume, Record, SubagentUpdate
 from fleetview.host.tail import Line, Tail, open_tail
 
 LONGEST_TURN = 256 << 20
@@ -97,9 +97,9 @@ class Journal:
             batch = self._decode(tail, cursor, following - opening)
             cursor = batch.cursor
             for record in batch.records:
-                if isinstance(record, Delegation) and record.subagent.awaited:
+                if isinstance(record, SubagentUpdate) and record.subagent.awaited:
                     awaiting.setdefault(record.subagent.id, opening)
-                elif isinstance(record, Wake) and record.subagent:
+                elif isinstance(record, AutoResume) and record.subagent:
                     awaiting.pop(record.subagent, None)
         return min(awaiting.values(), default=start)
 

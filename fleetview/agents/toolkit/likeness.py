@@ -3,11 +3,11 @@
 import re
 from functools import cached_property
 
-from fleetview.agents.base import Seat
+from fleetview.agents.base import BindRequest
 from fleetview.agents.toolkit.gist import Gist
-from fleetview.core.likeness import letters
-from fleetview.core.records import Ending
-from fleetview.core.vocabulary import Activity
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.records import Ending
+from fleetview.core.text.match import letters
 
 _PLACEHOLDER = re.compile(r"\[(pasted|paste|image)\b[^\]]*\]", re.IGNORECASE)
 _TELLING = 16  # fewer letters than this turn up on a screen by chance
@@ -24,7 +24,7 @@ def _same_prompt(shown: str, recorded: str) -> bool:
 class Likeness:
     """One seat's screen, to be held against conversations."""
 
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: BindRequest) -> None:
         self.seat = seat
         asked = [prompt for prompt in seat.reading.prompts if not prompt.startswith(("/", "!"))]
         # A placeholder hides what was asked, and then only the model's words can tell.

@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from fleetview.agents.base import Binding, Link, Seat
+from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
 from fleetview.agents.toolkit.gist import Gist
 from fleetview.agents.toolkit.likeness import Likeness
 from fleetview.agents.toolkit.memo import Recent
-from fleetview.core.vocabulary import Activity
+from fleetview.core.model.enums import Activity
 
 TieBreaker = Callable[[Gist], bool]
 
@@ -34,30 +34,30 @@ class Matcher:
 
     def __init__(self, gists: GistSource) -> None:
         self.gists = gists
-        self._confirmed: Recent[str, Binding] = Recent()
+        self._confirmed: Recent[str, TranscriptRef] = Recent()
         self._listings: Recent[tuple[Path, str], list[tuple[float, str]]] = Recent()
 
-    def candidates(self, seat: Seat) -> Iterable[str]:
+    def candidates(self, seat: BindRequest) -> Iterable[str]:
         raise NotImplementedError
 
     def session_id(self, path: str) -> str | None:
         raise NotImplementedError
 
-    def bind(self, path: str, evidence: str) -> Binding:
-        return Binding(path, self.session_id(path), evidence)
+    def bind(self, path: str, evidence: str) -> TranscriptRef:
+        return TranscriptRef(path, self.session_id(path), evidence)
 
-    def path_of(self, binding: Binding) -> str:
+    def path_of(self, binding: TranscriptRef) -> str:
         """The reverse of `bind`. Override both where one file holds many conversations."""
         return binding.path
 
     def created_at(self, path: str) -> float | None:
         return None
 
-    def named(self, seat: Seat) -> Binding | None:
+    def named(self, seat: BindRequest) -> TranscriptRef | None:
         """The conversation that the process is known to have begun with. It may have moved on since."""
         return None
 
-    def vouched_for(self, seat: Seat, gist: Gist) -> bool:
+    def vouched_for(self, seat: BindRequest, gist: Gist) -> bool:
         """Whether something other than the screen ties the conversation's last turn to this seat.
 
         A headless run draws no interface. It begins its conversation as it starts, and has its one prompt ready.
@@ -67,27 +67,29 @@ class Matcher:
             return False
         return 0 <= created_at - seat.process.id.started_at <= _START_UP and 0 <= asked_at - created_at <= _AT_ONCE
 
-    def tie_breakers(self, seat: Seat) -> Iterable[TieBreaker]:
+    def tie_breakers(self, seat: BindRequest) -> Iterable[TieBreaker]:
         return ()
 
-    def link(self, seat: Seat, others: Sequence[Seat]) -> Link:
+    def link(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         moment = (seat.process.id, seat.reading.prompts, seat.reading.activity, seat.prompted_at)
         if seat.binding and self._confirmed.get(seat.pane, moment) == seat.binding:
-            return Link(seat.binding)
+            return BindResult(seat.binding)
         screen, held = Likeness(seat), seat.binding or self.named(seat)
         if held and self._is_current(screen, self.gists[self.path_of(held)]):
-            return Link(self._confirmed.put(seat.pane, held, moment))
+            return BindResult(self._confirmed.put(seat.pane, held, moment))
         options = self._options(screen, others)
         if (path := self._exclusive(seat, options, others)) and not self._may_be_a_neighbours(path, seat, others):
             evidence = "the only conversation that fits this pane's screen and times, and it fits no other pane"
-            return Link(held if held and self.path_of(held) == path else self.bind(path, evidence))
+            return BindResult(held if held and self.path_of(held) == path else self.bind(path, evidence))
         if held and not self._has_left(screen, self.gists[self.path_of(held)]):
-            return Link(held)
+            return BindResult(held)
         if options:
-            return Link(why_unbound="nothing yet tells this pane's conversation from another with the same prompts")
-        return Link(why_unbound="no conversation on disk fits this pane's screen yet")
+            return BindResult(
+                why_unbound="nothing yet tells this pane's conversation from another with the same prompts"
+            )
+        return BindResult(why_unbound="no conversation on disk fits this pane's screen yet")
 
-    def files_in(self, folder: Path, prefix: str, seat: Seat) -> list[str]:
+    def files_in(self, folder: Path, prefix: str, seat: BindRequest) -> list[str]:
         """The transcripts in a folder that were written while the seat's process lived, and a few before those."""
         version = int(time.monotonic() * 4), _changed_at(folder)
         listing = self._listings.obtain((folder, prefix), lambda: _newest_first(folder, prefix), version)
@@ -104,7 +106,7 @@ class Matcher:
         is_running = gist.stop is None and screen.is_since_start(gist.at) and screen.seat.binding is not None
         return screen.contradicts(gist) and not is_running
 
-    def _options(self, screen: Likeness, others: Sequence[Seat]) -> set[str]:
+    def _options(self, screen: Likeness, others: Sequence[BindRequest]) -> set[str]:
         seat = screen.seat
         holders = {self.path_of(other.binding): other for other in others if other.binding and other.pane != seat.pane}
         free = (
@@ -115,7 +117,7 @@ class Matcher:
             fitting = list(filter(test, fitting)) or fitting
         return {gist.path for gist in fitting}
 
-    def _is_swapped(self, screen: Likeness, holder: Seat) -> bool:
+    def _is_swapped(self, screen: Likeness, holder: BindRequest) -> bool:
         """Whether this seat and another have each shown the other's conversation, and not their own, for a while."""
         if screen.seat.binding is None or holder.binding is None:
             return False
@@ -126,7 +128,7 @@ class Matcher:
         is_settled = not any(_is_young(gist.prompts[-1].at, _SEEN_LATE) for gist in (ours, theirs) if gist.prompts)
         return is_settled and bool(other.prompts) and not other.shared_prompts(theirs)
 
-    def _may_be_a_neighbours(self, path: str, seat: Seat, others: Sequence[Seat]) -> bool:
+    def _may_be_a_neighbours(self, path: str, seat: BindRequest, others: Sequence[BindRequest]) -> bool:
         """One prompt typed into several panes reaches their screens and their files in any order."""
         prompts = self.gists[path].prompts
         if not prompts or not _is_young(prompts[-1].at, _IN_FLIGHT):
@@ -149,7 +151,7 @@ class Matcher:
         yield lambda gist: _was_seen_prompted(seat, gist)
         yield lambda gist: not gist.message or _is_young(gist.at, _SEEN_EARLY) or screen.shows_output(gist)
 
-    def _exclusive(self, seat: Seat, options: set[str], others: Sequence[Seat]) -> str | None:
+    def _exclusive(self, seat: BindRequest, options: set[str], others: Sequence[BindRequest]) -> str | None:
         """Only the seats that contend for these files are weighed, and those that contend with them in turn."""
         claims, contested = {seat.pane: options}, set(options)
         rivals = [Likeness(other) for other in others if options and other.pane != seat.pane]
@@ -185,7 +187,7 @@ def _is_young(at: float | None, seconds: float) -> bool:
     return at is not None and 0 <= time.time() - at < seconds
 
 
-def _was_seen_prompted(seat: Seat, gist: Gist) -> bool:
+def _was_seen_prompted(seat: BindRequest, gist: Gist) -> bool:
     asked_at = gist.prompts[-1].at if gist.prompts else None
     return bool(seat.prompted_at and asked_at and -_SEEN_EARLY <= seat.prompted_at - asked_at <= _SEEN_LATE)
 

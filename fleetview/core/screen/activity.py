@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
+from fleetview.core.model.enums import Activity
 from fleetview.core.screen.matching import Hit, first_hit
 from fleetview.core.screen.rules import Region, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure
 from fleetview.core.screen.wrapping import wording
-from fleetview.core.vocabulary import Activity
 
 _LONGEST_REASON = 200
 _NEW_SENTENCE = re.compile(r"\n(?![a-z])")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from colorsys import rgb_to_hsv
 from enum import StrEnum
 
-from fleetview.core.screen.picture import Colour, Ink, Line
+from fleetview.core.model.screen import CellStyle, Colour, Line
 
 _CUBE_LEVELS = (0, 95, 135, 175, 215, 255)
 _LEAST_SATURATION = 0.2
@@ -34,7 +34,7 @@ def ends_faint(line: Line) -> bool:
     return bool(worded) and worded[-1].ink.dim
 
 
-def _visible_inks(line: Line, last_column: int) -> Iterator[Ink]:
+def _visible_inks(line: Line, last_column: int) -> Iterator[CellStyle]:
     remaining = last_column + 1
     for span in line:
         if remaining > 0 and span.text[:remaining].strip():

@@ -4,9 +4,9 @@ import re
 from itertools import dropwhile, islice
 from zlib import crc32
 
+from fleetview.core.model.screen import Screen
 from fleetview.core.screen.colours import ends_faint
 from fleetview.core.screen.patterns import squeeze
-from fleetview.core.screen.picture import Screen
 from fleetview.core.screen.rules import Layout, Region
 from fleetview.core.screen.structure import Block, Structure
 from fleetview.core.screen.wrapping import dedented, join_rows, without_borders

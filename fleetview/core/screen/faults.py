@@ -4,13 +4,14 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
-from fleetview.core.records import Ending
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.records import Ending
+from fleetview.core.model.values import Fault
 from fleetview.core.screen.matching import Hit, first_hit
 from fleetview.core.screen.notices import LastWord
 from fleetview.core.screen.rules import Region, Rulebook
 from fleetview.core.screen.structure import Structure
 from fleetview.core.screen.wrapping import wording
-from fleetview.core.vocabulary import Cause, Fault
 
 
 class Close(NamedTuple):

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from fleetview.core.model.values import Fault
 from fleetview.core.screen.patterns import Words, squeeze, unsqueeze
 from fleetview.core.screen.rules import Region, Rule, Rulebook
 from fleetview.core.screen.wrapping import join_rows
-from fleetview.core.vocabulary import Fault
 
 _LONGEST_ERROR = 8000
 

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.parsed_screen import NearMiss, ParsedScreen
 from fleetview.core.screen.matching import veto
 from fleetview.core.screen.notices import LastWord
 from fleetview.core.screen.patterns import squeeze
-from fleetview.core.screen.reading import NearMiss, Reading
 from fleetview.core.screen.rules import Region, Rule, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block
 from fleetview.core.screen.wrapping import without_borders
-from fleetview.core.vocabulary import Activity
 
 _PLACES = {
     Region.PROMPT: "a prompt",
@@ -29,7 +29,7 @@ _PLACES = {
 _FEWEST_LETTERS = 8
 
 
-def find_near_misses(reading: Reading, last_word: LastWord, rulebook: Rulebook) -> tuple[NearMiss, ...]:
+def find_near_misses(reading: ParsedScreen, last_word: LastWord, rulebook: Rulebook) -> tuple[NearMiss, ...]:
     structure = last_word.structure
     misses = [
         NearMiss(rule.id, row, _why(rule, found, block, reading, last_word))
@@ -57,7 +57,7 @@ def _is_worth_explaining(rule: Rule, block: Block) -> bool:
     return bool(rule.cause) or (block.region in rule.regions and rule.activity is not None)
 
 
-def _why(rule: Rule, found: re.Match[str], block: Block, reading: Reading, last_word: LastWord) -> str:
+def _why(rule: Rule, found: re.Match[str], block: Block, reading: ParsedScreen, last_word: LastWord) -> str:
     place = f"inside {_PLACES.get(block.region, f'the {block.region}')}"
     if block.offset in last_word.miscoloured:
         return f"{place}, by its colour"

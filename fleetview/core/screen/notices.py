@@ -8,14 +8,14 @@ cannot tell, and the colour must agree as well.
 import re
 from collections.abc import Iterator
 
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.screen import Screen
 from fleetview.core.screen.colours import is_plain, is_tinted
 from fleetview.core.screen.matching import Hit, first_hit
 from fleetview.core.screen.patterns import Words
-from fleetview.core.screen.picture import Screen
 from fleetview.core.screen.rules import Region, Rule, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure, find_structure
 from fleetview.core.screen.wrapping import wording
-from fleetview.core.vocabulary import Cause
 
 _ANYTHING = Words("")
 _ROWS_THAT_SHOW_COLOUR = 12

@@ -1,6 +1,9 @@
 """Reads one screen: its structure first, then what it is doing now, then how its newest turn ended."""
 
-from fleetview.core.records import Ending
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.parsed_screen import NearMiss, ParsedScreen
+from fleetview.core.model.records import Ending
+from fleetview.core.model.screen import Screen
 from fleetview.core.screen import conversation
 from fleetview.core.screen.activity import Moment, find_moment
 from fleetview.core.screen.canvas import prepare_canvas
@@ -8,16 +11,13 @@ from fleetview.core.screen.faults import Close, close_at_rest, close_while_runni
 from fleetview.core.screen.matching import classify
 from fleetview.core.screen.misses import find_near_misses
 from fleetview.core.screen.notices import LastWord
-from fleetview.core.screen.picture import Screen
-from fleetview.core.screen.reading import NearMiss, Reading
 from fleetview.core.screen.rules import Region, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure, find_structure
-from fleetview.core.vocabulary import Activity
 
 __all__ = ["classify", "near_misses", "read_screen"]
 
 
-def read_screen(screen: Screen, rulebook: Rulebook) -> Reading:
+def read_screen(screen: Screen, rulebook: Rulebook) -> ParsedScreen:
     return _read(screen, rulebook)[0]
 
 
@@ -26,7 +26,7 @@ def near_misses(screen: Screen, rulebook: Rulebook) -> tuple[NearMiss, ...]:
     return find_near_misses(*_read(screen, rulebook), rulebook)
 
 
-def _read(screen: Screen, rulebook: Rulebook) -> tuple[Reading, LastWord]:
+def _read(screen: Screen, rulebook: Rulebook) -> tuple[ParsedScreen, LastWord]:
     structure = find_structure(prepare_canvas(screen.rows, rulebook.layout), rulebook)
     last_word = LastWord(screen, structure, rulebook)
     moment = find_moment(structure, screen.title, rulebook, turn_open=False)
@@ -43,13 +43,13 @@ def _read(screen: Screen, rulebook: Rulebook) -> tuple[Reading, LastWord]:
 
 def _describe(
     screen: Screen, last_word: LastWord, rulebook: Rulebook, moment: Moment | None, close: Close
-) -> tuple[Reading, LastWord]:
+) -> tuple[ParsedScreen, LastWord]:
     structure, layout = last_word.structure, rulebook.layout
     speech = last_word.speech if last_word.hits else _last_speech(structure)
     hit = moment.hit if moment else None
     decisive = close.hit if close.fault or close.ending not in (None, Ending.FINISHED) else hit
     above = conversation.above_newest_prompt(structure)
-    reading = Reading(
+    reading = ParsedScreen(
         activity=(hit and hit.rule.activity) or Activity.UNKNOWN,
         reason=moment.reason(speech) if moment else "",
         rule=decisive.rule.id if decisive else None,

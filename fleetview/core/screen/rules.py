@@ -10,10 +10,10 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from fleetview.core.records import Ending
+from fleetview.core.model.enums import Activity, Cause
+from fleetview.core.model.records import Ending
 from fleetview.core.screen.colours import Tint
 from fleetview.core.screen.patterns import Shape, Words
-from fleetview.core.vocabulary import Activity, Cause
 
 
 class Region(StrEnum):

@@ -6,8 +6,8 @@ from functools import partial
 
 from textual.geometry import Region, Size
 
-from fleetview.core.errors import UsageError
-from fleetview.core.screen.picture import Line, Span
+from fleetview.core.model.errors import UsageError
+from fleetview.core.model.screen import Line, Span
 from fleetview.ui.dialogs.field import Field
 from fleetview.ui.draw.boxes import FOCUSED, box
 from fleetview.ui.draw.inks import ACCENT, BAD, MUTED, PLAIN, TITLE, loud

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from fleetview.core.screen.picture import Ink, Line, Span
-from fleetview.core.turn import Turn
-from fleetview.core.view import Evidence, Explanation
-from fleetview.core.vocabulary import Subagent
+from fleetview.core.model.screen import CellStyle, Line, Span
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Subagent
+from fleetview.core.model.view import Evidence, Explanation
 from fleetview.ui.dialogs.reports import brief, fetch, section
 from fleetview.ui.draw.badges import BADGE_WIDTH, OF_OUTCOME, chip_of
 from fleetview.ui.draw.evidence import citation, stance
@@ -61,7 +61,7 @@ def _quoted(rows: Sequence[str], row: int | None) -> list[Line]:
 
 
 def _turn_facts(turn: Turn, width: int) -> list[Line]:
-    forced = f", forced by {turn.order.by}: {turn.order.reason or 'no reason given'}" if turn.order else ""
+    forced = f", forced by {turn.forced_by.by}: {turn.forced_by.reason or 'no reason given'}" if turn.forced_by else ""
     facts = {
         "outcome": f"{turn.outcome}, by the {turn.source}{forced}  (turn {turn.id}, {count(turn.steps, 'step')})",
         "prompt": turn.prompt,
@@ -80,6 +80,6 @@ def _subagent(child: Subagent, width: int) -> list[Line]:
     return [(*heading, say(child.description or child.id)), *error]
 
 
-def _labelled(label: str, text: str, width: int, ink: Ink = PLAIN) -> list[Line]:
+def _labelled(label: str, text: str, width: int, ink: CellStyle = PLAIN) -> list[Line]:
     first, *rest = wrap(text, width - MARGIN, ink)
     return [(*fit((say(label, MUTED),), MARGIN), *first), *indent(rest, gap(MARGIN))]

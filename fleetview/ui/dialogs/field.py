@@ -4,8 +4,8 @@ import re
 
 from rich.cells import cell_len, chop_cells
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.wording import printable
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.text.format import printable
 from fleetview.ui.draw.inks import PLAIN, QUIET
 from fleetview.ui.draw.mirror import with_cursor
 from fleetview.ui.keys import Key

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 from textual.geometry import Region, Size
 
-from fleetview.core.screen.picture import Line, Span
+from fleetview.core.model.screen import Line, Span
 from fleetview.ui.dialogs.dialog import Dialog
 from fleetview.ui.dialogs.field import Field
 from fleetview.ui.draw.badges import MEANINGS

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fleetview.core.errors import UsageError
-from fleetview.core.view import Pane
-from fleetview.core.vocabulary import State
-from fleetview.engine.fleet import Carried, Fleet
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import UsageError
+from fleetview.core.model.view import Pane
+from fleetview.engine.fleet import CarryResult, Fleet
 from fleetview.ui.dialogs.dialog import Button, Dialog
 from fleetview.ui.dialogs.field import Field
 from fleetview.ui.dialogs.orders import about_panes, still_there
@@ -95,7 +95,7 @@ def carry_over(session: Session) -> None:
     session.dialog = Dialog(f"Carry over {names(panes)}{whole}?", body, buttons, width=86)
 
 
-def _whereabouts(pane: Pane, carried: Carried) -> str:
+def _whereabouts(pane: Pane, carried: CarryResult) -> str:
     if carried.is_prompted:
         return f"{pane.name} goes on under {carried.credential}, in a new window"
     return f"{pane.name} is resumed under {carried.credential}, and waits for a prompt: it may lack options that it had"

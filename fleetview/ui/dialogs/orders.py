@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.view import Credential, Pane
-from fleetview.core.vocabulary import Outcome, State
-from fleetview.core.wording import parse_duration
+from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Credential, Pane
+from fleetview.core.text.format import parse_duration
 from fleetview.ui.dialogs.dialog import Body, Button, Dialog
 from fleetview.ui.dialogs.field import Field
 from fleetview.ui.dialogs.reports import credential_report, standing

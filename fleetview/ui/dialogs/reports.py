@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TypeVar
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.turn import Turn
-from fleetview.core.view import Credential
-from fleetview.core.wording import duration
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Credential
+from fleetview.core.text.format import duration
 from fleetview.engine.fleet import Fleet
 from fleetview.ui.dialogs.dialog import Button, Dialog
 from fleetview.ui.draw import table
@@ -63,7 +63,7 @@ def _turns(now: float, turns: Sequence[Turn], width: int) -> list[Line]:
             "PROMPT": say(turn.prompt),
         }
         lines.append(table.row(columns, {title: (span,) for title, span in cells.items()}))
-        if result := (f"forced by {turn.order.by}" if turn.order else turn.error or gist(turn.answer or "")):
+        if result := (f"forced by {turn.forced_by.by}" if turn.forced_by else turn.error or gist(turn.answer or "")):
             lines.append((gap(width - columns[-1].width), Span("↳ ", MUTED), say(result, MUTED)))
     more = len(turns) - MOST_TURNS
     return lines + (wrap(f"`fleetview turns` lists the {more} before these.", width, MUTED) if more > 0 else [])

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleetview.core.screen.picture import Ink, Line, Span
-from fleetview.core.view import Credential, Pane, TurnMark
-from fleetview.core.vocabulary import Meter, Outcome, State
+from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.screen import CellStyle, Line, Span
+from fleetview.core.model.values import Meter
+from fleetview.core.model.view import Credential, Pane, TurnSummary
 from fleetview.ui.draw.inks import BAD, BORDER, GOOD, MUTED, WARNING, WORKING, loud
 
 
 class Badge(NamedTuple):
     glyph: str
     word: str
-    ink: Ink
+    ink: CellStyle
 
     def plain(self) -> Span:
         return Span(f"{self.glyph} {self.word}", self.ink)
@@ -96,7 +97,7 @@ def credential_chip(credential: Credential, width: int = 0) -> Span:
     return (Badge("▲", "suspect", WARNING) if credential.suspect else Badge("✓", "ok", GOOD)).chip(False, width)
 
 
-def timeline(turns: Sequence[TurnMark], length: int) -> Line:
+def timeline(turns: Sequence[TurnSummary], length: int) -> Line:
     badges = [OF_OUTCOME[turn.outcome] for turn in turns[-length:]]
     return tuple(Span(badge.glyph, badge.ink) for badge in badges)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleetview.core.screen.picture import Ink, Line, Span
+from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.ui.draw.inks import ACCENT, BORDER, MUTED, WARNING, bold
 from fleetview.ui.draw.lines import centre, fit, gap, shorten, width_of, wrap
 
@@ -12,7 +12,7 @@ class Border(NamedTuple):
     corners: str
     across: str
     down: str
-    ink: Ink
+    ink: CellStyle
 
 
 RESTING = Border("╭╮╰╯", "─", "│", BORDER)

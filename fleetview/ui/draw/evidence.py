@@ -1,7 +1,7 @@
 """What one witness makes of a verdict, in a few words."""
 
-from fleetview.core.screen.picture import Span
-from fleetview.core.view import Evidence
+from fleetview.core.model.screen import Span
+from fleetview.core.model.view import Evidence
 from fleetview.ui.draw.inks import ACCENT, GOOD, MUTED, WARNING
 
 

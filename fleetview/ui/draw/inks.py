@@ -1,26 +1,26 @@
 """The console's own inks. Each colour is a meaning, which `palette` turns into what the terminal can show."""
 
-from fleetview.core.screen.picture import Ink
+from fleetview.core.model.screen import CellStyle
 
-PLAIN = Ink()
-STRONG = Ink(bold=True)
-MUTED = Ink("muted")
-QUIET = Ink("muted", italic=True)
-HEADING = Ink("muted", bold=True)
-BORDER = Ink("border")
-ACCENT = Ink("accent")
-TITLE = Ink("accent", bold=True)
-WORKING = Ink("working")
-GOOD = Ink("good")
-WARNING = Ink("warning")
-BAD = Ink("bad")
-CURSOR = Ink(reverse=True)
+PLAIN = CellStyle()
+STRONG = CellStyle(bold=True)
+MUTED = CellStyle("muted")
+QUIET = CellStyle("muted", italic=True)
+HEADING = CellStyle("muted", bold=True)
+BORDER = CellStyle("border")
+ACCENT = CellStyle("accent")
+TITLE = CellStyle("accent", bold=True)
+WORKING = CellStyle("working")
+GOOD = CellStyle("good")
+WARNING = CellStyle("warning")
+BAD = CellStyle("bad")
+CURSOR = CellStyle(reverse=True)
 
 
-def bold(ink: Ink) -> Ink:
+def bold(ink: CellStyle) -> CellStyle:
     return ink._replace(bold=True)
 
 
-def loud(ink: Ink) -> Ink:
+def loud(ink: CellStyle) -> CellStyle:
     """Reverse video, which is still there when colour is not."""
     return ink._replace(bold=True, reverse=True)

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.segment import Segment
 from rich.text import Text
 
-from fleetview.core.screen.picture import Ink, Line, Span
-from fleetview.core.wording import one_line, printable
+from fleetview.core.model.screen import CellStyle, Line, Span
+from fleetview.core.text.format import one_line, printable
 from fleetview.ui.draw.inks import PLAIN, WARNING, loud
 
 LONGEST_LINE = 500
@@ -18,7 +18,7 @@ LONGEST_TEXT = 20_000
 _WRAPPER = Console(width=80, color_system=None)
 
 
-def say(text: str, ink: Ink = PLAIN) -> Span:
+def say(text: str, ink: CellStyle = PLAIN) -> Span:
     return Span(one_line(text[: LONGEST_LINE * 4], LONGEST_LINE), ink)
 
 
@@ -106,11 +106,11 @@ def _rows(text: str, width: int) -> tuple[str, ...]:
     return tuple(row.plain.rstrip() for row in Text(text).wrap(_WRAPPER, width))
 
 
-def wrap(text: str, width: int, ink: Ink = PLAIN) -> list[Line]:
+def wrap(text: str, width: int, ink: CellStyle = PLAIN) -> list[Line]:
     return [(Span(row, ink),) for row in _rows(bounded(text), max(2, width))]
 
 
-def repaint(line: Line, start: int, width: int, ink: Ink) -> Line:
+def repaint(line: Line, start: int, width: int, ink: CellStyle) -> Line:
     middle = Span(text_of(crop(line, start, width)), ink)
     return (*crop(line, 0, start), middle, *crop(line, start + width, width_of(line)))
 

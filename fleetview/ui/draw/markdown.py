@@ -13,9 +13,9 @@ from rich.style import Style
 from rich.syntax import Syntax
 from rich.theme import Theme
 
-from fleetview.core.screen.picture import Colour, Ink, Line, Span
-from fleetview.core.view import Pane
-from fleetview.core.wording import one_line
+from fleetview.core.model.screen import CellStyle, Colour, Line, Span
+from fleetview.core.model.view import Pane
+from fleetview.core.text.format import one_line
 from fleetview.ui.draw.lines import bounded, text_of, wrap
 
 MOST_LINES = 600  # laying out more would hold a key up
@@ -87,10 +87,10 @@ def reason_of(pane: Pane) -> str:
     return gist(answer) if answer and pane.reason == one_line(answer) else pane.reason
 
 
-def _ink(style: Style | None) -> Ink:
+def _ink(style: Style | None) -> CellStyle:
     style = style or Style()
     flags = (style.bold, style.dim, style.italic, style.underline, style.reverse, style.strike)
-    return Ink(_colour(style.color), None, *map(bool, flags))
+    return CellStyle(_colour(style.color), None, *map(bool, flags))
 
 
 def _colour(colour: Color | None) -> Colour:

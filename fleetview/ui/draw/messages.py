@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from fleetview.core.screen.picture import Ink, Line, Span
-from fleetview.core.view import Message, Voice
-from fleetview.core.vocabulary import Outcome
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.screen import CellStyle, Line, Span
+from fleetview.core.model.view import Message, MessageKind
 from fleetview.ui.draw.badges import ERROR, OF_OUTCOME
 from fleetview.ui.draw.inks import ACCENT, BAD, BORDER, GOOD, MUTED, PLAIN, QUIET, STRONG, WARNING, WORKING, bold
 from fleetview.ui.draw.lines import gap, indent, join, say, shorten, wrap
@@ -19,13 +19,13 @@ def message_lines(message: Message, agent: str, width: int, unfolded: bool, hour
     """`hour` is the present, coarsely, so that the lines can be kept."""
     when = Span(clock(message.at, hour, seconds=True) if message.at else "", MUTED)
     label = say(message.label, WARNING._replace(italic=True))
-    match message.voice:
-        case Voice.PROMPT:
+    match message.kind:
+        case MessageKind.PROMPT:
             return _block(ACCENT, [Span("you", bold(ACCENT)), when, label], wrap(message.text, width - 2))
-        case Voice.ANSWER:
+        case MessageKind.ANSWER:
             heading = [say(agent, bold(GOOD)), when, Span("✓ answer", GOOD), label]
             return _block(GOOD, heading, markdown(message.text, width - 2))
-        case Voice.FAILURE:
+        case MessageKind.FAILURE:
             badge = OF_OUTCOME[message.outcome] if message.outcome else ERROR
             heading = [
                 Span(f"{badge.glyph} {badge.word}", bold(badge.ink)),
@@ -34,14 +34,14 @@ def message_lines(message: Message, agent: str, width: int, unfolded: bool, hour
                 label,
             ]
             return _block(badge.ink, heading, wrap("\n".join(filter(None, (message.text, message.detail))), width - 2))
-        case Voice.INTERIM:
+        case MessageKind.INTERIM:
             heading = [say(agent, STRONG), when, Span("interim", QUIET), label]
             return ((), *indent([_heading(heading), *wrap(message.text, width - 2, MUTED)], gap(2)))
-        case Voice.TOOL:
+        case MessageKind.TOOL:
             return _tool(message, width, unfolded)
-        case Voice.SUBAGENT:
+        case MessageKind.SUBAGENT:
             return _subagent(message, width, unfolded)
-        case Voice.ASIDE:
+        case MessageKind.NOTE:
             return ((), *indent(wrap(message.text, width - 2, QUIET), gap(2)))
 
 
@@ -49,7 +49,7 @@ def _heading(parts: list[Span]) -> Line:
     return join(((part,) for part in parts), gap(2))
 
 
-def _block(ink: Ink, heading: list[Span], body: list[Line]) -> tuple[Line, ...]:
+def _block(ink: CellStyle, heading: list[Span], body: list[Line]) -> tuple[Line, ...]:
     return ((), *indent([_heading(heading), *body], Span("▎ ", ink)))
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from fleetview.core.screen.picture import Line, Picture
-from fleetview.core.view import Pane
+from fleetview.core.model.screen import Line, StyledScreen
+from fleetview.core.model.view import Pane
 from fleetview.ui.draw.inks import CURSOR
 from fleetview.ui.draw.lines import crop, gap, repaint, text_of, width_of
 
@@ -14,7 +14,7 @@ def cited_row(pane: Pane) -> int | None:
     return next((each.row for each in marked if each.decided), next((each.row for each in marked if each.agrees), None))
 
 
-def telling_rows(picture: Picture, height: int, keep: int | None) -> Sequence[int]:
+def telling_rows(picture: StyledScreen, height: int, keep: int | None) -> Sequence[int]:
     """The rows to show when there is not room for all: the last ones, reaching up to `keep` if need be.
 
     Runs of blank rows go first, because a full-screen agent has its words at the top and its input at the bottom.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from fleetview.core.view import Pane, Quarantine
-from fleetview.core.vocabulary import State
-from fleetview.core.wording import duration
+from fleetview.core.model.enums import State
+from fleetview.core.model.view import Pane, Quarantine
+from fleetview.core.text.format import duration
 
 DAY = 86_400
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fleetview.core.screen.picture import Line, Span
+from fleetview.core.model.screen import Line, Span
 from fleetview.ui.draw.inks import HEADING
 from fleetview.ui.draw.lines import fit, gap, width_of
 

@@ -2,8 +2,8 @@
 
 from rich.cells import cell_len
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.view import Credential
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Credential
 from fleetview.ui.draw import table
 from fleetview.ui.draw.badges import credential_chip, gauge
 from fleetview.ui.draw.boxes import placard

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.view import Event, EventType
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Event, EventType
 from fleetview.ui.draw.badges import OF_OUTCOME, Badge, badge_of
 from fleetview.ui.draw.boxes import placard
 from fleetview.ui.draw.inks import ACCENT, BAD, GOOD, MUTED, TITLE
@@ -93,7 +93,7 @@ def _entry(event: Event) -> Entry:
         if event.type is EventType.TURN_STARTED:
             return Entry(event.at, turn.name, Badge("▸", "turn began", ACCENT), turn.prompt, turn.pane)
         badge = OF_OUTCOME[turn.outcome]
-        result = f"forced by {turn.order.by}" if turn.order else (turn.error or gist(turn.answer or ""))[:300]
+        result = f"forced by {turn.forced_by.by}" if turn.forced_by else (turn.error or gist(turn.answer or ""))[:300]
         return Entry(event.at, turn.name, badge, result, turn.pane)
     if pane := event.pane:
         return Entry(event.at, pane.name, badge_of(pane), reason_of(pane), pane.id)

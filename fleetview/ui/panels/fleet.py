@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.view import Pane
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Pane
 from fleetview.ui.draw import table
 from fleetview.ui.draw.badges import BADGE_WIDTH, chip_of, timeline
 from fleetview.ui.draw.boxes import placard

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fleetview.core.screen.picture import Line
+from fleetview.core.model.screen import Line
 from fleetview.ui.session import Session
 
 FAR = 10**9  # a move that reaches the end of anything

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from fleetview.core.screen.picture import Line, Picture, Span
-from fleetview.core.view import Pane
+from fleetview.core.model.screen import Line, Span, StyledScreen
+from fleetview.core.model.view import Pane
 from fleetview.ui.draw.badges import badge_of
 from fleetview.ui.draw.boxes import placard
 from fleetview.ui.draw.inks import MUTED, STRONG, WARNING, bold
@@ -24,7 +24,7 @@ class RawPanel(Panel):
         self._left = 0
         self._back: int | None = None  # rows between the window's end and the picture's; None while following
         self._resting_back = 0  # the same for the window that following last showed
-        self._held: Picture | None = None
+        self._held: StyledScreen | None = None
         self._depth = self._requests = 0
 
     @property
@@ -63,7 +63,7 @@ class RawPanel(Panel):
         self._left = max(0, min(self._left, picture.width - width + 1))
         return Contents(self._lines(pane, picture, width - 1, height), caption, self._note(picture, width - 1))
 
-    def _picture(self, pane: Pane) -> Picture | None:
+    def _picture(self, pane: Pane) -> StyledScreen | None:
         news = self.session.news
         if self._back is None:
             return news.pictures.get(pane.id)
@@ -71,7 +71,7 @@ class RawPanel(Panel):
             self._held = news.history
         return self._held or news.pictures.get(pane.id)
 
-    def _lines(self, pane: Pane, picture: Picture, width: int, height: int) -> list[Line]:
+    def _lines(self, pane: Pane, picture: StyledScreen, width: int, height: int) -> list[Line]:
         cursor = picture.cursor if self.session.typing else None
         marked = cited_row(pane) if self._back is None else None
         if cursor:
@@ -85,7 +85,7 @@ class RawPanel(Panel):
             lines.append((sign, *crop(line, self._left, width)))
         return lines
 
-    def _window(self, pane: Pane, picture: Picture, height: int, keep: int | None) -> Sequence[int]:
+    def _window(self, pane: Pane, picture: StyledScreen, height: int, keep: int | None) -> Sequence[int]:
         total = len(picture.lines)
         if self._back is None:
             rows = telling_rows(picture, height, keep)
@@ -101,7 +101,7 @@ class RawPanel(Panel):
         first = furthest - min(self._back, furthest)
         return range(first, min(total, first + height))
 
-    def _note(self, picture: Picture, width: int) -> Line:
+    def _note(self, picture: StyledScreen, width: int) -> Line:
         columns = f"columns {self._left + 1}-{self._left + width} of {picture.width}  " if picture.width > width else ""
         if self._back is None:
             return (Span(f"{columns}following", MUTED),)

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.vocabulary import State
+from fleetview.core.model.enums import State
+from fleetview.core.model.screen import Line, Span
 from fleetview.ui.draw.inks import ACCENT, BAD, GOOD, MUTED, PLAIN, TITLE, WARNING, WORKING, bold, loud
 from fleetview.ui.draw.lines import fit, gap, join, on, say, spread, width_of
 from fleetview.ui.draw.phrases import count

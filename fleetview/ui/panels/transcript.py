@@ -1,7 +1,7 @@
 """The selected pane's conversation. Only the messages in view are laid out, so its length does not matter."""
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.view import Conversation, Message
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Conversation, Message
 from fleetview.ui.dialogs.field import Field
 from fleetview.ui.draw.boxes import placard
 from fleetview.ui.draw.inks import MUTED, QUIET, WARNING

@@ -1,8 +1,8 @@
 """The selected pane's verdict, what each witness says of it, and what can be done. Notices borrow its last rows."""
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.view import Evidence, Pane
-from fleetview.core.vocabulary import State
+from fleetview.core.model.enums import State
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Evidence, Pane
 from fleetview.ui.draw.badges import chip_of
 from fleetview.ui.draw.evidence import citation, stance
 from fleetview.ui.draw.inks import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING, bold

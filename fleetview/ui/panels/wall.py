@@ -4,8 +4,8 @@ from functools import partial
 
 from textual.geometry import Region
 
-from fleetview.core.screen.picture import Line, Span
-from fleetview.core.view import Pane
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Pane
 from fleetview.ui.draw.badges import badge_of, chip_of
 from fleetview.ui.draw.boxes import FOCUSED, RESTING, box, placard
 from fleetview.ui.draw.inks import MUTED, STRONG, TITLE

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from textual.geometry import Size
 
-from fleetview.core.errors import FleetviewError, UsageError
-from fleetview.core.screen.picture import Line
-from fleetview.core.view import Pane
+from fleetview.core.model.errors import FleetviewError, UsageError
+from fleetview.core.model.screen import Line
+from fleetview.core.model.view import Pane
 from fleetview.engine.fleet import Fleet
-from fleetview.engine.settings import Settings
+from fleetview.settings.schema import Settings
 from fleetview.ui.actions import load_keymap, perform
 from fleetview.ui.console import Console
 from fleetview.ui.desk import Desk

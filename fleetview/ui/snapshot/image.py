@@ -7,7 +7,7 @@ from html import escape
 import resvg_py
 from rich.cells import cell_len, split_graphemes
 
-from fleetview.core.screen.picture import Line, Span
+from fleetview.core.model.screen import Line, Span
 from fleetview.ui.draw.lines import text_of, width_of
 from fleetview.ui.snapshot.glyphs import BASELINE, CELL_HEIGHT, CELL_WIDTH, FONT_SIZE, outline
 from fleetview.ui.themes import Theme

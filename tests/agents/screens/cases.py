@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetview.core.screen.picture import Screen
+from fleetview.core.model.screen import Screen
 from fleetview.host.mirror import coloured_rows, plain
 
 FOLDER = Path(__file__).parent

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from fleetview.core.screen.picture import Screen
+from fleetview.core.model.screen import Screen
 from fleetview.host.mirror import coloured_rows, plain
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from fleetview.agents import rulebooks
 from fleetview.agents.rulebooks import load_rulebook
-from fleetview.core.errors import UsageError
+from fleetview.core.model.errors import UsageError
 from fleetview.core.screen.reader import classify, read_screen
 from tests.agents.screens.cases import AGENTS, screen_of
 

@@ -8,7 +8,7 @@ import pytest
 from msgspec import structs
 
 from fleetview.agents.rulebooks import load_rulebook
-from fleetview.core.screen.picture import Screen
+from fleetview.core.model.screen import Screen
 from fleetview.core.screen.reader import near_misses, read_screen
 from tests.agents.screens.cases import AGENTS, CASES, WORDINGS, facts, screen_of
 from tests.agents.screens.painters import PAINTERS

@@ -1,6 +1,5 @@
-"""The user's settings, and where fleetview keeps its files. No setting is required."""
+"""The user's settings. No setting is required."""
 
-import os
 import re
 import tomllib
 from pathlib import Path
@@ -11,7 +10,8 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import force_setattr
 
 from fleetview.agents.registry import load_agents
-from fleetview.core.errors import UsageError
+from fleetview.core.model.errors import UsageError
+from fleetview.settings.paths import settings_folder
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 AlertKind = Literal["needs_input", "failure", "quarantine", "release"]
@@ -21,13 +21,13 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """A table of the settings file. A misspelt key is an error, because ignoring it would hide a lost setting."""
 
 
-class Timers(Section, frozen=True):
+class TimerSettings(Section, frozen=True):
     grace: Seconds = 30.0
     stall: Seconds = 600.0
     guessed_quarantine: Seconds = 3600.0
 
 
-class Console(Section, frozen=True):
+class ConsoleSettings(Section, frozen=True):
     theme: str = "dark"
     ascii: bool = False
 
@@ -63,8 +63,8 @@ class History(Section, frozen=True):
 
 
 class Settings(Section, frozen=True):
-    timers: Timers = Timers()
-    console: Console = Console()
+    timers: TimerSettings = TimerSettings()
+    console: ConsoleSettings = ConsoleSettings()
     keys: dict[str, str] = field(default_factory=dict)  # an action's name, and the keys for it
     notifications: Notifications = Notifications()
     credentials: tuple[NamedCredential, ...] = ()
@@ -74,20 +74,6 @@ class Settings(Section, frozen=True):
         names = [named.name for named in self.credentials]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"Expected each `name` in `credentials` once, and {repeated!r} is repeated")
-
-
-def settings_folder() -> Path:
-    """Holds `config.toml`, `themes/` and `rules/`."""
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "fleetview"
-
-
-def state_folder() -> Path:
-    """Holds the ledger and the log."""
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "fleetview"
-
-
-def ledger_path() -> Path:
-    return state_folder() / "ledger.sqlite"
 
 
 def load_settings(named: Path | None = None) -> Settings:

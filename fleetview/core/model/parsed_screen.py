@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from fleetview.core.records import Ending
-from fleetview.core.vocabulary import Activity, Fault
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.records import Ending
+from fleetview.core.model.values import Fault
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedScreen:
     """One look at one screen, with no memory of the last.
 
     `fault` is set only for the CLI's own notice, as the last word of the newest turn or as its dialog. An error that

@@ -1,12 +1,12 @@
 """What each witness says, and whether that agrees with the verdict."""
 
-from fleetview.core.screen.reading import Reading
+from fleetview.core.model.enums import Activity, Cause, Outcome, State, Witness
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.turn import Phase, Turn
+from fleetview.core.model.view import Evidence
 from fleetview.core.sight import Life, Memory, Sight
-from fleetview.core.turn import Phase, Turn
-from fleetview.core.verdict import Verdict
-from fleetview.core.view import Evidence
-from fleetview.core.vocabulary import Activity, Cause, Outcome, State, Witness
-from fleetview.core.wording import one_line
+from fleetview.core.status.verdict import Verdict
+from fleetview.core.text.format import one_line
 
 _IN_A_TURN = {State.WORKING, State.STALLED, State.NEEDS_INPUT}
 _AFTER_A_TURN = {State.IDLE, State.EXHAUSTED, State.ERROR}
@@ -26,8 +26,10 @@ _PHASES = {
 def weigh(verdict: Verdict, turn: Turn | None, memory: Memory, sight: Sight, binding: str) -> tuple[Evidence, ...]:
     """`binding` says how the transcript was bound, or why none is."""
     found = [_transcript(verdict, turn, binding), _screen(verdict, memory, sight.reading), _process(verdict, sight)]
-    if turn and turn.order:
-        says = one_line(f"{turn.order.by} settled the turn as {turn.outcome}: {turn.order.reason}".removesuffix(": "))
+    if turn and turn.forced_by:
+        says = one_line(
+            f"{turn.forced_by.by} settled the turn as {turn.outcome}: {turn.forced_by.reason}".removesuffix(": ")
+        )
         found.append(Evidence(Witness.OPERATOR, says, decided=verdict.witness is Witness.OPERATOR))
     return tuple(found)
 
@@ -48,7 +50,7 @@ def _transcript(verdict: Verdict, turn: Turn | None, binding: str) -> Evidence:
     return Evidence(Witness.TRANSCRIPT, f"{says}; {binding}", decided or verdict.state in states, decided)
 
 
-def _screen(verdict: Verdict, memory: Memory, reading: Reading | None) -> Evidence:
+def _screen(verdict: Verdict, memory: Memory, reading: ParsedScreen | None) -> Evidence:
     if reading is None:
         return Evidence(Witness.SCREEN, "no news")
     notice, decided = memory.notice, verdict.witness is Witness.SCREEN

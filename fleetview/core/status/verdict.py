@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from fleetview.core.docket import Docket
-from fleetview.core.screen.reading import Reading
+from fleetview.core.model.enums import Activity, Cause, Outcome, State, Witness
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.turn import Phase, Turn
+from fleetview.core.model.values import Fault
 from fleetview.core.sight import Life, Memory, Sight, Timers, Transcript
-from fleetview.core.turn import Phase, Turn
-from fleetview.core.vocabulary import Activity, Cause, Fault, Outcome, State, Witness
-from fleetview.core.wording import one_line
+from fleetview.core.text.format import one_line
 
 _MOVING = 5.0
 _AFTERMATH = {
@@ -28,7 +29,7 @@ class Verdict:
 
 def decide(docket: Docket, memory: Memory, sight: Sight, timers: Timers) -> Verdict:
     """The order is that of trust: no screen revives a dead process, and no idle screen ends an open turn."""
-    reading, latest = sight.reading or Reading(), docket.latest
+    reading, latest = sight.reading or ParsedScreen(), docket.latest
     running = max(docket.open_turns, key=lambda turn: turn.phase is not Phase.WAITING, default=None)
     running = running or (latest if latest and latest.is_open else None)
     notice = memory.notice.fault if memory.notice and not memory.notice.dismissed else None
@@ -79,7 +80,7 @@ def _better_told(notice: Fault, latest: Turn | None) -> Fault:
     return notice if notice.cause is Cause.SPENT and latest.fault.cause is not Cause.SPENT else latest.fault
 
 
-def _by_fault(fault: Fault, witness: Witness, reading: Reading, now: float) -> Verdict:
+def _by_fault(fault: Fault, witness: Witness, reading: ParsedScreen, now: float) -> Verdict:
     reason = one_line(fault.text)
     if fault.cause is not Cause.SPENT:
         return Verdict(State.ERROR, reason or "the model call failed, with no message", witness)
@@ -90,7 +91,7 @@ def _by_fault(fault: Fault, witness: Witness, reading: Reading, now: float) -> V
     return Verdict(State.EXHAUSTED, reason, witness)
 
 
-def _question(reading: Reading, running: Turn | None) -> str:
+def _question(reading: ParsedScreen, running: Turn | None) -> str:
     """A small pane hides the command that it asks about, and the transcript has it whole."""
     if running and running.work.tool and (reading.in_turn or not reading.reason):
         return f"approve? {running.work.tool}"
@@ -109,8 +110,8 @@ def _at_work(running: Turn | None, latest: Turn | None, memory: Memory, sight: S
     if sight.now - max(memory.progress_at, attended_at or 0) >= timers.stall:
         doing = f"in {running.work.tool}" if running and running.work.tool else "and no final answer"
         return Verdict(State.STALLED, f"no progress {doing}", witness)
-    if running is None and latest and latest.order:
-        return Verdict(State.WORKING, f"still busy, after {latest.order.by} settled its turn", witness)
+    if running is None and latest and latest.forced_by:
+        return Verdict(State.WORKING, f"still busy, after {latest.forced_by.by} settled its turn", witness)
     return Verdict(State.WORKING, _doing(running, sight), witness)
 
 
@@ -130,7 +131,7 @@ def _doing(turn: Turn | None, sight: Sight) -> str:
     return on_screen or one_line(turn.prompt)
 
 
-def _at_rest(docket: Docket, sight: Sight, reading: Reading) -> Verdict:
+def _at_rest(docket: Docket, sight: Sight, reading: ParsedScreen) -> Verdict:
     latest = docket.latest
     if latest and not docket.place.inherited and latest.outcome in _AFTERMATH and not latest.late_answer:
         if latest.fault and latest.fault.text.strip():
@@ -147,6 +148,6 @@ def _at_rest(docket: Docket, sight: Sight, reading: Reading) -> Verdict:
 
 
 def _ending(turn: Turn) -> str:
-    if turn.order:
-        return one_line(f"settled as {turn.outcome} by {turn.order.by}: {turn.order.reason}".removesuffix(": "))
+    if turn.forced_by:
+        return one_line(f"settled as {turn.outcome} by {turn.forced_by.by}: {turn.forced_by.reason}".removesuffix(": "))
     return one_line(turn.late_answer or turn.answer or turn.error or turn.outcome)

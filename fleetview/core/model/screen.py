@@ -8,7 +8,7 @@ Colour = int | str | None
 """An index into the 256-colour palette, "#rrggbb", or None for the terminal's default."""
 
 
-class Ink(NamedTuple):
+class CellStyle(NamedTuple):
     foreground: Colour = None
     background: Colour = None
     bold: bool = False
@@ -21,14 +21,14 @@ class Ink(NamedTuple):
 
 class Span(NamedTuple):
     text: str  # printable characters only
-    ink: Ink
+    ink: CellStyle
 
 
 Line = tuple[Span, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Picture:
+class StyledScreen:
     """What a pane looks like. A line that has not changed since the last picture is the same object."""
 
     width: int

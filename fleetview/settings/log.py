@@ -4,8 +4,8 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from fleetview.core.secrecy import mask_key_like
-from fleetview.engine.settings import state_folder
+from fleetview.core.text.redact import mask_key_like
+from fleetview.settings.paths import state_folder
 
 _LARGEST = 1 << 20
 

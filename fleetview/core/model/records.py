@@ -7,7 +7,7 @@ A decoder only translates. Which turn a record belongs to, and what it does to t
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fleetview.core.vocabulary import Fault, Meter, Subagent
+from fleetview.core.model.values import Fault, Meter, Subagent
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Prompt:
 
 
 @dataclass(frozen=True, slots=True)
-class Wake:
+class AutoResume:
     """The CLI set the model going by itself: a subagent or a background job has ended, or a limit has reset.
 
     The reply belongs to the turn that awaits `subagent`. If there is none, it is a new turn.
@@ -82,18 +82,18 @@ class Ending(StrEnum):
 class Stop:
     """The model stopped.
 
-    A firm stop is the CLI's own record that the turn is over. Any other may yet be followed by a retry or a tool
+    A final stop is the CLI's own record that the turn is over. Any other may yet be followed by a retry or a tool
     call, and counts only once the pane is at rest, its process is gone, or the next turn opens.
     """
 
     at: float | None
     ending: Ending
-    firm: bool = True
+    final: bool = True
     fault: Fault | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Delegation:
+class SubagentUpdate:
     """News of a subagent: its start, its progress or its end. Empty fields leave what is known as it is."""
 
     at: float | None
@@ -107,11 +107,20 @@ class Meters:
 
 
 @dataclass(frozen=True, slots=True)
-class Aside:
+class Note:
     """Shown in the conversation and part of no turn: a compaction, a slash command, a shell escape."""
 
     at: float | None
     text: str
 
 
-Record = Prompt | Wake | Step | Text | ToolCall | ToolResult | Stop | Delegation | Meters | Aside
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Rows were lost here, and one of them may have opened a turn. What follows may be another turn's."""
+
+    id: str  # the same whenever this place is read again, because it may become a turn's key
+    at: float | None = None
+    truncated: bool = False  # the same file was emptied in place, which the running turn may well have outlived
+
+
+Record = Gap | Prompt | AutoResume | Step | Text | ToolCall | ToolResult | Stop | SubagentUpdate | Meters | Note

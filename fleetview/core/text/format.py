@@ -2,7 +2,7 @@
 
 import re
 
-from fleetview.core.errors import UsageError
+from fleetview.core.model.errors import UsageError
 
 _PICTURES = {code: 0x2400 + code for code in range(0x20) if code not in b"\n\t"}
 _REORDERING = [0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A)]

@@ -31,3 +31,7 @@ class TmuxError(FleetviewError):
 
 class LedgerError(FleetviewError):
     """The ledger is locked, full, corrupt or from a newer release."""
+
+
+class NoNewsError(FleetviewError):
+    """This process is short of file descriptors or memory, so its failed question says nothing about an agent."""

@@ -3,11 +3,23 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from fleetview.core.likeness import letters, same_message, same_text, shows
-from fleetview.core.records import Aside, Delegation, Ending, Prompt, Record, Stop, Text, ToolCall, ToolResult, Wake
-from fleetview.core.turn import Phase, Turn
-from fleetview.core.view import Message, Voice
-from fleetview.core.vocabulary import Cause, Outcome, Subagent, Witness
+from fleetview.core.model.enums import Cause, Outcome, Witness
+from fleetview.core.model.records import (
+    AutoResume,
+    Ending,
+    Note,
+    Prompt,
+    Record,
+    Stop,
+    SubagentUpdate,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from fleetview.core.model.turn import Phase, Turn
+from fleetview.core.model.values import Subagent
+from fleetview.core.model.view import Message, MessageKind
+from fleetview.core.text.match import letters, same_message, same_text, screen_matches
 
 _ENDINGS = {
     Ending.CUT_OFF: Outcome.CUT_OFF,
@@ -17,7 +29,7 @@ _ENDINGS = {
 _TOOL_OUTPUT = 2000
 
 
-class Dialogue:
+class ConversationBuilder:
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.messages: list[Message] = []
         self._starts: dict[tuple[str, float | None], int] = {}
@@ -31,7 +43,7 @@ class Dialogue:
     def feed(self, records: Iterable[Record]) -> None:
         for record in records:
             match record:
-                case Prompt() | Wake():
+                case Prompt() | AutoResume():
                     self._open(record)
                 case Text() if record.text.strip():
                     self._say(record)
@@ -42,15 +54,15 @@ class Dialogue:
                     self._change(place, detail=record.text[:_TOOL_OUTPUT], outcome=outcome)
                 case Stop() if not self._has_ended:
                     self._stop(record)
-                case Delegation():
+                case SubagentUpdate():
                     self._delegate(record.subagent, record.at)
-                case Aside():
-                    self.messages.append(Message(Voice.ASIDE, record.text, record.at))
+                case Note():
+                    self.messages.append(Message(MessageKind.NOTE, record.text, record.at))
 
     def _change(self, place: int, **changes: object) -> None:
         self.messages[place] = replace(self.messages[place], **changes)  # type: ignore[arg-type]
 
-    def _open(self, record: Prompt | Wake) -> None:
+    def _open(self, record: Prompt | AutoResume) -> None:
         if (start := self._starts.get((record.id, record.at))) is not None:  # it is being read again
             del self.messages[start:]
             self._starts = {key: place for key, place in self._starts.items() if place < start}
@@ -59,10 +71,12 @@ class Dialogue:
         self._speech, self._tentative, self._has_ended = None, None, False
         if isinstance(record, Prompt):
             self._awaited = self._awaited if record.steering else set()
-            self.messages.append(Message(Voice.PROMPT, record.text, record.at, "steering" if record.steering else ""))
+            self.messages.append(
+                Message(MessageKind.PROMPT, record.text, record.at, "steering" if record.steering else "")
+            )
         else:
             self._awaited.discard(record.subagent or "")
-            self.messages.append(Message(Voice.ASIDE, record.text, record.at))
+            self.messages.append(Message(MessageKind.NOTE, record.text, record.at))
 
     def _go_on(self) -> None:
         if self._tentative == len(self.messages) - 1:
@@ -78,43 +92,47 @@ class Dialogue:
                 self._change(place, text=max(said, text.text, key=lambda words: len(letters(words))))
                 self._speech = None if text.interim else self._speech
                 return
-            self._change(place, voice=Voice.INTERIM)
+            self._change(place, kind=MessageKind.INTERIM)
             if said_id == text.id:
                 self._change(place, text=f"{said}\n\n{text.text}")
                 return
         self._speech = None if text.interim else (len(self.messages), text.id)
-        self.messages.append(Message(Voice.INTERIM, text.text, text.at))
+        self.messages.append(Message(MessageKind.INTERIM, text.text, text.at))
 
     def _call(self, call: ToolCall) -> None:
         self._go_on()
         if self._speech:
-            self._change(self._speech[0], voice=Voice.INTERIM)
+            self._change(self._speech[0], kind=MessageKind.INTERIM)
         self._speech = None
         if call.id not in self._places:
             self._places[call.id] = len(self.messages)
-            self.messages.append(Message(Voice.TOOL, call.summary, call.at, call.name, outcome=Outcome.OPEN))
+            self.messages.append(Message(MessageKind.TOOL, call.summary, call.at, call.name, outcome=Outcome.OPEN))
 
     def _stop(self, stop: Stop) -> None:
         self._go_on()
-        self._has_ended = stop.firm
+        self._has_ended = stop.final
         if stop.ending is Ending.FINISHED and self._awaited:
             return
         if stop.ending is Ending.FINISHED and self._speech:
-            self._change(self._speech[0], voice=Voice.ANSWER)
+            self._change(self._speech[0], kind=MessageKind.ANSWER)
             return
         is_spent = stop.fault is not None and stop.fault.cause is Cause.SPENT
         outcome = Outcome.BACKEND_EXHAUSTED if is_spent else _ENDINGS.get(stop.ending, Outcome.EMPTY_RESULT)
         if self._speech:
-            self._change(self._speech[0], voice=Voice.INTERIM)
-        self._speech, self._tentative = None, None if stop.firm else len(self.messages)
-        self.messages.append(Message(Voice.FAILURE, stop.fault.text if stop.fault else "", stop.at, outcome=outcome))
+            self._change(self._speech[0], kind=MessageKind.INTERIM)
+        self._speech, self._tentative = None, None if stop.final else len(self.messages)
+        self.messages.append(
+            Message(MessageKind.FAILURE, stop.fault.text if stop.fault else "", stop.at, outcome=outcome)
+        )
 
     def _delegate(self, child: Subagent, at: float | None) -> None:
         place = self._places.setdefault(f"subagent {child.id}", len(self.messages))
         if child.awaited:
             self._awaited.add(child.id)
         if place == len(self.messages):
-            self.messages.append(Message(Voice.SUBAGENT, "", at, child.description or child.id, outcome=Outcome.OPEN))
+            self.messages.append(
+                Message(MessageKind.SUBAGENT, "", at, child.description or child.id, outcome=Outcome.OPEN)
+            )
         self.messages[place] = _with_result(self.messages[place], child)
 
     def told_with(self, turns: Sequence[Turn], latest: Turn | None) -> list[Message]:
@@ -133,10 +151,12 @@ class Dialogue:
 
     def _close(self, messages: list[Message], turn: Turn) -> None:
         is_last = turn.key is not None and turn.key.endswith(":{}:{}".format(*next(reversed(self._starts))))
-        last = next((place for place in range(len(messages) - 1, 0, -1) if messages[place].voice is not Voice.ASIDE), 0)
-        has_failure = messages[last].voice is Voice.FAILURE
+        last = next(
+            (place for place in range(len(messages) - 1, 0, -1) if messages[place].kind is not MessageKind.NOTE), 0
+        )
+        has_failure = messages[last].kind is MessageKind.FAILURE
         if turn.is_open and self._speech and is_last:
-            messages[self._speech[0]] = replace(messages[self._speech[0]], voice=Voice.INTERIM)
+            messages[self._speech[0]] = replace(messages[self._speech[0]], kind=MessageKind.INTERIM)
         if has_failure and is_last and (not turn.is_open or self._tentative is not None):
             del messages[last]
         if not turn.is_open and (is_last or not has_failure) and (turn.outcome is not Outcome.COMPLETED or turn.forced):
@@ -145,8 +165,8 @@ class Dialogue:
     def _has(self, turn: Turn) -> bool:
         """Whether the transcript has this prompt by now. An earlier one with the same words is another prompt."""
         since = turn.started_at - (1 if turn.sent else 5)
-        prompts = (message for message in self.messages[-200:] if message.voice is Voice.PROMPT)
-        is_same = same_text if turn.sent else shows
+        prompts = (message for message in self.messages[-200:] if message.kind is MessageKind.PROMPT)
+        is_same = same_text if turn.sent else screen_matches
         return any((prompt.at or 0) >= since and is_same(turn.prompt, prompt.text) for prompt in prompts)
 
 
@@ -158,16 +178,16 @@ def _with_result(message: Message, child: Subagent) -> Message:
 
 
 def _ending(turn: Turn) -> Message:
-    by = f"settled by {turn.order.by}" if turn.order else ""
-    text = turn.order.reason if turn.order else turn.error or ""
-    return Message(Voice.FAILURE, text, turn.settled_at, by, outcome=turn.outcome)
+    by = f"settled by {turn.forced_by.by}" if turn.forced_by else ""
+    text = turn.forced_by.reason if turn.forced_by else turn.error or ""
+    return Message(MessageKind.FAILURE, text, turn.settled_at, by, outcome=turn.outcome)
 
 
 def _from_ledger(turn: Turn) -> list[Message]:
     label = "sending" if turn.phase is Phase.SENT else "" if turn.sent else "from the screen"
-    messages = [Message(Voice.PROMPT, turn.prompt, turn.started_at, label)] if turn.prompt else []
+    messages = [Message(MessageKind.PROMPT, turn.prompt, turn.started_at, label)] if turn.prompt else []
     if turn.answer and turn.source is Witness.SCREEN:
-        messages.append(Message(Voice.ANSWER, turn.answer, turn.settled_at, "from the screen"))
+        messages.append(Message(MessageKind.ANSWER, turn.answer, turn.settled_at, "from the screen"))
     elif not turn.is_open:
         messages.append(_ending(turn))
     return messages

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fleetview.core.records import Stop
-from fleetview.core.vocabulary import Fault, Outcome, Subagent, Witness
+from fleetview.core.model.enums import Outcome, Witness
+from fleetview.core.model.records import Stop
+from fleetview.core.model.values import Fault, Subagent
 
 
 class Phase(StrEnum):
@@ -18,7 +19,7 @@ class Phase(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Work:
+class TurnProgress:
     """The output of a turn so far."""
 
     spoken: str = ""  # every message, cut a little past the length of a partial
@@ -37,7 +38,7 @@ class Work:
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class ForcedBy:
     """An operator's settlement."""
 
     by: str
@@ -67,7 +68,7 @@ class Turn:
     error: str | None = None
     fault: Fault | None = None
     source: Witness = Witness.TRANSCRIPT
-    order: Order | None = None
+    forced_by: ForcedBy | None = None
     steps: int = 0
     max_steps: int | None = None
     sent: bool = False  # its prompt came from `send`, so it is known to the letter
@@ -76,7 +77,7 @@ class Turn:
     settled_at: float | None = None
     diagnostics: tuple[str, ...] = ()
     subagents: tuple[Subagent, ...] = ()
-    work: Work = Work()
+    work: TurnProgress = TurnProgress()
 
     @property
     def is_open(self) -> bool:
@@ -84,7 +85,7 @@ class Turn:
 
     @property
     def forced(self) -> bool:
-        return self.order is not None
+        return self.forced_by is not None
 
     @property
     def awaits_subagents(self) -> bool:

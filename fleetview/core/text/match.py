@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process
 
-from fleetview.core.errors import UsageError
-from fleetview.core.wording import one_line
+from fleetview.core.model.errors import UsageError
+from fleetview.core.text.format import one_line
 
 # Below this length one text is inside another by chance: "yes" is in "yesterday's build".
 _TELLING = 24
@@ -34,7 +34,7 @@ def same_text(one: str, other: str) -> bool:
     return "".join(one.split()) == "".join(other.split())
 
 
-def shows(on_screen: str, recorded: str) -> bool:
+def screen_matches(on_screen: str, recorded: str) -> bool:
     """Whether a stretch of screen renders a recorded text, or the part of it that fits."""
     seen, whole = _essence(on_screen), _essence(recorded)
     if min(len(seen), len(whole)) < _TELLING:
@@ -43,7 +43,7 @@ def shows(on_screen: str, recorded: str) -> bool:
     return any(fuzz.partial_ratio(part, within, score_cutoff=85) for part, within in ends)
 
 
-def unknown(kind: str, name: str, names: Iterable[str]) -> UsageError:
+def no_such_name(kind: str, name: str, names: Iterable[str]) -> UsageError:
     """The refusal of a name, with the nearest ones."""
     nearest = [found for found, _, _ in process.extract(name, sorted(set(names)), processor=str.casefold, limit=3)]
     hint = f"the nearest: {', '.join(nearest)}" if nearest else "there is none at all"

@@ -6,11 +6,13 @@ evidence that is about the present: newer than the last release and the last goo
 
 from dataclasses import dataclass, field, replace
 
-from fleetview.core.likeness import letters
-from fleetview.core.turn import Turn
-from fleetview.core.view import Quarantine
-from fleetview.core.vocabulary import Cause, Meter, Outcome, ProcessId
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Cause, Outcome
+from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Meter
+from fleetview.core.model.view import Quarantine
+from fleetview.core.text.format import one_line
+from fleetview.core.text.match import letters
 
 WATCHER = "watcher"
 

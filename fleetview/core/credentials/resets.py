@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
-from fleetview.core.zones import zone_at
+from fleetview.core.credentials.zones import zone_at
 
 _LONGEST_TEXT = 8000
 # A time of day this far behind has just passed. No allowance that is named by the hour alone lasts from then until

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fleetview.core.screen.reading import NearMiss
-from fleetview.core.turn import Turn
-from fleetview.core.vocabulary import Meter, Outcome, State, Witness
+from fleetview.core.model.enums import Outcome, State, Witness
+from fleetview.core.model.parsed_screen import NearMiss
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Meter
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +22,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
-class TurnMark:
+class TurnSummary:
     """A turn, as much as a timeline needs."""
 
     id: str
@@ -51,7 +52,7 @@ class Pane:
     resumes_at: float | None = None
     turn: Turn | None = None  # the latest
     open_turn: str | None = None  # the id of the newest open turn, which need not be the latest
-    recent: tuple[TurnMark, ...] = ()  # oldest first
+    recent: tuple[TurnSummary, ...] = ()  # oldest first
     evidence: tuple[Evidence, ...] = ()
     diagnostics: tuple[str, ...] = ()  # trouble with watching this pane, in words
     needs_operator: bool = False  # by its state, and not acknowledged
@@ -124,21 +125,21 @@ class FleetView:
     ledger_trouble: str | None = None  # why nothing is being recorded
 
 
-class Voice(StrEnum):
+class MessageKind(StrEnum):
     PROMPT = "prompt"
     INTERIM = "interim"
     ANSWER = "answer"
     TOOL = "tool"
     SUBAGENT = "subagent"
     FAILURE = "failure"  # how a turn ended, where that was not with an answer
-    ASIDE = "aside"
+    NOTE = "note"
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
     """One entry of the formatted conversation."""
 
-    voice: Voice
+    kind: MessageKind
     text: str
     at: float | None = None
     label: str = ""  # a tool's name, a subagent's description, "steering", "sending", "from the screen"

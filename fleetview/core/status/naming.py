@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fleetview.core.wording import one_line
+from fleetview.core.text.format import one_line
 
 
 @dataclass(frozen=True, slots=True)

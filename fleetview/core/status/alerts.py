@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from fleetview.core.view import Alert, Event, EventType, FleetView, Pane
-from fleetview.core.vocabulary import Outcome, State
-from fleetview.core.wording import one_line
+from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.view import Alert, Event, EventType, FleetView, Pane
+from fleetview.core.text.format import one_line
 
 _FAILURES = {Outcome.BACKEND_EXHAUSTED, Outcome.BACKEND_ERROR, Outcome.EMPTY_RESULT, Outcome.CUT_OFF}
 _FAILURES |= {Outcome.TURN_BUDGET, Outcome.WORKER_EXITED}

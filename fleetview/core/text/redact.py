@@ -21,7 +21,7 @@ _KEY_LIKE = re.compile(
 )
 
 
-class Secrets:
+class Redactor:
     """The keys in agents' environments. They are held in memory only, to be masked wherever an agent prints one."""
 
     def __init__(self) -> None:

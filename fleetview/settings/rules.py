@@ -4,12 +4,13 @@ from dataclasses import replace
 from datetime import tzinfo
 
 from fleetview.agents.rulebooks import load_rulebook
-from fleetview.core.errors import UsageError
-from fleetview.core.resets import read_reset
+from fleetview.core.credentials.resets import read_reset
+from fleetview.core.model.enums import Cause
+from fleetview.core.model.errors import UsageError
+from fleetview.core.model.values import Fault
 from fleetview.core.screen.reader import classify
 from fleetview.core.screen.rules import Rulebook
-from fleetview.core.vocabulary import Cause, Fault
-from fleetview.engine.settings import settings_folder
+from fleetview.settings.paths import settings_folder
 
 
 class Rules:

@@ -1,0 +1,1 @@
+"""Whether a credential can take work, and which one should."""

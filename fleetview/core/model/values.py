@@ -1,0 +1,40 @@
+"""Small values that records, turns and views share."""
+
+from dataclasses import dataclass
+
+from fleetview.core.model.enums import Cause, Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A failed model call, in the provider's or the CLI's own words."""
+
+    cause: Cause
+    text: str
+    reset_at: float | None = None  # only where a record states it; otherwise it is read from `text`
+    model: str | None = None  # the one model that a limit concerns; "" for "the turn's own", None for the account
+
+
+@dataclass(frozen=True, slots=True)
+class Subagent:
+    """A run that a turn delegated, with an outcome of its own."""
+
+    id: str
+    description: str = ""
+    model: str | None = None
+    outcome: Outcome = Outcome.OPEN
+    answer: str | None = None
+    partial: str | None = None
+    error: str | None = None
+    diagnostics: tuple[str, ...] = ()
+    transcript: str | None = None  # whatever its agent needs to find the run again
+    awaited: bool = False  # its parent will be woken by a notice of its end, and stays open until then
+
+
+@dataclass(frozen=True, slots=True)
+class Meter:
+    """How much of one allowance window is used, as the CLI recorded it."""
+
+    window: str  # "5h", "7d"
+    used_percent: float
+    resets_at: float | None = None

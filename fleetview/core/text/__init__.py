@@ -1,0 +1,1 @@
+"""Comparing, formatting and masking text."""
