@@ -1,18 +1,18 @@
-"""The public Python interface, over the same engine as the commands. Nothing else in the package is public."""
+"""The public Python interface, over the same protocol as the commands. Nothing else in the package is public."""
 
+import logging
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
 from fleetview.core.model.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
-from fleetview.engine import dispatch, placement
-from fleetview.engine.desk import Desk
-from fleetview.engine.exporting import export_event, export_status, export_turn
-from fleetview.engine.kit import Kit
-from fleetview.engine.objects import Credential, Event, Pane, Status, Subagent, Turn
-from fleetview.engine.sending import Request, require_taken
-from fleetview.engine.stream import follow_events
+from fleetview.core.model.ids import Ref
+from fleetview.engine.connect import FleetOptions, open_fleet
+from fleetview.engine.fleet import SendRequest
 from fleetview.host.tmux import Server
+from fleetview.public.serialize import export_event, export_status, export_turn
+from fleetview.public.types import Credential, Event, Pane, Status, Subagent, Turn
 from fleetview.settings.schema import load_settings
 
 __all__ = [
@@ -45,9 +45,9 @@ class Fleet:
         read_only: bool = False,
     ) -> None:
         server = Server.choose(str(socket_path) if socket_path else None, socket_name)
-        kit = Kit(server, load_settings(Path(config) if config else None))
-        kit.rules.check()
-        self._desk = Desk(kit, read_only)
+        settings = load_settings(Path(config) if config else None)
+        self._options = FleetOptions(server, settings, read_only, warn=logging.getLogger(__name__).warning)
+        self._fleet = open_fleet(self._options)
 
     def __enter__(self) -> Self:
         return self
@@ -56,17 +56,16 @@ class Fleet:
         self.close()
 
     def close(self) -> None:
-        self._desk.close()
+        self._fleet.close()
 
     def status(self) -> Status:
-        with self._desk.on_duty() as view:
-            return export_status(view)
+        return export_status(self._fleet.status())
 
     def events(self, after: int | None = None) -> Iterator[Event]:
         """Never ends. It has an engine of its own, so other calls may be made between two events."""
-        with Desk(self._desk.kit, self._desk.read_only, watches_on=True) as desk:
-            desk.fresh(needs_server=False)
-            yield from map(export_event, follow_events(desk, after))
+        with closing(open_fleet(self._options)) as fleet:
+            for event in fleet.events(after):
+                yield export_event(event)
 
     def send(
         self,
@@ -83,11 +82,20 @@ class Fleet:
         timeout: float = 600,
     ) -> Turn:
         """To `pane`, or else to an idle, healthy one that `agent` and `filter` allow."""
-        request = Request(text, key, max_steps, steer, leave_copy_mode, timeout=timeout)
-        with self._desk.on_duty(needs_server=key is None):
-            turn = dispatch.deliver(self._desk, request, pane, agent, filter, waits=wait)
-        assert turn is not None, "only a command opens no turn, and none is allowed here"
-        return export_turn(turn if wait else require_taken(turn))
+        request = SendRequest(
+            text,
+            pane=None if pane is None else Ref(pane),
+            agent=agent,
+            filter=filter,
+            key=key,
+            max_steps=max_steps,
+            steer=steer,
+            leave_copy_mode=leave_copy_mode,
+            wait=wait,
+            timeout=timeout,
+        )
+        [turn] = self._fleet.send(request).turns  # only a command opens no turn, and none is allowed here
+        return export_turn(turn)
 
     def wait(self, turn: str, *, timeout: float = 600, until_input: bool = False) -> Turn:
         """`turn` is a turn's id or a pane. At the timeout the turn comes back with the outcome "open"."""
@@ -95,15 +103,12 @@ class Fleet:
 
     def wait_any(self, turns: list[str], *, timeout: float = 600, until_input: bool = False) -> list[Turn]:
         """All of these turns, in order, as they stand once one has settled."""
-        with self._desk.on_duty(needs_server=False):
-            found = dispatch.wait(self._desk, [self._desk.turn(turn) for turn in turns], timeout, True, until_input)
-        return [export_turn(turn) for turn in found]
+        result = self._fleet.wait([Ref(turn) for turn in turns], timeout, for_any=True, until_input=until_input)
+        return [export_turn(turn) for turn in result.turns]
 
     def interrupt(self, pane: str) -> bool:
         """Whether there was a turn to stop or a continuation to cancel."""
-        with self._desk.on_duty():
-            return dispatch.interrupt(self._desk, self._desk.pane(pane))
+        return self._fleet.interrupt(Ref(pane)).was_pressed
 
     def pick(self, *, agent: str | None = None, model: str | None = None) -> str:
-        with self._desk.on_duty(needs_server=False):
-            return placement.pick(self._desk, agent, model).name
+        return self._fleet.pick(agent, model).name

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.ids import TranscriptRef as TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Record, SubagentUpdate
 from fleetview.core.model.values import Subagent
@@ -23,15 +24,6 @@ Fingerprint = Callable[[str], str]
 class Mode(StrEnum):
     INTERACTIVE = "interactive"
     HEADLESS = "headless"  # runs one prompt and exits; it reads no keys
-
-
-@dataclass(frozen=True, slots=True)
-class TranscriptRef:
-    """A conversation on disk. `session_id` picks it out where one file holds many."""
-
-    path: str
-    session_id: str | None = None
-    evidence: str = field(default="", compare=False)  # why it is this pane's and no other's
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,20 @@
 """The `fleetview` command: its options, and how failures become messages and exit codes."""
 
+import errno
+import logging
 import signal
 import sys
 from pathlib import Path
+from types import FrameType
 
 import click
 
-from fleetview.cli import acting, drawing, driving, examining, reporting
-from fleetview.cli.invocation import Invocation
-from fleetview.cli.output import tell
+from fleetview.cli.commands import console, credentials, doctor, explain, run, send, status
+from fleetview.cli.options import GlobalOptions
+from fleetview.cli.output import stdout_failure, warn
 from fleetview.core.model.errors import FleetviewError
 from fleetview.host.tmux import Server
+from fleetview.settings.log import keep_log, log_path
 
 _EXAMPLES = """\b
 Examples:
@@ -24,11 +28,13 @@ Examples:
 
 
 class _Commands(click.Group):
+    """Turns a failure that the user can mend into one line and its exit code."""
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except FleetviewError as error:
-            tell(f"fleetview: {error}")
+            warn(str(error))
             ctx.exit(error.exit_code)
 
 
@@ -56,18 +62,38 @@ def fleetview(
     only_ascii: bool,
 ) -> None:
     """Watch the coding agents in your tmux panes. With no command, open the console."""
-    context.obj = Invocation(Server.choose(socket_path, socket_name), read_only, config, theme, only_ascii)
+    keep_log(crashes_only=read_only)
+    context.obj = GlobalOptions(Server.choose(socket_path, socket_name), read_only, config, theme, only_ascii)
     if context.invoked_subcommand is None:
-        context.exit(drawing.open_console(context.obj))
+        context.exit(console.open_console(context.obj))
 
 
-for _module in (reporting, acting, driving, drawing, examining):
+for _module in (status, send, credentials, run, explain, doctor, console):
     for _command in _module.COMMANDS:
         fleetview.add_command(_command)
 
 
 def main() -> None:
-    # A signal unwinds the stack like any exit, so that the lease is freed and the demo is cleared away.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    fleetview(prog_name="fleetview")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _exit_on_signal)
+    try:
+        fleetview(prog_name="fleetview")
+    except Exception as error:
+        warn(_last_words(error))
+        sys.exit(1)
+
+
+def _exit_on_signal(number: int, _frame: FrameType | None) -> None:
+    """It unwinds the stack like any exit, so that the lease is freed and the demo is cleared away."""
+    sys.exit(128 + number)
+
+
+def _last_words(error: Exception) -> str:
+    """For a failure that no command expected. Its own message goes only to the log, where secrets are masked."""
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        return str(error.strerror)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EBADF) and error.filename is None:
+        return str(stdout_failure(error))  # click prints the help and the version itself
+    keep_log()
+    logging.getLogger(__name__).error("fleetview crashed", exc_info=error)
+    return f"crashed with {type(error).__name__}; {log_path()} has the details"

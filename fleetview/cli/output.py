@@ -1,41 +1,88 @@
 """Results go to stdout and commentary to stderr. Whatever an agent wrote stays text on both."""
 
 import json
+import os
 import shutil
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import click
 
+from fleetview.core.model.errors import FleetviewError
 from fleetview.core.text.format import one_line, printable
+
+_COLUMN_GAP = "  "
+_NARROWEST_LAST_COLUMN = 24
+_LAST_COLUMN_IN_A_PIPE = 200
+_LAST_TIME = 2**35  # `localtime` refuses much later ones
+
+
+def require_stdout() -> None:
+    if sys.stdout is None:
+        raise FleetviewError("standard output is closed")
+
+
+def _write_result(data: bytes) -> None:
+    try:
+        click.echo(data)
+    except BrokenPipeError:
+        raise  # the reader has all that it wants, and click exits without a word
+    except OSError as error:
+        raise stdout_failure(error) from error
+
+
+def stdout_failure(error: OSError) -> FleetviewError:
+    """What is still buffered is dropped, or Python would report the same failure again as it exits."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return FleetviewError(f"standard output cannot be written: {error.strerror}")
 
 
 def say(text: str) -> None:
-    click.echo(printable(text).encode(sys.stdout.encoding or "utf-8", "replace"))
-
-
-def tell(text: str) -> None:
-    click.echo(printable(text), err=True)
+    require_stdout()
+    _write_result(printable(text).encode(sys.stdout.encoding or "utf-8", "replace"))
 
 
 def say_json(value: object, indent: int | None = 2) -> None:
-    click.echo(json.dumps(value, indent=indent))
+    require_stdout()
+    _write_result(json.dumps(value, indent=indent).encode())
+
+
+def tell(text: str) -> None:
+    """Commentary that cannot be written is no reason to fail."""
+    if sys.stderr is None:
+        return
+    try:
+        click.echo(printable(text), err=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def warn(text: str) -> None:
+    tell(f"fleetview: {text}")
 
 
 def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """On a terminal, the last column is cut to fit."""
     from wcwidth import wcswidth  # it takes a tenth of a command's time to import, and scripts need no table
 
+    require_stdout()
     lines = [[one_line(cell) for cell in row] for row in (heading, *rows)]
     widths = [max(wcswidth(line[column]) for line in lines) for column in range(len(heading) - 1)]
-    room = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths) if sys.stdout.isatty() else 200
+    room = _LAST_COLUMN_IN_A_PIPE
+    if sys.stdout.isatty():
+        room = shutil.get_terminal_size().columns - sum(widths) - len(_COLUMN_GAP) * len(widths)
+
     for *cells, last in lines:
-        padded = (cell + " " * (width - wcswidth(cell)) for cell, width in zip(cells, widths, strict=True))
-        say("  ".join([*padded, one_line(last, max(room, 24))]).rstrip())
+        padded = [cell + " " * (width - wcswidth(cell)) for cell, width in zip(cells, widths, strict=True)]
+        padded.append(one_line(last, max(room, _NARROWEST_LAST_COLUMN)))
+        say(_COLUMN_GAP.join(padded).rstrip())
 
 
-def clock(at: float) -> str:
+def time_of_day(at: float) -> str:
     """With the day, where that is not today."""
-    then = time.localtime(min(at, 2**35))
-    return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%b %d %H:%M", then)
+    then = time.localtime(min(at, _LAST_TIME))
+    is_today = then[:3] == time.localtime()[:3]
+    return time.strftime("%H:%M:%S" if is_today else "%b %d %H:%M", then)

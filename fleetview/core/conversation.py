@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from fleetview.core.model.enums import Cause, Outcome, Witness
 from fleetview.core.model.records import (
     AutoResume,
     Ending,
+    Gap,
     Note,
     Prompt,
     Record,
@@ -21,21 +23,43 @@ from fleetview.core.model.values import Subagent
 from fleetview.core.model.view import Message, MessageKind
 from fleetview.core.text.match import letters, same_message, same_text, screen_matches
 
-_ENDINGS = {
+_OUTCOMES = {
     Ending.CUT_OFF: Outcome.CUT_OFF,
     Ending.INTERRUPTED: Outcome.INTERRUPTED,
     Ending.FAILED: Outcome.BACKEND_ERROR,
+    Ending.FINISHED: Outcome.EMPTY_RESULT,  # with an answer, it gets no message of its own
 }
-_TOOL_OUTPUT = 2000
+_LONGEST_TOOL_OUTPUT = 2000
+_OPENINGS_SEARCHED = 8
+_MESSAGES_SEARCHED = 200
+
+
+class _Opening(NamedTuple):
+    """The record that a turn began with."""
+
+    id: str
+    at: float | None
+
+    def is_of(self, turn: Turn) -> bool:
+        return turn.key is not None and turn.key.endswith(f":{self.id}:{self.at}")
+
+
+class _Candidate(NamedTuple):
+    """The message that will be the answer, unless something follows it."""
+
+    position: int
+    record_id: str
 
 
 class ConversationBuilder:
+    """Collects the messages of one conversation, from records that may arrive in any number of parts."""
+
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.messages: list[Message] = []
-        self._starts: dict[tuple[str, float | None], int] = {}
-        self._places: dict[str, int] = {}  # of tool calls and subagents, which later records complete
-        self._speech: tuple[int, str] | None = None  # the message that may be the answer, and its id
-        self._tentative: int | None = None  # a failure that a retry may take back
+        self._openings: dict[_Opening, int] = {}  # the position of each turn's first message
+        self._unfinished: dict[str, int] = {}  # the positions of tool calls and subagents, which later records complete
+        self._candidate: _Candidate | None = None
+        self._retryable_failure: int | None = None  # the position of a failure that a retry may take back
         self._has_ended = False
         self._awaited: set[str] = set()  # the subagents of the present turn that have yet to report
         self.feed(records)
@@ -44,150 +68,213 @@ class ConversationBuilder:
         for record in records:
             match record:
                 case Prompt() | AutoResume():
-                    self._open(record)
+                    self._add_opening(record)
                 case Text() if record.text.strip():
-                    self._say(record)
+                    self._add_text(record)
                 case ToolCall():
-                    self._call(record)
-                case ToolResult() if (place := self._places.get(record.id)) is not None:
-                    outcome = Outcome.FAILED if record.failed else Outcome.COMPLETED
-                    self._change(place, detail=record.text[:_TOOL_OUTPUT], outcome=outcome)
+                    self._add_call(record)
+                case ToolResult():
+                    self._add_result(record)
                 case Stop() if not self._has_ended:
-                    self._stop(record)
+                    self._add_stop(record)
                 case SubagentUpdate():
-                    self._delegate(record.subagent, record.at)
+                    self._add_subagent(record.subagent, record.at)
+                case Gap() if not record.truncated:
+                    self._add_gap()
                 case Note():
                     self.messages.append(Message(MessageKind.NOTE, record.text, record.at))
 
-    def _change(self, place: int, **changes: object) -> None:
-        self.messages[place] = replace(self.messages[place], **changes)  # type: ignore[arg-type]
+    def _add_opening(self, record: Prompt | AutoResume) -> None:
+        opening = _Opening(record.id, record.at)
+        if opening in self._openings:
+            self._forget_from(self._openings[opening])
+        self._openings[opening] = len(self.messages)
+        self._candidate = None
+        self._retryable_failure = None
+        self._has_ended = False
 
-    def _open(self, record: Prompt | AutoResume) -> None:
-        if (start := self._starts.get((record.id, record.at))) is not None:  # it is being read again
-            del self.messages[start:]
-            self._starts = {key: place for key, place in self._starts.items() if place < start}
-            self._places = {key: place for key, place in self._places.items() if place < start}
-        self._starts[record.id, record.at] = len(self.messages)
-        self._speech, self._tentative, self._has_ended = None, None, False
-        if isinstance(record, Prompt):
-            self._awaited = self._awaited if record.steering else set()
-            self.messages.append(
-                Message(MessageKind.PROMPT, record.text, record.at, "steering" if record.steering else "")
-            )
-        else:
+        if isinstance(record, AutoResume):
             self._awaited.discard(record.subagent or "")
             self.messages.append(Message(MessageKind.NOTE, record.text, record.at))
+        elif record.steering:
+            self.messages.append(Message(MessageKind.PROMPT, record.text, record.at, "steering"))
+        else:
+            self._awaited.clear()
+            self.messages.append(Message(MessageKind.PROMPT, record.text, record.at))
 
-    def _go_on(self) -> None:
-        if self._tentative == len(self.messages) - 1:
+    def _forget_from(self, start: int) -> None:
+        """These messages are about to be read again."""
+        del self.messages[start:]
+        self._openings = {opening: position for opening, position in self._openings.items() if position < start}
+        self._unfinished = {name: position for name, position in self._unfinished.items() if position < start}
+
+    def _take_back_retried_failure(self) -> None:
+        if self._retryable_failure == len(self.messages) - 1:
             self.messages.pop()
-        self._tentative = None
+        self._retryable_failure = None
 
-    def _say(self, text: Text) -> None:
-        self._go_on()
-        if self._speech:
-            place, said_id = self._speech
-            said = self.messages[place].text
-            if same_message(said, text.text):
-                self._change(place, text=max(said, text.text, key=lambda words: len(letters(words))))
-                self._speech = None if text.interim else self._speech
-                return
-            self._change(place, kind=MessageKind.INTERIM)
-            if said_id == text.id:
-                self._change(place, text=f"{said}\n\n{text.text}")
-                return
-        self._speech = None if text.interim else (len(self.messages), text.id)
+    def _mark_candidate(self, kind: MessageKind) -> None:
+        if self._candidate:
+            position = self._candidate.position
+            self.messages[position] = replace(self.messages[position], kind=kind)
+
+    def _add_text(self, text: Text) -> None:
+        self._take_back_retried_failure()
+        if self._candidate and self._merge_into(self._candidate, text):
+            return
+        self._candidate = None if text.interim else _Candidate(len(self.messages), text.id)
         self.messages.append(Message(MessageKind.INTERIM, text.text, text.at))
 
-    def _call(self, call: ToolCall) -> None:
-        self._go_on()
-        if self._speech:
-            self._change(self._speech[0], kind=MessageKind.INTERIM)
-        self._speech = None
-        if call.id not in self._places:
-            self._places[call.id] = len(self.messages)
+    def _merge_into(self, candidate: _Candidate, text: Text) -> bool:
+        """Whether the text is that message again, or a further block of it."""
+        known = self.messages[candidate.position]
+        if same_message(known.text, text.text):
+            fuller = max(known.text, text.text, key=lambda words: len(letters(words)))
+            self.messages[candidate.position] = replace(known, text=fuller)
+            if text.interim:
+                self._candidate = None
+            return True
+
+        self._mark_candidate(MessageKind.INTERIM)
+        if candidate.record_id != text.id:
+            return False
+        joined = f"{known.text}\n\n{text.text}"
+        self.messages[candidate.position] = replace(known, kind=MessageKind.INTERIM, text=joined)
+        return True
+
+    def _add_call(self, call: ToolCall) -> None:
+        self._take_back_retried_failure()
+        self._mark_candidate(MessageKind.INTERIM)
+        self._candidate = None
+        if call.id not in self._unfinished:
+            self._unfinished[call.id] = len(self.messages)
             self.messages.append(Message(MessageKind.TOOL, call.summary, call.at, call.name, outcome=Outcome.OPEN))
 
-    def _stop(self, stop: Stop) -> None:
-        self._go_on()
+    def _add_result(self, result: ToolResult) -> None:
+        position = self._unfinished.get(result.id)
+        if position is None:
+            return
+        outcome = Outcome.FAILED if result.failed else Outcome.COMPLETED
+        detail = result.text[:_LONGEST_TOOL_OUTPUT]
+        self.messages[position] = replace(self.messages[position], detail=detail, outcome=outcome)
+
+    def _add_stop(self, stop: Stop) -> None:
+        self._take_back_retried_failure()
         self._has_ended = stop.final
         if stop.ending is Ending.FINISHED and self._awaited:
             return
-        if stop.ending is Ending.FINISHED and self._speech:
-            self._change(self._speech[0], kind=MessageKind.ANSWER)
+        if stop.ending is Ending.FINISHED and self._candidate:
+            self._mark_candidate(MessageKind.ANSWER)
             return
-        is_spent = stop.fault is not None and stop.fault.cause is Cause.SPENT
-        outcome = Outcome.BACKEND_EXHAUSTED if is_spent else _ENDINGS.get(stop.ending, Outcome.EMPTY_RESULT)
-        if self._speech:
-            self._change(self._speech[0], kind=MessageKind.INTERIM)
-        self._speech, self._tentative = None, None if stop.final else len(self.messages)
-        self.messages.append(
-            Message(MessageKind.FAILURE, stop.fault.text if stop.fault else "", stop.at, outcome=outcome)
-        )
 
-    def _delegate(self, child: Subagent, at: float | None) -> None:
-        place = self._places.setdefault(f"subagent {child.id}", len(self.messages))
+        self._mark_candidate(MessageKind.INTERIM)
+        self._candidate = None
+        if not stop.final:
+            self._retryable_failure = len(self.messages)
+        is_spent = stop.fault is not None and stop.fault.cause is Cause.SPENT
+        outcome = Outcome.BACKEND_EXHAUSTED if is_spent else _OUTCOMES[stop.ending]
+        text = stop.fault.text if stop.fault else ""
+        self.messages.append(Message(MessageKind.FAILURE, text, stop.at, outcome=outcome))
+
+    def _add_gap(self) -> None:
+        """What follows lost rows may be another turn's, so it cannot complete what stands above them."""
+        self._candidate = None
+        self._retryable_failure = None
+        self._has_ended = False
+        self.messages.append(Message(MessageKind.NOTE, "Part of the transcript could not be read here"))
+
+    def _add_subagent(self, child: Subagent, at: float | None) -> None:
         if child.awaited:
             self._awaited.add(child.id)
-        if place == len(self.messages):
-            self.messages.append(
-                Message(MessageKind.SUBAGENT, "", at, child.description or child.id, outcome=Outcome.OPEN)
-            )
-        self.messages[place] = _with_result(self.messages[place], child)
+        name = _subagent_name(child)
+        if name not in self._unfinished:
+            self._unfinished[name] = len(self.messages)
+            label = child.description or child.id
+            self.messages.append(Message(MessageKind.SUBAGENT, "", at, label, outcome=Outcome.OPEN))
+        position = self._unfinished[name]
+        self.messages[position] = _with_subagent_result(self.messages[position], child)
 
-    def told_with(self, turns: Sequence[Turn], latest: Turn | None) -> list[Message]:
-        """With what only the ledger knows: how the last turn stands, and the turns that no transcript has."""
+    def with_ledger(self, turns: Sequence[Turn], latest: Turn | None) -> list[Message]:
+        """The messages, with what only the ledger knows: how the last turn stands, and turns that have no records."""
         messages = list(self.messages)
-        if latest and latest.key and any(latest.key.endswith(f":{id}:{at}") for id, at in list(self._starts)[-8:]):
+        recent_openings = list(self._openings)[-_OPENINGS_SEARCHED:]
+        if latest and any(opening.is_of(latest) for opening in recent_openings):
             for child in latest.subagents:
-                if (place := self._places.get(f"subagent {child.id}")) is not None:
-                    messages[place] = _with_result(messages[place], child)
-            self._close(messages, latest)
+                position = self._unfinished.get(_subagent_name(child))
+                if position is not None:
+                    messages[position] = _with_subagent_result(messages[position], child)
+            self._end_as_ledger_says(messages, latest, is_last=recent_openings[-1].is_of(latest))
+
         recorded_until = max((message.at or 0 for message in messages[-5:]), default=0)
         for turn in turns:
-            if turn.key is None and (turn.is_open or turn.started_at > recorded_until) and not self._has(turn):
-                messages += _from_ledger(turn)
+            is_current = turn.is_open or turn.started_at > recorded_until
+            if turn.key is None and is_current and not self._has_prompt_of(turn):
+                messages += _messages_of(turn)
         return messages
 
-    def _close(self, messages: list[Message], turn: Turn) -> None:
-        is_last = turn.key is not None and turn.key.endswith(":{}:{}".format(*next(reversed(self._starts))))
-        last = next(
-            (place for place in range(len(messages) - 1, 0, -1) if messages[place].kind is not MessageKind.NOTE), 0
-        )
-        has_failure = messages[last].kind is MessageKind.FAILURE
-        if turn.is_open and self._speech and is_last:
-            messages[self._speech[0]] = replace(messages[self._speech[0]], kind=MessageKind.INTERIM)
-        if has_failure and is_last and (not turn.is_open or self._tentative is not None):
-            del messages[last]
-        if not turn.is_open and (is_last or not has_failure) and (turn.outcome is not Outcome.COMPLETED or turn.forced):
-            messages.insert(last if has_failure else len(messages), _ending(turn))
+    def _end_as_ledger_says(self, messages: list[Message], turn: Turn, is_last: bool) -> None:
+        last = len(messages) - 1
+        while last > 0 and messages[last].kind is MessageKind.NOTE:
+            last -= 1
+        ends_in_failure = messages[last].kind is MessageKind.FAILURE
 
-    def _has(self, turn: Turn) -> bool:
+        if turn.is_open:
+            if is_last and self._candidate:
+                position = self._candidate.position
+                messages[position] = replace(messages[position], kind=MessageKind.INTERIM)
+            if is_last and ends_in_failure and self._retryable_failure is not None:
+                del messages[last]
+            return
+
+        ending = [_ending(turn)] if turn.forced or turn.outcome is not Outcome.COMPLETED else []
+        if not ends_in_failure:
+            messages += ending
+        elif is_last:
+            messages[last : last + 1] = ending
+
+    def _has_prompt_of(self, turn: Turn) -> bool:
         """Whether the transcript has this prompt by now. An earlier one with the same words is another prompt."""
+        # A sent turn is recorded before its prompt is typed, and one from the screen a little after.
         since = turn.started_at - (1 if turn.sent else 5)
-        prompts = (message for message in self.messages[-200:] if message.kind is MessageKind.PROMPT)
         is_same = same_text if turn.sent else screen_matches
-        return any((prompt.at or 0) >= since and is_same(turn.prompt, prompt.text) for prompt in prompts)
+        for message in self.messages[-_MESSAGES_SEARCHED:]:
+            if message.kind is MessageKind.PROMPT and (message.at or 0) >= since and is_same(turn.prompt, message.text):
+                return True
+        return False
 
 
-def _with_result(message: Message, child: Subagent) -> Message:
+def _subagent_name(child: Subagent) -> str:
+    """A subagent may have the id of the tool call that started it."""
+    return f"subagent {child.id}"
+
+
+def _with_subagent_result(message: Message, child: Subagent) -> Message:
     if child.outcome is Outcome.OPEN:
         return message
-    text, detail = child.answer or child.error or "", child.partial or ""
-    return replace(message, text=text, detail=detail, outcome=child.outcome)
+    text = child.answer or child.error or ""
+    return replace(message, text=text, detail=child.partial or "", outcome=child.outcome)
 
 
 def _ending(turn: Turn) -> Message:
-    by = f"settled by {turn.forced_by.by}" if turn.forced_by else ""
-    text = turn.forced_by.reason if turn.forced_by else turn.error or ""
-    return Message(MessageKind.FAILURE, text, turn.settled_at, by, outcome=turn.outcome)
+    if turn.forced_by:
+        label = f"settled by {turn.forced_by.by}"
+        return Message(MessageKind.FAILURE, turn.forced_by.reason, turn.settled_at, label, outcome=turn.outcome)
+    return Message(MessageKind.FAILURE, turn.error or "", turn.settled_at, outcome=turn.outcome)
 
 
-def _from_ledger(turn: Turn) -> list[Message]:
-    label = "sending" if turn.phase is Phase.SENT else "" if turn.sent else "from the screen"
-    messages = [Message(MessageKind.PROMPT, turn.prompt, turn.started_at, label)] if turn.prompt else []
+def _messages_of(turn: Turn) -> list[Message]:
+    """For a turn that only the ledger has."""
+    messages = []
+    if turn.prompt:
+        messages.append(Message(MessageKind.PROMPT, turn.prompt, turn.started_at, _prompt_label(turn)))
     if turn.answer and turn.source is Witness.SCREEN:
         messages.append(Message(MessageKind.ANSWER, turn.answer, turn.settled_at, "from the screen"))
     elif not turn.is_open:
         messages.append(_ending(turn))
     return messages
+
+
+def _prompt_label(turn: Turn) -> str:
+    if turn.phase is Phase.SENT:
+        return "sending"
+    return "" if turn.sent else "from the screen"

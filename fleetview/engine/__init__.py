@@ -1,1 +1,1 @@
-"""The watch loop, the operator's actions, and the view of the fleet that they share."""
+"""The engine. Front ends use the protocol in `fleet`, get one from `connect`, and import nothing else here."""

@@ -1,78 +1,184 @@
-"""All that a front end may ask of the engine. What comes back is plain data, so it could come from another host."""
+"""All that the console, the commands and the Python interface may ask of the engine.
 
-from collections.abc import Mapping, Sequence
+Whatever goes in or comes back is plain data, and panes, turns and credentials are addressed by a `Ref`. So a fleet on
+another host, or several fleets as one, can implement the same protocol.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from fleetview.core.model.enums import Outcome
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.screen import StyledScreen
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import Alert, Conversation, Explanation, FleetView
+from fleetview.core.model.view import Alert, Conversation, Credential, Event, Explanation, FleetView, Pane
 
-FRAME = 0.2  # a spinner drawn faster than this would cost more over ssh than it tells
+FRAME = 0.2
+"""Seconds between two pictures of a pane. A spinner that is drawn faster costs more over ssh than it tells."""
+
+LONGEST_PROMPT = 2_000_000
+"""In characters."""
+
+
+@dataclass(frozen=True, slots=True)
+class SendRequest:
+    """A prompt, and where and how it is to be delivered."""
+
+    text: str
+    pane: Ref | None = None  # without one, any idle and healthy pane that `agent` and `filter` allow
+    agent: str | None = None
+    filter: str = ""  # words that must each be in the pane's name, folder, credential or model
+    key: str | None = None  # a repeat with this key sends nothing
+    max_steps: int | None = None
+    steer: bool = False
+    leave_copy_mode: bool = False
+    allow_command: bool = False
+    wait: bool = False  # until the turn has settled, rather than until the agent has taken the prompt
+    until_input: bool = False
+    timeout: float = 600.0
+
+
+@dataclass(frozen=True, slots=True)
+class WaitResult:
+    """Turns as they stand when a wait ends, be they settled or not."""
+
+    turns: tuple[Turn, ...]
+    asking: tuple[Pane, ...] = ()  # with `until_input`, the panes of open turns that need input
+
+
+class InterruptResult(NamedTuple):
+    """What came of an order to interrupt a pane."""
+
+    name: str
+    was_pressed: bool  # False if there was nothing to stop
 
 
 class CarryResult(NamedTuple):
+    """Where a conversation goes on."""
+
     credential: str
     is_prompted: bool  # it was told to go on, which it is only if it has all the options that it had
 
 
+@dataclass(frozen=True, slots=True)
+class LaunchPlan:
+    """How to start an agent under a credential. It names the variable that holds a key, and never the key."""
+
+    credential: str
+    argv: tuple[str, ...]
+    variables: Mapping[str, str | None]  # what to set, and with None what to unset
+    copied_variables: Mapping[str, str] = field(default_factory=dict)  # each gets the value of the one that it names
+    folder: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """What `doctor` needs to know of the engine."""
+
+    view: FleetView
+    socket: str
+    ledger_path: str
+    ledger_damage: str | None
+
+
 class Fleet(Protocol):
-    """One tmux server's agents.
+    """A set of agents.
 
-    Any call may block on tmux or the disk, and an instance belongs to the thread that opened it, except for `wake`.
-    Instances are cheap, and share everything through the ledger: open another for slow work. Panes are named by id.
-    `look` and `rest` never raise; the others raise a `FleetviewError` whose message is meant for the operator.
+    Any call may block on tmux or the disk. An instance belongs to the thread that opened it, except for `wake`.
+    Instances are cheap, and share everything through the ledger, so open another for slow work. A call that fails
+    raises a `FleetviewError` whose message is meant for the operator.
+
+    An instance on which `poll` or `events` is called goes on watching until it is closed. Any other watches only for
+    the length of each call, and answers from a pass that is at most 2 s old.
     """
-
-    def look(self) -> FleetView:
-        """Make one pass, or read the watcher's."""
-
-    def rest(self, at_most: float) -> None:
-        """Block until another `look` is due, `wake` is called, or `at_most` seconds have passed."""
-
-    def wake(self) -> None: ...
 
     def close(self) -> None: ...
 
-    def pictures(self, panes: Sequence[str], history: int = 0, frame: float = FRAME) -> Mapping[str, StyledScreen]:
+    # Following
+
+    def poll(self) -> FleetView:
+        """Make one pass, or read the watcher's. The view says so if it is stale."""
+
+    def wait_for_change(self, at_most: float) -> None:
+        """Block until another `poll` is due, `wake` is called, or `at_most` seconds have passed."""
+
+    def wake(self) -> None: ...
+
+    def alerts(self) -> Sequence[Alert]:
+        """The notifications that this caller must show. No other console gets them, and the user's command has run."""
+
+    def events(self, after: int | None = None) -> Iterator[Event]:
+        """Never ends. It begins after the event with that number or, without one, with the state of every pane."""
+
+    # Reading
+
+    def status(self) -> FleetView:
+        """Fails if tmux cannot be reached."""
+
+    def health(self) -> Health: ...
+
+    def credentials(self) -> Sequence[Credential]: ...
+
+    def resolve(self, pane: Ref) -> Pane:
+        """The pane that an id, a name or a tmux target stands for."""
+
+    def turns(self, pane: Ref | None = None) -> Sequence[Turn]:
+        """Oldest first. The pane may be gone."""
+
+    def pictures(self, panes: Sequence[Ref], history: int = 0, frame: float = FRAME) -> Mapping[Ref, StyledScreen]:
         """Mirror these panes, with up to `history` lines of scrollback on top. A pane that is gone is left out.
 
         A pane that has not changed gives the same object as before. One that has is captured again once its last
         picture is `frame` seconds old.
         """
 
-    def conversation(self, pane: str, earlier: bool = False) -> Conversation:
+    def conversation(self, pane: Ref, earlier: bool = False) -> Conversation:
         """The conversation up to now; with `earlier`, at least a page more of it. Cheap when nothing has changed."""
 
-    def turns(self, pane: str | None = None) -> Sequence[Turn]:
-        """Oldest first."""
+    def explain(self, pane: Ref) -> Explanation: ...
 
-    def explain(self, pane: str) -> Explanation: ...
+    def case_files(self, pane: Ref) -> Mapping[str, str]:
+        """The text of each file that `save-case` writes, by the file's name."""
 
-    def alerts(self) -> Sequence[Alert]:
-        """The notifications that this caller must show. No other console gets them, and the user's command has run."""
+    def wait(
+        self, turns: Sequence[Ref], timeout: float, for_any: bool = False, until_input: bool = False
+    ) -> WaitResult:
+        """A pane stands for its newest open turn, else its last."""
 
-    def quarantine(self, credential: str, seconds: float | None, reason: str) -> None: ...
+    def pick(self, agent: str | None = None, model: str | None = None, timeout: float | None = 0) -> Credential:
+        """The healthy credential with the least load. It waits `timeout` seconds for one, and with None for ever."""
 
-    def release(self, credential: str, reason: str) -> None: ...
+    # Changing the ledger
 
-    def settle(self, turn: str, outcome: Outcome, reason: str) -> Turn:
-        """Force-settle a turn, by its id, as `COMPLETED` or `FAILED`."""
+    def quarantine(self, credential: Ref, seconds: float | None, reason: str) -> Credential: ...
 
-    def acknowledge(self, pane: str) -> None: ...
+    def release(self, credential: Ref, reason: str) -> Credential: ...
 
-    def mark_read(self, pane: str) -> None: ...
+    def settle(self, turn: Ref, outcome: Outcome, reason: str) -> Turn:
+        """Force-settle a turn as `COMPLETED` or `FAILED`."""
 
-    def type(self, pane: str, keys: str) -> None:
+    def acknowledge(self, pane: Ref) -> None: ...
+
+    def mark_read(self, pane: Ref) -> None: ...
+
+    # Acting on panes
+
+    def type(self, pane: Ref, keys: str) -> None:
         """Write to that pane alone what a terminal would send for some keys, such as "y", "\\r" or "\\x1b[A"."""
 
-    def interrupt(self, pane: str) -> None: ...
+    def interrupt(self, pane: Ref) -> InterruptResult: ...
 
-    def send(self, pane: str, text: str) -> Turn:
-        """Deliver a prompt. It blocks until the agent has taken it, which for a busy pane may be minutes."""
+    def send(self, request: SendRequest) -> WaitResult:
+        """Deliver a prompt, which for a busy pane may take minutes. A command that starts no turn gives no turn."""
 
-    def carry_over(self, pane: str) -> CarryResult:
-        """Resume a stopped conversation under a healthy credential in a new window."""
+    def plan_launch(
+        self, agent: str, arguments: Sequence[str], continues: Ref | None = None, timeout: float | None = 0
+    ) -> LaunchPlan:
+        """For an agent that this process is about to become. With `continues`, that conversation is copied over."""
 
-    def go_to(self, pane: str) -> Sequence[str] | None:
+    def carry_over(self, pane: Ref) -> CarryResult:
+        """Resume a stopped conversation under a healthy credential, in a new window."""
+
+    def go_to(self, pane: Ref) -> Sequence[str] | None:
         """Show the pane to the operator. Where that takes over the terminal, return the command to run for it."""

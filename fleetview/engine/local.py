@@ -1,127 +1,250 @@
-"""The fleet of a tmux server on this machine."""
+"""The fleet of one tmux server on this machine."""
 
 import os
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 
+from fleetview.core.credentials.health import describe
 from fleetview.core.model.enums import Outcome
-from fleetview.core.model.errors import FleetviewError, TmuxError
+from fleetview.core.model.errors import FleetviewError, LedgerError, TmuxError, UsageError
+from fleetview.core.model.ids import LOCAL_HOST, Ref
 from fleetview.core.model.screen import StyledScreen
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import Alert, Conversation, Explanation, FleetView, Pane
-from fleetview.engine import actions, dispatch, launching
-from fleetview.engine.alerts import Alerts
-from fleetview.engine.conversations import Conversations
-from fleetview.engine.desk import Desk
-from fleetview.engine.explaining import explain_pane
-from fleetview.engine.fleet import FRAME, CarryResult
-from fleetview.engine.kit import Kit
-from fleetview.engine.mirrors import Mirrors
-from fleetview.engine.sending import Request, require_taken
-from fleetview.host.keyboard import Keyboard
-from fleetview.host.tmux import Server
-from fleetview.settings.schema import Settings
+from fleetview.core.model.view import Alert, Conversation, Credential, Event, Explanation, FleetView, Pane
+from fleetview.engine.context import Context
+from fleetview.engine.credentials import placement
+from fleetview.engine.fleet import FRAME, CarryResult, Health, InterruptResult, LaunchPlan, SendRequest, WaitResult
+from fleetview.engine.monitor import Monitor
+from fleetview.engine.orders import launch, operator
+from fleetview.engine.orders.input import PaneInput
+from fleetview.engine.orders.send import send
+from fleetview.engine.orders.wait import wait_for_turns
+from fleetview.engine.read.cases import case_files, explain_pane
+from fleetview.engine.read.conversations import Conversations
+from fleetview.engine.read.events import follow_events
+from fleetview.engine.read.mirrors import Mirrors
+from fleetview.engine.read.notify import Notifier
+from fleetview.engine.resolve import find_pane, find_turn, list_turns
 
 
 class LocalFleet:
     """Implements `Fleet`, which says what each method does."""
 
-    def __init__(self, server: Server, settings: Settings, read_only: bool = False) -> None:
-        self._desk = desk = Desk(Kit(server, settings), read_only, watches_on=True, is_console=True)
-        self._mirrors, self._conversations, self._alerts = Mirrors(desk), Conversations(desk), Alerts(desk)
-        self._is_looking = False
+    def __init__(self, context: Context, is_console: bool = False, warn: Callable[[str], object] | None = None) -> None:
+        self._context = context
+        self._monitor = Monitor(context, is_console)
+        self._conversations = Conversations(self._monitor)
+        self._notifier = Notifier(self._monitor)
+        self._warn = warn or _ignore
+        self._is_polled = False
 
-    def look(self) -> FleetView:
-        is_first, self._is_looking = not self._is_looking, True
-        return self._desk.fresh(needs_server=False) if is_first else self._desk.look()
+    @cached_property
+    def _mirrors(self) -> Mirrors:
+        """Made when it is first needed, because a user has only so many inotify instances."""
+        return Mirrors(self._monitor)
 
-    def rest(self, at_most: float) -> None:
-        desk, deadline = self._desk, time.monotonic() + at_most
+    def close(self) -> None:
+        if "_mirrors" in vars(self):
+            self._mirrors.close()
+        self._monitor.close()
+
+    @contextmanager
+    def _current(self, needs_server: bool = False, acts: bool = False) -> Iterator[FleetView]:
+        """The view that a call goes by. An instance that is polled has one already."""
+        if acts:
+            self._context.require_actions()
+        if self._is_polled:
+            yield self._monitor.view
+            return
+        with self._monitor.refreshed(needs_server) as view:
+            self._warn_of(view, acts)
+            yield view
+
+    def _warn_of(self, view: FleetView, acts: bool = False) -> None:
+        if view.stale:
+            self._warn(f"{view.stale}; this is what was last recorded")
+        # An action fails with the same cause.
+        if view.ledger_trouble and not acts:
+            self._warn(f"{view.ledger_trouble}; nothing is being recorded")
+
+    def _is_here(self, ref: Ref) -> bool:
+        return ref.host == LOCAL_HOST and ref.server in (None, self._context.socket)
+
+    def _name(self, ref: Ref) -> str:
+        if not self._is_here(ref):
+            raise UsageError(f"{ref.name} is not on the tmux server {self._context.socket} of this machine")
+        return ref.name
+
+    def _pane(self, ref: Ref) -> Pane:
+        return find_pane(self._monitor, self._name(ref))
+
+    def _turn(self, ref: Ref) -> Turn:
+        return find_turn(self._monitor, self._name(ref))
+
+    def _input(self, pane: Pane) -> PaneInput:
+        return PaneInput(self._context, self._monitor.checkpoint(pane).run, pane.name)
+
+    # Following
+
+    def poll(self) -> FleetView:
+        if self._is_polled:
+            return self._monitor.poll()
+        self._monitor.leadership.watches_on = True
+        view = self._monitor.refresh(needs_server=False)
+        self._is_polled = True
+        return view
+
+    def wait_for_change(self, at_most: float) -> None:
+        monitor = self._monitor
+        deadline = self._context.clock.deadline(at_most)
         while True:
-            due, descriptor = self._mirrors.due_in()
-            left = min(due, deadline - time.monotonic())
-            was_woken = desk.rest(left, descriptor)
-            if was_woken or left <= 0 or desk.shift.watcher or desk.has_news():
+            picture_due_in, output = self._mirrors.due_in()
+            seconds = min(picture_due_in, deadline.seconds_left)
+            was_woken = monitor.sleep(seconds, output)
+            if was_woken or seconds <= 0 or monitor.leadership.is_watching or monitor.has_news():
                 return
 
     def wake(self) -> None:
-        self._desk.doorbell.ring()
-
-    def close(self) -> None:
-        self._mirrors.close()
-        self._desk.close()
-
-    def _pane(self, pane_id: str) -> Pane:
-        self._catch_up()
-        return self._desk.pane(pane_id)
-
-    def _catch_up(self) -> None:
-        """An instance that only acts must not keep the lease, because nothing would renew it."""
-        if not self._is_looking:
-            with self._desk.on_duty(needs_server=False):
-                pass
-
-    def pictures(self, panes: Sequence[str], history: int = 0, frame: float = FRAME) -> Mapping[str, StyledScreen]:
-        self._catch_up()
-        return self._mirrors.pictures(panes, history, frame)
-
-    def conversation(self, pane: str, earlier: bool = False) -> Conversation:
-        return self._conversations.of(self._pane(pane), earlier)
-
-    def turns(self, pane: str | None = None) -> Sequence[Turn]:
-        self._catch_up()
-        return self._desk.turns(pane)
-
-    def explain(self, pane: str) -> Explanation:
-        return explain_pane(self._desk, self._pane(pane))
+        self._monitor.waker.ring()
 
     def alerts(self) -> Sequence[Alert]:
-        view = self._desk.viewer.view
-        self._alerts.run_command(view)
-        return self._alerts.for_terminal(view)
+        view = self._monitor.view
+        self._notifier.run_command(view)
+        return self._notifier.for_terminal(view)
 
-    def quarantine(self, credential: str, seconds: float | None, reason: str) -> None:
-        actions.quarantine(self._desk, credential, seconds, reason)
+    def events(self, after: int | None = None) -> Iterator[Event]:
+        view = self.poll()
+        self._warn_of(view)
+        if view.no_server:
+            self._warn(f"no tmux server is running on {self._context.socket} yet; waiting for one")
+        return follow_events(self._monitor, after, self._warn)
 
-    def release(self, credential: str, reason: str) -> None:
-        actions.release(self._desk, credential, reason)
+    # Reading
 
-    def settle(self, turn: str, outcome: Outcome, reason: str) -> Turn:
-        self._catch_up()
-        return actions.force_settle(self._desk, turn, outcome, reason)
+    def status(self) -> FleetView:
+        with self._current(needs_server=True) as view:
+            return view
 
-    def acknowledge(self, pane: str) -> None:
-        actions.acknowledge(self._desk, self._pane(pane))
+    def health(self) -> Health:
+        ledgers = self._monitor.ledgers
+        with self._monitor.refreshed(needs_server=False) as view:
+            damage = view.ledger_trouble
+            if damage is None and ledgers.stored:
+                try:
+                    damage = ledgers.stored.damage()
+                except LedgerError as error:
+                    damage = str(error)
+            return Health(view, self._context.socket, str(ledgers.path), damage)
 
-    def mark_read(self, pane: str) -> None:
-        actions.mark_read(self._desk, self._pane(pane))
+    def credentials(self) -> Sequence[Credential]:
+        with self._current() as view:
+            self._monitor.ledgers.require_history()
+            return view.credentials
 
-    def type(self, pane: str, keys: str) -> None:
+    def resolve(self, pane: Ref) -> Pane:
+        with self._current(needs_server=True):
+            return self._pane(pane)
+
+    def turns(self, pane: Ref | None = None) -> Sequence[Turn]:
+        with self._current():
+            return list_turns(self._monitor, self._name(pane) if pane else None)
+
+    def pictures(self, panes: Sequence[Ref], history: int = 0, frame: float = FRAME) -> Mapping[Ref, StyledScreen]:
+        with self._current():
+            here = [ref for ref in panes if self._is_here(ref)]
+            pictures = self._mirrors.pictures([ref.name for ref in here], history, frame)
+            return {ref: pictures[ref.name] for ref in here if ref.name in pictures}
+
+    def conversation(self, pane: Ref, earlier: bool = False) -> Conversation:
+        with self._current():
+            return self._conversations.of(self._pane(pane), earlier)
+
+    def explain(self, pane: Ref) -> Explanation:
+        with self._current(needs_server=True):
+            return explain_pane(self._monitor, self._pane(pane))
+
+    def case_files(self, pane: Ref) -> Mapping[str, str]:
+        with self._current(needs_server=True):
+            return case_files(self._monitor, self._pane(pane))
+
+    def wait(
+        self, turns: Sequence[Ref], timeout: float, for_any: bool = False, until_input: bool = False
+    ) -> WaitResult:
+        with self._current():
+            found = [self._turn(ref) for ref in turns]
+            return wait_for_turns(self._monitor, found, self._context.clock.deadline(timeout), for_any, until_input)
+
+    def pick(self, agent: str | None = None, model: str | None = None, timeout: float | None = 0) -> Credential:
+        monitor = self._monitor
+        with self._current():
+            chosen = placement.retry_until_healthy(monitor, lambda: placement.pick(monitor, agent, model), timeout)
+            return describe(chosen, monitor.view.panes, self._context.clock.now())
+
+    # Changing the ledger
+
+    def quarantine(self, credential: Ref, seconds: float | None, reason: str) -> Credential:
+        with self._current(acts=True):
+            return operator.quarantine(self._monitor, self._name(credential), seconds, reason)
+
+    def release(self, credential: Ref, reason: str) -> Credential:
+        with self._current(acts=True):
+            return operator.release(self._monitor, self._name(credential), reason)
+
+    def settle(self, turn: Ref, outcome: Outcome, reason: str) -> Turn:
+        with self._current(acts=True):
+            return operator.force_settle(self._monitor, self._turn(turn).id, outcome, reason)
+
+    def acknowledge(self, pane: Ref) -> None:
+        with self._current(acts=True):
+            operator.acknowledge(self._monitor, self._pane(pane))
+
+    def mark_read(self, pane: Ref) -> None:
+        with self._current():
+            operator.mark_read(self._monitor, self._pane(pane))
+
+    # Acting on panes
+
+    def type(self, pane: Ref, keys: str) -> None:
         """The operator sees where these go, so a suspended agent's shell may get them: that is how `fg` is typed."""
-        self._desk.require_actions()
-        Keyboard(self._desk.kit.server, self._desk.dossier(self._pane(pane)).server, pane).press(keys)
+        with self._current(acts=True):
+            self._input(self._pane(pane)).keyboard.press(keys)
 
-    def interrupt(self, pane: str) -> None:
-        if not dispatch.interrupt(self._desk, found := self._pane(pane)):
-            raise FleetviewError(f"{found.name} has nothing to interrupt")
+    def interrupt(self, pane: Ref) -> InterruptResult:
+        with self._current(needs_server=True, acts=True):
+            found = self._pane(pane)
+            was_pressed = self._input(found).interrupt(has_open_turn=found.open_turn is not None)
+            return InterruptResult(found.name, was_pressed)
 
-    def send(self, pane: str, text: str) -> Turn:
-        with self._desk.on_duty():
-            turn = dispatch.deliver(self._desk, Request(text), pane)
-        assert turn is not None, "only a command opens no turn, and none is allowed here"
-        return require_taken(turn)
+    def send(self, request: SendRequest) -> WaitResult:
+        if request.pane:
+            self._name(request.pane)
+        # A repeated key is answered from the ledger, even when its server has gone.
+        with self._current(needs_server=request.key is None, acts=True):
+            return send(self._monitor, request)
 
-    def carry_over(self, pane: str) -> CarryResult:
-        with self._desk.on_duty():
-            carried = launching.carry_over(self._desk, left := self._desk.pane(pane))
+    def plan_launch(
+        self, agent: str, arguments: Sequence[str], continues: Ref | None = None, timeout: float | None = 0
+    ) -> LaunchPlan:
+        monitor = self._monitor
+        with self._current(acts=True):
+            stopped = self._turn(continues) if continues else None
+            return placement.retry_until_healthy(
+                monitor, lambda: launch.plan_launch(monitor, agent, arguments, stopped), timeout
+            )
+
+    def carry_over(self, pane: Ref) -> CarryResult:
+        with self._current(needs_server=True, acts=True):
+            left = self._pane(pane)
+            result = launch.carry_to_new_window(self._monitor, left)
             with suppress(FleetviewError):  # the work goes on, whether or not the pane that it left can be noted
-                actions.acknowledge(self._desk, left)
-            return carried
+                operator.acknowledge(self._monitor, left)
+            return result
 
-    def go_to(self, pane: str) -> Sequence[str] | None:
-        self._desk.require_actions()
-        server, target = self._desk.kit.server, self._pane(pane).id
+    def go_to(self, pane: Ref) -> Sequence[str] | None:
+        server = self._context.server
+        with self._current(acts=True):
+            target = self._pane(pane).id
         if server.own_pane:
             with suppress(TmuxError):
                 server.run("switch-client", "-Z", "-t", target)
@@ -129,3 +252,7 @@ class LocalFleet:
         # tmux refuses to attach from inside another server unless TMUX is unset. Detaching is the way back.
         prefix = ["env", "-u", "TMUX"] if os.environ.get("TMUX") else []
         return [*prefix, *server.command("attach-session", "-t", target)]
+
+
+def _ignore(_warning: str) -> None:
+    """For a caller that reads the view's own `stale` and `ledger_trouble`."""

@@ -1,149 +1,154 @@
-"""The SQLite file: opening it, migrating it, and transactions. A file that cannot be used is left exactly as it is."""
+"""One connection to the SQLite file: statements and transactions, with every failure as a `LedgerError`."""
 
-import json
-import logging
 import sqlite3
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
-
-from fleetview.core.model.errors import LedgerError
-from fleetview.ledger.migrations import APPLICATION_ID, MIGRATIONS
-
-T = TypeVar("T")
+from fleetview.core.model.errors import FleetviewError, LedgerError
 
 BUSY_TIMEOUT = 2.0
 
 
-def encode(value: object) -> str:
-    try:
-        return msgspec.json.encode(value).decode()
-    except UnicodeEncodeError:
-        # A file's name may hold a lone surrogate. `json` escapes one, at ten times the cost.
-        return json.dumps(msgspec.to_builtins(value))
-
-
-def decode(body: str, kind: type[T]) -> T | None:
-    """None for a damaged row, which must not stop the others."""
-    try:
-        return msgspec.convert(json.loads(body), kind)
-    except (ValueError, TypeError, msgspec.ValidationError) as error:
-        logging.getLogger(__name__).warning("skipped a damaged %s in the ledger: %s", kind.__name__, error)
-        return None
-
-
-def decode_all(rows: Iterable[tuple[str]], kind: type[T]) -> list[T]:
-    return [value for (body,) in rows if (value := decode(body, kind)) is not None]
+class RefusedWriteError(FleetviewError):
+    """One write would have broken a rule of the ledger. The ledger itself is sound."""
 
 
 class Database:
-    def __init__(self, path: Path | None, read_only: bool = False) -> None:
-        """With no path, the database is in memory."""
+    """It belongs to one thread at a time."""
+
+    def __init__(self, address: str, path: Path | None) -> None:
+        """`address` is what SQLite opens. `path` is the file that messages name, or None for a database in memory."""
         self.path = path
-        try:
+        self.format: int | None = None  # once this is set, a transaction on a file of another format fails
+        self.original: Database | None = None  # where this is a temporary copy
+        with self._explained():
             self._connection = sqlite3.connect(
-                self._address(read_only), timeout=BUSY_TIMEOUT, isolation_level=None, uri=True, check_same_thread=False
+                address, timeout=BUSY_TIMEOUT, isolation_level=None, uri=True, check_same_thread=False
             )
-        except (OSError, sqlite3.Error) as error:
-            raise self._failure(error) from error
-        try:
-            self._prepare(read_only)
-        except LedgerError:
-            self.close()
-            raise
 
-    def _address(self, read_only: bool) -> str:
-        if self.path is None:
-            return ":memory:"
-        if not read_only and not self.path.exists():
-            # SQLite gives its -wal and -shm files the mode of this one.
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError):
-                self.path.touch(mode=0o600, exist_ok=False)
-        return f"{self.path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+    def close(self) -> None:
+        self._connection.close()
+        if self.original:
+            self.original.close()
 
-    def _prepare(self, read_only: bool) -> None:
-        version = self._version()
-        if read_only:
-            if version < len(MIGRATIONS):
-                raise LedgerError(f"the ledger {self.path} needs an upgrade, which --read-only forbids")
-            return
-        self._use_write_ahead_log()
-        self.run("PRAGMA synchronous = NORMAL")
-        self.run("PRAGMA foreign_keys = ON")
-        self.run("PRAGMA cache_size = -512")  # KiB; old turns are written once and seldom read
-        if version < len(MIGRATIONS):
-            with self.transaction():
-                for statement in ";".join(MIGRATIONS[self._version() :]).split(";"):
-                    self.run(statement)
-                self.run(f"PRAGMA application_id = {APPLICATION_ID}")
-                self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
-
-    def _version(self) -> int:
-        query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
-        version, application, tables = self.rows(f"{query} FROM pragma_user_version, pragma_application_id")[0]
-        if tables and application != APPLICATION_ID:
-            raise LedgerError(f"{self.path} is a database, but not a fleetview ledger")
-        if version > len(MIGRATIONS):
-            raise LedgerError(f"the ledger {self.path} is from a newer release of fleetview (format {version})")
-        return int(version)
-
-    def _use_write_ahead_log(self) -> None:
-        """SQLite does not wait for this lock, and several processes may be creating the file at once."""
-        deadline = time.monotonic() + BUSY_TIMEOUT
-        while time.monotonic() < deadline:
-            with suppress(sqlite3.OperationalError):
-                self._connection.execute("PRAGMA journal_mode = WAL")
-                return
-            time.sleep(0.02)
-        self.run("PRAGMA journal_mode = WAL")
-
-    def _failure(self, error: Exception) -> LedgerError:
-        cause = error.strerror if isinstance(error, OSError) else str(error)
+    def _failure(self, cause: sqlite3.Error) -> FleetviewError:
+        if isinstance(cause, sqlite3.IntegrityError):
+            return RefusedWriteError(f"the ledger refused a write: {cause}")
         return LedgerError(f"the ledger {self.path or 'in memory'} cannot be used: {cause}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
+
+    def _execute(self, statement: str, values: tuple[object, ...]) -> sqlite3.Cursor:
+        try:
+            return self._connection.execute(statement, values)
+        except UnicodeEncodeError:
+            return self._connection.execute(statement, [_storable(value) for value in values])
 
     def rows(self, query: str, *values: object) -> list[Any]:
         try:
-            return self._connection.execute(query, values).fetchall()
+            rows = self._execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
+        return [_readable(row) for row in rows]
+
+    def each_row(self, query: str, *values: object) -> Iterator[Any]:
+        """For more rows than should be in memory at once."""
+        with self._explained():
+            for row in self._execute(query, values):
+                yield _readable(row)
+
+    def value(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(query, *values)
+        return rows[0][0] if rows else None
+
+    def _write(self, statement: str, values: tuple[object, ...]) -> sqlite3.Cursor:
+        try:
+            if self._connection.in_transaction:
+                return self._execute(statement, values)
+            with self.transaction():
+                return self._execute(statement, values)
         except sqlite3.Error as error:
             raise self._failure(error) from error
 
     def run(self, statement: str, *values: object) -> int:
-        """Returns the id of the row that was inserted."""
-        try:
-            return self._connection.execute(statement, values).lastrowid or 0
-        except sqlite3.Error as error:
-            raise self._failure(error) from error
+        """Write, in a transaction of its own if none is open. Returns the number of rows that were changed."""
+        return self._write(statement, values).rowcount
 
-    def value(self, query: str, *values: object) -> Any:
-        rows = self.rows(query, *values)
-        return rows[0][0] if rows else None
+    def insert(self, table: str, **columns: object) -> int:
+        """Returns the id of the new row."""
+        placeholders = ", ".join("?" * len(columns))
+        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({placeholders})"
+        return self._write(statement, tuple(columns.values())).lastrowid or 0
+
+    def run_script(self, script: str) -> None:
+        """Unlike SQLite's `executescript`, this stays inside the open transaction."""
+        statement = ""
+        for line in script.splitlines(keepends=True):
+            statement += line
+            if sqlite3.complete_statement(statement):
+                self.run(statement)
+                statement = ""
 
     @contextmanager
     def transaction(self, writes: bool = True) -> Iterator[None]:
         """The write lock is taken at once, so what is read inside cannot change before the commit."""
-        self.run("BEGIN IMMEDIATE" if writes else "BEGIN")
+        self.rows("BEGIN IMMEDIATE" if writes else "BEGIN")
         try:
+            self._require_known_format()
             yield
-            self.run("COMMIT")
+            self.rows("COMMIT")
         finally:
             with suppress(sqlite3.Error):
                 self._connection.rollback()
 
+    def _require_known_format(self) -> None:
+        """Another release may upgrade the file while this process has it open."""
+        if self.format is None:
+            return
+        found = self.value("PRAGMA user_version")
+        if found != self.format:
+            raise newer_format(self.path, found)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A part of a transaction that is undone by itself if it fails."""
+        self.rows("SAVEPOINT part")
+        try:
+            yield
+        except Exception:
+            # After some failures, such as a full disk, SQLite has already rolled the whole transaction back.
+            if self._connection.in_transaction:
+                self.rows("ROLLBACK TO part")
+                self.rows("RELEASE part")
+            raise
+        self.rows("RELEASE part")
+
     def is_locked(self) -> bool:
         """Asked without waiting."""
-        self.run("PRAGMA busy_timeout = 0")
+        self.rows("PRAGMA busy_timeout = 0")
         try:
-            with self.transaction():
-                return False
-        except LedgerError:
-            return True
+            self._connection.execute("BEGIN IMMEDIATE")
+            self._connection.rollback()
+        except sqlite3.Error as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
         finally:
-            self.run(f"PRAGMA busy_timeout = {BUSY_TIMEOUT * 1000:.0f}")
+            self.rows(f"PRAGMA busy_timeout = {BUSY_TIMEOUT * 1000:.0f}")
+        return False
+
+    def copy_to(self, other: "Database") -> None:
+        with self._explained():
+            self._connection.backup(other._connection)
+
+    def add_function(self, name: str, arguments: int, function: Callable[..., bool]) -> None:
+        self._connection.create_function(name, arguments, function, deterministic=True)
 
     @property
     def foreign_writes(self) -> int:
@@ -151,8 +156,29 @@ class Database:
         return int(self.value("PRAGMA data_version"))
 
     @property
-    def own_writes(self) -> int:
-        return self._connection.total_changes
+    def write_count(self) -> tuple[int, int]:
+        """Differs whenever any connection has written, this one included."""
+        return self.foreign_writes, self._connection.total_changes
 
-    def close(self) -> None:
-        self._connection.close()
+
+def newer_format(path: Path | None, found: int) -> LedgerError:
+    return LedgerError(f"the ledger {path} is from a newer release of fleetview (format {found})")
+
+
+# A file's name, or a transcript, can hold a lone surrogate, which SQLite's text cannot. Such a text is kept as a blob.
+
+
+def _storable(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        return value.encode(errors="surrogatepass")
+    return value
+
+
+def _readable(row: tuple[object, ...]) -> tuple[object, ...]:
+    if bytes not in map(type, row):
+        return row
+    return tuple(value.decode(errors="surrogatepass") if isinstance(value, bytes) else value for value in row)

@@ -1,38 +1,116 @@
 """Numbered events. Those about a credential belong to no one server, and every server's readers get them."""
 
+import json
 from dataclasses import dataclass, replace
 
-from fleetview.core.model.view import Event
-from fleetview.ledger.database import Database, decode, encode
+from fleetview.core.model.ids import turn_number
+from fleetview.core.model.view import Credential, Event, EventType, Pane
+from fleetview.ledger.codec import from_fields, skipping_damage, to_fields, to_json
+from fleetview.ledger.database import Database
+from fleetview.ledger.machines import JUDGED_HERE, MachineTable
+from fleetview.ledger.schema import StoredEvent
+from fleetview.ledger.texts import Texts, TextWriter, read_texts, turn_from_fields
 
 EVERY_SERVER = ""
+
+_AFTER = """SELECT seq, at, type, events.turn, turn_versions.details, events.details
+    FROM events LEFT JOIN turn_versions ON turn_versions.id = turn_version
+    WHERE seq IN (
+        SELECT seq FROM (SELECT seq FROM events WHERE socket = ?1 AND seq > ?2 AND {ours} ORDER BY seq {order} LIMIT ?3)
+        UNION ALL
+        SELECT seq FROM (SELECT seq FROM events WHERE socket = '' AND seq > ?2 ORDER BY seq {order} LIMIT ?3)
+    )
+    ORDER BY seq {order} LIMIT ?3"""
+_OURS = f"(machine IS NULL OR {JUDGED_HERE})"
+_FIRST_AFTER = _AFTER.format(ours=_OURS, order="ASC")
+_NEWEST_AFTER = _AFTER.format(ours=_OURS, order="DESC")
 
 
 @dataclass(frozen=True, slots=True)
 class EventTable:
+    """An event keeps its pane or turn as that was at the time, and shares the turn's texts."""
+
     database: Database
+    machines: MachineTable
 
     def add(self, socket: str, event: Event) -> None:
-        self.database.run("INSERT INTO events (socket, at, body) VALUES (?, ?, ?)", socket, event.at, encode(event))
+        """The event's own `seq` is ignored."""
+        fields = to_fields(event, StoredEvent)
+        turn = event.pane.turn if event.pane else event.turn
+        number = None
+        version = None
+        if event.pane:
+            fields["pane"].pop("evidence", None)
+            fields["pane"].pop("recent", None)
+        if turn:
+            number = turn_number(turn.id) or 0
+            texts = TextWriter(self.database, number)
+            version = self._version(number, to_json(texts.turn_fields(turn.without_progress())))
+            if event.pane and event.pane.reason:
+                fields["pane"]["reason"] = texts.number_of(event.pane.reason)
+        self.database.insert(
+            "events",
+            machine=self.machines.own_id(),
+            socket=socket,
+            at=event.at,
+            type=event.type,
+            turn=number,
+            turn_version=version,
+            details=to_json(fields),
+        )
+
+    def _version(self, turn: int, details: str) -> int:
+        known = self.database.value("SELECT id FROM turn_versions WHERE turn = ? AND details = ?", turn, details)
+        return int(known or self.database.insert("turn_versions", turn=turn, details=details))
 
     @property
     def last_seq(self) -> int:
         return int(self.database.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
 
-    def skip_to(self, seq: int) -> None:
-        """Let numbers go on rising after a spell in which another ledger gave them out."""
-        if seq > self.last_seq:
-            self.database.run("INSERT INTO events VALUES (?, '', 0, '')", seq)
-            self.database.run("DELETE FROM events WHERE seq = ?", seq)
+    def last_seq_before(self, at: float) -> int:
+        return int(self.database.value("SELECT seq FROM events WHERE at < ? ORDER BY seq DESC LIMIT 1", at) or 0)
 
-    def after(self, socket: str, seq: int, limit: int = 1000, newest: bool = False) -> list[Event]:
-        """The first events after `seq`, or the newest ones; oldest first either way."""
-        order = f"ORDER BY seq {'DESC' if newest else 'ASC'} LIMIT ?3"
-        part = "SELECT * FROM (SELECT seq, body FROM events WHERE socket = {} AND seq > ?2 {})"
-        query = f"{part.format('?1', order)} UNION ALL {part.format('?4', order)} {order}"
-        rows = sorted(self.database.rows(query, socket, seq, limit, EVERY_SERVER))
-        return [replace(event, seq=number) for number, body in rows if (event := decode(body, Event))]
+    def last_pruned(self, socket: str) -> int:
+        """The newest event that this server's readers can no longer get, or 0."""
+        query = "SELECT max(value) FROM properties WHERE key IN (?, ?)"
+        return int(self.database.value(query, pruned_key(socket), pruned_key(EVERY_SERVER)) or 0)
 
-    def prune(self, before: float) -> None:
-        oldest = "SELECT seq FROM (SELECT seq, at FROM events ORDER BY seq LIMIT 20000) WHERE at < ?"
-        self.database.run(f"DELETE FROM events WHERE seq IN ({oldest})", before)
+    def after(self, socket: str, seq: int, limit: int = 1000, newest: bool = False) -> tuple[list[Event], int]:
+        """The first events after `seq`, or the newest ones, oldest first. Also gives the number to go on after."""
+        rows = sorted(self.database.rows(_NEWEST_AFTER if newest else _FIRST_AFTER, socket, seq, limit))
+        if not rows:
+            return [], seq
+        texts = read_texts(self.database, {row[3] for row in rows})
+        events = []
+        for number, at, kind, turn, turn_details, details in rows:
+            with skipping_damage("event"):
+                events.append(_event(Event(number, at, EventType(kind)), details, turn_details, texts[turn]))
+        return events, rows[-1][0]
+
+
+def pruned_key(socket: str) -> str:
+    return f"pruned:{socket}"
+
+
+@dataclass(frozen=True, slots=True)
+class _Details:
+    """The fields of an event that have no column."""
+
+    pane: Pane | None = None
+    credential: Credential | None = None
+    by: str | None = None
+    reason: str | None = None
+    historic: bool = False
+
+
+def _event(bare: Event, details: str, turn_details: str | None, texts: Texts) -> Event:
+    fields = json.loads(details)
+    turn = turn_from_fields(json.loads(turn_details), texts) if turn_details else None
+    if turn and fields.get("pane", {}).get("reason"):
+        fields["pane"]["reason"] = texts[fields["pane"]["reason"]]
+
+    stored = from_fields(fields, StoredEvent, _Details)
+    event = replace(bare, credential=stored.credential, by=stored.by, reason=stored.reason, historic=stored.historic)
+    if stored.pane:
+        return replace(event, pane=replace(stored.pane, turn=turn))
+    return replace(event, turn=turn)

@@ -1,17 +1,28 @@
 """Who watches each tmux server. A lease is timed by the monotonic clock, which no one can set."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fleetview.core.model.ids import ProcessId
 from fleetview.host.processes import Process
-from fleetview.ledger.database import Database, decode, encode
+from fleetview.ledger.codec import decode, encode
+from fleetview.ledger.database import Database
+from fleetview.ledger.machines import JUDGED_HERE, MachineTable
+from fleetview.ledger.schema import StoredLease
+
+FRESH = 2.0
+"""A command never answers from a pass that is older than this."""
 
 LATE = 5.0
+"""A lease that has not been renewed for this long is free."""
+
+_OURS = f"socket = ? AND (machine IS NULL OR {JUDGED_HERE})"
 
 
 @dataclass(frozen=True, slots=True)
 class Lease:
+    """The right to watch one server, with what its holder last reported."""
+
     holder: str | None = None  # one process may run several engines, so a pid is not enough
     last_holder: str | None = None  # who has left it free; nobody else has watched since
     process: ProcessId | None = None
@@ -19,24 +30,14 @@ class Lease:
     passed: float | None = None  # when its holder last finished a pass
     passed_at: float = 0.0  # the same by the wall clock; the gap between the two shows a jump or a sleep
     no_server: bool = False
-    trouble: str | None = None  # why the last pass got no news from tmux
+    trouble: str | None = None  # why the last pass got no news
     watches_on: bool = False  # its holder is a console or a `watch`, rather than a command that will soon end
-
-    def taken_by(self, holder: str, process: ProcessId | None, watches_on: bool) -> "Lease":
-        return replace(
-            self,
-            holder=holder,
-            last_holder=None,
-            process=process,
-            renewed=time.monotonic(),
-            watches_on=watches_on,
-            trouble=None,
-        )
 
     def is_free(self) -> bool:
         if self.holder is None or self.process is None:
             return True
         age = time.monotonic() - self.renewed
+        # A renewal in the future is from before a reboot.
         if not -1 < age < LATE:
             return True
         process = Process.find(self.process.pid)
@@ -45,11 +46,19 @@ class Lease:
 
 @dataclass(frozen=True, slots=True)
 class LeaseTable:
+    """One lease for each socket on each machine, since a container may have a server of its own at the same path."""
+
     database: Database
+    machines: MachineTable
 
     def get(self, socket: str) -> Lease:
-        body = self.database.value("SELECT body FROM leases WHERE socket = ?", socket)
-        return (body and decode(body, Lease)) or Lease()
+        details = self.database.value(f"SELECT details FROM leases WHERE {_OURS}", socket)
+        if details is None:
+            return Lease()
+        return decode(details, StoredLease, Lease) or Lease()
 
     def put(self, socket: str, lease: Lease) -> None:
-        self.database.run("INSERT OR REPLACE INTO leases VALUES (?, ?)", socket, encode(lease))
+        machine = self.machines.own_id()
+        details = encode(lease, StoredLease)
+        if not self.database.run(f"UPDATE leases SET machine = ?, details = ? WHERE {_OURS}", machine, details, socket):
+            self.database.insert("leases", socket=socket, machine=machine, details=details)

@@ -2,67 +2,107 @@
 
 import hashlib
 import hmac
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from fleetview.core.credentials.health import Standing
-from fleetview.ledger.database import Database, decode_all, encode
+from fleetview.core.model.errors import LedgerError
+from fleetview.core.model.turn import Turn
+from fleetview.host.machine import this_machine
+from fleetview.ledger.credentials import CredentialTable
+from fleetview.ledger.database import Database
 from fleetview.ledger.events import EventTable
 from fleetview.ledger.leases import LeaseTable
-from fleetview.ledger.seats import SeatTable
+from fleetview.ledger.machines import MachineTable
+from fleetview.ledger.opening import open_for_reading, open_for_writing
+from fleetview.ledger.runs import RunTable
+from fleetview.ledger.secrets import SecretTable
+from fleetview.ledger.send_keys import SendKeyTable
 from fleetview.ledger.turns import TurnTable
+from fleetview.ledger.workers import WorkerTable
 
 
 class Ledger:
-    def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
-        self.database = database = Database(path, read_only)
+    """One connection to the ledger. Any call may raise a `LedgerError`."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
         self.transaction = database.transaction
-        self.turns, self.seats = TurnTable(database), SeatTable(database)
-        self.events, self.leases = EventTable(database), LeaseTable(database)
+        self.machines = MachineTable(database, this_machine())
+        self.leases = LeaseTable(database, self.machines)
+        self.credentials = CredentialTable(database, self.machines)
+        self.workers = WorkerTable(database, self.machines)
+        self.turns = TurnTable(database, self.machines)
+        self.runs = RunTable(database, self.machines, self.turns)
+        self.events = EventTable(database, self.machines)
+        self.send_keys = SendKeyTable(database)
+        self.secrets = SecretTable(database)
+        self._file = _file_id(database.path)
+
+    @classmethod
+    def open(cls, path: Path, seed: Path | None = None) -> Self:
+        """It is created, or upgraded, if need be. A new one starts as a copy of `seed`, if there is such a file."""
+        return cls(open_for_writing(path, seed))
+
+    @classmethod
+    def open_read_only(cls, path: Path) -> Self:
+        return cls(open_for_reading(path))
 
     def close(self) -> None:
+        with suppress(LedgerError):
+            if self.is_replaced():
+                # SQLite leaves a moved file without the commits that are still in its log.
+                self.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
         self.database.close()
 
-    def recall(self, key: str) -> Any:
-        return self.database.value("SELECT value FROM meta WHERE key = ?", key)
-
-    def note(self, key: str, value: float | str) -> None:
-        self.database.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+    def is_replaced(self) -> bool:
+        """Whether the file that is open here has been moved or removed, so that no new process will see it."""
+        original = self.database.original
+        if original and original.value("PRAGMA user_version") == self.database.format:
+            return True  # this is an upgraded copy, and the file itself has been upgraded since
+        return _file_id(self.database.path) != self._file
 
     @cached_property
-    def _salt(self) -> bytes:
-        return str(self.recall("salt")).encode()
+    def generation(self) -> object:
+        """Equal for two connections to one file. Event numbers and turn ids mean nothing in another generation."""
+        return self._file, self.salt
+
+    @cached_property
+    def salt(self) -> bytes:
+        return str(self.get_property("salt")).encode()
 
     def fingerprint(self, secret: str) -> str:
         """Tells keys apart within this ledger, and matches nothing outside it."""
-        return hmac.new(self._salt, secret.encode(errors="replace"), hashlib.sha256).hexdigest()[:12]
+        return hmac.new(self.salt, secret.encode(errors="replace"), hashlib.sha256).hexdigest()[:12]
 
-    def standings(self) -> dict[str, Standing]:
-        rows = self.database.rows("SELECT body FROM credentials ORDER BY name")
-        return {standing.name: standing for standing in decode_all(rows, Standing)}
+    def damage(self) -> str | None:
+        """The first fault that SQLite's own check finds. It reads the whole file."""
+        finding = str(self.database.value("PRAGMA quick_check(1)"))
+        return None if finding == "ok" else finding
 
-    def save_standing(self, standing: Standing) -> None:
-        self.database.run("INSERT OR REPLACE INTO credentials VALUES (?, ?)", standing.name, encode(standing))
+    def get_property(self, key: str) -> Any:
+        return self.database.value("SELECT value FROM properties WHERE key = ?", key)
 
-    def remove_standing(self, name: str) -> None:
-        self.database.run("DELETE FROM credentials WHERE name = ?", name)
+    def set_property(self, key: str, value: float | str) -> None:
+        self.database.run("INSERT OR REPLACE INTO properties VALUES (?, ?)", key, value)
 
-    def copy_present(self, stored: "Ledger", socket: str) -> None:
-        """Take over what a watcher needs from a ledger that cannot be written, and leave its history there."""
-        seats = "SELECT id FROM seats WHERE socket = ?1"
-        named = """SELECT substr(json_extract(body, '$.place.' || which), 2) FROM dossiers,
-            (SELECT 'current' AS which UNION SELECT 'latest') WHERE json_valid(body)"""
-        wanted = {
-            "meta": "?1 NOT NULL",
-            "credentials": "?1 NOT NULL",
-            "seats": "socket = ?1",
-            "dossiers": f"seat IN ({seats})",
-            "turns": f"id IN (SELECT id FROM turns WHERE live AND seat IN ({seats}) UNION {named} "
-            "UNION SELECT max(id) FROM turns)",
-        }
-        with stored.transaction(writes=False), self.transaction():
-            for table, condition in wanted.items():
-                for row in stored.database.rows(f"SELECT * FROM {table} WHERE {condition}", socket):
-                    self.database.run(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
-            self.events.skip_to(stored.events.last_seq)
+    def known_turns(self, keys: Collection[str]) -> dict[str, Turn]:
+        """The turns that have any of these keys."""
+        return self.turns.with_keys(keys)
+
+    def number_from(self, table: str, last_given: int) -> None:
+        """Let the ids of `turns` or `events` go on after a number that was given out elsewhere."""
+        if not self.database.run("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", last_given, table):
+            self.database.insert("sqlite_sequence", name=table, seq=last_given)
+
+
+def _file_id(path: Path | None) -> tuple[int, int] | None:
+    if path is None:
+        return None
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

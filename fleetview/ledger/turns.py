@@ -1,96 +1,148 @@
-"""Turns. Their ids are given here, and a key belongs to one turn for ever."""
+"""Turns. `TurnTable.write` is the only statement that stores one, and a key belongs to one turn for ever."""
 
 import json
-import re
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
+from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.core.model.turn import Turn
-from fleetview.ledger.database import Database, decode_all, encode
+from fleetview.ledger.codec import skipping_damage, to_json
+from fleetview.ledger.database import Database, RefusedWriteError
+from fleetview.ledger.machines import MachineTable
+from fleetview.ledger.schema import TURN_COLUMNS, TURN_TEXTS
+from fleetview.ledger.texts import TextWriter, read_texts, turn_from_fields
 
-_ID = re.compile(r"t(\d{1,18})")
+_SELECT = f"SELECT id, revision, details, {', '.join(TURN_COLUMNS)} FROM turns"
+_ASSIGNMENTS = ", ".join(f"{column} = ?" for column in (*TURN_COLUMNS, "live", "details"))
+_UPDATE = f"UPDATE turns SET {_ASSIGNMENTS}, revision = revision + 1 WHERE id = ? AND revision = ?"
+_KEYLESS_KEPT = 20
 
 
-def is_turn_id(text: str) -> bool:
-    return _ID.fullmatch(text) is not None
+class StaleTurnError(RefusedWriteError):
+    """Someone else has written the turn since it was read."""
 
 
-def _number(turn_id: str | None) -> int:
-    found = _ID.fullmatch(turn_id or "")
-    return int(found[1]) if found else 0
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a turn ran."""
+
+    socket: str
+    server: str
+    run: int
 
 
 @dataclass(frozen=True, slots=True)
 class TurnTable:
+    """The turns of all servers. Their ids rise, and are never given out twice."""
+
     database: Database
+    machines: MachineTable
 
-    def reserve(self, socket: str, server: str, seat: int, pane: str) -> str:
-        """An id for a turn that will be saved in the same transaction."""
-        insert = "INSERT INTO turns (socket, server, seat, pane) VALUES (?, ?, ?, ?)"
-        return f"t{self.database.run(insert, socket, server, seat, pane)}"
+    def next_number(self) -> int:
+        """It stays free until the transaction ends."""
+        return int(self.database.value("SELECT seq FROM sqlite_sequence WHERE name = 'turns'") or 0) + 1
 
-    def save(self, turn: Turn) -> None:
-        is_live = turn.is_open or bool(turn.running_subagents)
-        update = "UPDATE turns SET name = ?, key = ?, live = ?, started_at = ?, body = ? WHERE id = ?"
-        self.database.run(update, turn.name, turn.key, is_live, turn.started_at, encode(turn), _number(turn.id))
+    def write(self, turn: Turn, origin: Origin) -> Turn:
+        """Store a new turn, or a change to the revision that was read. Returns it with its new revision."""
+        number = _number(turn.id)
+        fields = TextWriter(self.database, number).turn_fields(turn)
+        del fields["id"]
+        columns = {}
+        for name in TURN_COLUMNS:
+            stored = fields.pop(name, None)
+            columns[name] = stored if name in TURN_TEXTS else getattr(turn, name)
+        columns["live"] = turn.is_live
+        columns["details"] = to_json(fields)
+
+        if turn.revision == 0:
+            self._insert(number, origin, columns)
+        elif not self.database.run(_UPDATE, *columns.values(), number, turn.revision):
+            raise StaleTurnError(f"turn {turn.id} was changed by another process")
+        return replace(turn, revision=turn.revision + 1)
+
+    def _insert(self, number: int, origin: Origin, columns: dict[str, object]) -> None:
+        self.database.insert(
+            "turns",
+            id=number,
+            revision=1,
+            machine=self.machines.own_id(),
+            worker=self.database.value("SELECT worker FROM runs WHERE id = ?", origin.run),
+            run=origin.run,
+            socket=origin.socket,
+            server=origin.server,
+            **columns,
+        )
 
     def _select(self, condition: str, *values: object) -> list[Turn]:
-        query = f"SELECT body FROM turns WHERE body != '' AND {condition}"
-        return decode_all(self.database.rows(query, *values), Turn)
+        rows = self.database.rows(f"{_SELECT} WHERE {condition}", *values)
+        if not rows:
+            return []
+        texts = read_texts(self.database, (row[0] for row in rows))
+        turns = []
+        for number, revision, details, *columns in rows:
+            with skipping_damage("turn"):
+                fields = json.loads(details)
+                fields["id"] = turn_id(number)
+                for name, value in zip(TURN_COLUMNS, columns, strict=True):
+                    if value is not None:
+                        fields[name] = value
+                turns.append(replace(turn_from_fields(fields, texts[number]), revision=revision))
+        return turns
 
-    def get(self, turn_id: str | None) -> Turn | None:
-        return next(iter(self._select("id = ?", _number(turn_id))), None)
+    def get(self, turn: str | None) -> Turn | None:
+        found = self._select("id = ?", _number(turn))
+        return found[0] if found else None
 
-    def with_key(self, key: str) -> Turn | None:
-        return next(iter(self._select("key = ?", key)), None)
+    def with_numbers(self, numbers: Iterable[int]) -> list[Turn]:
+        return self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(numbers)))
 
-    def free_key(self, key: str) -> None:
-        """From a row that is too damaged to read, so that its turn can be recorded anew. The row itself stays."""
-        self.database.run("UPDATE turns SET key = NULL, live = 0 WHERE key = ?", key)
+    def with_keys(self, keys: Collection[str]) -> dict[str, Turn]:
+        found = {}
+        for key in keys:
+            for turn in self._select("key = ?", key):
+                found[key] = turn
+        return found
 
-    def socket_of(self, turn_id: str) -> str | None:
-        socket: str | None = self.database.value("SELECT socket FROM turns WHERE id = ?", _number(turn_id))
-        return socket
+    def free_damaged_key(self, key: str, for_turn: str) -> None:
+        """Take a key from a row that cannot be read, so that its turn can be recorded anew. The row itself stays."""
+        holder = self.database.value("SELECT id FROM turns WHERE key = ? AND id != ?", key, _number(for_turn))
+        if holder and not self.with_numbers([holder]):
+            self.database.run("UPDATE turns SET key = NULL, live = 0 WHERE id = ?", holder)
 
-    def seat_of(self, turn_id: str) -> int:
-        return int(self.database.value("SELECT seat FROM turns WHERE id = ?", _number(turn_id)) or 0)
+    def origin_of(self, turn: str) -> Origin | None:
+        rows = self.database.rows("SELECT socket, server, run FROM turns WHERE id = ?", _number(turn))
+        return Origin(*rows[0]) if rows else None
 
-    def on_docket(self, seat: int, current: str | None = None, latest: str | None = None) -> list[Turn]:
-        """Those that can still change, and those that a transcript may yet adopt."""
-        ids = """SELECT id FROM turns WHERE seat = ?1 AND live
-            UNION SELECT id FROM (SELECT id FROM turns WHERE seat = ?1 AND key IS NULL ORDER BY id DESC LIMIT 20)
-            UNION SELECT id FROM turns WHERE id IN (?2, ?3) AND seat = ?1"""
-        return self._select(f"id IN ({ids}) ORDER BY id", seat, _number(current), _number(latest))
+    def changeable(self, run: int, current: str | None = None, latest: str | None = None) -> list[Turn]:
+        """A run's turns that can still change, and those that a transcript may yet adopt. Oldest first."""
+        ids = """SELECT id FROM turns WHERE run = ?1 AND live
+            UNION SELECT id FROM (SELECT id FROM turns WHERE run = ?1 AND key IS NULL ORDER BY id DESC LIMIT ?4)
+            UNION SELECT id FROM turns WHERE id IN (?2, ?3) AND run = ?1"""
+        return self._select(f"id IN ({ids}) ORDER BY id", run, _number(current), _number(latest), _KEYLESS_KEPT)
 
-    def live_by_seat(self, socket: str) -> dict[int, set[str]]:
-        live: dict[int, set[str]] = {}
-        for seat, number in self.database.rows(
-            "SELECT seat, id FROM turns INDEXED BY turns_live WHERE live AND socket = ?", socket
-        ):
-            live.setdefault(seat, set()).add(f"t{number}")
-        return live
+    def live_revisions(self, socket: str) -> dict[int, dict[str, int]]:
+        """For each run, the revision of each of its live turns."""
+        query = "SELECT run, id, revision FROM turns INDEXED BY turns_live WHERE live AND socket = ?"
+        revisions: dict[int, dict[str, int]] = {}
+        for run, number, revision in self.database.rows(query, socket):
+            revisions.setdefault(run, {})[turn_id(number)] = revision
+        return revisions
 
     def of_server(self, socket: str) -> list[Turn]:
         return self._select("socket = ? ORDER BY started_at, id", socket)
 
     def of_pane(self, socket: str, server: str, pane: str) -> list[Turn]:
-        return self._select("socket = ? AND pane = ? AND server = ? ORDER BY started_at, id", socket, pane, server)
+        # The plus keeps SQLite from walking the whole server's turns in order of time.
+        return self._select("socket = ? AND pane = ? AND server = ? ORDER BY +started_at, id", socket, pane, server)
 
     def last_pane_called(self, socket: str, name: str) -> tuple[str, str] | None:
         """The server and id of the newest pane that had this name or id."""
-        newest = "SELECT max(id) FROM turns WHERE socket = ?1 AND {} = ?2"
-        query = (
-            f"SELECT server, pane FROM turns WHERE id = coalesce(({newest.format('name')}), ({newest.format('pane')}))"
-        )
-        return next(iter(self.database.rows(query, socket, name)), None)
+        query = """SELECT server, pane FROM turns WHERE id = coalesce(
+            (SELECT max(id) FROM turns WHERE socket = ?1 AND name = ?2),
+            (SELECT max(id) FROM turns WHERE socket = ?1 AND pane = ?2))"""
+        rows = self.database.rows(query, socket, name)
+        return rows[0] if rows else None
 
-    def ordered_as(self, order_key: str) -> Turn | None:
-        return next(iter(self._select("id = (SELECT turn FROM orders WHERE key = ?)", json.dumps(order_key))), None)
 
-    def note_order(self, order_key: str, turn_id: str) -> None:
-        self.database.run("INSERT OR REPLACE INTO orders VALUES (?, ?)", json.dumps(order_key), _number(turn_id))
-
-    def prune(self, before: float) -> None:
-        """A pane's latest turn stays, or its transcript would bring it back as a new one."""
-        latest = "SELECT json_extract(pane, '$.turn.id') FROM seats WHERE json_extract(pane, '$.turn.id') IS NOT NULL"
-        old = f"SELECT id FROM turns WHERE started_at < ? AND NOT live AND 't' || id NOT IN ({latest}) LIMIT 5000"
-        self.database.run(f"DELETE FROM turns WHERE id IN ({old})", before)
+def _number(turn: str | None) -> int:
+    return turn_number(turn) or 0

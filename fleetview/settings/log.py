@@ -3,33 +3,44 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakSet
 
-from fleetview.core.text.redact import mask_key_like
+from fleetview.core.text.redact import Redactor, mask_key_like
 from fleetview.settings.paths import state_folder
 
 _LARGEST = 1 << 20
+_redactors: WeakSet[Redactor] = WeakSet()
 
 
 def log_path() -> Path:
     return state_folder() / "fleetview.log"
 
 
+def mask_in_log(redactor: Redactor) -> None:
+    """An exception can quote a text from before it was masked, so the log masks these secrets again."""
+    _redactors.add(redactor)
+
+
+def keep_log(crashes_only: bool = False) -> None:
+    logger = logging.getLogger("fleetview")
+    logger.handlers = [handler for handler in logger.handlers if not isinstance(handler, _SharedFile)]
+    handler = _SharedFile(logging.ERROR if crashes_only else logging.WARNING)
+    handler.setFormatter(logging.Formatter("%(asctime)s pid %(process)d %(levelname)s %(message)s"))
+    logger.addHandler(handler)
+
+
 class _SharedFile(logging.Handler):
     """Opens the file for each entry, because several processes share it and any of them may set it aside."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        entry = self.format(record)
+        for redactor in list(_redactors):
+            entry = redactor.mask(entry)
         path = log_path()
         with suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)
             with path.open("a", errors="replace") as file:
-                file.write(mask_key_like(self.format(record)) + "\n")
+                file.write(mask_key_like(entry) + "\n")
             if path.stat().st_size > _LARGEST:
                 path.replace(path.with_suffix(".log.1"))
-
-
-def keep_log() -> None:
-    logger = logging.getLogger("fleetview")
-    if not any(isinstance(handler, _SharedFile) for handler in logger.handlers):
-        handler = _SharedFile()
-        handler.setFormatter(logging.Formatter("%(asctime)s pid %(process)d %(levelname)s %(message)s"))
-        logger.addHandler(handler)

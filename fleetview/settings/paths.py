@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from fleetview.host.machine import is_on_network, this_machine
+
 
 def settings_folder() -> Path:
     """Holds `config.toml`, `themes/` and `rules/`."""
@@ -14,5 +16,12 @@ def state_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "fleetview"
 
 
-def ledger_path() -> Path:
+def common_ledger_path() -> Path:
     return state_folder() / "ledger.sqlite"
+
+
+def ledger_path() -> Path:
+    """SQLite cannot share a file between machines, so on a network home each machine has its own."""
+    if is_on_network(state_folder()):
+        return state_folder() / f"ledger-{this_machine().name}.sqlite"
+    return common_ledger_path()

@@ -11,9 +11,9 @@ from msgspec.structs import force_setattr
 
 from fleetview.agents.registry import load_agents
 from fleetview.core.model.errors import UsageError
+from fleetview.core.model.observation import Seconds, Timers
 from fleetview.settings.paths import settings_folder
 
-Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 AlertKind = Literal["needs_input", "failure", "quarantine", "release"]
 
 
@@ -21,18 +21,16 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """A table of the settings file. A misspelt key is an error, because ignoring it would hide a lost setting."""
 
 
-class TimerSettings(Section, frozen=True):
-    grace: Seconds = 30.0
-    stall: Seconds = 600.0
-    guessed_quarantine: Seconds = 3600.0
-
-
 class ConsoleSettings(Section, frozen=True):
+    """The `[console]` table."""
+
     theme: str = "dark"
     ascii: bool = False
 
 
 class Notifications(Section, frozen=True):
+    """The `[notifications]` table."""
+
     on: tuple[AlertKind, ...] = ("needs_input", "failure", "quarantine", "release")
     bell: bool = True
     terminal: bool = False
@@ -54,16 +52,21 @@ class NamedCredential(Section, frozen=True):
         if self.folder is None and self.key_variable is None:
             raise ValueError("Expected `folder` or `key_variable`")
         force_setattr(self, "agent", self.agent.strip().lower())
-        if self.agent not in (known := load_agents()):
+        known = load_agents()
+        if self.agent not in known:
             raise ValueError(f"Expected `agent` to be one of {', '.join(sorted(known))}")
 
 
 class History(Section, frozen=True):
+    """The `[history]` table."""
+
     keep_days: Annotated[float, Meta(gt=0, le=1e5)] | None = None
 
 
 class Settings(Section, frozen=True):
-    timers: TimerSettings = TimerSettings()
+    """The whole of `config.toml`."""
+
+    timers: Timers = Timers()
     console: ConsoleSettings = ConsoleSettings()
     keys: dict[str, str] = field(default_factory=dict)  # an action's name, and the keys for it
     notifications: Notifications = Notifications()
@@ -72,8 +75,9 @@ class Settings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         names = [named.name for named in self.credentials]
-        if repeated := next((name for name in names if names.count(name) > 1), None):
-            raise ValueError(f"Expected each `name` in `credentials` once, and {repeated!r} is repeated")
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"Expected each `name` in `credentials` once, and {name!r} is repeated")
 
 
 def load_settings(named: Path | None = None) -> Settings:
@@ -87,7 +91,8 @@ def load_settings(named: Path | None = None) -> Settings:
     except UnicodeDecodeError as error:
         raise UsageError(f"{path}: expected UTF-8 text") from error
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise UsageError(f"{path}: {str(error).replace('`$.', '`')}{_choices(str(error))}") from error
+        complaint = str(error).replace("`$.", "`")
+        raise UsageError(f"{path}: {complaint}{_choices(str(error))}") from error
 
 
 def _choices(complaint: str) -> str:
@@ -98,4 +103,6 @@ def _choices(complaint: str) -> str:
         return ""
     table = re.search(r"at `\$\.(\w+)", complaint)
     kind = get_type_hints(Settings)[table[1]] if table else Settings
-    return f"; expected one of {', '.join((get_args(kind) or [kind])[0].__struct_fields__)}"
+    if get_args(kind):
+        kind = get_args(kind)[0]  # a list of tables
+    return f"; expected one of {', '.join(kind.__struct_fields__)}"

@@ -1,115 +1,188 @@
 """Whether a credential can take work.
 
-A missed limit keeps feeding work to a dead account, and a false one benches a good account. So a quarantine needs
-evidence that is about the present: newer than the last release and the last good turn, and not yet reset.
+A missed limit keeps feeding work to a spent credential, and a false one takes a good credential away. So a quarantine
+needs evidence that is about the present: newer than the last release and the last good turn, and not yet reset.
+
+"Newer" compares times, and the clock can be set back. Three rules keep that from hiding a limit. A stored time that
+lies in the future outdates nothing. A turn's `clock_offset` keeps the turns of one transcript in their order. And
+`after_clock_step` moves the stored times when a step has been noticed.
 """
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
+from fleetview.core.model.credential import CredentialState, ends_at
 from fleetview.core.model.enums import Cause, Outcome
-from fleetview.core.model.ids import ProcessId
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.values import Meter
-from fleetview.core.model.view import Quarantine
+from fleetview.core.model.values import Fault
+from fleetview.core.model.view import WATCHER, Credential, Pane, Quarantine
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import letters
 
-WATCHER = "watcher"
+_SAME_RESET = 60.0  # notices round their reset times, so two that are this close name the same one
+_ROUNDING = 2.0  # by so much a time may lie ahead without the clock having been set back
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
-    name: str
-    agent: str | None = None
-    keys: tuple[str, ...] = ()  # the accounts that go by this name
-    folder: str | None = None  # with which `run` can start an agent under it
-    identity: str | None = None  # the CLI's own account id; credentials with the same one share their fate
-    quarantines: tuple[Quarantine, ...] = ()
-    suspect: str | None = None
-    suspect_since: float = 0.0
-    released_at: float = 0.0
-    good: dict[str, float] = field(default_factory=dict)  # for each model, when its last completed turn started
-    tokens: int = 0
-    meters: tuple[Meter, ...] = ()
-    placed: tuple[ProcessId, ...] = ()  # the agents that fleetview started under it, which may not show as panes yet
+def covers(limited_model: str | None, model: str | None) -> bool:
+    """Whether a quarantine of `limited_model`, or with None of the whole credential, applies to `model`.
 
-    def in_force(self, now: float) -> tuple[Quarantine, ...]:
-        """The widest first, and of those the longest."""
-        live = (one for one in self.quarantines if one.until is None or one.until > now)
-        return tuple(sorted(live, key=lambda one: (one.model is not None, -(one.until or float("inf")))))
-
-    def barring(self, model: str | None, now: float) -> tuple[Quarantine, ...]:
-        return tuple(one for one in self.in_force(now) if covers(one.model, model))
+    A notice says "Opus" where a transcript says "claude-opus-4-1". But "gpt-5" is not "gpt-5-mini".
+    """
+    if limited_model is None:
+        return True
+    if model is None:
+        return False
+    limited_letters = letters(limited_model)
+    model_letters = letters(model)
+    if "-" not in limited_model and limited_letters in model_letters:
+        return True
+    if "-" not in model and model_letters in limited_letters:
+        return True
+    return limited_letters == model_letters
 
 
-def covers(benched: str | None, model: str | None) -> bool:
-    """A notice says "Opus" where a transcript says "claude-opus-4-1". But "gpt-5" is not "gpt-5-mini"."""
-    if benched is None or model is None:
-        return benched is None
-    one, other = letters(benched), letters(model)
-    return one == other or ("-" not in benched and one in other) or ("-" not in model and other in one)
+def blocking(state: CredentialState, model: str | None, now: float) -> tuple[Quarantine, ...]:
+    """The quarantines that keep this model from working on the credential."""
+    return tuple(quarantine for quarantine in state.in_force(now) if covers(quarantine.model, model))
 
 
-def after_turn(standing: Standing, turn: Turn, now: float, guess: float) -> Standing:
-    """`guess` is how long a quarantine lasts when no reset time is known."""
-    if turn.outcome is Outcome.COMPLETED and not turn.forced and turn.fault is None:
-        return _after_good_turn(standing, turn)
-    fault, at = turn.fault, turn.settled_at or now
-    if fault is None or at <= standing.released_at:
-        return standing
-    if fault.cause is Cause.SPENT:
-        model = turn.model if fault.model == "" else fault.model
-        until = fault.reset_at or at + guess
-        limit = Quarantine(WATCHER, one_line(fault.text) or "usage limit", at, until, fault.reset_at is None, model)
-        return standing if until <= now or _has_recovered(standing, model, at) else _with_limit(standing, limit)
-    if fault.cause in (Cause.DOUBTFUL, Cause.LOGIN) and not _has_recovered(standing, None, at):
-        return replace(standing, suspect=one_line(fault.text) or "a call was refused", suspect_since=at)
-    return standing
+def blocking_pane(state: CredentialState | None, pane: Pane, now: float) -> tuple[Quarantine, ...]:
+    """Where the pane's model is not known, any model's quarantine may be its own."""
+    if state is None:
+        return ()
+    if pane.model:
+        return blocking(state, pane.model, now)
+    return state.in_force(now)
 
 
-def _has_recovered(standing: Standing, model: str | None, since: float) -> bool:
-    return any(started > since and covers(model, good or None) for good, started in standing.good.items())
-
-
-def _after_good_turn(standing: Standing, turn: Turn) -> Standing:
-    model = turn.model or ""
-    kept = tuple(
-        one
-        for one in standing.quarantines
-        if one.by != WATCHER or turn.started_at <= one.since or not covers(one.model, turn.model)
+def describe(state: CredentialState, panes: Iterable[Pane], now: float) -> Credential:
+    """The credential as the operator sees it."""
+    return Credential(
+        name=state.name,
+        agent=state.agent,
+        quarantines=state.in_force(now),
+        suspect=state.suspect,
+        panes=tuple(pane.id for pane in panes if pane.credential == state.name),
+        tokens=state.tokens,
+        meters=tuple(meter for meter in state.meters if meter.resets_at is None or meter.resets_at > now),
     )
-    suspect = standing.suspect if (turn.settled_at or 0) <= standing.suspect_since else None
-    good = standing.good | {model: max(turn.started_at, standing.good.get(model, 0))}
-    return replace(standing, quarantines=kept, suspect=suspect, good=good)
 
 
-def _with_limit(standing: Standing, limit: Quarantine) -> Standing:
-    """Twenty panes that hit one limit make one quarantine. A stated reset replaces a guess, never the reverse."""
-    known = next((one for one in standing.quarantines if one.by == WATCHER and one.model == limit.model), None)
-    if known is not None:
-        is_better = known.until_is_guess or (not limit.until_is_guess and (limit.until or 0) > (known.until or 0) + 60)
-        limit = replace(limit if is_better else known, since=max(known.since, limit.since))
-    return replace(standing, quarantines=(*(one for one in standing.quarantines if one is not known), limit))
+def after_turn(state: CredentialState, turn: Turn, now: float, guess: float) -> CredentialState:
+    """What a settled turn says about its credential. `guess` is how long a limit with no stated reset lasts."""
+    fault = turn.fault
+    if fault is None:
+        is_good = turn.outcome is Outcome.COMPLETED and not turn.forced
+        return _after_good_turn(state, turn, now) if is_good else state
+
+    failed_at = turn.settled_at or now
+    if failed_at <= state.released_at <= now + _ROUNDING:
+        return state
+    if fault.cause is Cause.SPENT:
+        return _after_limit(state, turn, fault, now, guess)
+    if fault.cause in (Cause.DOUBTFUL, Cause.LOGIN) and not _has_recovered(state, None, turn, now):
+        return replace(state, suspect=one_line(fault.text) or "a call was refused", suspect_since=failed_at)
+    return state
 
 
-def quarantined_by(standing: Standing, order: Quarantine) -> Standing:
+def _has_recovered(state: CredentialState, model: str | None, failed: Turn, now: float) -> bool:
+    """Whether a good turn started after this one failed."""
+    failed_at = (failed.settled_at or now) + failed.clock_offset
+    present = now + failed.clock_offset + _ROUNDING
+    for good_model, started_at in state.last_success.items():
+        if failed_at < started_at <= present and covers(model, good_model or None):
+            return True
+    return False
+
+
+def _after_limit(state: CredentialState, turn: Turn, fault: Fault, now: float, guess: float) -> CredentialState:
+    model = turn.model if fault.model == "" else fault.model
+    since = turn.settled_at or now
+    until = fault.reset_at or since + guess
+    if until <= now or _has_recovered(state, model, turn, now):
+        return state
+    reason = one_line(fault.text) or "usage limit"
+    return _with_limit(state, Quarantine(WATCHER, reason, since, until, fault.reset_at is None, model))
+
+
+def _with_limit(state: CredentialState, limit: Quarantine) -> CredentialState:
+    """Twenty panes that hit one limit make one quarantine."""
+    others = []
+    for known in state.quarantines:
+        if known.is_automatic and known.model == limit.model:
+            better = limit if _improves_on(limit, known) else known
+            limit = replace(better, since=max(known.since, limit.since))
+        else:
+            others.append(known)
+    return replace(state, quarantines=(*others, limit))
+
+
+def _improves_on(limit: Quarantine, known: Quarantine) -> bool:
+    """Anything replaces a guess. A stated reset gives way only to a later stated one."""
+    if known.until_is_guess:
+        return True
+    return not limit.until_is_guess and ends_at(limit) > ends_at(known) + _SAME_RESET
+
+
+def _after_good_turn(state: CredentialState, turn: Turn, now: float) -> CredentialState:
+    started_at = turn.started_at + turn.clock_offset
+    kept = []
+    for quarantine in state.quarantines:
+        is_lifted = quarantine.is_automatic and started_at > quarantine.since and covers(quarantine.model, turn.model)
+        if not is_lifted:
+            kept.append(quarantine)
+
+    ended_at = (turn.settled_at or 0) + turn.clock_offset
+    suspect = None if ended_at > state.suspect_since else state.suspect
+
+    model = turn.model or ""
+    known = state.last_success.get(model, 0.0)
+    is_in_future = known > now + turn.clock_offset + _ROUNDING
+    newest = started_at if is_in_future else max(known, started_at)
+    return replace(state, quarantines=tuple(kept), suspect=suspect, last_success={**state.last_success, model: newest})
+
+
+def quarantined(state: CredentialState, quarantine: Quarantine) -> CredentialState:
     """An operator's quarantine replaces another operator's, and stands beside the watcher's."""
-    return replace(standing, quarantines=(*(one for one in standing.quarantines if one.by == WATCHER), order))
+    automatic = [known for known in state.quarantines if known.is_automatic]
+    return replace(state, quarantines=(*automatic, quarantine))
 
 
-def released(standing: Standing, now: float) -> Standing:
-    return replace(standing, quarantines=(), suspect=None, released_at=now)
+def released(state: CredentialState, now: float) -> CredentialState:
+    return replace(state, quarantines=(), suspect=None, released_at=now)
 
 
-def expired(standing: Standing, now: float) -> Standing:
-    live = standing.in_force(now)
-    return standing if len(live) == len(standing.quarantines) else replace(standing, quarantines=live)
+def expired(state: CredentialState, now: float) -> CredentialState:
+    """Without the quarantines that have ended. The same object if there are none."""
+    running = state.in_force(now)
+    if len(running) == len(state.quarantines):
+        return state
+    return replace(state, quarantines=running)
 
 
-def with_identity(standing: Standing, identity: str, now: float) -> Standing:
-    """Someone has signed in to another account in this folder, so the limit may no longer be this credential's."""
-    kept = tuple(one for one in standing.quarantines if one.by != WATCHER)
-    if standing.identity in (None, identity) or kept == standing.quarantines:
-        return replace(standing, identity=identity)
-    why = "its account changed while it was quarantined"
-    return replace(standing, identity=identity, quarantines=kept, suspect=why, suspect_since=now, released_at=now)
+def with_identity(state: CredentialState, identity: str, now: float) -> CredentialState:
+    """If someone has signed in to another account in this folder, its limit may no longer be this credential's."""
+    by_operators = tuple(quarantine for quarantine in state.quarantines if not quarantine.is_automatic)
+    has_changed = state.identity not in (None, identity)
+    if not has_changed or by_operators == state.quarantines:
+        return replace(state, identity=identity)
+    return replace(
+        state,
+        identity=identity,
+        quarantines=by_operators,
+        suspect="its account changed while it was quarantined",
+        suspect_since=now,
+        released_at=now,
+    )
+
+
+def after_clock_step(state: CredentialState, seconds_back: float) -> CredentialState:
+    """The times of past evidence, by the clock as it is now. A reset is the provider's own time, and stays."""
+    quarantines = tuple(replace(known, since=known.since - seconds_back) for known in state.quarantines)
+    return replace(
+        state,
+        quarantines=quarantines,
+        suspect_since=max(0.0, state.suspect_since - seconds_back),
+        released_at=max(0.0, state.released_at - seconds_back),
+        last_success={model: at - seconds_back for model, at in state.last_success.items()},
+    )

@@ -1,4 +1,4 @@
-"""The words that verdicts are made of. Their values appear in JSON and in the ledger, so they never change."""
+"""The words that verdicts are made of. Most appear in JSON and in the ledger, so their values never change."""
 
 from enum import StrEnum
 
@@ -59,3 +59,10 @@ class Cause(StrEnum):
     THROTTLED = "throttled"
     CONTEXT = "context"
     OTHER = "other"  # from a transcript, the agent's wording rules may still name a better cause
+
+
+class BudgetAction(StrEnum):
+    """What must be typed into a pane to hold its turn to a step budget."""
+
+    NUDGE = "nudge"
+    INTERRUPT = "interrupt"

@@ -13,6 +13,10 @@ class UsageError(FleetviewError):
     exit_code = 2
 
 
+class UnknownNameError(UsageError):
+    """Nothing has the name that was given."""
+
+
 class NoCredentialError(FleetviewError):
     """No healthy credential can take the work."""
 

@@ -1,6 +1,11 @@
 """How things are told apart."""
 
+import re
 from dataclasses import dataclass, field
+
+LOCAL_HOST = "local"
+
+_TURN_ID = re.compile(r"t(\d{1,18})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,3 +16,49 @@ class ProcessId:
     started_at: float
     # Its start in terms that no step of the clock moves, where the kernel gives one.
     start_token: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    """Addresses a pane, a turn or a credential, wherever it is."""
+
+    name: str  # an id such as "%3" or "t42", or anything else that a user may type for it
+    host: str = LOCAL_HOST
+    server: str | None = None  # the path of a tmux socket; None for the server of the fleet that is asked
+
+
+@dataclass(frozen=True, slots=True)
+class TranscriptRef:
+    """A conversation on disk. `session_id` picks it out where one file holds many."""
+
+    path: str
+    session_id: str | None = None
+    evidence: str = field(default="", compare=False)  # why it is this pane's and no other's
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """A place in which process ids mean one thing: one kernel, from boot to shutdown, and one process namespace."""
+
+    name: str  # the same after a reboot
+    boot: str
+    namespace: str
+
+    def can_judge(self, other: "Machine") -> bool:
+        """Whether a process of `other` that cannot be found from here has ended.
+
+        A container shares its host's boot, and cannot see its host's processes. No process outlives a boot.
+        """
+        if self.boot != other.boot:
+            return self.name == other.name
+        return self.namespace == other.namespace
+
+
+def turn_id(number: int) -> str:
+    return f"t{number}"
+
+
+def turn_number(text: str | None) -> int | None:
+    """The number in a turn's id. None if the text is no such id."""
+    found = _TURN_ID.fullmatch(text or "")
+    return int(found[1]) if found else None

@@ -1,6 +1,6 @@
 """What a transcript says, in the same terms for every agent.
 
-A decoder only translates. Which turn a record belongs to, and what it does to that turn, is decided in `fold`.
+A decoder only translates. Which turn a record belongs to, and what it does to that turn, is decided in `turns`.
 `at` is None where a transcript keeps no times.
 """
 
@@ -57,6 +57,8 @@ class Text:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """The model asked for a tool to be run."""
+
     id: str
     at: float | None
     name: str
@@ -65,6 +67,8 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
+    """What a tool gave back."""
+
     id: str  # the call's
     at: float | None
     text: str
@@ -72,6 +76,8 @@ class ToolResult:
 
 
 class Ending(StrEnum):
+    """How the model stopped."""
+
     FINISHED = "finished"  # with the last message as the answer, or with none: an empty result
     FAILED = "failed"
     CUT_OFF = "cut_off"
@@ -102,6 +108,8 @@ class SubagentUpdate:
 
 @dataclass(frozen=True, slots=True)
 class Meters:
+    """How much of its allowance the credential has used, as the CLI recorded it."""
+
     at: float | None
     meters: tuple[Meter, ...]
 

@@ -1,15 +1,19 @@
 """One turn: what scripts are told about it, and what the watcher must remember to settle it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from fleetview.core.model.enums import Outcome, Witness
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.records import Stop
 from fleetview.core.model.values import Fault, Subagent
 
+PROMPT_NOT_TAKEN = "PROMPT_NOT_TAKEN"
+"""The diagnostic of a sent turn that ended without the agent having taken its prompt."""
+
 
 class Phase(StrEnum):
-    """Where a turn stands in `lifecycle`."""
+    """Where a turn stands in the table of `turns.lifecycle`."""
 
     SENT = "sent"  # recorded by `send`; the agent has not been seen to take it
     RUNNING = "running"
@@ -22,7 +26,7 @@ class Phase(StrEnum):
 class TurnProgress:
     """The output of a turn so far."""
 
-    spoken: str = ""  # every message, cut a little past the length of a partial
+    all_text: str = ""  # every message, cut a little past the length of a partial
     message: str = ""  # the latest message
     message_id: str = ""
     is_answer: bool = False  # nothing has shown `message` to be interim
@@ -30,16 +34,19 @@ class TurnProgress:
     tool_id: str = ""
     step_id: str = ""
     step_tokens: int = 0
-    called: bool = False  # the latest step called a tool, so the model is not done
-    scraped: bool = False  # it was read off the screen
+    last_step_called_tool: bool = False  # so the model is not done
+    from_screen: bool = False
     nudged: bool = False  # it has been told to wind down
     stop: Stop | None = None
     recorded_at: float | None = None  # the time of the latest record
 
 
+NO_PROGRESS = TurnProgress()
+
+
 @dataclass(frozen=True, slots=True)
 class ForcedBy:
-    """An operator's settlement."""
+    """Who force-settled a turn, and why."""
 
     by: str
     reason: str
@@ -47,6 +54,8 @@ class ForcedBy:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """One prompt, and what came of it."""
+
     id: str
     pane: str
     name: str
@@ -77,11 +86,23 @@ class Turn:
     settled_at: float | None = None
     diagnostics: tuple[str, ...] = ()
     subagents: tuple[Subagent, ...] = ()
-    work: TurnProgress = TurnProgress()
+    progress: TurnProgress = NO_PROGRESS
+    # Added to its times, this puts it after the turn before it, although the clock was set back between them.
+    clock_offset: float = 0.0
+    revision: int = field(default=0, compare=False)  # of the stored row that this was made from; 0 if there is none
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.id)
 
     @property
     def is_open(self) -> bool:
         return self.outcome is Outcome.OPEN
+
+    @property
+    def is_live(self) -> bool:
+        """Whether more news of it is expected. A subagent can run on after its turn has settled."""
+        return self.is_open or bool(self.running_subagents)
 
     @property
     def forced(self) -> bool:
@@ -98,3 +119,9 @@ class Turn:
     @property
     def failed_subagents(self) -> tuple[Subagent, ...]:
         return tuple(child for child in self.subagents if child.outcome not in (Outcome.OPEN, Outcome.COMPLETED))
+
+    def without_progress(self) -> "Turn":
+        """The turn as views and events show it."""
+        if self.progress == NO_PROGRESS:
+            return self
+        return replace(self, progress=NO_PROGRESS)

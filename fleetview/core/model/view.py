@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from fleetview.core.model.enums import Outcome, State, Witness
-from fleetview.core.model.parsed_screen import NearMiss
+from fleetview.core.model.ids import LOCAL_HOST, Ref
+from fleetview.core.model.parsed_screen import NearMiss, ScreenPart
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.values import Meter
+
+WATCHER = "watcher"
+"""Stands in place of a login for what fleetview did by itself."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,8 @@ class TurnSummary:
 
 @dataclass(frozen=True, slots=True)
 class Pane:
+    """One agent in a tmux pane, and the verdict on it."""
+
     id: str
     name: str
     target: str  # session:window.pane
@@ -60,20 +66,37 @@ class Pane:
     unread: bool = False  # it has an answer that no operator has looked at
     incident: str | None = None  # the quarantined credential that stopped it, which other panes may share
     answers_differ: bool = False  # the screen does not show the answer that the transcript has
+    occasion: str = ""  # differs when the same state has a new cause, such as a second dialog
+    why_unbound: str = ""
+    host: str = LOCAL_HOST
+    server: str | None = None  # the path of its tmux socket
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.id, self.host, self.server)
 
 
 @dataclass(frozen=True, slots=True)
 class Quarantine:
-    by: str  # "watcher", or an operator's login
+    """A reason to send no work to a credential, or to one of its models."""
+
+    by: str  # `WATCHER`, or an operator's login
     reason: str
     since: float
     until: float | None = None
     until_is_guess: bool = False
-    model: str | None = None  # None for the whole account
+    model: str | None = None  # None for the whole credential
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether it follows from a limit, rather than from an operator's order."""
+        return self.by == WATCHER
 
 
 @dataclass(frozen=True, slots=True)
 class Credential:
+    """A login or a key, as the operator sees it."""
+
     name: str
     agent: str | None = None
     quarantines: tuple[Quarantine, ...] = ()  # the widest first
@@ -88,6 +111,8 @@ class Credential:
 
 
 class EventType(StrEnum):
+    """What an event reports."""
+
     STATE = "state"
     TURN_STARTED = "turn_started"
     TURN_SETTLED = "turn_settled"
@@ -126,6 +151,8 @@ class FleetView:
 
 
 class MessageKind(StrEnum):
+    """What an entry of the formatted conversation is."""
+
     PROMPT = "prompt"
     INTERIM = "interim"
     ANSWER = "answer"
@@ -164,6 +191,7 @@ class Explanation:
     rows: tuple[str, ...] = ()  # the screen that `near_misses` refer to
     near_misses: tuple[NearMiss, ...] = ()
     quarantine: Quarantine | None = None  # of its credential
+    parts: tuple[ScreenPart, ...] = ()  # how the rules divided the screen
 
 
 @dataclass(frozen=True, slots=True)

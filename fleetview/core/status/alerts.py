@@ -6,61 +6,85 @@ from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.view import Alert, Event, EventType, FleetView, Pane
 from fleetview.core.text.format import one_line
 
-_FAILURES = {Outcome.BACKEND_EXHAUSTED, Outcome.BACKEND_ERROR, Outcome.EMPTY_RESULT, Outcome.CUT_OFF}
-_FAILURES |= {Outcome.TURN_BUDGET, Outcome.WORKER_EXITED}
+_FAILURES = {
+    Outcome.BACKEND_EXHAUSTED,
+    Outcome.BACKEND_ERROR,
+    Outcome.EMPTY_RESULT,
+    Outcome.CUT_OFF,
+    Outcome.TURN_BUDGET,
+    Outcome.WORKER_EXITED,
+}
+_VERBS = {"needs_input": "waiting for you", "failure": "failed", "quarantine": "quarantined", "release": "released"}
 
 
-def kind_of(event: Event) -> str | None:
+def alert_kind(event: Event) -> str | None:
+    """One of the kinds that `notifications.on` lists, or None for an event that notifies nobody."""
     if event.historic:
         return None
     if event.credential:
         return "quarantine" if event.type is EventType.QUARANTINED else "release"
     if event.turn:
-        return "failure" if event.type is EventType.TURN_SETTLED and event.turn.outcome in _FAILURES else None
-    if event.pane and event.pane.state is State.NEEDS_INPUT:
+        has_failed = event.type is EventType.TURN_SETTLED and event.turn.outcome in _FAILURES
+        return "failure" if has_failed else None
+    if event.pane is None:
+        return None
+    if event.pane.state is State.NEEDS_INPUT:
         return "needs_input"
-    is_failing = event.pane and event.pane.needs_operator and event.pane.state in (State.STALLED, State.DEAD)
-    return "failure" if is_failing else None
+    if event.pane.needs_operator and event.pane.state in (State.STALLED, State.DEAD):
+        return "failure"
+    return None
 
 
-def worth_telling(events: Iterable[Event], view: FleetView) -> list[Event]:
-    """One for each pane or credential. A dialog that has been answered is over, and a spent account is one incident."""
+def worth_notifying(events: Iterable[Event], view: FleetView) -> list[Event]:
+    """One for each pane or credential. A dialog that has been answered is over, and a limit is one incident."""
     panes = {pane.id: pane for pane in view.panes}
-    benched = {credential.name for credential in view.credentials if credential.quarantines}
-    newest: dict[tuple[str | None, str], Event] = {}
+    quarantined = {credential.name for credential in view.credentials if credential.quarantines}
+    chosen: dict[tuple[str | None, str], Event] = {}
     for event in events:
+        kind = alert_kind(event)
         if event.credential:
-            newest[kind_of(event), event.credential.name] = event
-        elif event.turn and not (event.turn.outcome is Outcome.BACKEND_EXHAUSTED and event.turn.credential in benched):
-            newest["failure", event.turn.pane] = event
+            chosen[kind, event.credential.name] = event
+        elif event.turn:
+            is_part_of_incident = (
+                event.turn.outcome is Outcome.BACKEND_EXHAUSTED and event.turn.credential in quarantined
+            )
+            if not is_part_of_incident:
+                chosen[kind, event.turn.pane] = event
         elif event.pane and _still_holds(event.pane, panes.get(event.pane.id)):
-            newest.setdefault((kind_of(event), event.pane.id), event)
-    return sorted(newest.values(), key=lambda event: event.seq)
+            # A turn's own failure says more than the state that follows from it.
+            chosen.setdefault((kind, event.pane.id), event)
+    return sorted(chosen.values(), key=lambda event: event.seq)
 
 
 def _still_holds(then: Pane, now: Pane | None) -> bool:
-    return now is not None and now.state is then.state and not now.acknowledged
+    if now is None or now.acknowledged:
+        return False
+    return now.state is then.state and now.occasion == then.occasion
 
 
 def alerts_for(events: Iterable[Event]) -> list[Alert]:
     """One for each kind, however many events there are."""
-    by_kind: dict[str, list[tuple[str, str]]] = {}
+    by_kind: dict[str, list[Event]] = {}
     for event in events:
-        by_kind.setdefault(kind_of(event) or "", []).append(_subject_and_detail(event))
-    verbs = {"needs_input": "waiting for you", "failure": "failed", "quarantine": "quarantined", "release": "released"}
-    alerts = []
-    for kind, told in by_kind.items():
-        subjects = one_line(", ".join(subject for subject, _ in told), 120)
-        title, body = (
-            (f"{subjects}: {verbs[kind]}", told[0][1]) if len(told) == 1 else (f"{len(told)} {verbs[kind]}", subjects)
-        )
-        alerts.append(Alert(kind, title, one_line(body)))
-    return alerts
+        by_kind.setdefault(alert_kind(event) or "", []).append(event)
+    return [_alert(kind, alike) for kind, alike in by_kind.items()]
 
 
-def _subject_and_detail(event: Event) -> tuple[str, str]:
-    if event.credential:
-        return event.credential.name, event.reason or ""
+def _alert(kind: str, events: list[Event]) -> Alert:
+    subjects = one_line(", ".join(_subject(event) for event in events), 120)
+    if len(events) == 1:
+        return Alert(kind, f"{subjects}: {_VERBS[kind]}", one_line(_detail(events[0])))
+    return Alert(kind, f"{len(events)} {_VERBS[kind]}", subjects)
+
+
+def _subject(event: Event) -> str:
+    concerned = event.credential or event.turn or event.pane
+    return concerned.name if concerned else ""
+
+
+def _detail(event: Event) -> str:
     if event.turn:
-        return event.turn.name, event.turn.error or event.turn.outcome
-    return (event.pane.name, event.pane.reason) if event.pane else ("", "")
+        return event.turn.error or event.turn.outcome
+    if event.pane:
+        return event.pane.reason
+    return event.reason or ""

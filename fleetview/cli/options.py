@@ -1,0 +1,58 @@
+"""The options before a command, and those that several commands share."""
+
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from fleetview.cli.output import warn
+from fleetview.core.model.errors import UsageError
+from fleetview.core.text.format import parse_duration
+from fleetview.engine.connect import FleetOptions, open_fleet
+from fleetview.engine.fleet import Fleet
+from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings, load_settings
+
+
+@dataclass
+class GlobalOptions:
+    """What stands before the command."""
+
+    server: Server
+    read_only: bool
+    config: Path | None
+    theme: str | None
+    only_ascii: bool
+
+    @cached_property
+    def settings(self) -> Settings:
+        settings = load_settings(self.config)
+        theme = self.theme or settings.console.theme
+        only_ascii = self.only_ascii or settings.console.ascii
+        return replace(settings, console=replace(settings.console, theme=theme, ascii=only_ascii))
+
+    def fleet(self) -> AbstractContextManager[Fleet]:
+        return closing(open_fleet(FleetOptions(self.server, self.settings, self.read_only, warn=warn)))
+
+
+def as_seconds(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
+    """The callback of an option that takes a length of time."""
+    if text is None:
+        return None
+    try:
+        return parse_duration(text)
+    except UsageError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+reason_option = click.option("--reason", default="", metavar="TEXT", help="Why, for the ledger.")
+wait_for_credential_option = click.option(
+    "--wait", "waits", is_flag=True, help="With no healthy credential, wait for one."
+)
+credential_timeout_option = click.option(
+    "--timeout", callback=as_seconds, metavar="DURATION", help="How long --wait waits. Without it, for ever."
+)

@@ -1,0 +1,97 @@
+"""What one watcher leaves for the next about a run: one agent's process in one pane."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from fleetview.core.model.ids import ProcessId, TranscriptRef
+from fleetview.core.model.turn_state import ScreenHistory, TurnPointers
+
+
+@dataclass(slots=True)
+class Run:
+    """Which process is the agent of which pane, and what has become of it."""
+
+    server: str  # tells its tmux server from a later one on the same socket
+    pane: str
+    pane_pid: str
+    agent: str
+    first_seen: float
+    process: ProcessId | None = None  # None if it was dead when first seen
+    record_since: float | None = None  # its start, if that came after a pass; then all its turns are to be recorded
+    declared: bool = False  # by a pane option
+    recognised: bool = False  # its process is the CLI itself, so its files are on this machine
+    may_be_wrapper: bool = False  # its process may yet become the CLI, or start it
+    headless: bool = False
+    left_pane: bool = False  # its pane is gone, or has another agent now
+    died_at: float | None = None
+    exit_status: str | None = None
+    zone: str | None = None  # its `TZ`
+    cwd: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ParseStats:
+    """How well a transcript is understood."""
+
+    records: int = 0
+    unknown: int = 0
+    unreadable: int = 0
+    unreadable_in_a_row: int = 0
+
+    @property
+    def is_broken(self) -> bool:
+        """New kinds of row come with most releases. Only rows that give nothing at all mean a new format."""
+        if self.unreadable_in_a_row >= 3:
+            return True
+        return self.records == 0 and self.unknown + self.unreadable >= 3
+
+    def plus(self, records: int, unknown: int, unreadable: int) -> "ParseStats":
+        in_a_row = 0 if records else self.unreadable_in_a_row + unreadable
+        return ParseStats(self.records + records, self.unknown + unknown, self.unreadable + unreadable, in_a_row)
+
+    @property
+    def diagnostics(self) -> tuple[str, ...]:
+        found = []
+        if self.is_broken:
+            found.append("its transcript is in a format that this release cannot read, so the screen decides")
+        for count, kind in ((self.unreadable, "unreadable"), (self.unknown, "unknown")):
+            if count:
+                rows = "row" if count == 1 else "rows"
+                found.append(f"skipped {count} {kind} transcript {rows}")
+        return tuple(found)
+
+
+@dataclass(slots=True)
+class TranscriptPosition:
+    """Which transcript is an agent's, and how far it has been read."""
+
+    ref: TranscriptRef | None = None  # the last one, which is read for as long as a turn in it is open
+    is_bound: bool = False
+    why_unbound: str = ""
+    cursor: dict[str, Any] | None = None
+    stats: ParseStats = field(default_factory=ParseStats)
+    daemon: ProcessId | None = None  # the process that runs the turns, where that is not the pane's
+    is_resumed: bool = False  # the agent was started on an old conversation
+
+    @property
+    def bound(self) -> TranscriptRef | None:
+        return self.ref if self.is_bound else None
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """It is committed together with the turns, so that the cursor never runs ahead of them or lags behind."""
+
+    run: Run
+    position: TranscriptPosition = field(default_factory=TranscriptPosition)
+    pointers: TurnPointers = field(default_factory=TurnPointers)
+    history: ScreenHistory = field(default_factory=ScreenHistory)
+    model: str | None = None
+    provider: str | None = None
+    credentials: Mapping[str, str] = field(default_factory=dict)  # its credential's name for each provider, or for ""
+    prompted_at: float | None = None
+
+    @property
+    def credential(self) -> str | None:
+        return self.credentials.get(self.provider or "")

@@ -1,0 +1,38 @@
+"""What is known of one credential. `credentials.health` says how it changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.values import Meter
+from fleetview.core.model.view import Quarantine
+
+
+@dataclass(frozen=True, slots=True)
+class CredentialState:
+    """A credential as the ledger keeps it, with the evidence that decides whether it can take work."""
+
+    name: str
+    agent: str | None = None
+    account_keys: tuple[str, ...] = ()  # the folders and keys that go by this name, as `Account.key` gives them
+    folder: str | None = None  # with which `run` can start an agent under it
+    identity: str | None = None  # the CLI's own account id; credentials with the same one share their quarantines
+    quarantines: tuple[Quarantine, ...] = ()
+    suspect: str | None = None  # why
+    suspect_since: float = 0.0
+    released_at: float = 0.0
+    last_success: Mapping[str, float] = field(default_factory=dict)  # when each model's last good turn started
+    tokens: int = 0
+    meters: tuple[Meter, ...] = ()
+    launched: tuple[ProcessId, ...] = ()  # agents that fleetview started under it, which may not show as panes yet
+
+    def in_force(self, now: float) -> tuple[Quarantine, ...]:
+        """The quarantines that have not ended: the widest first, and of those the longest."""
+        running = [quarantine for quarantine in self.quarantines if ends_at(quarantine) > now]
+        running.sort(key=lambda quarantine: (quarantine.model is not None, -ends_at(quarantine)))
+        return tuple(running)
+
+
+def ends_at(quarantine: Quarantine) -> float:
+    """Infinity for one that only an operator can end."""
+    return float("inf") if quarantine.until is None else quarantine.until

@@ -1,0 +1,112 @@
+"""What can be put into `turns.step`, and what comes out of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from fleetview.core.model.enums import BudgetAction, Outcome
+from fleetview.core.model.observation import Observation, Timers
+from fleetview.core.model.records import Record
+from fleetview.core.model.turn import ForcedBy, Turn
+from fleetview.core.model.values import Fault, Meter
+from fleetview.core.model.view import EventType
+
+Interpret = Callable[[Fault, float], Fault]
+"""Adds to a fault, first seen at a given time, what its wording says: the cause, the model and the reset. Pure."""
+
+
+@dataclass(frozen=True, slots=True)
+class TranscriptPart:
+    """Records that were read from one conversation, in order."""
+
+    path: str
+    session_id: str | None
+    records: tuple[Record, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Witnessed:
+    """What the three witnesses have said since the last step, with the facts that are needed to judge it."""
+
+    observation: Observation
+    template: Turn  # what every new turn starts from: the agent's pane, name, credential and transcript
+    next_turn_number: int  # new turns are numbered from here
+    interpret: Interpret
+    timers: Timers
+    parts: tuple[TranscriptPart, ...] = ()
+    is_behind: bool = False  # the transcript has more than `parts`, so the screen and the process must wait
+    known_turns: Mapping[str, Turn] = field(default_factory=dict)  # the stored turns with the keys that `keys_in` gave
+    foreign_turn: Turn | None = None  # a fresh copy of the state's
+    credentials: Mapping[str, str] = field(default_factory=dict)  # the credential's name for each provider
+    process_started_at: float | None = None
+    taken_over_at: float | None = None  # when another process took the transcript over
+
+
+@dataclass(frozen=True, slots=True)
+class Reloaded:
+    """The agent's turns as the ledger has them, after another process has written one."""
+
+    turns: tuple[Turn, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LostSight:
+    """Nothing could be seen for a while. That is not time for which a pane is known to have been idle."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClockJumped:
+    """The clock was set, or the machine has slept."""
+
+    now: float
+
+
+@dataclass(frozen=True, slots=True)
+class SendPrompt:
+    """A prompt is about to be typed."""
+
+    now: float
+    template: Turn
+    next_turn_number: int
+    prompt: str
+    max_steps: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AbandonPrompt:
+    """A prompt that was about to be typed could not be."""
+
+    now: float
+    turn_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class ForceSettle:
+    """An operator settles a turn."""
+
+    now: float
+    turn_id: str
+    outcome: Outcome
+    forced_by: ForcedBy
+
+
+Inputs = Witnessed | Reloaded | LostSight | ClockJumped | SendPrompt | AbandonPrompt | ForceSettle
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEvent:
+    """A turn started or settled."""
+
+    type: EventType
+    turn: Turn
+    predates_process: bool = False  # it happened under an earlier process, and perhaps under another credential
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """What the caller of a step must store, announce and do."""
+
+    turns: tuple[Turn, ...] = ()  # new or changed
+    events: tuple[TurnEvent, ...] = ()
+    late_faults: tuple[Turn, ...] = ()  # settled turns whose credential has to hear of a later failure
+    meters: tuple[Meter, ...] | None = None  # the credential's newest, if a record had any
+    budget_action: BudgetAction | None = None

@@ -1,0 +1,222 @@
+"""A pane as the operator sees it: the watcher's verdict first, and then what operators and quarantines add to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from fleetview.core.credentials.health import blocking_pane
+from fleetview.core.credentials.names import Credentials
+from fleetview.core.model.enums import Activity, Outcome, State, Witness
+from fleetview.core.model.observation import Observation, ProcessStatus, Timers
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.turn_state import TurnState
+from fleetview.core.model.view import Pane, TurnSummary
+from fleetview.core.status.evidence import evidence_for
+from fleetview.core.status.verdict import Verdict, decide
+from fleetview.core.text.match import screen_matches
+
+_RECENT_TURNS = 8
+_NEEDS_OPERATOR = {State.NEEDS_INPUT, State.STALLED, State.EXHAUSTED, State.ERROR}
+
+
+@dataclass(frozen=True, slots=True)
+class PaneFacts:
+    """What is known of a pane without judging it."""
+
+    id: str
+    name: str
+    agent: str
+    first_seen: float = 0.0
+    target: str = ""
+    tmux_session: str = ""
+    credential: str | None = None
+    cwd: str = ""
+    branch: str | None = None
+    transcript: str | None = None
+    session_id: str | None = None
+    binding_evidence: str = ""  # why the transcript is this pane's
+    why_unbound: str = ""
+    diagnostics: tuple[str, ...] = ()
+    server: str | None = None
+
+
+def build_pane(
+    facts: PaneFacts,
+    state: TurnState,
+    observation: Observation,
+    timers: Timers,
+    before: Pane | None = None,
+    changed_turns: Iterable[Turn] = (),
+) -> Pane:
+    """`before` is the pane as it was last built, which says since when it has had its state."""
+    verdict = decide(state, observation, timers)
+    latest = state.latest
+    width, height = observation.size
+    return Pane(
+        id=facts.id,
+        name=facts.name,
+        target=facts.target,
+        agent=facts.agent,
+        state=verdict.state,
+        reason=verdict.reason,
+        since=_since(verdict, state, before, observation.now),
+        credential=facts.credential,
+        model=(latest.model if latest else None) or model_in_use(state, observation),
+        cwd=facts.cwd,
+        branch=facts.branch,
+        tmux_session=facts.tmux_session,
+        width=width,
+        height=height,
+        session_id=facts.session_id,
+        transcript=facts.transcript,
+        resumes_at=verdict.resumes_at,
+        turn=latest.without_progress() if latest else None,
+        open_turn=_newest_open_turn(state),
+        recent=_recent(before.recent if before else (), state, changed_turns),
+        evidence=evidence_for(verdict, state, observation, _binding_words(facts)),
+        diagnostics=facts.diagnostics,
+        needs_operator=_needs_operator(verdict, state, observation),
+        unread=latest is not None and not latest.forced and (latest.settled_at or 0) >= facts.first_seen,
+        answers_differ=_answers_differ(latest, observation),
+        occasion=verdict.occasion,
+        why_unbound="" if facts.transcript else facts.why_unbound,
+        server=facts.server,
+    )
+
+
+def model_in_use(state: TurnState, observation: Observation) -> str | None:
+    """The model that last answered, or else the one that the screen names."""
+    if state.model or observation.parsed is None:
+        return state.model
+    return observation.parsed.model
+
+
+def unjudged_pane(facts: PaneFacts, before: Pane | None, now: float) -> Pane:
+    """For a pane whose judging failed. Its last verdict may no longer hold, so it is not shown."""
+    pane = before or Pane(facts.id, facts.name, facts.target, facts.agent, State.UNKNOWN, since=now)
+    return replace(
+        pane,
+        name=facts.name,
+        state=State.UNKNOWN,
+        reason="fleetview could not judge it",
+        since=pane.since if pane.state is State.UNKNOWN else now,
+        resumes_at=None,
+        evidence=(),
+        diagnostics=facts.diagnostics,
+        needs_operator=False,
+    )
+
+
+def is_news(pane: Pane, before: Pane | None) -> bool:
+    """Whether the change gets an event: a new state, or a new dialog in place of the last."""
+    if before is None or pane.state is not before.state:
+        return True
+    return pane.state is State.NEEDS_INPUT and pane.occasion != before.occasion
+
+
+def with_turn(pane: Pane, turn: Turn | None) -> Pane:
+    """With its latest turn as it is stored now. An operator's settlement shows before the watcher's next pass."""
+    if turn is None:
+        return pane
+    has_settled = pane.open_turn == turn.id and not turn.is_open
+    return replace(
+        pane,
+        turn=turn.without_progress(),
+        open_turn=None if has_settled else pane.open_turn,
+        unread=pane.unread and not turn.forced,
+    )
+
+
+def with_operator_marks(pane: Pane, acknowledged_since: float | None, read_turn: str | None) -> Pane:
+    """An acknowledgement holds for as long as the pane stays in the state that the operator saw."""
+    acknowledged = acknowledged_since == pane.since
+    turn = pane.turn
+    has_new_answer = turn is not None and turn.outcome is Outcome.COMPLETED and turn.id != read_turn
+    return replace(
+        pane,
+        acknowledged=acknowledged,
+        needs_operator=pane.needs_operator and not acknowledged,
+        unread=pane.unread and has_new_answer,
+    )
+
+
+def with_credential(pane: Pane, credentials: Credentials, now: float) -> Pane:
+    """With its credential's present name, and that credential as its incident if a quarantine has stopped it."""
+    name = credentials.present_name(pane.credential)
+    is_stopped = pane.state is State.EXHAUSTED and bool(blocking_pane(credentials.get(name), pane, now))
+    incident = name if is_stopped else None
+    if pane.credential == name and pane.incident == incident:
+        return pane
+    return replace(pane, credential=name, incident=incident)
+
+
+def _since(verdict: Verdict, state: TurnState, before: Pane | None, now: float) -> float:
+    latest = state.latest
+    if before is None:
+        if verdict.state is State.STALLED:
+            return state.history.progress_at
+        if latest and verdict.witness is Witness.TRANSCRIPT:
+            return min(now, latest.settled_at or latest.started_at)
+        return now
+
+    turn_before = before.turn.id if before.turn else None
+    turn_now = latest.id if latest else None
+    has_new_occasion = bool(verdict.occasion) and verdict.occasion != before.occasion
+    if before.state is verdict.state and turn_before == turn_now and not has_new_occasion:
+        return before.since
+    return now
+
+
+def _newest_open_turn(state: TurnState) -> str | None:
+    for turn in (state.latest, *reversed(state.turns)):
+        if turn and turn.is_open:
+            return turn.id
+    return None
+
+
+def _recent(before: tuple[TurnSummary, ...], state: TurnState, changed: Iterable[Turn]) -> tuple[TurnSummary, ...]:
+    summaries = {}
+    for summary in before:
+        # An open turn that is no longer among the agent's was settled by someone else, with an outcome not known here.
+        if summary.outcome is not Outcome.OPEN or state.turn(summary.id):
+            summaries[summary.id] = summary
+    for turn in (*changed, state.turn(state.pointers.latest)):
+        if turn:
+            summaries[turn.id] = TurnSummary(turn.id, turn.outcome, turn.started_at, turn.settled_at)
+    in_order = sorted(summaries.values(), key=lambda summary: summary.started_at)
+    return tuple(in_order[-_RECENT_TURNS:])
+
+
+def _binding_words(facts: PaneFacts) -> str:
+    if facts.transcript:
+        return f"bound: {facts.binding_evidence}" if facts.binding_evidence else "bound"
+    return unbound_words(facts.why_unbound)
+
+
+def unbound_words(why_unbound: str) -> str:
+    return f"unbound: {why_unbound}" if why_unbound else "unbound"
+
+
+def _needs_operator(verdict: Verdict, state: TurnState, observation: Observation) -> bool:
+    if verdict.state is not State.DEAD:
+        return verdict.state in _NEEDS_OPERATOR
+
+    has_lost_its_daemon = observation.process is not ProcessStatus.GONE
+    has_crashed = observation.exit_status not in (None, "exit status 0")
+    if has_lost_its_daemon or has_crashed:
+        return True
+    latest = state.latest
+    if latest is None or state.pointers.predates_process:
+        return False
+    return latest.outcome not in (Outcome.COMPLETED, Outcome.INTERRUPTED)
+
+
+def _answers_differ(latest: Turn | None, observation: Observation) -> bool:
+    """Whether the screen shows the latest turn at its end, with another reply than the transcript has."""
+    if latest is None or not latest.answer or latest.source is not Witness.TRANSCRIPT or latest.subagents:
+        return False
+    parsed = observation.parsed
+    if parsed is None or parsed.activity is not Activity.READY or not observation.is_bound:
+        return False
+    if parsed.reply is None or not parsed.prompts or not screen_matches(parsed.prompts[-1], latest.prompt):
+        return False
+    return not screen_matches(parsed.reply, latest.answer)

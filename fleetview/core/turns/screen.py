@@ -1,0 +1,220 @@
+"""What the screen, the process and the timers do to open turns. It runs after the transcript has been applied."""
+
+from dataclasses import dataclass, replace
+
+from fleetview.core.model.enums import Activity, Outcome, Witness
+from fleetview.core.model.observation import (
+    SECOND_LOOK,
+    STILL,
+    Observation,
+    ProcessStatus,
+    Timers,
+    TranscriptStatus,
+)
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.records import Ending, Stop
+from fleetview.core.model.turn import Phase, Turn, TurnProgress
+from fleetview.core.model.turn_state import ScreenHistory
+from fleetview.core.text.match import same_message, screen_matches
+from fleetview.core.turns import budget
+from fleetview.core.turns.lifecycle import Signal
+from fleetview.core.turns.opening import open_from_screen
+from fleetview.core.turns.progress import with_subagent
+from fleetview.core.turns.prompts import account_for_prompt, follows_known_prompt, has_new_prompt, newest_prompt
+from fleetview.core.turns.settlement import WORKER_EXITED, SignalContext
+from fleetview.core.turns.stale_errors import was_taken_back
+from fleetview.core.turns.tracker import TurnTracker
+
+_RECORDING_DELAY = 3.0  # seconds that a CLI gets to record a sent prompt, before an error on screen counts as refusal
+
+
+def apply_observation(tracker: TurnTracker, history: ScreenHistory, observation: Observation, timers: Timers) -> None:
+    judge = _Judge(tracker, history, observation, timers)
+    parsed = observation.parsed
+    if parsed is not None:
+        for turn in tracker.open_turns:
+            judge.close_if_left_behind(turn, parsed)
+        open_from_screen(tracker, history, observation, parsed)
+    for turn in tracker.open_turns:
+        judge.recheck(turn)
+    if observation.runs_nothing or judge.is_abandoned():
+        _fail_subagents(tracker)
+
+
+def _fail_subagents(tracker: TurnTracker) -> None:
+    error = f"{WORKER_EXITED}: the process that ran it is gone"
+    for turn in list(tracker.turns.values()):
+        for child in turn.running_subagents:
+            lost = replace(child, outcome=Outcome.WORKER_EXITED, error=error, awaited=False)
+            lost = replace(lost, diagnostics=(WORKER_EXITED,))
+            turn = tracker.put(with_subagent(turn, lost))
+
+
+@dataclass(frozen=True, slots=True)
+class _Judge:
+    tracker: TurnTracker
+    history: ScreenHistory
+    observation: Observation
+    timers: Timers
+
+    def close_if_left_behind(self, turn: Turn, parsed: ParsedScreen) -> None:
+        """A later prompt is on the screen, so what stands below it is not this turn's."""
+        if turn.phase is not Phase.RUNNING or self._has_transcript(turn) or parsed.joins:
+            return
+        if not follows_known_prompt(self.history, parsed):
+            return
+        is_right_above = same_message(parsed.prompts[-2], self.history.prompt)
+        if parsed.earlier_reply and is_right_above and self._is_on_screen(turn):
+            self._settle_by_reply(turn, parsed.earlier_reply, Ending.FINISHED)
+        else:
+            self._signal(turn, Signal.SUPERSEDED, Witness.SCREEN)
+
+    def recheck(self, turn: Turn) -> None:
+        observation = self.observation
+        if budget.is_spent(turn):
+            self._signal(turn, Signal.BUDGET_SPENT, Witness.TRANSCRIPT)
+        elif observation.runs_nothing:
+            self._close_after_death(turn)
+        elif turn.key and self.is_abandoned():
+            self._signal(turn, Signal.PROCESS_GONE, Witness.PROCESS)
+        elif observation.parsed is not None and observation.process is ProcessStatus.ALIVE:
+            self._recheck_living(turn, observation.parsed)
+
+    def is_abandoned(self) -> bool:
+        """Whether the transcript stops before the process that would be writing it began, and nothing is running."""
+        observation = self.observation
+        turn = self.tracker.current
+        if turn is None or not self.tracker.pointers.predates_process:
+            return False
+        if observation.parsed is None or observation.is_at_work:
+            return False
+        if observation.daemon_started_at is None:
+            return True
+        return (turn.progress.recorded_at or turn.started_at) < observation.daemon_started_at
+
+    def _close_after_death(self, turn: Turn) -> None:
+        parsed = self.observation.parsed
+        if parsed and turn.phase is Phase.RUNNING and self.history.current_error:
+            # The error that it printed before it exited says more than its death does.
+            self._fail_if_error_is_confirmed(turn, parsed)
+        else:
+            self._signal(self._with_partial_from_screen(turn), Signal.PROCESS_GONE, Witness.PROCESS)
+
+    def _recheck_living(self, turn: Turn, parsed: ParsedScreen) -> None:
+        if turn.phase is Phase.SENT:
+            self._look_for_receipt(turn, parsed)
+        elif turn.phase is not Phase.WAITING:
+            self._judge_by_screen(turn, parsed)
+
+        turn = self.tracker.turns[turn.id]
+        if turn.is_open and self._is_grace_over(turn):
+            self._signal(turn, Signal.TIMED_OUT, Witness.SCREEN)
+
+    def _look_for_receipt(self, turn: Turn, parsed: ParsedScreen) -> None:
+        """A bound transcript gives the receipt itself, unless the CLI refuses the prompt without recording it."""
+        history = self.history
+        observation = self.observation
+        has_moved = observation.transcript is TranscriptStatus.NONE and history.progress_at > turn.started_at
+        is_shown = has_moved or has_new_prompt(history, parsed)
+
+        if history.error and (is_shown or history.error.since > turn.started_at):
+            may_yet_be_recorded = observation.is_bound and observation.now - turn.started_at <= _RECORDING_DELAY
+            if not may_yet_be_recorded:
+                self._fail_if_error_is_confirmed(turn, parsed)
+            return
+
+        has_started_work = observation.is_at_work and not history.work_has_turn
+        if not observation.is_bound and (is_shown or has_started_work):
+            self.tracker.pointers.predates_process = False
+            if history.idle_since:
+                history.idle_since = observation.now
+            taken = self._signal(replace(turn, source=Witness.SCREEN), Signal.PROGRESSED, Witness.SCREEN)
+            self._judge_by_screen(taken, parsed)
+
+    def _judge_by_screen(self, turn: Turn, parsed: ParsedScreen) -> None:
+        history = self.history
+        history.work_has_turn = self.observation.activity is not Activity.READY
+        if not turn.prompt and turn.key is None and has_new_prompt(history, parsed):
+            turn = self.tracker.put(replace(turn, prompt=newest_prompt(parsed)))
+        account_for_prompt(history, parsed)
+
+        stop = turn.progress.stop if turn.phase is Phase.PAUSED else None
+        is_idle = self._is_idle(parsed, stop)
+        was_cancelled = parsed.ending is Ending.INTERRUPTED or was_taken_back(turn, parsed)
+        # An error below an answer came after that answer, and the last error wins.
+        is_stop_overruled = stop is not None and stop.ending is Ending.FINISHED and history.current_error is not None
+
+        if is_idle and was_cancelled:
+            self._signal(self._with_partial_from_screen(turn), Signal.CANCELLED, Witness.SCREEN)
+        elif is_idle and stop and not is_stop_overruled:
+            self._signal(turn, Signal.WENT_IDLE, Witness.TRANSCRIPT)
+        elif history.current_error:
+            recorded_fault_will_decide = stop is not None and stop.fault is not None and bool(history.idle_since)
+            if not recorded_fault_will_decide:
+                self._fail_if_error_is_confirmed(turn, parsed)
+        elif self._may_take_reply_from_screen(turn, parsed):
+            ending = Ending.CUT_OFF if parsed.ending is Ending.CUT_OFF else Ending.FINISHED
+            self._settle_by_reply(turn, parsed.reply or "", ending)
+
+    def _has_transcript(self, turn: Turn) -> bool:
+        return turn.key is not None and self.observation.is_bound
+
+    def _is_on_screen(self, turn: Turn) -> bool:
+        """A turn whose transcript was lost can be followed by others unseen, so its own prompt must be the last."""
+        return turn.key is None or screen_matches(self.history.prompt, turn.prompt)
+
+    def _may_take_reply_from_screen(self, turn: Turn, parsed: ParsedScreen) -> bool:
+        if self._has_transcript(turn) or not self._is_idle_for(self._wait_before_reply(parsed)):
+            return False
+        return self._is_on_screen(turn)
+
+    def _wait_before_reply(self, parsed: ParsedScreen) -> float:
+        if self.observation.transcript is not TranscriptStatus.NONE:
+            return self.timers.grace
+        return SECOND_LOOK if parsed.ending else STILL
+
+    def _is_idle(self, parsed: ParsedScreen, stop: Stop | None) -> bool:
+        """Whether the screen has looked idle for long enough to be believed. A recorded stop shortens that."""
+        needed = min(STILL, self._wait_before_reply(parsed))
+        if stop is not None:
+            is_old = stop.at is not None and self.observation.now - stop.at >= 2 * STILL
+            needed = 0 if is_old else min(needed, STILL / 2)
+        return self._is_idle_for(needed)
+
+    def _is_idle_for(self, seconds: float) -> bool:
+        idle_since = self.history.idle_since
+        return idle_since is not None and self.observation.now - idle_since >= seconds
+
+    def _is_grace_over(self, turn: Turn) -> bool:
+        grace = self.timers.grace
+        is_old_enough = self.observation.now - turn.started_at >= grace
+        return is_old_enough and self._is_idle_for(grace) and not turn.running_subagents
+
+    def _signal(self, turn: Turn, signal: Signal, witness: Witness) -> Turn:
+        context = SignalContext(self.observation.now, witness, exit_status=self.observation.exit_status)
+        return self.tracker.signal(turn, signal, context)
+
+    def _with_partial_from_screen(self, turn: Turn) -> Turn:
+        parsed = self.observation.parsed
+        if turn.key or turn.phase is Phase.SENT or parsed is None or not parsed.reply:
+            return turn
+        return replace(turn, progress=TurnProgress(all_text=parsed.reply, from_screen=True))
+
+    def _fail_if_error_is_confirmed(self, turn: Turn, parsed: ParsedScreen) -> None:
+        error = self.history.error
+        if error is None or not error.is_confirmed(self.observation):
+            return
+        account_for_prompt(self.history, parsed)
+        self.tracker.pointers.predates_process = False
+
+        pane_text = ""
+        if turn.key is None:
+            # With no transcript, the screen has the only copy.
+            pane_text = parsed.reply or "\n".join(row.rstrip() for row in self.observation.rows).strip()
+        context = SignalContext(error.since, Witness.SCREEN, error.fault, pane_text)
+        self.tracker.signal(turn, Signal.SCREEN_ERROR, context)
+
+    def _settle_by_reply(self, turn: Turn, reply: str, ending: Ending) -> None:
+        stop = Stop(self.history.idle_since or self.observation.now, ending)
+        progress = TurnProgress(all_text=reply, message=reply, is_answer=True, from_screen=True, stop=stop)
+        self._signal(replace(turn, progress=progress), Signal.STOPPED, Witness.SCREEN)

@@ -1,0 +1,326 @@
+"""From a transcript's records to turns. Applying the same records again makes no new turn, because turns have keys."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from fleetview.core.model.enums import Cause, Outcome, Witness
+from fleetview.core.model.inputs import Witnessed
+from fleetview.core.model.records import (
+    AutoResume,
+    Ending,
+    Gap,
+    Prompt,
+    Record,
+    Step,
+    Stop,
+    SubagentUpdate,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from fleetview.core.model.turn import Phase, Turn, TurnProgress
+from fleetview.core.model.values import Subagent
+from fleetview.core.nudge import is_nudge
+from fleetview.core.text.match import screen_matches
+from fleetview.core.turns.adoption import adopted, find_adoptable
+from fleetview.core.turns.lifecycle import Signal
+from fleetview.core.turns.progress import (
+    Output,
+    shows_work,
+    with_late_output,
+    with_late_stop,
+    with_output,
+    with_subagent,
+    with_subagent_update,
+)
+from fleetview.core.turns.prompts import newest_prompt
+from fleetview.core.turns.settlement import SignalContext, with_diagnostic
+from fleetview.core.turns.tracker import TurnTracker
+
+TRANSCRIPT_GAP = "TRANSCRIPT_GAP"
+
+_LONGEST_CLOCK_STEP = 86400.0  # a record that is further out of order has a wrong date
+_AN_INSTANT = 0.001
+
+_Opening = Prompt | AutoResume | Text | ToolCall | Gap
+"""The records that a turn can begin with. Output does so when the CLI goes on after a limit."""
+
+
+def apply_records(tracker: TurnTracker, records: Iterable[Record], inputs: Witnessed) -> None:
+    applier = _Applier(tracker, inputs, inputs.observation.now)
+    for record in records:
+        applier.apply(record)
+
+
+def possible_keys(agent: str, records: Iterable[Record]) -> list[str]:
+    return [_key(agent, record) for record in records if isinstance(record, _Opening)]
+
+
+def _key(agent: str, opening: _Opening) -> str:
+    """Keys are stored, so their form never changes."""
+    return f"{agent}:{opening.id}:{opening.at}"
+
+
+@dataclass(frozen=True, slots=True)
+class _Applier:
+    tracker: TurnTracker
+    inputs: Witnessed
+    now: float
+
+    def apply(self, record: Record) -> None:
+        match record:
+            case Step() | Text() | ToolCall() | ToolResult() | Stop():
+                self._apply_to_current_turn(record)
+            case Prompt():
+                self._apply_prompt(record)
+            case AutoResume():
+                self._apply_auto_resume(record)
+            case SubagentUpdate():
+                self._apply_subagent_update(record.subagent)
+            case Gap():
+                self._apply_gap(record)
+
+    def _signal(self, turn: Turn, signal: Signal, at: float | None) -> Turn:
+        return self.tracker.signal(turn, signal, SignalContext(at or self.now, Witness.TRANSCRIPT))
+
+    def _is_before_process(self, at: float | None) -> bool:
+        started_at = self.inputs.process_started_at
+        if at is None or started_at is None:
+            return False
+        # A start in the future means that the clock was set back, and then no record can be dated against it.
+        return at < started_at <= self.now
+
+    def _date(self, at: float | None, clock_offset: float) -> None:
+        """Note whether the record that is being applied is older than the agent's process."""
+        self.tracker.pointers.predates_process = at is not None and self._is_before_process(at + clock_offset)
+
+    # Records that open a turn
+
+    def _apply_prompt(self, prompt: Prompt) -> None:
+        turn = self.tracker.current
+        if is_nudge(prompt.text):
+            # One that came too late is answered like any prompt, and that reply belongs to no turn.
+            if turn is None or not turn.is_open:
+                self.tracker.pointers.current = None
+        elif not prompt.steering or turn is None:
+            self._begin(prompt, prompt.text, prompt.at)
+        elif turn.is_open:
+            self.tracker.put(replace(turn, steers=turn.steers + 1))
+
+    def _apply_auto_resume(self, resume: AutoResume) -> None:
+        for turn in self.tracker.open_turns:
+            for child in turn.subagents:
+                if child.awaited and child.id == resume.subagent:
+                    self._take_subagent_report(turn, child, resume)
+                    return
+        if not resume.absorbed:
+            self._begin(resume, resume.text, resume.at)
+
+    def _take_subagent_report(self, turn: Turn, child: Subagent, resume: AutoResume) -> None:
+        turn = self.tracker.put(with_subagent(turn, replace(child, awaited=False)))
+        if not resume.absorbed:
+            self._close_running_turns(resume.at, except_for=turn)
+            self._signal(turn, Signal.PROGRESSED, resume.at)
+            self.tracker.pointers.current = turn.id
+            self.tracker.pointers.gap = None
+        elif turn.phase is Phase.WAITING and not turn.awaits_subagents:
+            self._signal(turn, Signal.STOPPED if turn.progress.stop else Signal.CANCELLED, resume.at)
+
+    def _begin(self, opening: _Opening, prompt: str | None, at: float | None) -> None:
+        """Make the turn that starts with this record the current one. `prompt` is None if its row was lost."""
+        tracker = self.tracker
+        tracker.pointers.gap = None
+        key = _key(tracker.template.agent, opening)
+        for turn in tracker.turns.values():
+            if turn.key == key:
+                self._return_to_own(turn, at)
+                return
+
+        taken_over_at = self.inputs.taken_over_at
+        if taken_over_at is not None and (at or self.now) >= taken_over_at:
+            self._close_running_turns(at, process_changed=True)
+        elif key in self.inputs.known_turns:
+            self._return_to_foreign(self.inputs.known_turns[key], at)
+        else:
+            self._begin_new(key, prompt, at)
+
+    def _return_to_own(self, turn: Turn, at: float | None) -> None:
+        """The turn is being read again, so what was counted of it is counted afresh."""
+        self.tracker.pointers.current = turn.id
+        self.tracker.pointers.latest = turn.id
+        self._date(at, turn.clock_offset)
+        if turn.is_open:
+            progress = TurnProgress(nudged=turn.progress.nudged)
+            afresh = replace(turn, progress=progress, steps=0, tokens=0, steers=0, subagents=())
+            self._signal(afresh, Signal.PROGRESSED, at)
+
+    def _return_to_foreign(self, turn: Turn, at: float | None) -> None:
+        """A fork or a resume has copied the turn here. It is shown, and its records change nothing."""
+        self.tracker.pointers.current = None
+        self.tracker.pointers.latest = turn.id
+        self.tracker.foreign_turn = turn
+        self._date(at, turn.clock_offset)
+
+    def _begin_new(self, key: str, prompt: str | None, at: float | None) -> None:
+        tracker = self.tracker
+        started_at = at or self.now
+        clock_offset = _clock_offset(tracker.current, tracker.template.transcript, started_at)
+        keyless = find_adoptable(tracker.turns.values(), prompt, at, self.now)
+        self._close_running_turns(at, except_for=keyless)
+        self._date(at, clock_offset)
+
+        if keyless:
+            turn = adopted(keyless, key, prompt, started_at, tracker.template)
+            turn = self._signal(turn, Signal.PROGRESSED, at)
+        else:
+            turn = tracker.open(prompt or "", started_at, key)
+        if clock_offset:
+            tracker.put(replace(turn, clock_offset=clock_offset))
+        tracker.pointers.current = turn.id
+        tracker.pointers.latest = turn.id
+
+    def _close_running_turns(
+        self, at: float | None, except_for: Turn | None = None, process_changed: bool = False
+    ) -> None:
+        """Another turn has the model now, so those that it was running are over."""
+        tracker = self.tracker
+        if tracker.pointers.predates_process and not self._is_before_process(at):
+            process_changed = True
+
+        for turn in tracker.open_turns:
+            is_yet_to_be_read = turn.key is None and at is not None and turn.started_at > at
+            if is_yet_to_be_read or (except_for and turn.id == except_for.id):
+                continue
+            if process_changed and turn.key:
+                tracker.signal(turn, Signal.PROCESS_GONE, SignalContext(at or self.now, Witness.PROCESS))
+            elif turn.awaits_subagents:
+                self._signal(turn, Signal.AWAITS_SUBAGENTS, at)
+            elif turn.progress.stop:
+                # A turn that was woken and has said nothing since still has its earlier answer.
+                self._signal(turn, Signal.STOPPED, at)
+            else:
+                self._signal(turn, Signal.SUPERSEDED, at)
+        tracker.pointers.current = None
+
+    # Lost rows
+
+    def _apply_gap(self, gap: Gap) -> None:
+        """Of several gaps in a row, the one that leaves most doubt counts."""
+        pending = self.tracker.pointers.gap
+        if pending is None or pending.truncated:
+            self.tracker.pointers.gap = gap
+
+    def _cross_gap(self, gap: Gap, record: Output | Stop) -> None:
+        """Decide whose turn the first record after lost rows belongs to. In doubt it is not the earlier turn's."""
+        tracker = self.tracker
+        turn = tracker.current
+        if turn and self._has_outlived(gap, turn, record):
+            tracker.pointers.gap = None
+        elif isinstance(record, ToolResult):
+            pass  # it may answer any of several calls, and it changes no outcome
+        elif isinstance(record, Stop) and record.fault is None:
+            # An end with no words can be given to the earlier turn, if that cannot make interim text its answer.
+            if turn and turn.is_open and turn.progress.stop is None:
+                progress = replace(turn.progress, is_answer=False)
+                tracker.put(with_diagnostic(replace(turn, progress=progress), TRANSCRIPT_GAP))
+        else:
+            self._note_gap_on_current_turn()
+            self._begin(gap, None, record.at)
+            self._note_gap_on_current_turn()
+
+    def _has_outlived(self, gap: Gap, turn: Turn, record: Output | Stop) -> bool:
+        if isinstance(record, ToolResult) and record.id == turn.progress.tool_id:
+            return True
+        if isinstance(record, Step) and record.id == turn.progress.step_id:
+            return True
+        parsed = self.inputs.observation.parsed
+        if not gap.truncated or parsed is None or not parsed.prompts:
+            return False
+        return screen_matches(newest_prompt(parsed), turn.prompt)
+
+    def _note_gap_on_current_turn(self) -> None:
+        turn = self.tracker.current
+        if turn and turn.is_open:
+            self.tracker.put(with_diagnostic(turn, TRANSCRIPT_GAP))
+
+    # Records within a turn
+
+    def _apply_to_current_turn(self, record: Output | Stop) -> None:
+        gap = self.tracker.pointers.gap
+        if gap:
+            self._cross_gap(gap, record)
+        turn = self.tracker.current
+        if turn is None:
+            return
+        self._date(record.at, turn.clock_offset)
+        if isinstance(record, Stop):
+            self._apply_stop(turn, record)
+        else:
+            self._apply_output(turn, record)
+
+    def _apply_output(self, turn: Turn, record: Output) -> None:
+        if turn.is_open:
+            after = self.tracker.put(with_output(turn, record))
+            if shows_work(turn, record):
+                self._signal(after, Signal.PROGRESSED, record.at)
+        elif isinstance(record, Text | ToolCall) and _goes_on_after_limit(turn, record):
+            self._begin(record, turn.prompt, record.at)
+            resumed = self.tracker.current
+            if resumed and resumed.is_open:
+                self.tracker.put(with_output(resumed, record))
+        else:
+            self.tracker.put(with_late_output(turn, record))
+
+    def _apply_stop(self, turn: Turn, stop: Stop) -> None:
+        if stop.fault:
+            stop = replace(stop, fault=self.inputs.interpret(stop.fault, stop.at or self.now))
+        if not turn.is_open:
+            self._apply_late_stop(turn, stop)
+            return
+
+        progress = replace(turn.progress, stop=stop, recorded_at=stop.at or turn.progress.recorded_at)
+        turn = replace(turn, progress=progress)
+        if stop.ending is Ending.FINISHED and turn.awaits_subagents:
+            self._signal(turn, Signal.AWAITS_SUBAGENTS, stop.at)
+        elif stop.final:
+            self._signal(turn, Signal.STOPPED, stop.at)
+        else:
+            self._signal(turn, Signal.PAUSED, stop.at)
+
+    def _apply_late_stop(self, turn: Turn, stop: Stop) -> None:
+        """The outcome stands, but a credential that has run out has run out all the same."""
+        tracker = self.tracker
+        turn = tracker.put(with_late_stop(turn, stop))
+        has_limit = turn.fault is not None and turn.fault.cause is Cause.SPENT
+        is_known = has_limit or turn.source is Witness.TRANSCRIPT
+        if stop.fault and not is_known and not tracker.pointers.predates_process:
+            turn = tracker.put(replace(turn, fault=stop.fault))
+            tracker.late_faults.append(replace(turn, settled_at=stop.at or self.now, tokens=0))
+
+    def _apply_subagent_update(self, update: Subagent) -> None:
+        parent = self.tracker.current
+        for turn in self.tracker.turns.values():
+            if any(child.id == update.id for child in turn.subagents):
+                parent = turn
+                break
+        if parent:
+            self.tracker.put(with_subagent_update(parent, update))
+
+
+def _goes_on_after_limit(turn: Turn, record: Text | ToolCall) -> bool:
+    is_later = record.at is not None and record.at > (turn.settled_at or 0)
+    return turn.outcome is Outcome.BACKEND_EXHAUSTED and is_later
+
+
+def _clock_offset(previous: Turn | None, transcript: str | None, started_at: float) -> float:
+    """A transcript is in order even where its times are not. This is by how much a new turn's time falls short."""
+    if previous is None or previous.transcript != transcript:
+        return 0.0
+    if previous.settled_at and previous.source is Witness.TRANSCRIPT:
+        previous_end = previous.settled_at
+    else:
+        previous_end = previous.progress.recorded_at or previous.started_at
+    shortfall = previous_end + previous.clock_offset - started_at
+    if 0 < shortfall < _LONGEST_CLOCK_STEP:
+        return shortfall + _AN_INSTANT
+    return 0.0

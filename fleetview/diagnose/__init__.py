@@ -1,0 +1,1 @@
+"""Judging saved screens and transcripts. It needs no tmux and no ledger."""

@@ -1,0 +1,28 @@
+"""Where a front end gets its `Fleet`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fleetview.engine.context import Context
+from fleetview.engine.fleet import Fleet
+from fleetview.engine.local import LocalFleet
+from fleetview.host.tmux import Server
+from fleetview.settings.schema import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class FleetOptions:
+    """Which agents, and with what rights."""
+
+    server: Server
+    settings: Settings
+    read_only: bool = False
+    is_console: bool = False  # its own pane is left out, and its view has the latest events
+    warn: Callable[[str], object] | None = None  # is told of trouble that does not stop a call
+
+
+def open_fleet(options: FleetOptions) -> Fleet:
+    """Fails at once if the user's screen rules have a mistake. Nothing else is touched until the first call."""
+    context = Context(options.server, options.settings, options.read_only)
+    context.rules.check()
+    return LocalFleet(context, options.is_console, options.warn)

@@ -1,0 +1,35 @@
+"""What every part of one engine works with."""
+
+from fleetview.agents.base import Agent
+from fleetview.agents.registry import load_agents
+from fleetview.core.model.errors import UsageError
+from fleetview.core.text.match import no_such_name
+from fleetview.engine.intake import Intake
+from fleetview.host.clock import Clock
+from fleetview.host.tmux import Server
+from fleetview.settings.rules import Rules
+from fleetview.settings.schema import Settings
+
+
+class Context:
+    """One tmux server, and the user's settings and rules. Its parts cache, so each thread has its own."""
+
+    def __init__(self, server: Server, settings: Settings, read_only: bool = False) -> None:
+        self.server = server
+        self.socket = server.socket
+        self.settings = settings
+        self.read_only = read_only
+        self.clock = Clock()
+        self.agents = load_agents()
+        self.rules = Rules()
+        self.intake = Intake(server, self.clock)
+
+    def agent(self, name: str) -> Agent:
+        """By a name that a user typed."""
+        if name not in self.agents:
+            raise no_such_name("agent", name, self.agents)
+        return self.agents[name]
+
+    def require_actions(self) -> None:
+        if self.read_only:
+            raise UsageError("--read-only forbids every action")

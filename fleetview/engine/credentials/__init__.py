@@ -1,0 +1,1 @@
+"""Credentials in the ledger, and the placing of work on them."""

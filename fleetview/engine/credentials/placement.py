@@ -1,0 +1,171 @@
+"""Placing work on the healthy credential with the least load."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from fleetview.core.credentials.health import blocking, blocking_pane
+from fleetview.core.credentials.names import Credentials
+from fleetview.core.credentials.ranking import Load, best_panes_first, least_loaded
+from fleetview.core.model.credential import CredentialState, ends_at
+from fleetview.core.model.errors import NoCredentialError, UsageError
+from fleetview.core.model.view import Pane, Quarantine
+from fleetview.engine.credentials.store import CredentialStore, read_credentials
+from fleetview.engine.monitor import Monitor
+from fleetview.host.processes import Process, ProcessTable
+from fleetview.ledger.ledger import Ledger
+from fleetview.public.serialize import timestamp
+
+T = TypeVar("T")
+
+_BETWEEN_TRIES = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    """How to start an agent under a credential."""
+
+    credential: str
+    folder: Path | None
+    key_variable: str | None  # one of this process's own
+
+
+def known_credentials(monitor: Monitor) -> Credentials:
+    """Fails where the stored quarantines cannot be read."""
+    monitor.ledgers.require_history()
+    return read_credentials(monitor.ledgers.current, monitor.context.settings)
+
+
+def require_healthy(credentials: Credentials, pane: Pane, now: float) -> None:
+    quarantines = blocking_pane(credentials.get(pane.credential), pane, now)
+    if quarantines:
+        what = f"{pane.name} runs on {pane.credential}, which is quarantined: {quarantines[0].reason}"
+        raise _none_healthy(what, [quarantines])
+
+
+def healthy_panes(monitor: Monitor, panes: Sequence[Pane]) -> list[Pane]:
+    """Those that may take work, the best first."""
+    credentials = known_credentials(monitor)
+    now = monitor.context.clock.now()
+    blocked_by = {pane.id: blocking_pane(credentials.get(pane.credential), pane, now) for pane in panes}
+    healthy = [pane for pane in panes if not blocked_by[pane.id]]
+    if not healthy:
+        raise _none_healthy("the credential of every matching pane is quarantined", blocked_by.values())
+    return best_panes_first(healthy, monitor.view.panes, credentials.by_name)
+
+
+def pick(monitor: Monitor, agent: str | None, model: str | None) -> CredentialState:
+    if agent:
+        agent = monitor.context.agent(agent).name
+    credentials = known_credentials(monitor)
+    names = credentials.by_name.keys()
+    return _choose(monitor.ledgers.current, credentials, names, agent or None, model, monitor.context.clock.now())
+
+
+def reserve(monitor: Monitor, agent: str, model: str | None, among: Collection[str]) -> str:
+    """Pick a credential and count this process against it, in one step, so that ten at once spread evenly."""
+    ledger = monitor.ledgers.writer()
+    own_process = Process.find(os.getpid())
+    with ledger.transaction():
+        store = CredentialStore(ledger, monitor.context)
+        chosen = _choose(ledger, store.known, among, agent, model, monitor.context.clock.now())
+        launched = [process for process in chosen.launched if Process.revive(process)]
+        if own_process:
+            launched.append(own_process.id)
+        store.save(replace(chosen, launched=tuple(launched)))
+    return chosen.name
+
+
+def pass_on_reservation(monitor: Monitor, credential: str, pid: int | None) -> None:
+    """After `reserve`, for a process that does not become the agent: count the one that it started, if any."""
+    ledger = monitor.ledgers.writer()
+    agent = Process.find(pid) if pid else None
+    with ledger.transaction():
+        store = CredentialStore(ledger, monitor.context)
+        state = store.known.get(credential)
+        if state is None:
+            return
+        launched = list(state.launched)
+        own = next((process for process in launched if process.pid == os.getpid()), None)
+        if own is None:
+            return
+        launched.remove(own)
+        if agent:
+            launched.append(agent.id)
+        store.save(replace(state, launched=tuple(launched)))
+
+
+def retry_until_healthy(monitor: Monitor, attempt: Callable[[], T], timeout: float | None) -> T:
+    """With no `timeout`, for ever."""
+    clock = monitor.context.clock
+    deadline = clock.deadline(timeout)
+    while True:
+        try:
+            return attempt()
+        except NoCredentialError:
+            if deadline.has_passed:
+                raise
+        pause = clock.deadline(min(_BETWEEN_TRIES, deadline.seconds_left))
+        while monitor.advance(pause):
+            pass
+        monitor.poll()
+
+
+def logins(monitor: Monitor, agent: str) -> dict[str, Login]:
+    """The credentials that an agent can be started under. A key that was only seen is not kept, so it is none."""
+    if not monitor.context.agent(agent).spec.program:
+        raise UsageError(f"{agent} is no program that can be run")
+    found = {}
+    for state in known_credentials(monitor).by_name.values():
+        if state.agent == agent and state.folder and Path(state.folder).is_dir():
+            found[state.name] = Login(state.name, Path(state.folder), None)
+    for entry in monitor.context.settings.credentials:
+        is_usable = entry.key_variable is None or bool(os.environ.get(entry.key_variable))
+        if entry.agent == agent and is_usable:
+            folder = Path(entry.folder).expanduser().absolute() if entry.folder else None
+            found[entry.name] = Login(entry.name, folder, entry.key_variable)
+    return found
+
+
+def _choose(
+    ledger: Ledger, credentials: Credentials, among: Collection[str], agent: str | None, model: str | None, now: float
+) -> CredentialState:
+    kind = f"{agent} credential" if agent else "credential"
+    fitting = [state for name, state in credentials.by_name.items() if name in among and agent in (None, state.agent)]
+    if not fitting:
+        raise NoCredentialError(f"no {kind} is known that fits: name one in the settings, or start an agent under it")
+    healthy = [state for state in fitting if not blocking(state, model, now)]
+    if not healthy:
+        raise _none_healthy(f"every {kind} is quarantined", [blocking(state, model, now) for state in fitting])
+    return least_loaded(healthy, _load(ledger, credentials, healthy), model, now)
+
+
+def _load(ledger: Ledger, credentials: Credentials, candidates: Sequence[CredentialState]) -> Load:
+    """The living agents on every tmux server, and those that were launched and show in no pane yet."""
+    load = Load()
+    counted = set()
+    for checkpoint, pane in ledger.runs.shown_anywhere():
+        name = credentials.present_name(pane.credential)
+        process = checkpoint.run.process
+        if name and process and Process.revive(process):
+            counted.add(process.pid)
+            load.count(name, pane.state)
+
+    table = ProcessTable()
+    for state in candidates:
+        for launched in filter(Process.revive, state.launched):
+            # It may be a wrapper, whose agent is its child.
+            if not any(process.pid in counted for process in table.family(launched.pid)):
+                load.agents[state.name] += 1
+    return load
+
+
+def _none_healthy(what: str, each_credentials: Iterable[Sequence[Quarantine]]) -> NoCredentialError:
+    """A credential is free when the last of its own quarantines has ended."""
+    free_at = [max(map(ends_at, quarantines)) for quarantines in each_credentials]
+    earliest = min(free_at, default=float("inf"))
+    if earliest == float("inf"):
+        return NoCredentialError(f"{what}; only an operator can release one")
+    return NoCredentialError(f"{what}; the earliest reset is {timestamp(earliest)}")

@@ -1,0 +1,159 @@
+"""The one place where text enters the engine, and where secrets are masked.
+
+Every screen and every transcript is read through an `Intake`, and so is what an operator types for the ledger. All
+that is stored, printed or drawn is made from what it returns, so no other module masks anything. Each reading method
+takes the run whose text it reads, and learns that run's secrets first. `tests/engine/test_secrets.py` checks that no
+other module of the engine captures a pane or reads a transcript.
+"""
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from fleetview.agents.base import Agent, Batch, Cursor, Page
+from fleetview.core.model.checkpoint import Run
+from fleetview.core.model.errors import LedgerError, TmuxError
+from fleetview.core.model.ids import ProcessId, TranscriptRef
+from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.values import Subagent
+from fleetview.core.text.redact import Redactor, secrets_in
+from fleetview.host.capture import Capture, capture
+from fleetview.host.clock import Clock
+from fleetview.host.panes import ListedPane
+from fleetview.host.processes import Process
+from fleetview.host.tmux import Server
+from fleetview.ledger.ledger import Ledger
+from fleetview.settings.log import mask_in_log
+
+READ_BUDGET = 1 << 20
+"""Bytes of one transcript that one read takes."""
+
+_FINGERPRINTS_KEPT_FOR = 1.0
+_MOST_PROCESSES_REMEMBERED = 10_000
+
+
+class Intake:
+    """The secrets themselves are held in memory only."""
+
+    def __init__(self, server: Server, clock: Clock) -> None:
+        self._server = server
+        self._clock = clock
+        self._redactor = Redactor()
+        self._learnt: set[ProcessId | None] = set()
+        self._ledger: Ledger | None = None
+        self._fingerprints_due = clock.deadline(0)
+        self._learn(os.environ)
+        mask_in_log(self._redactor)
+
+    # Learning
+
+    def use_ledger(self, ledger: Ledger) -> None:
+        """It has the fingerprints of dead agents' secrets, and of those that another process has read."""
+        if ledger is not self._ledger:
+            self._ledger = ledger
+            self._fingerprints_due = self._clock.deadline(0)
+
+    def learn_process(self, process: Process) -> set[str]:
+        """Returns its secrets."""
+        secrets = self._learn(process.environment)
+        self._remember(process.id)
+        return secrets
+
+    def learn_dead_pane(self, listed: ListedPane) -> set[str]:
+        """Of an agent that was dead when first seen, only what tmux gave it is known. Returns those secrets."""
+        assignments = []
+        with suppress(ValueError):
+            for word in shlex.split(listed.start_command):
+                assignments += word.split()
+        with suppress(TmuxError):
+            shown = self._server.run("show-environment", "-g", ";", "show-environment", "-t", listed.id)
+            assignments += shown.splitlines()
+
+        secrets: set[str] = set()
+        for assignment in assignments:
+            name, _, value = assignment.partition("=")
+            secrets |= self._learn({name: value.strip("'\"")})
+        return secrets
+
+    def _learn(self, environment: Mapping[str, str]) -> set[str]:
+        secrets = secrets_in(environment, _is_path)
+        self._redactor.learn(secrets)
+        return secrets
+
+    def _remember(self, process: ProcessId | None) -> None:
+        if len(self._learnt) > _MOST_PROCESSES_REMEMBERED:
+            self._learnt.clear()
+        self._learnt.add(process)
+
+    def _prepare(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            if run.process not in self._learnt:
+                process = Process.revive(run.process) if run.process else None
+                if process:
+                    self._learn(process.environment)
+                self._remember(run.process)
+                self._fingerprints_due = self._clock.deadline(0)
+
+        if self._ledger and self._fingerprints_due.has_passed:
+            with suppress(LedgerError):
+                fingerprints = self._ledger.secrets.of_server(self._server.socket)
+                self._redactor.learn_fingerprints(fingerprints, self._ledger.salt)
+                self._fingerprints_due = self._clock.deadline(_FINGERPRINTS_KEPT_FOR)
+
+    # Reading
+
+    def text(self, text: str, run: Run | None = None) -> str:
+        """For what an operator has typed, such as a prompt or a reason."""
+        self._prepare([run] if run else [])
+        return self._redactor.mask(text)
+
+    def capture(self, wanted: Iterable[tuple[Run, bool]], history: int = 0) -> dict[str, Capture]:
+        """Each run's pane by its id, in colour where its flag is true. A pane that is gone is left out."""
+        runs = {}
+        in_colour = {}
+        for run, is_coloured in wanted:
+            runs[run.pane] = run
+            in_colour[run.pane] = is_coloured
+        if not runs:
+            return {}
+        self._prepare(runs.values())
+
+        masked = {}
+        for pane, found in capture(self._server, in_colour, history).items():
+            # A later server on the same socket gives out the same pane ids.
+            if found.server == runs[pane].server:
+                masked[pane] = self._masked_capture(found)
+        return masked
+
+    def _masked_capture(self, found: Capture) -> Capture:
+        text = self._redactor.mask(found.text)
+        title = self._redactor.mask(found.title)
+        if text == found.text and title == found.title:
+            return found
+        return replace(found, text=text, title=title)
+
+    def read(self, run: Run, agent: Agent, ref: TranscriptRef, cursor: Cursor | None) -> Batch:
+        """The cursor is masked too, because a decoder keeps texts in it."""
+        self._prepare([run])
+        return self._redactor.mask_within(agent.read(ref, cursor, READ_BUDGET))
+
+    def page(self, run: Run, agent: Agent, ref: TranscriptRef, before: Cursor | None) -> Page:
+        self._prepare([run])
+        return self._redactor.mask_within(agent.page(ref, before))
+
+    def follow_up(self, run: Run, agent: Agent, ref: TranscriptRef, child: Subagent) -> SubagentUpdate | None:
+        self._prepare([run])
+        return self._redactor.mask_within(agent.follow_up(ref, child))
+
+    def excerpt(self, run: Run, agent: Agent, ref: TranscriptRef) -> tuple[str, str] | None:
+        self._prepare([run])
+        return self._redactor.mask_within(agent.excerpt(ref))
+
+
+def _is_path(value: str) -> bool:
+    """Whether a value that starts with a slash names something here, or lies in a top folder that exists."""
+    parts = Path(value).parts
+    return len(parts) > 1 and os.path.lexists(Path(*parts[:2]))

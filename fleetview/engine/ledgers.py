@@ -1,0 +1,152 @@
+"""One engine's connections to the ledger, and what it does when the stored one cannot be used.
+
+A process that must watch and may not, or cannot, write the stored ledger watches on one in memory. The stored one is
+left as it is. When it works again, its cursors lead to the same turns.
+"""
+
+import logging
+from contextlib import suppress
+
+from fleetview.core.model.errors import LedgerError
+from fleetview.core.model.turn import Turn
+from fleetview.engine.context import Context
+from fleetview.ledger.fallback import FallbackLedger
+from fleetview.ledger.ledger import Ledger
+from fleetview.settings.paths import common_ledger_path, ledger_path
+
+
+class Ledgers:
+    """`Leadership` decides when to open, fall back and recover. Everyone else only asks for a ledger."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.path = ledger_path()
+        self.stored: Ledger | None = None
+        self.fallback: FallbackLedger | None = None
+        self.trouble: str | None = None  # why nothing is being recorded
+        self._writer: Ledger | None = None
+        self._last_given: dict[str, int] = {}  # the numbers that a ledger which has been replaced had reached
+
+    def close(self) -> None:
+        self.drop_fallback()
+        self._close_stored()
+
+    # For readers and writers
+
+    @property
+    def current(self) -> Ledger:
+        """The one that has the present verdicts."""
+        ledger = self.fallback or self.stored
+        assert ledger is not None, "a pass comes first"
+        return ledger
+
+    @property
+    def both(self) -> list[Ledger]:
+        """The stored one, and then the one in memory, as far as each is there."""
+        return [ledger for ledger in (self.stored, self.fallback) if ledger]
+
+    @property
+    def knows_history(self) -> bool:
+        """Whether the stored turns and quarantines could be read, or there are none."""
+        if self.fallback is None or self.fallback.has_copy or self.trouble is None:
+            return True
+        return not self._exists()
+
+    def require_history(self) -> None:
+        """Without it, an id could name another turn, and a quarantined credential would look healthy."""
+        if not self.knows_history:
+            raise LedgerError(self.trouble)
+
+    def turn(self, turn_id: str | None) -> Turn | None:
+        for ledger in reversed(self.both):
+            turn = ledger.turns.get(turn_id)
+            if turn:
+                return turn
+        return None
+
+    def writer(self) -> Ledger:
+        """The stored ledger, on a connection of its own, so that this process's watcher sees the write as news."""
+        self._context.require_actions()
+        if self.trouble:
+            raise LedgerError(self.trouble)
+        if self._writer and self._writer.is_replaced():
+            self._close_writer()
+        if self._writer is None:
+            self._writer = Ledger.open(self.path)
+        return self._writer
+
+    # For `Leadership`
+
+    def open_stored(self) -> Ledger | None:
+        """None if there is none and none may be made. After trouble it is opened afresh, as its rights may differ."""
+        if self.stored and not self.trouble:
+            return self.stored
+        if not self._context.read_only:
+            self._use(Ledger.open(self.path, seed=common_ledger_path()))
+        elif self._exists():
+            self._use(Ledger.open_read_only(self.path))
+        return self.stored
+
+    def _use(self, ledger: Ledger) -> None:
+        self._close_stored()
+        self.stored = ledger
+        if self.fallback:
+            self.fallback.stored = ledger
+        if self._last_given and not self._context.read_only:
+            with ledger.transaction():
+                for table, number in self._last_given.items():
+                    ledger.number_from(table, number)
+        self._last_given = {}
+
+    def _exists(self) -> bool:
+        """One that cannot even be looked for may well exist."""
+        try:
+            self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        except OSError:
+            return True
+        return True
+
+    def forget_replaced(self, replaced: Ledger) -> None:
+        """Close a ledger that was moved or removed. Its successor goes on from its numbers."""
+        logging.getLogger(__name__).warning("the ledger %s was moved or replaced, and is opened again", self.path)
+        with suppress(LedgerError):
+            self._last_given = {"turns": replaced.turns.next_number() - 1, "events": replaced.events.last_seq}
+        self.close()
+
+    def note_trouble(self, error: LedgerError) -> None:
+        if str(error) != self.trouble:
+            logging.getLogger(__name__).warning("%s", error)
+        self.trouble = str(error)
+
+    def fall_back(self) -> FallbackLedger:
+        if self.fallback:
+            return self.fallback
+        if self.stored is None and self.trouble and self._exists():
+            # A full disk or a read-only file still lets it be read.
+            with suppress(LedgerError):
+                self.stored = Ledger.open_read_only(self.path)
+        self.fallback = FallbackLedger(self.stored, self._context.socket)
+        if self.stored and not self.fallback.has_copy:
+            self.trouble = self.trouble or self.fallback.copy_failure
+            self._close_stored()
+        if self.trouble:
+            self.fallback.use_provisional_ids()
+        return self.fallback
+
+    def drop_fallback(self) -> None:
+        if self.fallback:
+            self.fallback.close()
+            self.fallback = None
+
+    def _close_stored(self) -> None:
+        self._close_writer()
+        if self.stored:
+            self.stored.close()
+            self.stored = None
+
+    def _close_writer(self) -> None:
+        if self._writer:
+            self._writer.close()
+            self._writer = None

@@ -1,0 +1,106 @@
+"""Keeps one engine's view current, by making passes itself or by reading those of the process that watches."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fleetview.core.model.checkpoint import Checkpoint
+from fleetview.core.model.errors import FleetviewError, LedgerError, NoNewsError, TmuxError
+from fleetview.core.model.view import FleetView, Pane
+from fleetview.engine.context import Context
+from fleetview.engine.ledgers import Ledgers
+from fleetview.engine.read.view import ViewBuilder
+from fleetview.engine.watch.leadership import FOLLOW_INTERVAL, Leadership
+from fleetview.host.activity import Waker
+from fleetview.host.clock import Deadline
+
+
+class Monitor:
+    """Everything in the engine that reads the view, or waits for it to change, does so through this."""
+
+    def __init__(self, context: Context, is_console: bool = False) -> None:
+        self.context = context
+        self.ledgers = Ledgers(context)
+        self.leadership = Leadership(context, self.ledgers)
+        self._views = ViewBuilder(context, self.ledgers, is_console)
+        self.waker = Waker()
+
+    def close(self) -> None:
+        self.leadership.close()
+        self.ledgers.close()
+        self.waker.close()
+
+    @property
+    def view(self) -> FleetView:
+        """As of the last `poll` or `refresh`."""
+        return self._views.view
+
+    @property
+    def runs(self) -> dict[str, int]:
+        """The run of each pane in the view, by the pane's id."""
+        return self._views.runs
+
+    def checkpoint(self, pane: Pane) -> Checkpoint:
+        checkpoint = self.ledgers.current.runs.checkpoint(self.runs.get(pane.id, 0))
+        if checkpoint is None:
+            raise FleetviewError(f"{pane.name} has just left the fleet")
+        return checkpoint
+
+    def poll(self) -> FleetView:
+        """The view, however old its pass is. It says so if it is stale."""
+        self._step()
+        return self._read_view()
+
+    def refresh(self, needs_server: bool = True) -> FleetView:
+        """The view that a command may answer from."""
+        self.leadership.step_until_fresh()
+        view = self._read_view()
+        if needs_server and (view.no_server or view.stale):
+            raise TmuxError(view.stale or f"no tmux server is running on {self.context.socket}")
+        return view
+
+    @contextmanager
+    def refreshed(self, needs_server: bool = True) -> Iterator[FleetView]:
+        """For a caller that will not go on watching, and so must not keep the lease."""
+        try:
+            yield self.refresh(needs_server)
+        finally:
+            self.leadership.step_down()
+
+    def _read_view(self) -> FleetView:
+        try:
+            self._views.update(self.leadership.is_watching)
+        except LedgerError as error:
+            self.leadership.give_up_on_stored(error)
+            self.leadership.step(sweep=True)
+            self._views.update(self.leadership.is_watching)
+        self.context.intake.use_ledger(self.ledgers.current)
+        return self.view
+
+    def has_news(self) -> bool:
+        try:
+            return self._views.has_news()
+        except LedgerError:
+            return True
+
+    def sleep(self, at_most: float, or_until_readable: int | None = None) -> bool:
+        """Until a pass is due or, where another process watches, until it may have written. True if woken."""
+        watcher = self.leadership.watcher
+        due_in, output = watcher.due_in() if watcher else (FOLLOW_INTERVAL, None)
+        return self.waker.sleep(min(at_most, due_in), output, or_until_readable)
+
+    def advance(self, deadline: Deadline) -> bool:
+        """Sleep, and then make a pass if that is this process's job. False, and neither, once the time is up."""
+        seconds_left = deadline.seconds_left
+        if seconds_left <= 0:
+            return False
+        self.sleep(seconds_left)
+        self._step()
+        return True
+
+    def _step(self) -> None:
+        """A process that is short of descriptors cannot even tell who watches. Its view goes stale, and says so."""
+        try:
+            self.leadership.step()
+        except NoNewsError:
+            if not self.ledgers.both:
+                raise

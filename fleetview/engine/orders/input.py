@@ -1,0 +1,150 @@
+"""Keys for one agent. Each refusal here is a way in which they would reach something else, or do harm."""
+
+import fcntl
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from fleetview.core.model.checkpoint import Run
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.errors import FleetviewError, TmuxError
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.screen import Screen
+from fleetview.core.nudge import NUDGE, is_nudge
+from fleetview.core.screen.reader import read_screen
+from fleetview.core.text.format import one_line
+from fleetview.engine.context import Context
+from fleetview.host.keyboard import Keyboard, is_in_foreground
+from fleetview.host.processes import Process
+from fleetview.host.screens import coloured_screen
+from fleetview.settings.paths import state_folder
+
+_BETWEEN_KEYS = 0.5  # two Escapes closer together are read as one sequence
+_ENTER = "\r"
+_CLEAR_ROW = "\x15"
+_NARROWEST_BOX = 30
+
+
+class PaneInput:
+    """It goes by a capture of its own, never by the view, which may be a second old."""
+
+    def __init__(self, context: Context, run: Run, name: str) -> None:
+        self._context = context
+        self._run = run
+        self._name = name
+        self.spec = context.agents[run.agent].spec
+        self.keyboard = Keyboard(context.server, run.server, run.pane)
+
+    def refusal(self, why: str) -> FleetviewError:
+        return FleetviewError(f"{self._name} {why}")
+
+    def screen_now(self) -> Screen:
+        found = self._context.intake.capture([(self._run, True)]).get(self._run.pane)
+        if found is None:
+            raise TmuxError(f"the pane of {self._name} is gone")
+        return coloured_screen(found.rows, found.width, found.title)
+
+    def parse_now(self) -> ParsedScreen:
+        return read_screen(self.screen_now(), self._context.rules.of(self._run.agent))
+
+    def require_listener(self) -> None:
+        """Where the agent does not read its terminal, a shell does, and would run the text."""
+        run = self._run
+        process = Process.revive(run.process) if run.process else None
+        if process is None:
+            raise self.refusal("is dead")
+        if run.headless:
+            raise self.refusal("is a headless run, which reads no keys")
+        if process.is_suspended():
+            raise self.refusal("is suspended, so its shell would get the keys")
+        if run.recognised and not is_in_foreground(process.pid):
+            raise self.refusal("has no interactive agent in the foreground")
+
+    def require_room_for_a_prompt(self, parsed: ParsedScreen) -> None:
+        if parsed.activity is Activity.DIALOG:
+            question = one_line(parsed.reason or "it needs an answer first", 120)
+            raise self.refusal(f"shows a dialog: {question}")
+        if parsed.draft:
+            raise self.refusal("holds someone's draft in its input box")
+        if parsed.activity is Activity.DISCONNECTED:
+            raise self.refusal("has lost the server that runs its turns")
+
+    def take_back_nudge(self, parsed: ParsedScreen) -> bool:
+        """An interrupt can put a nudge that was still queued into the input box. It is no one's draft."""
+        if not is_nudge(parsed.draft):
+            return False
+        for _ in range(len(NUDGE) // _NARROWEST_BOX + 1):
+            self.keyboard.press(_CLEAR_ROW)
+        return True
+
+    @contextmanager
+    def exclusively(self) -> Iterator[bool]:
+        """Whether no one else is typing into this pane. The lock ends with its process, however that ends."""
+        pane = f"{self._context.socket} {self._run.pane}"
+        path = state_folder() / "locks" / hashlib.sha256(pane.encode(errors="replace")).hexdigest()[:16]
+        with ExitStack() as held:
+            try:
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path.touch(mode=0o600)
+                fcntl.flock(held.enter_context(path.open("rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                is_alone = True
+            except BlockingIOError:
+                is_alone = False
+            except OSError as error:
+                raise FleetviewError(f"{path} cannot be locked, so nothing was typed: {error.strerror}") from error
+            yield is_alone
+
+    def paste(self, prompt: str) -> None:
+        self.keyboard.paste(prompt + self.spec.suffix)
+
+    def submit(self, is_command: bool = False) -> None:
+        """Press Enter after a paste, unless a dialog has opened meanwhile: Enter would approve it."""
+        self._context.clock.sleep(self.spec.submit_pause)
+        # Nothing tells a generic program's dialog from a pasted text that has a dialog's words.
+        if self._run.agent != "generic":
+            parsed = self.parse_now()
+            # A command brings up a list of commands, which can look like a dialog, and which Enter is meant for.
+            is_own_menu = is_command and not parsed.in_turn
+            if parsed.activity is Activity.DIALOG and not is_own_menu:
+                raise self.refusal("opened a dialog, so the prompt was left unsubmitted")
+        self.keyboard.press(_ENTER)
+
+    def submit_again(self) -> None:
+        """A CLI that is still taking in a long paste reads Enter as part of it. Another Enter sends nothing twice."""
+        parsed = self.parse_now()
+        if parsed.draft and parsed.activity is Activity.READY:
+            self.keyboard.press(_ENTER)
+
+    def interrupt(self, has_open_turn: bool = True) -> bool:
+        """Whether there was anything to stop. At rest, the same keys open pickers that can rewind a conversation."""
+        self.require_listener()
+        if not self.spec.interrupt:
+            raise self.refusal(f"is watched as {self._run.agent}, which has no known key to interrupt it")
+        parsed = self.parse_now()
+        if not _has_something_to_stop(parsed, has_open_turn):
+            return False
+
+        first_key, *further_keys = self.spec.interrupt
+        self.keyboard.press(first_key)
+        if parsed.activity is not Activity.DIALOG:
+            for key in further_keys:
+                self._context.clock.sleep(_BETWEEN_KEYS)
+                self.keyboard.press(key)
+        return True
+
+    def nudge(self) -> None:
+        self.require_listener()
+        parsed = self.parse_now()
+        self.require_room_for_a_prompt(parsed)
+        with self.exclusively() as is_alone:
+            if is_alone and self.spec.steerable and parsed.activity is Activity.BUSY:
+                self.paste(NUDGE)
+                self.submit()
+
+
+def _has_something_to_stop(parsed: ParsedScreen, has_open_turn: bool) -> bool:
+    if parsed.activity is Activity.DIALOG:
+        return parsed.in_turn or parsed.fault is not None or has_open_turn
+    if parsed.activity is Activity.BUSY or parsed.resumes:
+        return True
+    return parsed.activity is Activity.UNKNOWN and has_open_turn

@@ -1,0 +1,140 @@
+"""Carrying out a `SendRequest`: finding a free pane for it, and never sending one key's prompt twice."""
+
+from collections.abc import Callable
+
+from fleetview.core.credentials.ranking import is_free
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import FleetviewError, LedgerError, TimedOutError, UsageError
+from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Phase, Turn
+from fleetview.core.model.view import Pane
+from fleetview.engine.credentials.placement import healthy_panes
+from fleetview.engine.fleet import LONGEST_PROMPT, SendRequest, WaitResult
+from fleetview.engine.monitor import Monitor
+from fleetview.engine.orders.delivery import BusyError, Delivery
+from fleetview.engine.orders.receipt import await_receipt
+from fleetview.engine.orders.wait import wait_for_turns
+from fleetview.engine.resolve import find_pane
+from fleetview.host.clock import Deadline
+from fleetview.ledger.send_keys import UsedKey
+
+_CONTROL_PICTURES = {code: 0x2400 + code for code in range(0x20) if code not in b"\n\t"}
+_WITHOUT_PICTURES = dict.fromkeys([*range(0x80, 0xA0), *range(0xD800, 0xE000)], 0xFFFD)
+_HARMLESS = _CONTROL_PICTURES | {0x7F: 0x2421} | _WITHOUT_PICTURES
+
+Candidates = Callable[[], list[Pane]]
+"""Gives the panes to try, as the view has them at that moment."""
+
+
+def send(monitor: Monitor, request: SendRequest) -> WaitResult:
+    deadline = monitor.context.clock.deadline(request.timeout)
+    monitor.ledgers.writer()  # a ledger that cannot be written is the first thing to say
+    prompt = as_prompt(request.text)
+    _require_budget_enforcer(monitor, request)
+
+    turn = _deliver(monitor, request, prompt, deadline)
+    if turn is None:
+        return WaitResult(())
+    if request.wait:
+        return wait_for_turns(monitor, [turn], deadline, until_input=request.until_input)
+    if PROMPT_NOT_TAKEN in turn.diagnostics:
+        raise FleetviewError(f"{turn.name} did not take turn {turn.id}: {turn.error}")
+    return WaitResult((turn,))
+
+
+def as_prompt(text: str) -> str:
+    """Control characters become their visible symbols, so that none can end the paste or act as a key."""
+    if len(text) > LONGEST_PROMPT:
+        raise UsageError(f"the prompt has {len(text):,} characters, and the limit is {LONGEST_PROMPT:,}")
+    with_newlines = text.replace("\r\n", "\n").replace("\r", "\n")
+    prompt = with_newlines.translate(_HARMLESS).strip("\n")
+    if not prompt.strip():
+        raise UsageError("the prompt is empty")
+    return prompt
+
+
+def _require_budget_enforcer(monitor: Monitor, request: SendRequest) -> None:
+    if not request.max_steps or request.wait:
+        return
+    leadership = monitor.leadership
+    if leadership.is_watching or not leadership.lease().watches_on:
+        raise UsageError(
+            "nothing would enforce --max-steps: add --wait, or keep a console or `fleetview watch` running"
+        )
+
+
+def _deliver(monitor: Monitor, request: SendRequest, prompt: str, deadline: Deadline) -> Turn | None:
+    """None for a command that started no turn."""
+    candidates = None
+    while True:
+        # Another sender may use the same key while this one waits for a pane.
+        used = monitor.ledgers.writer().send_keys.get(request.key) if request.key else None
+        if used:
+            return _first_result(monitor, request, used)
+
+        candidates = candidates or _candidates(monitor, request)
+        panes = candidates()
+        for pane in panes:
+            delivery = Delivery(monitor, request, prompt, pane, deadline)
+            try:
+                return delivery.carry_out()
+            except BusyError:
+                continue
+            except FleetviewError as error:
+                concerns_every_pane = isinstance(error, UsageError | LedgerError)
+                if request.pane or delivery.may_have_typed or concerns_every_pane:
+                    raise
+
+        if not monitor.advance(deadline):
+            names = ", ".join(pane.name for pane in panes[:5]) or "every matching pane"
+            raise TimedOutError(f"{names} stayed busy until the timeout, so nothing was sent")
+        monitor.poll()
+
+
+def _first_result(monitor: Monitor, request: SendRequest, used: UsedKey) -> Turn | None:
+    """What came of the first request with this key."""
+    if used.turn is None:
+        if request.allow_command:
+            return None
+        raise FleetviewError("this key was used for a command that started no turn; nothing was sent again")
+    turn = monitor.ledgers.writer().turns.get(used.turn)
+    if turn is None:
+        raise FleetviewError(f"this key was used for turn {used.turn}, which has been pruned; nothing was sent again")
+    if turn.phase is Phase.SENT:
+        monitor.refresh()  # its receipt cannot come without tmux, so that is said at once
+    return await_receipt(monitor, turn)
+
+
+def _candidates(monitor: Monitor, request: SendRequest) -> Candidates:
+    if request.pane:
+        return _named_pane(monitor, find_pane(monitor, request.pane.name))
+    agent = monitor.context.agent(request.agent).name if request.agent else None
+    return lambda: _free_panes(monitor, agent, request.filter)
+
+
+def _named_pane(monitor: Monitor, pane: Pane) -> Candidates:
+    """The prompt is for this very agent, and not for one that may follow it in the pane."""
+    run = monitor.runs[pane.id]
+    generation = monitor.ledgers.current.generation
+
+    def as_it_is_now() -> list[Pane]:
+        if monitor.ledgers.current.generation != generation:
+            raise LedgerError(f"the ledger {monitor.ledgers.path} was replaced, so nothing was sent")
+        if monitor.runs.get(pane.id) != run:
+            raise FleetviewError(f"the agent in {pane.name} has gone, so nothing was sent")
+        return [find_pane(monitor, pane.id)]
+
+    return as_it_is_now
+
+
+def _free_panes(monitor: Monitor, agent: str | None, words: str) -> list[Pane]:
+    fitting = [pane for pane in monitor.view.panes if pane.state is not State.DEAD and _fits(pane, agent, words)]
+    if not fitting:
+        raise FleetviewError("no living agent matches")
+    return [pane for pane in healthy_panes(monitor, fitting) if is_free(pane)]
+
+
+def _fits(pane: Pane, agent: str | None, words: str) -> bool:
+    """A generic program gets a prompt only if it is asked for by name."""
+    is_right_agent = pane.agent == agent if agent else pane.agent != "generic"
+    known = f"{pane.name} {pane.cwd} {pane.credential or ''} {pane.model or ''}".casefold()
+    return is_right_agent and all(word in known for word in words.casefold().split())

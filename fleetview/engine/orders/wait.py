@@ -1,0 +1,79 @@
+"""Waiting for turns to settle."""
+
+from collections.abc import Sequence
+
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Pane
+from fleetview.engine.fleet import WaitResult
+from fleetview.engine.monitor import Monitor
+from fleetview.host.clock import Deadline
+
+
+def wait_for_turns(
+    monitor: Monitor, turns: Sequence[Turn], deadline: Deadline, for_any: bool = False, until_input: bool = False
+) -> WaitResult:
+    followed = [FollowedTurn(monitor, turn) for turn in turns]
+    seen_writes: object = None
+    result = WaitResult(tuple(turns))
+    while True:
+        try:
+            ledger = monitor.ledgers.current
+            writes = (ledger, ledger.database.write_count)
+            if writes != seen_writes:
+                result = _as_they_stand(monitor, followed, until_input)
+                seen_writes = writes
+        except LedgerError as error:
+            monitor.leadership.give_up_on_stored(error)
+            monitor.leadership.step()
+            result = _as_they_stand(monitor, followed, until_input)
+
+        settled = [not turn.is_open for turn in result.turns]
+        is_over = any(settled) if for_any else all(settled)
+        if is_over or result.asking or not monitor.advance(deadline):
+            return result
+
+
+class FollowedTurn:
+    """One turn, through any change of ledger. Its id names it only in the ledger that gave that id out."""
+
+    def __init__(self, monitor: Monitor, turn: Turn) -> None:
+        self._ledgers = monitor.ledgers
+        self._turn = turn
+        self._generation: object = None
+        for ledger in self._ledgers.both:
+            origin = ledger.turns.origin_of(turn.id)
+            if origin is None:
+                continue
+            if turn.is_open and origin.socket != monitor.context.socket:
+                raise UsageError(f"turn {turn.id} runs on another tmux server: pass -S {origin.socket}")
+            self._generation = ledger.generation
+            break
+
+    def current(self) -> Turn:
+        if self._turn.is_open:
+            self._turn = self._look_up() or self._turn
+        return self._turn
+
+    def _look_up(self) -> Turn | None:
+        turn = self._turn
+        ledgers = self._ledgers
+        if turn.key:
+            return ledgers.current.turns.with_keys([turn.key]).get(turn.key)
+        if any(ledger.generation == self._generation for ledger in ledgers.both):
+            return ledgers.turn(turn.id)
+        cause = ledgers.trouble or f"the ledger {ledgers.path} was replaced"
+        raise LedgerError(f"turn {turn.id} can no longer be followed: {cause}")
+
+
+def _as_they_stand(monitor: Monitor, followed: Sequence[FollowedTurn], until_input: bool) -> WaitResult:
+    turns = tuple(turn.current() for turn in followed)
+    return WaitResult(turns, _asking_panes(monitor, turns) if until_input else ())
+
+
+def _asking_panes(monitor: Monitor, turns: Sequence[Turn]) -> tuple[Pane, ...]:
+    ledger = monitor.ledgers.current
+    origins = [ledger.turns.origin_of(turn.id) for turn in turns if turn.is_open]
+    panes = ledger.runs.panes(origin.run for origin in origins if origin)
+    return tuple(pane for pane in panes.values() if pane.state is State.NEEDS_INPUT)

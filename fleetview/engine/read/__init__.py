@@ -1,0 +1,1 @@
+"""What front ends read: the view, events, conversations, mirrors and notifications."""

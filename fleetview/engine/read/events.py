@@ -1,0 +1,103 @@
+"""The events of one server, in order and with rising numbers, for as long as someone reads them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.model.view import Event, EventType, Pane
+from fleetview.engine.monitor import Monitor
+from fleetview.engine.read.event_reader import EventReader
+from fleetview.engine.read.notify import Notifier
+
+_LONGEST_SLEEP = 1.0
+_PRUNED = "some events were pruned before they were read, and are missing here"
+
+
+def follow_events(monitor: Monitor, after: int | None, warn: Callable[[str], object]) -> Iterator[Event]:
+    """Begins after the event numbered `after` or, without one, with the state of every pane."""
+    context = monitor.context
+    opening: list[Event] = []
+    if after is None:
+        opening, after = _opening(monitor)
+    else:
+        _require_resumable(monitor, after)
+    reader = EventReader(context, monitor.ledgers, after)
+    reader.start()
+    notifier = Notifier(monitor)
+    yield from opening
+
+    last_seq = after
+    trouble = monitor.ledgers.trouble
+    while True:
+        if monitor.ledgers.trouble != trouble:
+            trouble = monitor.ledgers.trouble
+            warn(f"{trouble}; nothing is being recorded" if trouble else "the ledger works again")
+
+        events = _with_rising_numbers(monitor, _read(monitor, reader, warn), last_seq)
+        yield from events
+        if context.settings.notifications.command:
+            notifier.run_command(monitor.poll())
+        if events:
+            last_seq = events[-1].seq
+        else:
+            monitor.advance(context.clock.deadline(_LONGEST_SLEEP))
+
+
+def _require_resumable(monitor: Monitor, after: int) -> None:
+    monitor.ledgers.require_history()
+    events = monitor.ledgers.current.events
+    if after > events.last_seq:
+        raise UsageError(f"the ledger has no event {after} yet: its last is {events.last_seq}")
+    last_pruned = events.last_pruned(monitor.context.socket)
+    # 0 is no event that a reader has seen. It asks for all that there is, and gets a warning.
+    if 0 < after < last_pruned:
+        raise UsageError(
+            f"the events after {after} have been pruned up to {last_pruned}, so some would be missed; "
+            f"--after {last_pruned} gives all that are left"
+        )
+
+
+def _read(monitor: Monitor, reader: EventReader, warn: Callable[[str], object]) -> list[Event]:
+    try:
+        if monitor.ledgers.trouble is None and reader.has_missed_pruned():
+            warn(_PRUNED)
+        return reader.read()
+    except LedgerError as error:
+        monitor.leadership.give_up_on_stored(error)
+        return []
+
+
+def _with_rising_numbers(monitor: Monitor, events: list[Event], last_seq: int) -> list[Event]:
+    """Two ledgers can give out the same numbers. The stored one is then moved on, so that its next ones fit."""
+    numbered = []
+    for event in events:
+        last_seq = max(event.seq, last_seq + 1)
+        numbered.append(event if event.seq == last_seq else replace(event, seq=last_seq))
+    if events and events[-1].seq != last_seq:
+        with suppress(LedgerError, UsageError):
+            monitor.ledgers.writer().number_from("events", last_seq)
+    return numbered
+
+
+def _opening(monitor: Monitor) -> tuple[list[Event], int]:
+    """One event for each pane, with numbers of their own where the ledger can give them, and the last number."""
+    socket = monitor.context.socket
+    now = monitor.context.clock.now()
+    with suppress(LedgerError, UsageError):
+        writer = monitor.ledgers.writer()
+        with writer.transaction():
+            last_seq = writer.events.last_seq
+            panes = writer.runs.shown(socket)
+            writer.number_from("events", last_seq + len(panes))
+        return _state_events(panes, last_seq, now), last_seq + len(panes)
+
+    ledger = monitor.ledgers.current
+    with ledger.transaction(writes=False):
+        last_seq = ledger.events.last_seq
+        panes = ledger.runs.shown(socket)
+    return _state_events(panes, last_seq - len(panes), now), last_seq
+
+
+def _state_events(panes: list[Pane], after: int, now: float) -> list[Event]:
+    return [Event(seq, now, EventType.STATE, pane=pane, historic=True) for seq, pane in enumerate(panes, after + 1)]

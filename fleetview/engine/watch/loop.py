@@ -1,0 +1,201 @@
+"""The watcher of one tmux server. Each pass collects news, and then commits what follows from it."""
+
+from dataclasses import replace
+
+from fleetview.core.model.errors import LedgerError, NoNewsError, TmuxError
+from fleetview.core.model.inputs import ClockJumped, LostSight
+from fleetview.core.turns.step import step
+from fleetview.engine.context import Context
+from fleetview.engine.watch.budget import enforce_budget
+from fleetview.engine.watch.collect import THOROUGH_EVERY, Collector
+from fleetview.engine.watch.commit import Committer
+from fleetview.engine.watch.discovery import Discovery
+from fleetview.engine.watch.restore import restore_runs
+from fleetview.engine.watch.schedule import QUIET
+from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.ledger.ledger import Ledger
+from fleetview.ledger.pruning import prune
+
+_CLOCK_JUMP = 5.0
+_FAST_TICK = 0.02
+_LONG_PASS = 2.0  # after which the lease is renewed in the middle of one
+_PRUNE_EVERY = 3600  # sweeps
+_DAY = 86400
+
+
+class LeaseLostError(LedgerError):
+    """Another process watches now, and what this one holds in memory is out of date."""
+
+
+class Watcher:
+    """Create it inside the transaction that takes the lease.
+
+    If a pass raises, the watcher's memory may be ahead of the ledger. Discard it, and create another.
+    """
+
+    def __init__(self, context: Context, ledger: Ledger, holder: str, may_type: bool) -> None:
+        self._context = context
+        self._clock = context.clock
+        self._ledger = ledger
+        self._holder = holder
+        self._may_type = may_type
+        self._lease = ledger.leases.get(context.socket)
+        self._committer = Committer(context, ledger)
+        self._discovery = Discovery(context, restore_runs(context, ledger), self._lease.passed_at)
+        self._collector = Collector(context, self._discovery, ledger.fingerprint)
+        self._scheduler = self._collector.scheduler
+        self.priorities = self._collector.priorities
+        self._foreign_writes: int | None = None
+        self._swept = float("-inf")  # by the monotonic clock
+        self._pass_began = 0.0  # by the monotonic clock
+
+    def close(self) -> None:
+        self._scheduler.listener.close()
+
+    def expect_foreign_writes(self) -> None:
+        """For a write that came through the watcher's own connection, which SQLite does not count as foreign."""
+        self._foreign_writes = None
+
+    @property
+    def is_behind(self) -> bool:
+        if self._lease.trouble:
+            return False
+        return any(tracked.transcript.is_behind for tracked in self._discovery.all)
+
+    def due_in(self) -> tuple[float, int | None]:
+        """Seconds until the next pass is due, and what becomes readable if a pane's output should bring it forward."""
+        monotonic = self._clock.monotonic()
+        until_sweep = self._swept + self._scheduler.sweep_interval - monotonic
+        since_pass = monotonic - self._pass_began
+        if self._lease.trouble:
+            return until_sweep, None
+        if self.priorities.fast_poll:
+            return min(until_sweep, _FAST_TICK - since_pass), None
+        if self._scheduler.has_unseen_output or self.priorities.needs_recheck or self.is_behind:
+            return min(until_sweep, QUIET / 2 - since_pass), None
+        return until_sweep, self._scheduler.listener.descriptor
+
+    def make_pass(self, full_sweep: bool = False) -> None:
+        """A full sweep skips no pane, however large the crowd."""
+        now = self._clock.now()
+        monotonic = self._clock.monotonic()
+        sweep = full_sweep or monotonic - self._swept >= self._scheduler.sweep_interval
+        if self._lease.trouble and not sweep:
+            return
+
+        self._pass_began = monotonic
+        try:
+            sweep = self._collector.collect(sweep, not full_sweep, now, monotonic, self._keep_lease)
+        except (TmuxError, NoNewsError) as error:
+            self._swept = self._clock.monotonic()
+            self._commit(sweep=True, trouble=str(error))
+            return
+        if sweep:
+            self._swept = monotonic
+        if sweep or self._ledger.database.foreign_writes != self._foreign_writes or self._due():
+            self._commit(sweep, trouble=None)
+
+    def _due(self) -> list[TrackedAgent]:
+        """With no news nothing is decided, so that no timer runs out on a screen that nobody can see."""
+        if self._lease.trouble:
+            return []
+        rechecked = self.priorities.needs_recheck
+        return [
+            tracked
+            for tracked in self._discovery.all
+            if tracked.has_news or tracked.transcript.pending or (tracked.screen.is_fresh and tracked in rechecked)
+        ]
+
+    def _keep_lease(self) -> None:
+        if self._clock.monotonic() - max(self._lease.renewed, self._pass_began) > _LONG_PASS:
+            with self._ledger.transaction():
+                self._renew_lease()
+
+    def _renew_lease(self) -> None:
+        socket = self._context.socket
+        if self._ledger.leases.get(socket).holder != self._holder:
+            raise LeaseLostError("another process watches now")
+        self._lease = replace(self._lease, renewed=self._clock.monotonic())
+        self._ledger.leases.put(socket, self._lease)
+
+    def _commit(self, sweep: bool, trouble: str | None) -> None:
+        now = self._clock.now()
+        monotonic = self._clock.monotonic()
+        has_jumped = self._has_clock_jumped(now, monotonic)
+        if has_jumped or trouble:
+            self._restart_timers(ClockJumped(now) if has_jumped else LostSight())
+        if has_jumped or sweep:
+            no_server = self._collector.no_server
+            self._lease = replace(self._lease, passed=monotonic, passed_at=now, trouble=trouble, no_server=no_server)
+
+        with self._ledger.transaction():
+            self._renew_lease()
+            self._take_in_foreign_writes()
+            if has_jumped or sweep:
+                self._committer.credentials.follow_clock(now, monotonic)
+            self._committer.credentials.expire(now)
+            due = self._due()
+            self._committer.commit(due, self._discovery.by_pane.values(), now)
+            if sweep and not trouble:
+                self._remove_finished_runs(now)
+                self._prune_if_due(now)
+
+        self.priorities.update(due, now, monotonic)
+        for tracked in self._discovery.all:
+            tracked.screen.is_fresh = False
+        if self._may_type:
+            for tracked in due:
+                enforce_budget(self._context, tracked)
+
+    def _take_in_foreign_writes(self) -> None:
+        foreign_writes = self._ledger.database.foreign_writes
+        if foreign_writes != self._foreign_writes:
+            self._committer.take_in_foreign_writes(self._discovery.all)
+            self._foreign_writes = foreign_writes
+
+    def _has_clock_jumped(self, now: float, monotonic: float) -> bool:
+        """The two clocks drift apart when one is set, and while the machine sleeps."""
+        lease = self._lease
+        if lease.passed is None:
+            return False
+        return abs((now - lease.passed_at) - (monotonic - lease.passed)) > _CLOCK_JUMP
+
+    def _restart_timers(self, why: ClockJumped | LostSight) -> None:
+        for tracked in self._discovery.all:
+            tracked.state, _ = step(tracked.state, why)
+            tracked.has_news = True
+
+    def _remove_finished_runs(self, now: float) -> None:
+        is_check_due = self._collector.sweeps % THOROUGH_EVERY == 1
+        has_removed = False
+        for tracked in list(self._discovery.all):
+            run_id = tracked.stored.run_id
+            if run_id is None:
+                continue
+            if tracked.run.left_pane and _is_finished(tracked):
+                self._ledger.runs.remove(run_id)
+                self._discovery.all.remove(tracked)
+                has_removed = True
+            elif is_check_due and self._is_only_a_shell_again(tracked, run_id, now):
+                self._discovery.leave_pane(tracked)
+        if has_removed:
+            self._ledger.secrets.remove_unused(self._context.socket)
+
+    def _is_only_a_shell_again(self, tracked: TrackedAgent, run_id: int, now: float) -> bool:
+        """Whether its agent quit long ago, and the pane lives on and needs nobody."""
+        if not tracked.is_gone or tracked.listed is None or tracked.listed.death or tracked.has_live_turns:
+            return False
+        if now - (tracked.run.died_at or now) <= self._context.settings.timers.stall:
+            return False
+        pane = self._ledger.runs.panes([run_id]).get(run_id)
+        return pane is not None and not pane.needs_operator
+
+    def _prune_if_due(self, now: float) -> None:
+        keep_days = self._context.settings.history.keep_days
+        if keep_days and self._collector.sweeps % _PRUNE_EVERY == 1:
+            prune(self._ledger.database, before=now - keep_days * _DAY)
+
+
+def _is_finished(tracked: TrackedAgent) -> bool:
+    is_unread = tracked.transcript.is_behind or bool(tracked.transcript.pending)
+    return not (tracked.has_live_turns or tracked.has_news or is_unread)

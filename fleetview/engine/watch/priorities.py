@@ -1,0 +1,83 @@
+"""The agents whose verdict cannot wait for the next sweep, and those whose verdict can wait for the one after."""
+
+from collections.abc import Iterable
+
+from fleetview.core.model.enums import Cause, State
+from fleetview.core.model.observation import SECOND_LOOK, STILL, TranscriptStatus
+from fleetview.engine.watch.tracked import TrackedAgent
+
+_RECHECK_FOR = 1.5 * STILL
+_SHORT_RUN = 5.0
+_CROWD = 50  # so many agents at work are captured in every sweep
+
+
+class Priorities:
+    """It is brought up to date after each commit."""
+
+    def __init__(self) -> None:
+        self.needs_recheck: dict[TrackedAgent, float] = {}  # each with the monotonic time of its next capture
+        self.fast_poll: set[TrackedAgent] = set()  # their transcripts are checked many times a second
+        self._skipped: set[TrackedAgent] = set()
+
+    def choose_skipped(self, agents: Iterable[TrackedAgent]) -> set[TrackedAgent]:
+        """Those of a crowd at work that this sweep leaves out, never twice running. One that falls quiet is heard."""
+        crowd = [tracked for tracked in agents if _is_plainly_at_work(tracked) and tracked not in self.fast_poll]
+        count = max(0, min(len(crowd) - _CROWD, len(crowd) // 2))
+        candidates = [tracked for tracked in crowd if tracked not in self._skipped]
+        self._skipped = set(candidates[:count])
+        return self._skipped
+
+    def rechecks_due(self, monotonic: float) -> set[str]:
+        return {tracked.run.pane for tracked, due in self.needs_recheck.items() if monotonic >= due}
+
+    @property
+    def has_unconfirmed_limit(self) -> bool:
+        for tracked in self.needs_recheck:
+            error = tracked.state.history.error
+            if error and error.fault.cause is Cause.SPENT and error.confirmed_at - error.since < SECOND_LOOK:
+                return True
+        return False
+
+    def update(self, stepped: Iterable[TrackedAgent], now: float, monotonic: float) -> None:
+        for tracked in stepped:
+            if _needs_fast_poll(tracked, now):
+                self.fast_poll.add(tracked)
+            else:
+                self.fast_poll.discard(tracked)
+
+            if not _needs_recheck(tracked, now):
+                self.needs_recheck.pop(tracked, None)
+            elif tracked.screen.is_fresh or tracked not in self.needs_recheck:
+                self.needs_recheck[tracked] = monotonic + SECOND_LOOK
+
+
+def _is_plainly_at_work(tracked: TrackedAgent) -> bool:
+    """Its screen and its transcript agree on it, and nothing awaits a second look."""
+    pane = tracked.stored.pane
+    if pane is None or pane.state is not State.WORKING or pane.open_turn is None:
+        return False
+    if tracked.has_news or tracked.transcript.is_behind or tracked.state.history.error:
+        return False
+    return tracked.is_busy and tracked.screen.is_moving and tracked.transcript_status is TranscriptStatus.BOUND
+
+
+def _needs_recheck(tracked: TrackedAgent, now: float) -> bool:
+    """Its verdict depends on a second look, or on a transcript that lags its screen."""
+    if tracked.run.left_pane:
+        return False
+    history = tracked.state.history
+    error = history.current_error
+    if error and now - error.since < _RECHECK_FOR:
+        return True
+    has_just_gone_idle = history.idle_since is not None and now - history.idle_since < _RECHECK_FOR
+    return has_just_gone_idle and tracked.shows_live_turn
+
+
+def _needs_fast_poll(tracked: TrackedAgent, now: float) -> bool:
+    """A fast model takes several steps of its budget between two sweeps, and a short run exits between them."""
+    run = tracked.run
+    if run.left_pane:
+        return False
+    if run.headless and not tracked.transcript.position.is_bound and now - run.first_seen < _SHORT_RUN:
+        return True
+    return any(turn.max_steps and turn.is_open for turn in tracked.state.turns)

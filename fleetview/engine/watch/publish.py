@@ -1,0 +1,121 @@
+"""Writing what everyone reads about an agent: its pane, that pane's events, and its worker."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.observation import Observation
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Event, EventType, Pane
+from fleetview.core.model.worker import Worker, WorkerState
+from fleetview.core.status.pane import PaneFacts, build_pane, is_news, unjudged_pane
+from fleetview.engine.context import Context
+from fleetview.engine.watch.isolation import isolate_errors
+from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.ledger.ledger import Ledger
+
+
+class Publisher:
+    """Use it inside a transaction. It writes only what has changed."""
+
+    def __init__(self, context: Context, ledger: Ledger) -> None:
+        self._context = context
+        self._ledger = ledger
+
+    def ensure_rows(self, tracked: TrackedAgent, now: float) -> int:
+        """Returns the id of its run."""
+        stored = tracked.stored
+        if stored.run_id is None:
+            stored.worker = Worker(tracked.name, tracked.run.agent, pane=tracked.run.pane)
+            stored.worker_id = self._ledger.workers.add(self._context.socket, stored.worker, now)
+            stored.run_id = self._ledger.runs.add(self._context.socket, stored.worker_id, tracked.run)
+        return stored.run_id
+
+    def show(self, tracked: TrackedAgent, observation: Observation, changed_turns: Sequence[Turn]) -> None:
+        timers = self._context.settings.timers
+        pane = None
+        with isolate_errors(tracked, "badge"):
+            facts = self._facts(tracked)
+            pane = build_pane(facts, tracked.state, observation, timers, tracked.stored.pane, changed_turns)
+        if pane is None:
+            self.show_unjudged(tracked, observation.now)
+        else:
+            self._update_worker(tracked, pane, observation.now)
+            self._publish(tracked, pane, observation.now)
+
+    def show_unjudged(self, tracked: TrackedAgent, now: float) -> None:
+        self._publish(tracked, unjudged_pane(self._facts(tracked), tracked.stored.pane, now), now)
+
+    def _facts(self, tracked: TrackedAgent) -> PaneFacts:
+        run = tracked.run
+        listed = tracked.listed
+        position = tracked.transcript.position
+        bound = position.bound
+        rule_problems = self._context.rules.problems(tracked.agent.name)
+        return PaneFacts(
+            id=run.pane,
+            name=tracked.name,
+            agent=run.agent,
+            first_seen=run.first_seen,
+            target=listed.target if listed else "",
+            tmux_session=listed.session if listed else "",
+            credential=tracked.credential,
+            cwd=run.cwd,
+            branch=tracked.branch,
+            transcript=bound.path if bound else None,
+            session_id=bound.session_id if bound else None,
+            binding_evidence=bound.evidence if bound else "",
+            why_unbound=position.why_unbound,
+            diagnostics=(*tracked.diagnostics.values(), *position.stats.diagnostics, *rule_problems),
+            server=self._context.socket,
+        )
+
+    def _publish(self, tracked: TrackedAgent, pane: Pane, now: float) -> None:
+        stored = tracked.stored
+        before = stored.pane
+        assert stored.run_id is not None, "`ensure_rows` comes first"
+        if tracked.run.left_pane:
+            was_shown = self._ledger.runs.hide(stored.run_id)
+            if was_shown and before and before.state is not State.DEAD:
+                last = replace(pane, state=State.DEAD, reason="it has left the fleet", target=before.target, since=now)
+                self._announce(last, now, historic=True)
+        elif pane != before or not stored.checkpoint:
+            self._ledger.runs.show(stored.run_id, pane)
+            stored.pane = pane
+            if is_news(pane, before):
+                self._announce(pane, now, historic=before is None)
+
+    def _announce(self, pane: Pane, now: float, historic: bool) -> None:
+        self._ledger.events.add(self._context.socket, Event(0, now, EventType.STATE, pane=pane, historic=historic))
+
+    def _update_worker(self, tracked: TrackedAgent, pane: Pane, now: float) -> None:
+        """What it takes to bring an agent back stays in its worker's row when the agent is gone."""
+        known = tracked.stored.worker or Worker(pane.name, pane.agent)
+        last_transcript = tracked.transcript.position.ref
+        worker = Worker(
+            name=pane.name or known.name,
+            agent=pane.agent,
+            state=_worker_state(tracked, known.state),
+            pane=None if tracked.run.left_pane else pane.id,
+            target=pane.target or known.target,
+            cwd=pane.cwd or known.cwd,
+            credential=pane.credential or known.credential,
+            model=pane.model or known.model,
+            session_id=last_transcript.session_id if last_transcript else known.session_id,
+            transcript=last_transcript.path if last_transcript else known.transcript,
+        )
+        if worker != tracked.stored.worker:
+            self._ledger.workers.update(tracked.stored.worker_id, worker, now)
+            tracked.stored.worker = worker
+
+
+def _worker_state(tracked: TrackedAgent, before: WorkerState) -> WorkerState:
+    if not tracked.is_gone and not tracked.run.left_pane:
+        return WorkerState.RUNNING
+    latest = tracked.state.turn(tracked.state.pointers.latest)
+    went_in_turn = latest is not None and latest.outcome in (Outcome.OPEN, Outcome.WORKER_EXITED)
+    if went_in_turn and not tracked.state.pointers.predates_process:
+        return WorkerState.LOST
+    if before is not WorkerState.RUNNING:
+        return before
+    return WorkerState.LOST if tracked.lost_server else WorkerState.CLOSED

@@ -1,0 +1,86 @@
+"""Capturing screens and parsing them. Colour costs tmux four times as much, so it is fetched only on demand."""
+
+from collections.abc import Callable, Iterable
+
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.screen import Line, Screen
+from fleetview.core.screen.reader import read_screen
+from fleetview.engine.context import Context
+from fleetview.engine.watch.isolation import isolate_errors
+from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.host.capture import Capture
+from fleetview.host.screens import coloured_screen
+
+
+class _ColourOnRequest:
+    """Notes whether a rule asked for a row's colours."""
+
+    def __init__(self, source: Callable[[int], Line] | None) -> None:
+        self._source = source
+        self.was_asked = False
+
+    def __call__(self, row: int) -> Line:
+        self.was_asked = True
+        return self._source(row) if self._source else ()
+
+
+class ScreenReader:
+    """All the captures of one call go through one tmux client."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def read(self, agents: Iterable[TrackedAgent], now: float) -> None:
+        lacking_colour = self._capture(list(agents), now)
+        self._capture(lacking_colour, now)
+
+    def _capture(self, agents: list[TrackedAgent], now: float) -> list[TrackedAgent]:
+        """Returns those whose rules asked for a colour that was not captured."""
+        captures = self._context.intake.capture((tracked.run, tracked.screen.wants_colour) for tracked in agents)
+        lacking_colour = []
+        for tracked in agents:
+            found = captures.get(tracked.run.pane)
+            if found is None:
+                tracked.screen.parsed = None
+                tracked.screen.text = None
+                tracked.has_news = True
+                tracked.note_diagnostic("screen", "its screen could not be captured")
+                continue
+            with isolate_errors(tracked, "screen"):
+                screen = tracked.screen
+                screen.is_moving = found.text != screen.text or found.title != screen.title
+                if not screen.is_moving or self._parse(tracked, found, now):
+                    screen.is_fresh = True
+                else:
+                    lacking_colour.append(tracked)
+        return lacking_colour
+
+    def _parse(self, tracked: TrackedAgent, found: Capture, now: float) -> bool:
+        """False if it must be captured again, in colour."""
+        last = tracked.screen
+        if last.wants_colour:
+            screen = coloured_screen(found.rows, found.width, found.title)
+        else:
+            screen = Screen(found.rows, found.title)
+        colour = _ColourOnRequest(screen.coloured)
+        parsed = read_screen(Screen(screen.rows, screen.title, colour), self._context.rules.of(tracked.agent.name))
+        last.wants_colour = colour.was_asked
+        if colour.was_asked and screen.coloured is None:
+            return False
+
+        if last.parsed and _was_prompted(last.parsed, parsed):
+            last.prompted_at = now
+        if parsed != last.parsed:
+            tracked.has_news = True
+        last.text = found.text
+        last.title = found.title
+        last.rows = screen.rows
+        last.parsed = parsed
+        return True
+
+
+def _was_prompted(before: ParsedScreen, after: ParsedScreen) -> bool:
+    if before.activity is Activity.READY and after.activity is Activity.BUSY:
+        return True
+    return bool(after.prompts) and after.prompts[-1:] != before.prompts[-1:]

@@ -1,0 +1,189 @@
+"""What the watcher knows about one agent. Each part is written by one module, which its docstring names."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from fleetview.agents.base import Account, Agent, BindResult
+from fleetview.core.model.checkpoint import Checkpoint, Run, TranscriptPosition
+from fleetview.core.model.enums import Activity, BudgetAction
+from fleetview.core.model.inputs import TranscriptPart
+from fleetview.core.model.observation import Observation, ProcessStatus, TranscriptStatus
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.turn_state import TurnState
+from fleetview.core.model.view import Pane
+from fleetview.core.model.worker import Worker
+from fleetview.host.panes import ListedPane
+from fleetview.host.processes import Process
+
+
+@dataclass(slots=True)
+class Liveness:
+    """Whether its processes are still there. Written by `liveness`."""
+
+    status: ProcessStatus = ProcessStatus.ALIVE
+    daemon: Process | None = None
+    daemon_alive: bool | None = None
+
+
+@dataclass(slots=True)
+class LastCapture:
+    """Its screen. Written by `screens`."""
+
+    text: str | None = None
+    title: str = ""
+    rows: tuple[str, ...] = ()
+    parsed: ParsedScreen | None = None
+    wants_colour: bool = False
+    is_moving: bool = False  # it differed from the capture before, and the pane still prints
+    is_fresh: bool = False  # it was taken in this pass
+    prompted_at: float | None = None  # when the pane was last seen to start work or show a new prompt
+
+
+@dataclass(slots=True)
+class TranscriptReading:
+    """Its transcript. Written by `transcripts`.
+
+    `position` lies after `pending`. So it is stored only by a commit whose step has taken those records.
+    """
+
+    position: TranscriptPosition = field(default_factory=TranscriptPosition)
+    pending: list[TranscriptPart] = field(default_factory=list)
+    last_result: BindResult = field(default_factory=BindResult)
+    bound_at: float = 0.0  # when binding was last tried
+    change_token: Hashable = None
+    is_behind: bool = True  # the transcript has more than the last read took
+
+
+@dataclass(slots=True)
+class CredentialUse:
+    """What it pays with. Written by `credentials`."""
+
+    names: dict[str, str] = field(default_factory=dict)  # its credential's name for each provider, or for ""
+    found: dict[str, Account | str] = field(default_factory=dict)  # read in this pass, and not registered yet
+    is_current: bool = False  # it is looked up again with each turn, and now and then
+    doubted: set[str] = field(default_factory=set)  # names that may have been its wrapper's alone
+
+
+@dataclass(slots=True)
+class Stored:
+    """What the ledger has of it. Written by `commit`."""
+
+    run_id: int | None = None
+    worker_id: int = 0
+    checkpoint: str = ""  # encoded
+    pane: Pane | None = None
+    worker: Worker | None = None
+
+
+@dataclass(slots=True, eq=False)
+class TrackedAgent:
+    """One run. The fields up to `unstored_secrets` are written by `discovery`, and `state` only by `turns.step`."""
+
+    agent: Agent
+    run: Run
+    process: Process | None
+    listed: ListedPane | None = None
+    name: str = ""
+    branch: str | None = None
+    lost_server: bool = False  # it left its pane because the tmux server went
+    is_damaged: bool = False  # its checkpoint could not be read, so it is not known which process it was
+    unstored_secrets: set[str] = field(default_factory=set, repr=False)  # whose fingerprints are yet to be stored
+
+    state: TurnState = field(default_factory=TurnState)
+    liveness: Liveness = field(default_factory=Liveness)
+    screen: LastCapture = field(default_factory=LastCapture)
+    transcript: TranscriptReading = field(default_factory=TranscriptReading)
+    credentials: CredentialUse = field(default_factory=CredentialUse)
+    stored: Stored = field(default_factory=Stored)
+
+    diagnostics: dict[str, str] = field(default_factory=dict)  # by the part of the watcher that had the trouble
+    has_news: bool = True  # something has happened that its verdict does not reflect yet
+    budget_action: BudgetAction | None = None  # to be typed once this pass is committed
+
+    @property
+    def is_gone(self) -> bool:
+        return self.liveness.status is ProcessStatus.GONE
+
+    @property
+    def is_busy(self) -> bool:
+        return self.screen.parsed is not None and self.screen.parsed.activity is Activity.BUSY
+
+    @property
+    def has_stuck_records(self) -> bool:
+        """Whether a step has failed with the records that are pending."""
+        return "verdict" in self.diagnostics and bool(self.transcript.pending)
+
+    @property
+    def has_live_turns(self) -> bool:
+        return any(turn.is_live for turn in self.state.turns)
+
+    @property
+    def shows_live_turn(self) -> bool:
+        """Also where its latest turn is another run's."""
+        if self.has_live_turns:
+            return True
+        latest = self.state.latest
+        return latest is not None and latest.is_open
+
+    @property
+    def credential(self) -> str | None:
+        return self.credentials.names.get(self.state.provider or "")
+
+    @property
+    def transcript_status(self) -> TranscriptStatus:
+        position = self.transcript.position
+        if position.stats.is_broken:
+            return TranscriptStatus.NONE
+        if position.is_bound and "transcript" not in self.diagnostics:
+            return TranscriptStatus.BOUND
+        if self.run.recognised and not self.is_gone:
+            return TranscriptStatus.AWAITED
+        return TranscriptStatus.NONE
+
+    def note_diagnostic(self, part: str, diagnostic: str | None) -> None:
+        """None says that this part works again."""
+        if diagnostic == self.diagnostics.get(part):
+            return
+        self.has_news = True
+        if diagnostic is None:
+            del self.diagnostics[part]
+        else:
+            self.diagnostics[part] = diagnostic
+
+    def ask_again(self) -> None:
+        """Its process or its pane options have changed, so its credential and its transcript may be others."""
+        self.has_news = True
+        self.credentials.is_current = False
+        self.transcript.bound_at = 0.0
+
+    def observation(self, now: float) -> Observation:
+        position = self.transcript.position
+        return Observation(
+            now=now,
+            parsed=self.screen.parsed,
+            rows=self.screen.rows,
+            size=(int(self.listed.width), int(self.listed.height)) if self.listed else (0, 0),
+            is_fresh=self.screen.is_fresh,
+            process=self.liveness.status,
+            daemon_alive=self.liveness.daemon_alive,
+            daemon_started_at=position.daemon.started_at if position.daemon else None,
+            exit_status=self.run.exit_status if self.is_gone else None,
+            reported_activity=self.transcript.last_result.activity,
+            transcript=self.transcript_status,
+            is_resumed=position.is_resumed,
+            headless=self.run.headless,
+            is_generic=self.run.agent == "generic",
+        )
+
+    def checkpoint(self) -> Checkpoint:
+        assert not self.transcript.pending, "the cursor would pass over records that no step has taken"
+        return Checkpoint(
+            run=self.run,
+            position=self.transcript.position,
+            pointers=self.state.pointers,
+            history=self.state.history,
+            model=self.state.model,
+            provider=self.state.provider,
+            credentials=self.credentials.names,
+            prompted_at=self.screen.prompted_at,
+        )

@@ -1,0 +1,94 @@
+"""Which machine this is, as far as process ids and a shared home folder are concerned."""
+
+import ctypes
+import hashlib
+import os
+import socket
+import sys
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from fleetview.core.model.errors import NoNewsError
+from fleetview.core.model.ids import Machine
+
+# SQLite's write-ahead log needs shared memory, which machines that mount one of these do not have in common.
+_NETWORK_FILE_SYSTEMS = {
+    "9p",
+    "afpfs",
+    "afs",
+    "beegfs",
+    "ceph",
+    "cifs",
+    "fakeowner",
+    "fuse.ceph-fuse",
+    "fuse.glusterfs",
+    "fuse.grpcfuse",
+    "fuse.sshfs",
+    "glusterfs",
+    "gpfs",
+    "lustre",
+    "nfs",
+    "nfs4",
+    "smb3",
+    "smbfs",
+    "vboxsf",
+    "virtiofs",
+    "webdav",
+}
+
+
+@cache
+def this_machine() -> Machine:
+    try:
+        # The machine's own id is not meant to be published, so only a digest of it is kept.
+        name = hashlib.sha256(b"fleetview " + _lasting_id()).hexdigest()[:12]
+        boot = _read_if_present("/proc/sys/kernel/random/boot_id").decode()
+        namespace_link = Path("/proc/self/ns/pid")
+        namespace = str(namespace_link.readlink()) if namespace_link.is_symlink() else ""
+    except OSError as error:
+        raise NoNewsError(f"this machine could not be identified: {error.strerror}") from error
+    return Machine(name, boot, namespace)
+
+
+def _lasting_id() -> bytes:
+    """A host's name is the last resort, because a laptop's changes with its network."""
+    if sys.platform == "darwin":
+        host_uuid = ctypes.create_string_buffer(16)
+        wait_for_ever = (ctypes.c_long * 2)()
+        ctypes.CDLL(None).gethostuuid(host_uuid, wait_for_ever)
+        return host_uuid.raw
+    return _read_if_present("/etc/machine-id") or os.fsencode(socket.gethostname())
+
+
+def _read_if_present(path: str) -> bytes:
+    try:
+        return Path(path).read_bytes().strip()
+    except (FileNotFoundError, PermissionError):
+        return b""
+
+
+def is_on_network(folder: Path) -> bool:
+    """Whether other machines may have this folder too. It need not exist yet."""
+    real = Path(os.path.realpath(folder))
+    try:
+        mounts = psutil.disk_partitions(all=True)
+    except OSError as error:
+        raise NoNewsError(f"the mounted file systems could not be listed: {error.strerror}") from error
+    holding = [mount for mount in mounts if real.is_relative_to(mount.mountpoint)]
+    # Of two on one folder, the later hides the earlier.
+    innermost = max(reversed(holding), key=lambda mount: len(mount.mountpoint), default=None)
+    return innermost is not None and innermost.fstype in _NETWORK_FILE_SYSTEMS
+
+
+def could_have_seen(at: float) -> bool:
+    """Whether something that fleetview recorded at this time, on an unnamed machine, can have been in sight of here.
+
+    It cannot if this kernel was running then and this process namespace was not: that was a container's host.
+    """
+    try:
+        namespace_started_at = psutil.Process(1).create_time()
+    except psutil.Error:
+        return True
+    return not psutil.boot_time() < at < namespace_started_at

@@ -1,0 +1,97 @@
+"""A ledger in memory, for a process that must watch and may not, or cannot, write the stored one."""
+
+import secrets
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cached_property
+
+from fleetview.core.model.errors import LedgerError
+from fleetview.core.model.ids import turn_number
+from fleetview.core.model.turn import Turn
+from fleetview.ledger.ledger import Ledger
+from fleetview.ledger.opening import open_in_memory
+
+FIRST_PROVISIONAL_TURN = 1_000_000_001
+"""Turns that could not be stored are numbered from here, so that no stored turn will ever have one of their ids."""
+
+_RUNS = "SELECT id FROM runs WHERE socket = ?1"
+_POINTED_AT = """SELECT CAST(substr(json_extract(details, '$.pointers.' || pointer), 2) AS INTEGER)
+    FROM checkpoints, (SELECT 'current' AS pointer UNION SELECT 'latest') WHERE json_valid(details)"""
+_TURNS = f"""SELECT id FROM turns WHERE live AND run IN ({_RUNS})
+    UNION SELECT latest_turn FROM runs WHERE socket = ?1
+    UNION {_POINTED_AT}"""
+
+
+class FallbackLedger(Ledger):
+    """It starts with what a watcher needs of the stored ledger, and leaves the history there."""
+
+    def __init__(self, stored: Ledger | None, socket: str) -> None:
+        super().__init__(open_in_memory())
+        self.stored = stored
+        self.has_copy = False  # without one, stored turns and quarantines are not known here
+        self.copy_failure: str | None = None
+        self.first_seq = 0  # its own events come after this one
+        self._mirrored: dict[str, int] = {}  # the revision of each credential that was taken over
+        if stored:
+            try:
+                self._copy_present(stored, socket)
+            except LedgerError as error:
+                self.copy_failure = str(error)
+
+    @cached_property
+    def generation(self) -> object:
+        return secrets.token_hex(8)
+
+    def _copy_present(self, stored: Ledger, socket: str) -> None:
+        with stored.transaction(writes=False), self.transaction():
+            for table in ("properties", "machines", "credentials"):
+                self._copy_rows(stored, table, "true")
+            self._copy_rows(stored, "workers", "id IN (SELECT worker FROM runs WHERE socket = ?1)", socket)
+            self._copy_rows(stored, "secret_fingerprints", "socket = ?1", socket)
+            self._copy_rows(stored, "runs", "socket = ?1", socket)
+            self._copy_rows(stored, "checkpoints", f"run IN ({_RUNS})", socket)
+            self._copy_turns(stored, _TURNS, socket)
+            for table, last_given in stored.database.rows("SELECT name, seq FROM sqlite_sequence"):
+                self.number_from(table, last_given)
+        self.first_seq = self.events.last_seq
+        self._mirrored = self.credentials.revisions()
+        self.has_copy = True
+
+    def _copy_turns(self, stored: Ledger, numbers: str, value: object) -> None:
+        self._copy_rows(stored, "turns", f"id IN ({numbers})", value)
+        query = f"SELECT turn, number, text FROM texts WHERE turn IN ({numbers})"
+        for row in stored.database.rows(query, value):
+            self.database.run("INSERT OR REPLACE INTO texts (turn, number, text) VALUES (?, ?, ?)", *row)
+
+    def _copy_rows(self, stored: Ledger, table: str, condition: str, *values: object) -> None:
+        for row in stored.database.rows(f"SELECT * FROM {table} WHERE {condition}", *values):
+            self.database.run(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+
+    def use_provisional_ids(self) -> None:
+        self.number_from("turns", FIRST_PROVISIONAL_TURN - 1)
+
+    def known_turns(self, keys: Collection[str]) -> dict[str, Turn]:
+        """A turn that is stored keeps its id, however old it is."""
+        known = self.turns.with_keys(keys)
+        if self.stored and self.has_copy:
+            with suppress(LedgerError):
+                for key, turn in self.stored.turns.with_keys(set(keys) - known.keys()).items():
+                    if self.turns.get(turn.id) is None:
+                        self._copy_turns(self.stored, "?1", turn_number(turn.id))
+                        known[key] = turn
+        return known
+
+    def mirror_credentials(self) -> bool:
+        """Take over what other processes have stored since the last call. Returns whether there was anything."""
+        if self.stored is None or not self.has_copy:
+            return False
+        has_news = False
+        with suppress(LedgerError):
+            revisions = self.stored.credentials.revisions()
+            if revisions != self._mirrored:
+                has_news = True
+                for name, state in self.stored.credentials.all().items():
+                    if revisions.get(name) != self._mirrored.get(name):
+                        self.credentials.save(state)
+                self._mirrored = revisions
+        return has_news

@@ -1,0 +1,50 @@
+"""Removing old history. Use it inside a transaction. One call removes a bounded number of rows."""
+
+import json
+
+from fleetview.ledger.database import Database
+from fleetview.ledger.events import pruned_key
+
+_MOST_TURNS = 5000
+_MOST_EVENTS = 20_000
+_LISTED = "(SELECT value FROM json_each(?))"
+
+
+def prune(database: Database, before: float) -> None:
+    concerned = _prune_turns(database, before) | _prune_events(database, before)
+    _prune_texts(database, concerned)
+    statement = """DELETE FROM workers WHERE ended_at < ?
+        AND id NOT IN (SELECT worker FROM runs)
+        AND NOT EXISTS (SELECT 1 FROM turns WHERE worker = workers.id)"""
+    database.run(statement, before)
+
+
+def _prune_turns(database: Database, before: float) -> set[int]:
+    """A pane's latest turn stays, or its transcript would bring it back as a new one."""
+    query = """SELECT id FROM turns WHERE started_at < ? AND NOT live
+        AND id NOT IN (SELECT latest_turn FROM runs WHERE latest_turn IS NOT NULL) LIMIT ?"""
+    numbers = [number for (number,) in database.rows(query, before, _MOST_TURNS)]
+    database.run(f"DELETE FROM turns WHERE id IN {_LISTED}", json.dumps(numbers))
+    return set(numbers)
+
+
+def _prune_events(database: Database, before: float) -> set[int]:
+    """Returns the turns that they showed. The last number of each server is noted, for `watch --after`."""
+    query = "SELECT seq, socket, turn FROM (SELECT seq, socket, turn, at FROM events ORDER BY seq LIMIT ?) WHERE at < ?"
+    rows = database.rows(query, _MOST_EVENTS, before)
+    database.run(f"DELETE FROM events WHERE seq IN {_LISTED}", json.dumps([seq for seq, _, _ in rows]))
+
+    last_of_server = {socket: seq for seq, socket, _ in sorted(rows)}
+    note = "INSERT INTO properties VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = max(value, ?2)"
+    for socket, seq in last_of_server.items():
+        database.run(note, pruned_key(socket), seq)
+    return {turn for _, _, turn in rows if turn is not None}
+
+
+def _prune_texts(database: Database, turns: set[int]) -> None:
+    """A text stays for as long as its turn does, or an event that shows that turn."""
+    unused = """SELECT value FROM json_each(?)
+        WHERE NOT EXISTS (SELECT 1 FROM turns WHERE turns.id = value)
+        AND NOT EXISTS (SELECT 1 FROM events WHERE events.turn = value)"""
+    for table in ("texts", "turn_versions"):
+        database.run(f"DELETE FROM {table} WHERE turn IN ({unused})", json.dumps(list(turns)))

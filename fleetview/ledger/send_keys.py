@@ -1,0 +1,30 @@
+"""The keys of `send --key`. A key outlives its turn, so that a repeat is known as one for ever."""
+
+from dataclasses import dataclass
+
+from fleetview.core.model.ids import turn_id, turn_number
+from fleetview.ledger.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class UsedKey:
+    """What was sent under a key."""
+
+    turn: str | None  # None for a command that started no turn
+
+
+@dataclass(frozen=True, slots=True)
+class SendKeyTable:
+    """A key is stored before anything is typed for it."""
+
+    database: Database
+
+    def get(self, key: str) -> UsedKey | None:
+        rows = self.database.rows("SELECT turn FROM send_keys WHERE key = ?", key)
+        if not rows:
+            return None
+        number = rows[0][0]
+        return UsedKey(None if number is None else turn_id(number))
+
+    def put(self, key: str, turn: str | None) -> None:
+        self.database.run("INSERT OR REPLACE INTO send_keys VALUES (?, ?)", key, turn_number(turn))

@@ -1,0 +1,172 @@
+"""From the engine's own data, which may change, to the objects that scripts rely on."""
+
+from datetime import datetime
+
+from fleetview.core.model.parsed_screen import NearMiss
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Subagent
+from fleetview.core.model.view import Credential, Event, Evidence, Explanation, FleetView, Pane
+from fleetview.public import types
+
+# A record can state any time at all, and `datetime` ends with the year 9999.
+_FIRST_DATE = 86400
+_LAST_DATE = 253_370_000_000
+
+
+def timestamp(at: float, precision: str = "seconds") -> str:
+    in_range = min(max(at, _FIRST_DATE), _LAST_DATE)
+    return datetime.fromtimestamp(in_range).astimezone().isoformat(timespec=precision)
+
+
+def _moment(at: float) -> str:
+    return timestamp(at, "milliseconds")
+
+
+def export_subagent(child: Subagent) -> types.Subagent:
+    return {
+        "id": child.id,
+        "description": child.description,
+        "model": child.model,
+        "outcome": child.outcome.value,
+        "answer": child.answer,
+        "partial": child.partial,
+        "error": child.error,
+        "diagnostics": list(child.diagnostics),
+    }
+
+
+def export_turn(turn: Turn) -> types.Turn:
+    return {
+        "id": turn.id,
+        "pane": turn.pane,
+        "name": turn.name,
+        "agent": turn.agent,
+        "credential": turn.credential,
+        "model": turn.model,
+        "session_id": turn.session_id,
+        "transcript": turn.transcript,
+        "prompt": turn.prompt,
+        "outcome": turn.outcome.value,
+        "answer": turn.answer,
+        "late_answer": turn.late_answer,
+        "partial": turn.partial,
+        "error": turn.error,
+        "source": turn.source.value,
+        "forced": turn.forced,
+        "forced_by": turn.forced_by.by if turn.forced_by else None,
+        "forced_reason": turn.forced_by.reason if turn.forced_by else None,
+        "steps": turn.steps,
+        "tokens": turn.tokens,
+        "started_at": _moment(turn.started_at),
+        "settled_at": _moment(turn.settled_at) if turn.settled_at else None,
+        "diagnostics": list(turn.diagnostics),
+        "subagents": [export_subagent(child) for child in turn.subagents],
+    }
+
+
+def export_pane(pane: Pane) -> types.Pane:
+    return {
+        "id": pane.id,
+        "name": pane.name,
+        "target": pane.target,
+        "agent": pane.agent,
+        "state": pane.state.value,
+        "reason": pane.reason,
+        "since": _moment(pane.since),
+        "needs_operator": pane.needs_operator,
+        "credential": pane.credential,
+        "model": pane.model,
+        "cwd": pane.cwd,
+        "branch": pane.branch,
+        "session_id": pane.session_id,
+        "transcript": pane.transcript,
+        "resumes_at": timestamp(pane.resumes_at) if pane.resumes_at else None,
+        "diagnostics": list(pane.diagnostics),
+        "turn": export_turn(pane.turn) if pane.turn else None,
+    }
+
+
+def export_credential(credential: Credential) -> types.Credential:
+    widest = credential.quarantine
+    return {
+        "name": credential.name,
+        "agent": credential.agent,
+        "quarantined": widest is not None,
+        "suspect": credential.suspect is not None,
+        "until": timestamp(widest.until) if widest and widest.until else None,
+        "until_is_guess": widest is not None and widest.until_is_guess,
+        "model": widest.model if widest else None,
+        "by": widest.by if widest else None,
+        "reason": widest.reason if widest else credential.suspect,
+        "panes": list(credential.panes),
+        "tokens": credential.tokens,
+    }
+
+
+def export_event(event: Event) -> types.Event:
+    exported: types.Event = {
+        "seq": event.seq,
+        "at": _moment(event.at),
+        "type": event.type.value,
+        "historic": event.historic,
+    }
+    if event.pane:
+        exported["pane"] = export_pane(event.pane)
+    if event.turn:
+        exported["turn"] = export_turn(event.turn)
+    if event.credential:
+        exported["credential"] = export_credential(event.credential)
+        exported["by"] = event.by
+        exported["reason"] = event.reason
+    return exported
+
+
+def export_status(view: FleetView) -> types.Status:
+    credentials = [export_credential(credential) for credential in view.credentials]
+    return {"panes": [export_pane(pane) for pane in view.panes], "credentials": credentials}
+
+
+def export_explanation(explanation: Explanation) -> types.Explanation:
+    pane = explanation.pane
+    turn = pane.turn
+    quarantine = explanation.quarantine
+    stated = turn.fault.reset_at if turn and turn.fault else None
+    reset_at = quarantine.until if quarantine and not quarantine.until_is_guess else stated
+    return {
+        "agent": pane.agent,
+        "state": pane.state.value,
+        "reason": pane.reason,
+        "outcome": turn.outcome.value if turn else "none",
+        "answer": turn.answer if turn else None,
+        "quarantine": quarantine is not None,
+        "reset_at": timestamp(reset_at) if reset_at else None,
+        "evidence": [_export_evidence(found, explanation.rows) for found in pane.evidence],
+        "near_misses": [_export_miss(miss, explanation.rows) for miss in explanation.near_misses],
+        "diagnostics": list(pane.diagnostics),
+        "turn": export_turn(turn) if turn else None,
+    }
+
+
+def _export_evidence(found: Evidence, rows: tuple[str, ...]) -> types.Evidence:
+    row, text = _numbered_row(found.row, rows)
+    return {
+        "witness": found.witness.value,
+        "says": found.says,
+        "agrees": found.agrees,
+        "decided": found.decided,
+        "rule": found.rule,
+        "row": row,
+        "text": text,
+    }
+
+
+def _export_miss(miss: NearMiss, rows: tuple[str, ...]) -> types.NearMiss:
+    row, text = _numbered_row(miss.row, rows)
+    return {"rule": miss.rule, "row": row, "text": text, "why": miss.why}
+
+
+def _numbered_row(row: int | None, rows: tuple[str, ...]) -> tuple[int | None, str | None]:
+    """People and editors count from 1."""
+    if row is None or not 0 <= row < len(rows):
+        return None, None
+    return row + 1, rows[row].strip()

@@ -1,0 +1,141 @@
+"""The objects that scripts get, as JSON and from Python. Fields may be added; none is ever renamed or removed."""
+
+from typing import NotRequired, TypedDict
+
+
+class Subagent(TypedDict):
+    """A run that a turn delegated, with an outcome of its own."""
+
+    id: str
+    description: str
+    model: str | None
+    outcome: str
+    answer: str | None
+    partial: str | None
+    error: str | None
+    diagnostics: list[str]
+
+
+class Turn(TypedDict):
+    """One prompt, and what came of it."""
+
+    id: str
+    pane: str
+    name: str
+    agent: str
+    credential: str | None
+    model: str | None
+    session_id: str | None
+    transcript: str | None
+    prompt: str
+    outcome: str
+    answer: str | None
+    late_answer: str | None
+    partial: str | None
+    error: str | None
+    source: str
+    forced: bool
+    forced_by: str | None
+    forced_reason: str | None
+    steps: int
+    tokens: int
+    started_at: str
+    settled_at: str | None
+    diagnostics: list[str]
+    subagents: list[Subagent]
+
+
+class Pane(TypedDict):
+    """One agent in a tmux pane, and the verdict on it."""
+
+    id: str
+    name: str
+    target: str
+    agent: str
+    state: str
+    reason: str
+    since: str
+    needs_operator: bool
+    credential: str | None
+    model: str | None
+    cwd: str
+    branch: str | None
+    session_id: str | None
+    transcript: str | None
+    resumes_at: str | None
+    diagnostics: list[str]
+    turn: Turn | None
+
+
+class Credential(TypedDict):
+    """A login or a key. Of several quarantines, the widest is shown."""
+
+    name: str
+    agent: str | None
+    quarantined: bool
+    suspect: bool
+    until: str | None
+    until_is_guess: bool
+    model: str | None
+    by: str | None
+    reason: str | None
+    panes: list[str]
+    tokens: int
+
+
+class Event(TypedDict):
+    """Something that happened, with the one object that it concerns as that was at the time."""
+
+    seq: int
+    at: str
+    type: str
+    historic: bool
+    pane: NotRequired[Pane]
+    turn: NotRequired[Turn]
+    credential: NotRequired[Credential]
+    by: NotRequired[str | None]
+    reason: NotRequired[str | None]
+
+
+class Status(TypedDict):
+    """Every pane and credential at one moment."""
+
+    panes: list[Pane]
+    credentials: list[Credential]
+
+
+class Evidence(TypedDict):
+    """What one witness says about a verdict."""
+
+    witness: str
+    says: str
+    agrees: bool | None
+    decided: bool
+    rule: str | None
+    row: int | None
+    text: str | None
+
+
+class NearMiss(TypedDict):
+    """A rule whose words are on the screen, and that did not decide."""
+
+    rule: str
+    row: int | None
+    text: str | None
+    why: str
+
+
+class Explanation(TypedDict):
+    """A verdict with all that was weighed for it."""
+
+    agent: str
+    state: str
+    reason: str
+    outcome: str
+    answer: str | None
+    quarantine: bool
+    reset_at: str | None
+    evidence: list[Evidence]
+    near_misses: list[NearMiss]
+    diagnostics: list[str]
+    turn: Turn | None
