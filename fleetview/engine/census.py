@@ -1,5 +1,6 @@
 """Which panes hold an agent, and whether each agent's process is still there."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from fleetview.agents.toolkit.programs import is_shell
 from fleetview.core.sight import Life
 from fleetview.core.status.naming import Address, name_panes
 from fleetview.core.text.format import one_line
-from fleetview.core.text.redact import Redactor
+from fleetview.core.text.redact import Redactor, secrets_in
 from fleetview.engine.dossier import Dossier, Watched
 from fleetview.engine.finding import Found, dead_agent, living_agent
 from fleetview.host.panes import ListedPane, Listing
@@ -29,7 +30,7 @@ class Census:
         self._searched: dict[str, tuple[ListedPane, float]] = {}
         for one in watched:
             if one.process:
-                secrets.learn(one.process.environment)
+                secrets.learn(secrets_in(one.process.environment, os.path.exists))
 
     def take(self, listing: Listing, now: float, last_pass: float) -> None:
         self._last_pass = last_pass
@@ -133,7 +134,7 @@ class Census:
         dossier.recognised |= found.mode is not None
         dossier.headless |= found.mode is Mode.HEADLESS
         dossier.cwd, dossier.zone = process.cwd or dossier.cwd, process.environment.get("TZ")
-        self._secrets.learn(process.environment)
+        self._secrets.learn(secrets_in(process.environment, os.path.exists))
 
     def _last_in(self, server: str, pane: str) -> Watched | None:
         earlier = (one for one in reversed(self.everyone) if (one.dossier.server, one.dossier.pane) == (server, pane))

@@ -1,5 +1,6 @@
 """One engine: it keeps the view current, finds what an operator names, and opens the ledger for their actions."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import FleetView, Pane
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import no_such_name
+from fleetview.core.text.redact import secrets_in
 from fleetview.engine.dossier import Dossier
 from fleetview.engine.kit import Kit
 from fleetview.engine.shift import FOLLOWING, Shift
@@ -182,7 +184,7 @@ class Desk:
         if dossier is None:
             raise FleetviewError(f"{pane.name} has just left the fleet")
         if process := dossier.process and Process.revive(dossier.process):
-            self.kit.secrets.learn(process.environment)
+            self.kit.secrets.learn(secrets_in(process.environment, os.path.exists))
         return dossier
 
 

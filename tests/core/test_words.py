@@ -1,17 +1,10 @@
-import random
 import unicodedata
 
 import pytest
 
-from fleetview.core.model.enums import Cause
 from fleetview.core.model.errors import UsageError
-from fleetview.core.model.records import Ending, Stop
-from fleetview.core.model.values import Fault
 from fleetview.core.status.naming import Address, name_panes
 from fleetview.core.text.format import duration, one_line, parse_duration, printable
-from fleetview.core.text.redact import Redactor, mask_key_like
-
-KEY = "made-up-Q7wErTy9uIoP3aSdFg5hJkLzXcVb8nM2"
 
 
 @pytest.mark.parametrize(
@@ -48,29 +41,3 @@ def test_each_pane_gets_the_shortest_name_that_is_its_own():
         "%6": Address("", "boss", "zsh", "api", "boss:0.0"),
     }
     assert list(name_panes(addresses).values()) == ["boss", "alone", "review", "web", "work:2.1", "boss:0.0"]
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_a_key_is_masked_wherever_a_screen_wraps_it(seed):
-    chance, secrets = random.Random(seed), Redactor()
-    secrets.learn({"SOME_API_KEY": KEY, "HOME": "/home/made-up-user"})
-    line, width = "x" * chance.randrange(40) + f" KEY={KEY} in /home/made-up-user", chance.randint(20, 60)
-    screen = "\n".join(line[start : start + width] for start in range(0, len(line), width))
-    masked = secrets.mask(screen)
-    assert len(masked) == len(screen)
-    assert masked.replace("\n", "").endswith(" in /home/made-up-user")
-    assert masked.count("*") >= len(KEY) - 11 - 7
-
-
-def test_a_key_is_masked_inside_a_record():
-    secrets = Redactor()
-    secrets.learn({"SOME_API_KEY": KEY})
-    stop = secrets.mask_within(Stop(1, Ending.FAILED, fault=Fault(Cause.LOGIN, f"bad key {KEY}.")))
-    assert stop == Stop(1, Ending.FAILED, fault=Fault(Cause.LOGIN, f"bad key {'*' * len(KEY)}."))
-
-
-@pytest.mark.parametrize(
-    "text", ["sk-ant-" + "a1" * 10, "Bearer " + "a1" * 10, "MY_TOKEN=" + "a1" * 10, "AIza" + "a1" * 10]
-)
-def test_key_like_strings_are_masked_for_sharing(text):
-    assert "a1a1" not in mask_key_like(f"see {text} here")

@@ -1,70 +1,115 @@
-"""Keeping keys out of whatever is stored or shown."""
+"""Keeping secrets out of whatever is stored or shown. The rest of fleetview imports all that it needs from here.
+
+`secrets_in` picks the secrets out of an agent's environment, and a `Redactor` masks them. Their fingerprints can be
+stored, so that a later process masks them too, although it cannot read the environment of an agent that has died.
+"""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
-from typing import Any, TypeVar
+from operator import is_
+from typing import Any, TypeVar, cast
+
+from fleetview.core.text.fingerprints import FingerprintSearch, SecretFingerprint, fingerprint_secrets
+from fleetview.core.text.flattening import flatten
+from fleetview.core.text.key_like import mask_key_like
+from fleetview.core.text.masking import MaskedText, may_give_away, stands_as_value
+from fleetview.core.text.secret_index import KnownSecret, SecretIndex
+from fleetview.core.text.secret_variables import SHORTEST_SECRET, secrets_in
+from fleetview.core.text.wordlike import could_be_a_name
+
+__all__ = ["Redactor", "SecretFingerprint", "fingerprint_secrets", "mask_key_like", "secrets_in"]
 
 T = TypeVar("T")
 
-_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$")
-_SHORTEST = 12
-_END = 8  # however a screen wraps a key, one end of this length stays in one piece
-_WORD = re.compile(r"[\w+/=.-]{4,}", re.ASCII)
-_KEY_LIKE = re.compile(
-    r"\b(?:sk|pk|rk|key|xox[a-z]|gh[a-z]|github_pat|glpat|hf|gsk|xai)[-_][\w-]{12,}"
-    r"|\b(?:AIza|AKIA|ASIA|ya29\.|eyJ)[\w.-]{12,}"
-    r"|(?<=[Bb]earer )[\w.~+/=-]{12,}"
-    r"|(?:(?<=KEY=)|(?<=TOKEN=)|(?<=SECRET=)|(?<=PASSWORD=))[^\s\"'\\]{8,}",
-    re.ASCII,
-)
-
 
 class Redactor:
-    """The keys in agents' environments. They are held in memory only, to be masked wherever an agent prints one."""
+    """Masks the secrets that it has learnt. They are held in memory only. Threads may share one."""
 
     def __init__(self) -> None:
-        self._known: set[str] = set()
+        self._secrets: set[str] = set()
+        self._index = SecretIndex()
+        # Flattening drops characters of these, so they are sought as they are written too.
+        self._written_forms: list[str] = []
+        self._searches: dict[bytes, FingerprintSearch] = {}  # by salt
 
-    def learn(self, environment: Mapping[str, str]) -> None:
-        named = (value.strip() for name, value in environment.items() if _SECRET_NAME.search(name))
-        self._known.update(value for value in named if len(value) >= _SHORTEST and not value.startswith("/"))
+    def learn(self, secrets: Iterable[str]) -> None:
+        for secret in secrets:
+            if secret in self._secrets or len(secret) < SHORTEST_SECRET:
+                continue
+            known = KnownSecret.of(secret)
+            self._index.add(known)
+            if len(known.flat) < len("".join(secret.split())):
+                self._written_forms.append(secret)
+            self._secrets.add(secret)
+            for search in list(self._searches.values()):
+                search.stop_seeking(known.flat)
+
+    def learn_fingerprints(self, fingerprints: Iterable[SecretFingerprint], salt: bytes) -> None:
+        """Each secret is learnt when a text first holds the whole of it. One with spaces in it is never found."""
+        if salt not in self._searches:
+            search = self._searches.setdefault(salt, FingerprintSearch(salt))
+            for secret in list(self._secrets):
+                search.stop_seeking(flatten(secret))
+        self._searches[salt].seek(fingerprints)
 
     def mask(self, text: str) -> str:
-        """The result is as long as the text, so that a screen keeps its shape."""
-        present = [secret for secret in self._known if secret[:_END] in text or secret[-_END:] in text]
-        for secret in present:
-            text = text.replace(secret, "*" * len(secret))
-        return _WORD.sub(lambda word: _masked_piece(word[0], present), text) if present else text
+        """The result is as long as the text, and keeps its row breaks and colours, so a screen keeps its shape."""
+        if len(text) < SHORTEST_SECRET:
+            return text
+        for search in list(self._searches.values()):
+            if search.is_active:
+                self.learn(flat.decode() for flat in search.find(text))
+        if not self._secrets:
+            return text
+        flat = flatten(text)
+        masked = MaskedText(text, flat)
+        for piece in self._index.pieces_in(flat):
+            if may_give_away(piece):
+                masked.hide_if_telling(piece)
+        for secret in self._written_forms:
+            for found in re.finditer(re.escape(secret), text):
+                if not could_be_a_name(secret) or stands_as_value(text, *found.span()):
+                    masked.hide_range(*found.span())
+        return masked.result()
 
     def mask_within(self, value: T) -> T:
-        """Mask every text in a record."""
-        masked: Any = value
-        if isinstance(value, str) and not isinstance(value, Enum):
-            masked = self.mask(value)
-        elif self._known and is_dataclass(value) and not isinstance(value, type):
-            parts = ((field.name, getattr(value, field.name)) for field in fields(value) if field.name != "id")
-            changes = {name: clean for name, part in parts if (clean := self.mask_within(part)) != part}
-            masked = replace(value, **changes) if changes else value
-        result: T = masked
-        return result
+        """Mask every string in dataclasses, dicts, lists and tuples. What has no secret in it is returned itself.
 
+        A dataclass's `id` is left alone, because other records refer to it.
+        """
+        if not self._secrets and not any(search.is_active for search in list(self._searches.values())):
+            return value
+        return cast(T, self._masked(value))
 
-def _masked_piece(word: str, secrets: Iterable[str]) -> str:
-    """Mask what a wrap has left of a key: its beginning, a middle row, or its end."""
-    for secret in secrets:
-        if len(word) >= _SHORTEST and word in secret:
-            return "*" * len(word)
-        start = word.find(secret[:_END])
-        if start >= 0 and secret.startswith(word[start:]) and len(word) - start >= _SHORTEST:
-            return word[:start].ljust(len(word), "*")
-        end = word.find(secret[-_END:]) + _END
-        if end >= _END and secret.endswith(word[:end]):
-            return word[end:].rjust(len(word), "*")
-    return word
+    def _masked(self, value: object) -> object:
+        if isinstance(value, str):
+            return value if isinstance(value, Enum) else self.mask(value)
+        if isinstance(value, list | tuple):
+            return self._masked_sequence(value)
+        if isinstance(value, dict):
+            items = list(value.items())
+            masked_items = self._masked_sequence(items)
+            return value if masked_items is items else dict(masked_items)
+        if is_dataclass(value) and not isinstance(value, type):
+            return self._masked_dataclass(value)
+        return value
 
+    def _masked_sequence(self, sequence: Any) -> Any:
+        items = [self._masked(item) for item in sequence]
+        if all(map(is_, items, sequence)):
+            return sequence
+        is_named_tuple = hasattr(sequence, "_make")
+        return sequence._make(items) if is_named_tuple else type(sequence)(items)
 
-def mask_key_like(text: str) -> str:
-    """For text that is about to be shared, where it is better to mask too much."""
-    return _KEY_LIKE.sub(lambda found: "*" * len(found[0]), text)
+    def _masked_dataclass(self, record: Any) -> Any:
+        changes = {}
+        for field in fields(record):
+            if field.name == "id":
+                continue
+            original = getattr(record, field.name)
+            masked = self._masked(original)
+            if masked is not original:
+                changes[field.name] = masked
+        return replace(record, **changes) if changes else record

@@ -1,0 +1,98 @@
+"""Which environment variables hold secrets, judged by their names and their values."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from urllib.parse import unquote
+
+from fleetview.core.text.wordlike import could_be_a_name, random_characters
+
+SHORTEST_SECRET = 8
+# A shorter word or number is too common to be hidden, even where it stands as a value.
+_SHORTEST_PLAIN_SECRET = 12
+_SHORTEST_TOKEN_AS_USER = 20
+
+URL_PASSWORD = re.compile(r"://[^\s/:@]*:(?P<password>[^\s/]+)@")
+_URL_USER = re.compile(r"://(?P<user>[^\s/:@]+)[:@](?:(?<=@)|[^\s/]*@)")
+_URL_PARAMETER = re.compile(r"[?&;](?P<name>[\w-]+)=(?P<value>[^\s&;#]+)")
+_URL = re.compile(r"[A-Za-z][\w+.:-]{0,40}://")
+
+_NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TELLING_PART = re.compile(r"[A-Z]*(?:KEYS?|TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?)|PASS|PAT|SSHPASS")
+# These say "secret" only at the end of a longer name: MYSQL_PWD does, and PWD and AUTH_METHOD do not.
+_TELLING_LAST_PARTS = frozenset({"AUTH", "PW", "PWD"})
+_HARMLESS_PART = re.compile(r"(?:DON|HOC|HOT|JOC|MON|PUB|TUR|TURN|WHIS)KEYS?")
+_HARMLESS_NAME = re.compile(r"(?:^|_)(?:PUBLIC|PUBLISHABLE|CACHE|SORT|PRIMARY|PARTITION)_KEYS?$")
+# A name that ends in one of these describes a secret, or says where to find it.
+_DESCRIBING_PART = re.compile(
+    r"FILE|FILENAME|PATH|DIR|DIRECTORY|FOLDER|SOCK|SOCKET|URL|URI|ENDPOINT|HOST|ARN|ID|NAME|USER|USERNAME|TYPE|MODE"
+    r"|METHOD|SOURCE|PROVIDER|BACKEND|STORE|FORMAT|ALGORITHM|HEADER|PREFIX|HELPER|COMMAND|CMD|ENV|VAR|LIMIT|LENGTH"
+    r"|SIZE|COUNT|BUDGET|TTL|MS|SECONDS|TIMEOUT|EXPIRY|EXPIRATION|ENABLED|BINDINGS|LAYOUT"
+)
+
+_EVIDENT_PATH = re.compile(r"(?:~|\.\.?|\$HOME)/[\w./@ -]*|[\w./@ -]+\.(?:json|pem|key|txt|env|p12|ya?ml|toml|gpg)")
+_ABSOLUTE_PATH = re.compile(r"(?:/[\w.@ -]+){2,}/?")
+_MOST_RANDOM_SHARE_OF_A_PATH = 0.25
+
+
+def secrets_in(environment: Mapping[str, str], is_path: Callable[[str], bool]) -> set[str]:
+    """The secret values in an environment.
+
+    A key in base64 can start with a slash, so `is_path` is asked whether such a value names something on disk.
+    """
+    candidates: set[str] = set()
+    for name, padded_value in environment.items():
+        value = padded_value.strip()
+        if "://" in value:
+            candidates.update(_secrets_in_urls(value))
+        if is_secret_name(name) and not _URL.match(value) and not _is_a_path(value, is_path):
+            candidates.add(value)
+    return {value for value in candidates if _is_long_enough(value)}
+
+
+@lru_cache(maxsize=1024)
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, an option or a field of this name holds a secret. Letter case and numbers do not count."""
+    parts = [part.upper() for part in _NAME_PART.findall(name)]
+    if not parts:
+        return False
+    joined = "_".join(parts)
+    if joined.endswith("SECRET_ID"):
+        return True  # Vault's name for a password
+    if _DESCRIBING_PART.fullmatch(parts[-1]) or _HARMLESS_NAME.search(joined):
+        return False
+    if len(parts) > 1 and parts[-1] in _TELLING_LAST_PARTS:
+        return True
+    return any(_TELLING_PART.fullmatch(part) and not _HARMLESS_PART.fullmatch(part) for part in parts)
+
+
+def reads_as_path(value: str) -> bool:
+    if _EVIDENT_PATH.fullmatch(value):
+        return True
+    if not _ABSOLUTE_PATH.fullmatch(value):
+        return False
+    random_count = len(random_characters(value).replace(" ", ""))
+    return random_count <= len(value) * _MOST_RANDOM_SHARE_OF_A_PATH
+
+
+def _is_a_path(value: str, is_path: Callable[[str], bool]) -> bool:
+    return reads_as_path(value) or (value.startswith("/") and is_path(value))
+
+
+def _secrets_in_urls(value: str) -> Iterator[str]:
+    """Each secret both as it is written and decoded, since a program may print either."""
+    written = URL_PASSWORD.findall(value)
+    for user in _URL_USER.findall(value):
+        if len(user) >= _SHORTEST_TOKEN_AS_USER and random_characters(user).strip():
+            written.append(user)
+    for name, parameter in _URL_PARAMETER.findall(value):
+        if is_secret_name(name) and not reads_as_path(parameter):
+            written.append(parameter)
+    for secret in written:
+        yield secret
+        yield unquote(secret)
+
+
+def _is_long_enough(value: str) -> bool:
+    is_plain = value.isdigit() or could_be_a_name(value)
+    return len(value) >= (_SHORTEST_PLAIN_SECRET if is_plain else SHORTEST_SECRET)
