@@ -6,7 +6,12 @@ import os
 import select
 import struct
 
+from fleetview.core.model.errors import NoNewsError
+from fleetview.host.failures import no_news
+
 _IN_MODIFY = 2
+_OVERFLOW_WATCH = -1
+_MOST_EVENTS_AT_ONCE = 4096
 _EVENT = struct.Struct("iIII")  # a watch on a file has no name after it
 
 
@@ -14,9 +19,13 @@ class Waker:
     """A sleep that another thread can cut short."""
 
     def __init__(self) -> None:
-        reading, writing = os.pipe()
+        try:
+            reading, writing = os.pipe()
+        except OSError as error:
+            raise NoNewsError(f"a pipe could not be opened: {error.strerror}") from error
         os.set_blocking(writing, False)
-        self._reading, self._writing = os.fdopen(reading, "rb", 0), os.fdopen(writing, "wb", 0)
+        self._reading = os.fdopen(reading, "rb", buffering=0)
+        self._writing = os.fdopen(writing, "wb", buffering=0)
 
     def ring(self) -> None:
         with contextlib.suppress(ValueError, OSError):
@@ -28,7 +37,8 @@ class Waker:
         for source in (self._reading.fileno(), *or_until_readable):
             if source is not None:
                 waiting.register(source, select.POLLIN)
-        rang = any(source == self._reading.fileno() for source, _ in waiting.poll(max(0.0, seconds) * 1000))
+        ready = waiting.poll(max(0.0, seconds) * 1000)
+        rang = any(source == self._reading.fileno() for source, _ in ready)
         return rang and bool(self._reading.read(4096))
 
     def close(self) -> None:
@@ -37,15 +47,25 @@ class Waker:
 
 
 class TerminalListener:
+    """Watches panes' terminals for output. A pane that cannot be heard must be polled by the caller."""
+
     def __init__(self) -> None:
         self._libc = ctypes.CDLL(None)
-        self._panes: dict[int, str] = {}
-        can_listen = hasattr(self._libc, "inotify_init1") and not os.environ.get("FLEETVIEW_POLL")
-        opened: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if can_listen else -1
-        self.descriptor = opened if opened >= 0 else None
+        self._panes: dict[int, str] = {}  # by the number of the watch
+        self._may_open = hasattr(self._libc, "inotify_init1") and not os.environ.get("FLEETVIEW_POLL")
+        self.descriptor: int | None = None
+        self._open()
+
+    def _open(self) -> None:
+        """A failure is no error, since polling tells the same. It may pass, so each new pane tries again."""
+        if self.descriptor is None and self._may_open:
+            opened: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+            if opened >= 0:
+                self.descriptor = opened
 
     def listen(self, pane: str, terminal: str) -> bool:
         """Whether the pane can be heard. The kernel drops the watch when the terminal closes."""
+        self._open()
         if self.descriptor is None:
             return False
         watch: int = self._libc.inotify_add_watch(self.descriptor, os.fsencode(terminal), _IN_MODIFY)
@@ -63,13 +83,18 @@ class TerminalListener:
         if self.descriptor is None:
             return set()
         try:
-            events = os.read(self.descriptor, _EVENT.size * 4096)
+            events = os.read(self.descriptor, _EVENT.size * _MOST_EVENTS_AT_ONCE)
         except BlockingIOError:
             return set()
+        except OSError as error:
+            raise no_news("the terminals' activity", error) from error
         watches = {event[0] for event in _EVENT.iter_unpack(events)}
+        if _OVERFLOW_WATCH in watches:
+            return set(self._panes.values())  # The kernel has dropped events, so any pane may have printed.
         return {self._panes[watch] for watch in watches & self._panes.keys()}
 
     def close(self) -> None:
+        self._may_open = False
         if self.descriptor is not None:
             os.close(self.descriptor)
             self.descriptor = None

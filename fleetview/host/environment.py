@@ -8,6 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from fleetview.host.failures import answer_or, raise_unless_absent
+
+_SHORT_COMMIT_ID = 8
+
 
 @lru_cache(maxsize=32)
 def time_zone(variable: str | None) -> tzinfo:
@@ -18,31 +22,42 @@ def time_zone(variable: str | None) -> tzinfo:
             return ZoneInfo(name)
         with Path(name or "/etc/localtime").open("rb") as file:
             return ZoneInfo.from_file(file)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        return time_zone(None) if name else UTC
+    except (ZoneInfoNotFoundError, ValueError):
+        pass
+    except OSError as error:
+        raise_unless_absent("the time zone", error)
+    return time_zone(None) if name else UTC
 
 
 def git_branch(folder: str) -> str | None:
     """Read from the files, because running git for hundreds of panes would cost more than all the watching."""
-    return _branch(folder, int(time.monotonic()))
+    return _branch_during(folder, int(time.monotonic()))
 
 
 @lru_cache(maxsize=64)
-def _branch(folder: str, _second: int) -> str | None:
+def _branch_during(folder: str, _second: int) -> str | None:
+    """The second is part of the cache's key, so that an answer is kept no longer than that."""
+    if not folder:
+        return None
     try:
-        for parent in (Path(folder), *Path(folder).parents) if folder else ():
-            git = parent / ".git"
-            if git.is_file():  # a worktree
-                git = parent / git.read_text(errors="replace").removeprefix("gitdir:").strip()
-            if (git / "HEAD").is_file():
-                head = (git / "HEAD").read_text(errors="replace").strip()
-                return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
-    except (OSError, ValueError):
-        pass
+        return answer_or(None, folder, lambda: _read_branch(Path(folder)))
+    except ValueError:
+        return None
+
+
+def _read_branch(folder: Path) -> str | None:
+    for parent in (folder, *folder.parents):
+        git = parent / ".git"
+        if git.is_file():  # A worktree has a file here, which names its git folder.
+            git = parent / git.read_text(errors="replace").removeprefix("gitdir:").strip()
+        if (git / "HEAD").is_file():
+            head = (git / "HEAD").read_text(errors="replace").strip()
+            return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:_SHORT_COMMIT_ID]
     return None
 
 
 def operator() -> str:
+    """The name of the user who runs fleetview."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):

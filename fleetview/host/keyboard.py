@@ -11,15 +11,18 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-from fleetview.core.model.errors import TmuxError
+from fleetview.core.model.errors import NoNewsError, TmuxError
+from fleetview.host.failures import answer_or
 from fleetview.host.panes import IDENTITY
-from fleetview.host.tmux import Server
+from fleetview.host.processes import leads_its_terminal
+from fleetview.host.tmux import TIMEOUT, Server
 
 
 @dataclass(frozen=True, slots=True)
 class Keyboard:
+    """Types into one pane. Each write raises `TmuxError`, with nothing typed, if the pane cannot take it."""
+
     server: Server
     identity: str  # of the server that the pane was seen on
     pane: str
@@ -39,30 +42,50 @@ class Keyboard:
 
     def _write(self, text: str, flags: str, refuse_in_mode: bool) -> None:
         """The pane is tested and written to in one call, so nothing can change in between."""
+        if not text:
+            return
         buffer = f"fleetview-{secrets.token_hex(8)}"
+        obstacle = self._obstacle_format(refuse_in_mode)
+        # `display-message` passes its format through strftime, which would take a pane id's percent sign.
+        message = "!" + obstacle.replace("%", "%%")
+        refuse = f"delete-buffer -b {buffer} ; display-message -p -t {self.pane} '{message}'"
+        paste = f"paste-buffer -d {flags} -b {buffer} -t {self.pane}"
+        load = ("load-buffer", "-b", buffer, "-")
+        choose = ("if-shell", "-F", "-t", self.pane, obstacle, refuse, paste)
+        refusal = self.server.run(*load, ";", *choose, stdin=text.encode(errors="replace")).strip()
+        if refusal:
+            raise TmuxError(f"pane {self.pane} {refusal.removeprefix('!') or 'is gone'}")
+
+    def _obstacle_format(self, refuse_in_mode: bool) -> str:
+        """A tmux format that expands to the first reason why the pane cannot be written to, or to nothing."""
+        is_another_pane = f"#{{!=:{IDENTITY} #{{pane_id}},{self.identity} {self.pane}}}"
         obstacles = {
-            f"#{{!=:{IDENTITY} #{{pane_id}},{self.identity} {self.pane}}}": "is gone",
+            is_another_pane: "is gone",
             "#{pane_dead}": "is dead",
             "#{pane_input_off}": "has its input turned off",
-        } | ({"#{pane_in_mode}": "is in copy mode"} if refuse_in_mode else {})
-        obstacle = "".join(f"#{{?{test},{words}," for test, words in obstacles.items()) + "}" * len(obstacles)
-        refuse = f"delete-buffer -b {buffer} ; display-message -p -t {self.pane} '!{obstacle.replace('%', '%%')}'"
-        paste = f"paste-buffer -d {flags} -b {buffer} -t {self.pane}"
-        words = ("load-buffer", "-b", buffer, "-", ";", "if-shell", "-F", "-t", self.pane, obstacle, refuse, paste)
-        if text and (refusal := self.server.run(*words, stdin=text.encode(errors="replace")).strip()):
-            raise TmuxError(f"pane {self.pane} {refusal.removeprefix('!') or 'is gone'}")
+        }
+        if refuse_in_mode:
+            obstacles["#{pane_in_mode}"] = "is in copy mode"
+        otherwise = ""
+        for test, reason in reversed(obstacles.items()):
+            otherwise = f"#{{?{test},{reason},{otherwise}}}"
+        return otherwise
 
 
 def is_in_foreground(pid: int) -> bool:
     """Whether a process would get what is typed at its terminal. If not, a shell would, and would run it."""
+    if sys.platform == "linux":
+        return leads_its_terminal(pid)
+    return answer_or(False, f"process {pid}", lambda: _is_in_foreground_by_ps(pid))
+
+
+def _is_in_foreground_by_ps(pid: int) -> bool:
+    command = ["ps", "-o", "tpgid=", "-p", str(pid)]
     try:
-        if sys.platform == "linux":
-            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-            return fields[2] == fields[5]
-        listing = subprocess.run(["ps", "-o", "tpgid=", "-p", str(pid)], capture_output=True, timeout=3, check=False)
-        return listing.stdout.strip() == b"%d" % os.getpgid(pid)
-    except (OSError, subprocess.TimeoutExpired):
-        return False
+        listing = subprocess.run(command, capture_output=True, timeout=TIMEOUT, check=False)
+    except subprocess.TimeoutExpired as error:
+        raise NoNewsError(f"ps did not answer within {TIMEOUT:g} s") from error
+    return listing.stdout.strip() == b"%d" % os.getpgid(pid)
 
 
 @cache

@@ -5,12 +5,13 @@ import signal
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fleetview.core.model.errors import TmuxError
+from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.host.tmux import Server, literal
 
 # A title, a name or an option can hold any character, so fields are parted by something that no pane can know.
 _NONCE = secrets.token_hex(4)
-_FIELD, _END = f"<{_NONCE}", f">{_NONCE}\n"
+_FIELD = f"<{_NONCE}"
+_END = f">{_NONCE}\n"
 
 
 class ListedPane(NamedTuple):
@@ -45,15 +46,27 @@ class ListedPane(NamedTuple):
         status, killer, _ = (self.death or ",,").split(",", 2)
         if killer.isdigit() and int(killer) in set(signal.Signals):
             killer = signal.Signals(int(killer)).name
-        return f"signal {killer}" if killer else f"exit status {status}" if status else None
+        if killer:
+            return f"signal {killer}"
+        return f"exit status {status}" if status else None
 
 
 _FORMAT = _FIELD.join(
     [
         "#{window_activity} #{pane_id}",
-        *("#{pane_pid}", "#{pane_tty}", "#{pane_width}", "#{pane_height}"),
-        *("#{session_name}", "#{window_index}", "#{pane_index}", "#{window_name}", "#{pane_title}"),
-        *(f"#{{@fleetview-{option}}}" for option in ("name", "agent", "credential", "transcript")),
+        "#{pane_pid}",
+        "#{pane_tty}",
+        "#{pane_width}",
+        "#{pane_height}",
+        "#{session_name}",
+        "#{window_index}",
+        "#{pane_index}",
+        "#{window_name}",
+        "#{pane_title}",
+        "#{@fleetview-name}",
+        "#{@fleetview-agent}",
+        "#{@fleetview-credential}",
+        "#{@fleetview-transcript}",
         "#{?pane_dead,#{pane_dead_status}#,#{pane_dead_signal}#,#{pane_start_command},}",
     ]
 )
@@ -63,7 +76,9 @@ IDENTITY = "#{pid}-#{start_time}"
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    server: str
+    """The panes of one server at one moment, by their ids."""
+
+    server: str  # its identity
     panes: dict[str, ListedPane]
     activity: dict[str, int]  # when each pane's window last had output, in whole seconds
 
@@ -80,7 +95,8 @@ def list_panes(server: Server) -> Listing:
         activity, _, rest = record.partition(" ")
         pane = ListedPane(*rest.split(_FIELD))
         if pane.id not in listing.panes:
-            listing.panes[pane.id], listing.activity[pane.id] = pane, int(activity or 0)
+            listing.panes[pane.id] = pane
+            listing.activity[pane.id] = int(activity or 0)
     if not listing.panes and server.run("list-sessions", "-F", "#{session_id}").strip():
         raise TmuxError("tmux's list of panes was cut short")
     return listing
@@ -91,5 +107,7 @@ def find_target(server: Server, target: str) -> str | None:
     exact = literal(target if target.startswith(("=", "$", "@", "%", ":")) else f"={target}")
     try:
         return server.run("has-session", "-t", exact, ";", "display-message", "-p", "-t", exact, "#{pane_id}").strip()
+    except NoNewsError:
+        raise
     except TmuxError:
         return None

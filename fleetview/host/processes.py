@@ -1,37 +1,52 @@
-"""The processes under a pane. One that vanishes or belongs to someone else yields empty answers, never an error."""
+"""The processes under a pane.
+
+One that has vanished or belongs to someone else gives empty answers. A question that fails for any other reason, such
+as a lack of file descriptors, raises `NoNewsError`, and nothing of it is remembered.
+"""
 
 import os
 import signal
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
 import psutil
 
 from fleetview.core.model.ids import ProcessId
+from fleetview.host.failures import answer_or, raise_unless_absent
 
 T = TypeVar("T")
 Incarnation = tuple[ProcessId, str, int]
 
-# The kernel reports a start as time since boot, and a clock step moves the boot time under it.
-_SAME_START = 2.0
+# The kernel reports a start as time since boot, and small corrections of the clock move the boot time under it.
+_SAME_START_SECONDS = 2.0
 
 _PROC = Path("/proc")
+# Positions in /proc/PID/stat, counted from the field after the program's name.
+_STATE = 0
+_PROCESS_GROUP = 2
+_FOREGROUND_GROUP = 5
+_START_TICKS = 19
+_EXIT_CODE = 49
+_ZOMBIE = b"Z"
+_DEAD = b"X"
 
 
-def _listed_children(pid: int) -> list[int] | None:
-    """Linux can answer for one process, where psutil reads the whole table. None on a kernel that cannot."""
-    if not (_PROC / "thread-self/children").exists():
-        return None
-    children: list[int] = []
-    with suppress(OSError):
-        for thread in (_PROC / str(pid) / "task").iterdir():
-            with suppress(OSError):
-                children += map(int, (thread / "children").read_bytes().split())
-    return sorted(children)
+def is_same_process(first: ProcessId, second: ProcessId) -> bool:
+    """Unlike `==`, this holds across a step of the clock, provided that both ids have a start token."""
+    if first.pid != second.pid:
+        return False
+    if first.start_token and second.start_token:
+        return first.start_token == second.start_token
+    return abs(first.started_at - second.started_at) < _SAME_START_SECONDS
+
+
+def leads_its_terminal(pid: int) -> bool:
+    """Whether a process is in its terminal's foreground group. Only Linux tells."""
+    fields = _stat_fields(pid)
+    return bool(fields) and fields[_PROCESS_GROUP] == fields[_FOREGROUND_GROUP]
 
 
 class Process:
@@ -40,48 +55,49 @@ class Process:
     def __init__(self, handle: psutil.Process) -> None:
         self._handle = handle
         self.pid = handle.pid
-        self.id = ProcessId(handle.pid, handle.create_time())
+        fields = _stat_fields(self.pid)
+        # The start as Linux counts it, which no step of the clock moves.
+        self.start_ticks = fields[_START_TICKS].decode() if fields else None
+        self.id = ProcessId(self.pid, handle.create_time(), _start_token(self.start_ticks))
 
     @classmethod
     def find(cls, pid: int) -> "Process | None":
         try:
-            return cls(psutil.Process(pid))
-        except (psutil.Error, ValueError, OverflowError):
+            return _ask(pid, lambda: cls(psutil.Process(pid)), None)
+        except (ValueError, OverflowError):
             return None
 
     @classmethod
     def revive(cls, known: ProcessId) -> "Process | None":
         """The process that `known` names, unless it has ended or its pid has gone to another."""
         found = cls.find(known.pid)
-        same = found is not None and abs(found.id.started_at - known.started_at) < _SAME_START
-        return found if found and same and found.is_alive() else None
-
-    def _ask(self, question: Callable[[], T], otherwise: T) -> T:
-        try:
-            return question()
-        except (psutil.Error, OSError):
-            return otherwise
+        if found is None or not is_same_process(found.id, known) or not found.is_alive():
+            return None
+        if known.start_token:
+            # Ids are compared by their start time, which a step of the clock may have moved.
+            found.id = known
+        return found
 
     @cached_property
     def name(self) -> str:
-        return self._ask(self._handle.name, "")
+        return _ask(self.pid, self._handle.name, "")
 
     @cached_property
     def argv(self) -> tuple[str, ...]:
-        return tuple(self._ask(self._handle.cmdline, []))
+        return tuple(_ask(self.pid, self._handle.cmdline, []))
 
     @cached_property
     def executable(self) -> str:
-        return self._ask(self._handle.exe, "")
+        return _ask(self.pid, self._handle.exe, "")
 
     @cached_property
     def environment(self) -> Mapping[str, str]:
         """Holds secrets: never store, log or show a value that could be one."""
-        return self._ask(self._handle.environ, {})
+        return _ask(self.pid, self._handle.environ, {})
 
     @cached_property
     def cwd(self) -> str:
-        return self._ask(self._handle.cwd, "")
+        return _ask(self.pid, self._handle.cwd, "")
 
     @cached_property
     def incarnation(self) -> Incarnation:
@@ -94,40 +110,38 @@ class Process:
         home = self.environment.get("HOME")
         return Path(home) if home else None
 
-    @cached_property
-    def start_ticks(self) -> str | None:
-        """The start as Linux counts it, which no clock step moves."""
-        fields = self._ask((self._entry / "stat").read_bytes, b"").rpartition(b")")[2].split()
-        return fields[19].decode() if fields else None
-
-    @property
-    def _entry(self) -> Path:
-        return _PROC / str(self.pid)
-
     def children(self) -> list["Process"]:
-        pids: list[int] = self._ask(self._child_pids, [])
+        pids = _listed_children(self.pid)
+        if pids is None:
+            handles: list[psutil.Process] = _ask(self.pid, self._handle.children, [])
+            pids = [handle.pid for handle in handles]
         return [child for child in map(Process.find, pids) if child]
-
-    def _child_pids(self) -> list[int]:
-        listed = _listed_children(self.pid)
-        return [child.pid for child in self._handle.children()] if listed is None else listed
 
     def open_files(self) -> list[str]:
         if not _PROC.is_dir():
-            return self._ask(lambda: [file.path for file in self._handle.open_files()], [])
+            return _ask(self.pid, lambda: [file.path for file in self._handle.open_files()], [])
         return [path for path in self._descriptors().values() if path.startswith("/")]
 
     def positions_in(self, path: str) -> list[int]:
         """The offset of each descriptor that is open on a file. Only Linux tells."""
-        notes = [self._entry / "fdinfo" / number for number, target in self._descriptors().items() if target == path]
-        return [int(words[1]) for note in notes if (words := self._ask(note.read_bytes, b"").split())]
+        positions = []
+        for number, target in self._descriptors().items():
+            if target != path:
+                continue
+            words = _read_entry(self.pid, f"fdinfo/{number}").split()
+            if words:
+                positions.append(int(words[1]))
+        return positions
 
     def _descriptors(self) -> dict[str, str]:
+        """What each descriptor is open on. Paths are plain strings here, since a `Path` each would triple the cost."""
+        folder = f"{_PROC}/{self.pid}/fd"
         targets = {}
-        with suppress(OSError), os.scandir(self._entry / "fd") as entries:
-            for entry in entries:
-                with suppress(OSError):
-                    targets[entry.name] = os.readlink(entry.path)  # noqa: PTH115 (a Path each would triple the cost)
+        for number in _list_entry(self.pid, "fd"):
+            try:
+                targets[number] = os.readlink(f"{folder}/{number}")  # noqa: PTH115
+            except OSError as error:
+                raise_unless_absent(f"process {self.pid}", error)
         return targets
 
     def has_pid(self) -> bool:
@@ -141,24 +155,48 @@ class Process:
         return True
 
     def is_alive(self) -> bool:
-        status = self._ask(self._handle.status, psutil.STATUS_DEAD)
-        return status not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD) and self._handle.is_running()
+        if self.start_ticks is None:
+            has_ended = self._status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+            return not has_ended and _ask(self.pid, self._handle.is_running, False)
+        fields = _stat_fields(self.pid)
+        if not fields or fields[_STATE] in (_ZOMBIE, _DEAD):
+            return False
+        return fields[_START_TICKS].decode() == self.start_ticks
+
+    def is_suspended(self) -> bool:
+        return self._status() == psutil.STATUS_STOPPED
+
+    def _status(self) -> str:
+        return _ask(self.pid, self._handle.status, psutil.STATUS_DEAD)
 
     def exit_status(self) -> str | None:
         """Known while it is a zombie, and so where tmux has yet to notice its death, or has missed it."""
-        with suppress(OSError, ValueError, IndexError):
-            fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
-            if fields[0] == b"Z":
-                code = os.waitstatus_to_exitcode(int(fields[49]))
-                return f"signal {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
-        return None
-
-    def is_suspended(self) -> bool:
-        return self._ask(self._handle.status, psutil.STATUS_DEAD) == psutil.STATUS_STOPPED
+        fields = _stat_fields(self.pid)
+        if len(fields) <= _EXIT_CODE or fields[_STATE] != _ZOMBIE:
+            return None
+        try:
+            code = os.waitstatus_to_exitcode(int(fields[_EXIT_CODE]))
+            return f"signal {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
+        except ValueError:
+            return None
 
 
 class ProcessTable:
     """Who is whose child. Where the kernel does not say so itself, the whole table is read, once at most."""
+
+    def family(self, pid: int) -> Iterator[Process]:
+        """A process and its living descendants, the outermost first."""
+        waiting = deque([pid])
+        seen = {pid}
+        while waiting:
+            current = waiting.popleft()
+            process = Process.find(current)
+            if process and process.is_alive():
+                yield process
+            for child in self._children_of(current):
+                if child not in seen:
+                    seen.add(child)
+                    waiting.append(child)
 
     def _children_of(self, pid: int) -> list[int]:
         listed = _listed_children(pid)
@@ -167,17 +205,64 @@ class ProcessTable:
     @cached_property
     def _children(self) -> Mapping[int, list[int]]:
         children = defaultdict(list)
-        for pid in psutil.pids():
-            with suppress(psutil.Error):
-                children[psutil.Process(pid).ppid()].append(pid)
+        pids: list[int] = answer_or([], "the process table", psutil.pids)
+        for pid in pids:
+            parent = _ask(pid, partial(_parent_of, pid), None)
+            if parent is not None:
+                children[parent].append(pid)
         return children
 
-    def family(self, pid: int) -> Iterator[Process]:
-        """A process and its living descendants, the outermost first."""
-        waiting, seen = deque([pid]), {pid}
-        while waiting:
-            process = Process.find(current := waiting.popleft())
-            if process and process.is_alive():
-                yield process
-            waiting.extend(child for child in self._children_of(current) if child not in seen)
-            seen.update(waiting)
+
+def _ask(pid: int, question: Callable[[], T], otherwise: T) -> T:
+    """psutil has its own errors for a process that is gone or not ours, and lets every other `OSError` through."""
+    try:
+        return question()
+    except (psutil.NoSuchProcess, psutil.AccessDenied):
+        return otherwise
+    except (OSError, MemoryError) as error:
+        raise_unless_absent(f"process {pid}", error)
+        return otherwise
+
+
+def _parent_of(pid: int) -> int:
+    return psutil.Process(pid).ppid()
+
+
+def _read_entry(pid: int, name: str) -> bytes:
+    def read() -> bytes:
+        with open(f"{_PROC}/{pid}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (a Path would double the cost)
+            return file.read()
+
+    return _ask(pid, read, b"")
+
+
+def _list_entry(pid: int, name: str) -> list[str]:
+    return _ask(pid, lambda: os.listdir(f"{_PROC}/{pid}/{name}"), [])  # noqa: PTH208
+
+
+def _stat_fields(pid: int) -> list[bytes]:
+    """Empty if the process is gone, or without /proc. The program's name is cut off, because it can hold spaces."""
+    return _read_entry(pid, "stat").rpartition(b")")[2].split()
+
+
+def _listed_children(pid: int) -> list[int] | None:
+    """Linux can answer for one process, where psutil reads the whole table. None on a kernel that cannot."""
+    if not _ask(pid, (_PROC / "thread-self/children").exists, False):
+        return None
+    children: list[int] = []
+    for thread in _list_entry(pid, "task"):
+        children.extend(map(int, _read_entry(pid, f"task/{thread}/children").split()))
+    return sorted(children)
+
+
+def _start_token(start_ticks: str | None) -> str | None:
+    """Ticks count from the boot, so they name a start only together with the boot's id."""
+    if start_ticks is None or not _boot_id():
+        return None
+    return f"{_boot_id()}:{start_ticks}"
+
+
+@cache
+def _boot_id() -> str:
+    path = _PROC / "sys/kernel/random/boot_id"
+    return answer_or("", path, path.read_text).strip()

@@ -9,7 +9,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from fleetview.core.model.errors import TmuxError
+from fleetview.core.model.errors import NoNewsError, TmuxError
+from fleetview.host.failures import is_shortage
 
 TIMEOUT = 3.0
 INSTALL_HINT = "fleetview needs tmux: run 'brew install tmux' or 'sudo apt install tmux'."
@@ -19,8 +20,14 @@ class NoServerError(TmuxError):
     """Nothing listens on the socket."""
 
 
+class TmuxNotAskedError(TmuxError, NoNewsError):
+    """No client could be started, for lack of file descriptors, memory or processes."""
+
+
 @dataclass(frozen=True, slots=True)
 class Server:
+    """A tmux server, known by the path of its socket."""
+
     socket: str
 
     @classmethod
@@ -38,8 +45,9 @@ class Server:
     @property
     def own_pane(self) -> str | None:
         """The pane that this process runs in, if it is one of this server's."""
-        inside = os.environ.get("TMUX") and Server.choose() == self
-        return os.environ.get("TMUX_PANE") if inside else None
+        if os.environ.get("TMUX") and Server.choose() == self:
+            return os.environ.get("TMUX_PANE")
+        return None
 
     def command(self, *words: str) -> list[str]:
         # -u keeps glyphs whole in a locale that is not UTF-8, and -N starts no server.
@@ -54,7 +62,8 @@ class Server:
         except subprocess.TimeoutExpired as error:
             raise TmuxError(f"tmux did not answer within {TIMEOUT:g} s") from error
         except OSError as error:
-            raise TmuxError(f"tmux could not be run: {error.strerror}") from error
+            kind = TmuxNotAskedError if is_shortage(error) else TmuxError
+            raise kind(f"tmux could not be run: {error.strerror}") from error
         if done.returncode and not (in_part and done.stdout):
             raise self._refusal(done.stderr.decode(errors="replace").strip())
         return done.stdout.decode(errors="replace")

@@ -3,8 +3,10 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import psutil
 import pytest
 
+from fleetview.core.model.ids import ProcessId
 from fleetview.host import processes
 from fleetview.host.processes import Process, ProcessTable
 
@@ -23,6 +25,24 @@ def test_children_and_open_files_are_found_with_proc_or_without(tmp_path, monkey
         assert child.pid in [found.pid for found in ProcessTable().family(os.getpid())]
         assert str(path) in process.open_files()
         assert Process.revive(process.id).pid == child.pid
-        assert Process.revive(replace(process.id, started_at=1.0)) is None
+        assert Process.revive(ProcessId(child.pid, process.id.started_at + 1)).pid == child.pid
+        assert Process.revive(ProcessId(child.pid, 1.0)) is None
         child.communicate(b"\n")
-    assert (process.is_alive(), process.children(), process.open_files(), process.start_ticks) == (False, [], [], None)
+    assert (process.is_alive(), process.children(), process.open_files()) == (False, [], [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a start token")
+def test_a_process_is_known_by_its_start_token_after_a_step_of_the_clock(monkeypatch):
+    before = Process.find(os.getpid())
+    monkeypatch.setattr(psutil.Process, "create_time", lambda _: before.id.started_at + 3600)
+    assert Process.find(os.getpid()).id.started_at == before.id.started_at + 3600
+    assert Process.revive(before.id).id == before.id
+    assert Process.revive(replace(before.id, start_token=None)) is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a start token")
+def test_a_process_of_another_boot_or_start_is_not_revived():
+    known = Process.find(os.getpid()).id
+    boot, ticks = known.start_token.split(":")
+    for token in (f"another-boot:{ticks}", f"{boot}:{int(ticks) + 1}"):
+        assert Process.revive(replace(known, start_token=token)) is None

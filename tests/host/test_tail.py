@@ -8,7 +8,7 @@ def test_lines_are_the_same_in_both_directions_whatever_the_block_size(tmp_path,
     path = tmp_path / "file"
     for seed in range(300):
         chance = random.Random(seed)
-        monkeypatch.setattr(tail, "_BLOCK", chance.randint(1, 9))
+        monkeypatch.setattr(tail, "_BLOCK_BYTES", chance.randint(1, 9))
         path.write_bytes(data := bytes(chance.choices(b"ab\n", k=chance.randint(0, 30))))
         with open_tail(path) as file:
             forwards = [line[:3] for line in file.lines_from(0)]
