@@ -39,3 +39,13 @@ class NearMiss:
     rule: str
     row: int
     why: str  # "inside a tool's output", "vetoed by …", "not the last word"
+
+
+@dataclass(frozen=True, slots=True)
+class ScreenPart:
+    """The rows that one mark, or one part of a frame, has taken."""
+
+    first_row: int  # from 0
+    last_row: int  # the last that belongs to it
+    region: str  # or "frame", for rows of a frame that none of its groups names
+    rule_id: str  # the id of the mark or frame

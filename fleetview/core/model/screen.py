@@ -9,6 +9,8 @@ Colour = int | str | None
 
 
 class CellStyle(NamedTuple):
+    """How a character is drawn."""
+
     foreground: Colour = None
     background: Colour = None
     bold: bool = False
@@ -20,6 +22,8 @@ class CellStyle(NamedTuple):
 
 
 class Span(NamedTuple):
+    """Characters that stand side by side in one style."""
+
     text: str  # printable characters only
     ink: CellStyle
 
@@ -29,7 +33,7 @@ Line = tuple[Span, ...]
 
 @dataclass(frozen=True, slots=True)
 class StyledScreen:
-    """What a pane looks like. A line that has not changed since the last picture is the same object."""
+    """What a pane looks like. A line that has not changed since the last capture is the same object."""
 
     width: int
     lines: tuple[Line, ...]

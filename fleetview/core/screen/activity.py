@@ -15,7 +15,7 @@ _QUESTION = re.compile(r".{2,}?\S\?(?= |$)")
 _SHELL_PROMPT = re.compile(r"(?:\S.{0,200})?(?:[$#❯]|(?<![\d?])%)|➜ .*")
 
 
-class Moment(NamedTuple):
+class ActivityMatch(NamedTuple):
     """The rule that says what is happening now, and where it matched."""
 
     hit: Hit
@@ -24,7 +24,8 @@ class Moment(NamedTuple):
     @property
     def is_running(self) -> bool:
         """Work that a closing line reports is in the background: the model itself may have stopped on an error."""
-        return self.hit.rule.in_turn or (self.hit.rule.activity is Activity.BUSY and self.region is not Region.END)
+        rule = self.hit.rule
+        return rule.in_turn or (rule.activity is Activity.BUSY and self.region is not Region.END)
 
     def reason(self, speech: Block | None) -> str:
         """The rule's own choice of words, else a dialog's question, else the running tool."""
@@ -36,18 +37,22 @@ class Moment(NamedTuple):
         return reason[:_LONGEST_REASON]
 
 
-def find_moment(structure: Structure, title: str, rulebook: Rulebook, *, turn_open: bool) -> Moment | None:
+def find_activity(structure: Structure, title: str, rulebook: Rulebook, *, turn_open: bool) -> ActivityMatch | None:
+    """The first activity rule that matches. `turn_open` says that the newest turn shows no end."""
     if _ends_in_shell_prompt(structure):
         return None
     regions = _present_regions(structure, title)
     for rule in rulebook.activity_rules:
         if rule.while_open and not turn_open:
             continue
-        for block in filter(None, map(regions.get, rule.regions)):
+        for region in rule.regions:
+            block = regions.get(region)
+            if block is None:
+                continue
             offset = None if block.region is Region.TITLE else block.offset
             hit = first_hit((rule,), wording(block, rulebook.layout), offset)
-            if hit and (not rule.given or rule.given.regex.search(structure.canvas.text)):
-                return Moment(hit, block.region)
+            if hit and (not rule.given or rule.given.search(structure.canvas.text)):
+                return ActivityMatch(hit, block.region)
     return None
 
 
@@ -56,7 +61,9 @@ def _ends_in_shell_prompt(structure: Structure) -> bool:
     text = structure.canvas.text
     bottom = text.rfind("\n") + 1
     box = structure.frame.get(Region.BOX)
-    return not (box and box.offset + len(box.text) > bottom) and bool(_SHELL_PROMPT.fullmatch(text, bottom))
+    if box and box.offset + len(box.text) > bottom:
+        return False  # The last row is the agent's own input box.
+    return bool(_SHELL_PROMPT.fullmatch(text, bottom))
 
 
 def _present_regions(structure: Structure, title: str) -> dict[Region, Block]:
@@ -72,5 +79,8 @@ def _question(dialog: str) -> str:
     """The first sentence that asks something, or else the first of all. A row in lower case continues the last."""
     rows = "\n".join(row.strip(" ─╌▔╭╮╰╯┌┐│") for row in dialog.split("\n"))
     sentences = [" ".join(part.split()) for part in _NEW_SENTENCE.split(rows) if part.strip()]
-    asked = (found[0] for sentence in sentences if (found := _QUESTION.match(sentence)))
-    return next(asked, sentences[0] if sentences else "")
+    for sentence in sentences:
+        question = _QUESTION.match(sentence)
+        if question:
+            return question[0]
+    return sentences[0] if sentences else ""

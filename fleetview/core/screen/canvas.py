@@ -11,6 +11,7 @@ from fleetview.core.screen.rules import Layout
 # Bounds on the work for one screen, whatever a pane holds and however a shape is written.
 _MOST_ROWS = 300
 _MOST_COLUMNS = 1000
+_FIRST_WIDE_CHARACTER = "\u2e80"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +30,23 @@ class Canvas:
 
 def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
     end = len(rows)
-    while end and (not rows[end - 1].strip() or rows[end - 1].startswith("Pane is dead")):
+    while end and _is_padding(rows[end - 1]):
         end -= 1
     start = max(end - _MOST_ROWS, 0)
     text = _join(rows[start:end]).replace("\xa0", " ")
     if layout.sidebar:
         text = _without_sidebar(text, layout.sidebar)
     if layout.overlay:
-        text = layout.overlay.regex.sub(_without_overlay, text)
+        text = layout.overlay.sub(_without_overlay, text)
     if layout.filler:
+        # A filler directly after a word stands where a space would.
         text = re.sub(rf"[{re.escape(layout.filler)}](?<=\w.)", " ", text)
     return Canvas(text, start)
+
+
+def _is_padding(row: str) -> bool:
+    """A blank row, or the one that tmux adds below a program that has ended."""
+    return not row.strip() or row.startswith("Pane is dead")
 
 
 def _join(rows: Sequence[str]) -> str:
@@ -51,7 +58,7 @@ def _without_overlay(found: re.Match[str]) -> str:
 
 
 def _without_sidebar(text: str, sidebar: Shape) -> str:
-    found = sidebar.regex.search(text)
+    found = sidebar.search(text)
     if not found:
         return text
     column = len(found[0].rpartition("\n")[2])
@@ -60,10 +67,16 @@ def _without_sidebar(text: str, sidebar: Shape) -> str:
 
 def _crop(row: str, cells: int) -> str:
     """The row's first cells. Only a row with wide characters needs counting one by one."""
-    if max(row, default="") < "\u2e80":
+    if max(row, default="") < _FIRST_WIDE_CHARACTER:
         return row[:cells]
     for index, character in enumerate(row):
-        cells -= 0 if combining(character) else 2 if east_asian_width(character) in "WF" else 1
+        cells -= _width_of(character)
         if cells < 0:
             return row[:index]
     return row
+
+
+def _width_of(character: str) -> int:
+    if combining(character):
+        return 0
+    return 2 if east_asian_width(character) in ("W", "F") else 1

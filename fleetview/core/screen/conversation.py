@@ -1,7 +1,6 @@
 """What was said on a screen: the prompts, the reply, the draft, and whether any of it has moved."""
 
 import re
-from itertools import dropwhile, islice
 from zlib import crc32
 
 from fleetview.core.model.screen import Screen
@@ -12,7 +11,8 @@ from fleetview.core.screen.structure import Block, Structure
 from fleetview.core.screen.wrapping import dedented, join_rows, without_borders
 
 _MODEL_AT_WORK = frozenset({Region.ANSWER, Region.TOOL})
-_NO_PROGRESS = frozenset({Region.BANNER, Region.STATUS, Region.END, Region.CHROME})
+_DECORATION = frozenset({Region.BANNER, Region.STATUS, Region.END, Region.CHROME})
+# Digits with their units of time, and spinners.
 _TICKING = re.compile(r"[\d⠀-⣿⊶⊷](?:(?<=\d)[\d.]{0,6}+(?:ms|[hms])\b|(?<!\d))")
 # Only the end counts, because the top rows come and go as hints and drafts take up room.
 _PROGRESS_CHARACTERS = 400
@@ -20,11 +20,13 @@ _ROOM_FOR_PADDING = 8
 
 
 def prompt_blocks(structure: Structure) -> list[Block]:
+    """The prompts since the last banner. A command counts as one if the model has taken it up."""
     prompts: list[Block] = []
     command = None
     for block in structure.blocks:
         if block.region is Region.BANNER:
-            prompts, command = [], None
+            prompts = []
+            command = None
         elif block.region is Region.COMMAND:
             command = block
         elif block.region is Region.PROMPT:
@@ -48,8 +50,16 @@ def reply(speech: Block | None, structure: Structure, layout: Layout) -> str | N
 
 def above_newest_prompt(structure: Structure) -> list[Block]:
     """The last two blocks before it that are not mere decoration, the nearest first."""
-    blocks = (block for block in reversed(structure.blocks) if block.region not in _NO_PROGRESS)
-    return list(islice(dropwhile(lambda block: block.region is not Region.PROMPT, blocks), 1, 3))
+    above: list[Block] = []
+    has_passed_prompt = False
+    for block in reversed(structure.blocks):
+        if not has_passed_prompt:
+            has_passed_prompt = block.region is Region.PROMPT
+        elif block.region not in _DECORATION:
+            above.append(block)
+            if len(above) == 2:
+                break
+    return above
 
 
 def follows_tool(above: list[Block]) -> bool:
@@ -61,10 +71,11 @@ def draft(screen: Screen, structure: Structure, layout: Layout) -> str:
     if not structure.draft:
         return ""
     text = dedented(structure.draft, structure.canvas, layout)
-    if not text or (layout.placeholder and layout.placeholder.regex.fullmatch(squeeze(text))):
+    if not text or (layout.placeholder and layout.placeholder.fullmatch(squeeze(text))):
         return ""
     row = structure.canvas.row_at(structure.draft.offset)
-    return "" if layout.dim_placeholder and screen.coloured and ends_faint(screen.coloured(row)) else text
+    is_suggestion = layout.dim_placeholder and screen.coloured and ends_faint(screen.coloured(row))
+    return "" if is_suggestion else text
 
 
 def model(structure: Structure, layout: Layout) -> str | None:
@@ -73,12 +84,17 @@ def model(structure: Structure, layout: Layout) -> str | None:
         return None
     announcements = [block for block in structure.blocks if block.region in (Region.BANNER, Region.OUTPUT)]
     for block in [*reversed(structure.frame.values()), *reversed(announcements)]:
-        if found := layout.model.regex.search("\n" + block.text):
+        found = layout.model.search("\n" + block.text)
+        if found:
             return found["model"]
     return None
 
 
 def progress(structure: Structure) -> int:
-    said = "\n".join([block.text for block in structure.blocks if block.region not in _NO_PROGRESS])
-    ending = " ".join(said[-_ROOM_FOR_PADDING * _PROGRESS_CHARACTERS :].split())[-2 * _PROGRESS_CHARACTERS :]
-    return crc32(squeeze(_TICKING.sub("", ending))[-_PROGRESS_CHARACTERS:].encode(errors="replace"))
+    """A checksum of the end of the conversation, without whatever moves by itself."""
+    said = "\n".join([block.text for block in structure.blocks if block.region not in _DECORATION])
+    # Each step shortens the text, so each is given more than the next one needs.
+    padded = said[-_ROOM_FOR_PADDING * _PROGRESS_CHARACTERS :]
+    spaced = " ".join(padded.split())[-2 * _PROGRESS_CHARACTERS :]
+    steady = squeeze(_TICKING.sub("", spaced))[-_PROGRESS_CHARACTERS:]
+    return crc32(steady.encode(errors="replace"))

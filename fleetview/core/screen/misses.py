@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.parsed_screen import NearMiss, ParsedScreen
 from fleetview.core.screen.matching import veto
-from fleetview.core.screen.notices import LastWord
+from fleetview.core.screen.notices import FinalNotice
 from fleetview.core.screen.patterns import squeeze
 from fleetview.core.screen.rules import Region, Rule, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block
@@ -29,15 +29,15 @@ _PLACES = {
 _FEWEST_LETTERS = 8
 
 
-def find_near_misses(reading: ParsedScreen, last_word: LastWord, rulebook: Rulebook) -> tuple[NearMiss, ...]:
-    structure = last_word.structure
-    misses = [
-        NearMiss(rule.id, row, _why(rule, found, block, reading, last_word))
-        for block in [*structure.blocks, *structure.frame.values()]
-        for rule, found, rows_down in _matches(block, rulebook)
-        for row in [structure.canvas.row_at(block.offset) + rows_down]
-        if rule.id != reading.rule or structure.canvas.row_at(block.offset) != reading.row
-    ]
+def find_near_misses(parsed: ParsedScreen, notice: FinalNotice, rulebook: Rulebook) -> tuple[NearMiss, ...]:
+    structure = notice.structure
+    misses = []
+    for block in [*structure.blocks, *structure.frame.values()]:
+        first_row = structure.canvas.row_at(block.offset)
+        for rule, found, rows_down in _matches(block, rulebook):
+            has_decided = rule.id == parsed.rule and first_row == parsed.row
+            if not has_decided:
+                misses.append(NearMiss(rule.id, first_row + rows_down, _why(rule, found, block, parsed, notice)))
     return tuple(sorted(misses, key=lambda miss: miss.row))
 
 
@@ -47,7 +47,7 @@ def _matches(block: Block, rulebook: Rulebook) -> Iterator[tuple[Rule, re.Match[
     squeezed = "".join(rows)
     row_of = [number for number, row in enumerate(rows) for _ in row]
     for rule in rulebook.rules:
-        found = rule.match.regex.search(squeezed) if _is_worth_explaining(rule, block) else None
+        found = rule.match.search(squeezed) if _is_worth_explaining(rule, block) else None
         if found and len(found[0]) >= _FEWEST_LETTERS:
             yield rule, found, row_of[found.start()]
 
@@ -57,20 +57,22 @@ def _is_worth_explaining(rule: Rule, block: Block) -> bool:
     return bool(rule.cause) or (block.region in rule.regions and rule.activity is not None)
 
 
-def _why(rule: Rule, found: re.Match[str], block: Block, reading: ParsedScreen, last_word: LastWord) -> str:
+def _why(rule: Rule, found: re.Match[str], block: Block, parsed: ParsedScreen, notice: FinalNotice) -> str:
     place = f"inside {_PLACES.get(block.region, f'the {block.region}')}"
-    if block.offset in last_word.miscoloured:
+    if block.offset in notice.miscoloured:
         return f"{place}, by its colour"
-    if block.region not in rule.regions and not (block.tint and Region.ERROR in rule.regions and not found.start()):
+    may_be_error = block.tint and Region.ERROR in rule.regions and found.start() == 0
+    if block.region not in rule.regions and not may_be_error:
         return place
-    if words := veto(rule, found.string):
+    words = veto(rule, found.string)
+    if words:
         return f"vetoed by “{words.source}”"
-    if _is_history(block, last_word):
+    if _is_history(block, notice):
         return "not the last word"
-    if rule.cause and not reading.fault and reading.activity is Activity.BUSY:
+    if rule.cause and not parsed.fault and parsed.activity is Activity.BUSY:
         return "the turn is still running"
-    return f"outranked by {reading.rule}" if reading.fault or rule.activity else place
+    return f"outranked by {parsed.rule}" if parsed.fault or rule.activity else place
 
 
-def _is_history(block: Block, last_word: LastWord) -> bool:
-    return any(other.region in SPEECH and other.offset > block.offset for other in last_word.structure.blocks)
+def _is_history(block: Block, notice: FinalNotice) -> bool:
+    return any(other.region in SPEECH and other.offset > block.offset for other in notice.structure.blocks)

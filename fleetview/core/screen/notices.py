@@ -1,4 +1,4 @@
-"""Finds the CLI's own last word on the newest turn, and tells it from the same words in anyone else's mouth.
+"""Finds the CLI's own final notice on the newest turn, and tells it from the same words in anyone else's text.
 
 Position comes first: only what stands below the last prompt, answer and tool call can be a notice. A block that its
 mark calls an error may have the words anywhere. Any other must begin with them. Where the mark names a tint, position
@@ -25,7 +25,7 @@ _MOST_NOTICES = 6
 _NOTICE_GOES_ON = re.compile(r"\.?$|[·∙•|(-]|\.?(?:resets|run/|please|contact|yourlimit|/)", re.IGNORECASE)
 
 
-class LastWord:
+class FinalNotice:
     """The notices below the last speech, newest first. Colour is fetched only once some words have matched."""
 
     def __init__(self, screen: Screen, structure: Structure, rulebook: Rulebook) -> None:
@@ -33,9 +33,11 @@ class LastWord:
         self.hits: list[Hit] = []
         self.speech: Block | None = None  # the prompt, answer or tool call above them
         self.miscoloured: list[int] = []  # the offsets of blocks whose colour gave them away
-        self._screen, self._rulebook = screen, rulebook
+        self._screen = screen
+        self._rulebook = rulebook
 
     def find(self) -> None:
+        """Fill in `hits` and `speech`. The structure is found again whenever a colour disproves a part of it."""
         while self._walk_up() and len(self.miscoloured) < _MOST_REFUTATIONS:
             self.structure = find_structure(self.structure.canvas, self._rulebook, self.miscoloured)
 
@@ -62,21 +64,25 @@ class LastWord:
             return None
         text = wording(block, self._rulebook.layout)
         if block.region is Region.ERROR:
+            # An error that no rule knows is an error all the same.
             unworded = Rule(block.source, _ANYTHING, cause=Cause.OTHER)
             return first_hit((*rules[Region.ERROR], unworded), text, block.offset)
         disguised = rules[Region.ERROR] if block.tint else ()
         return first_hit((*rules[block.region], *disguised), text, block.offset, at_start=True)
 
     def _colour_agrees(self, block: Block, hit: Hit) -> bool:
-        if not block.tint or (not hit.rule.cause and block.region not in (Region.ANSWER, Region.ERROR)):
+        is_harmless = not hit.rule.cause and block.region not in (Region.ANSWER, Region.ERROR)
+        if not block.tint or is_harmless:
             return True
-        canvas, coloured = self.structure.canvas, self._screen.coloured
+        canvas = self.structure.canvas
+        coloured = self._screen.coloured
         if coloured:
             row = canvas.row_at(block.offset)
             if is_tinted(coloured(row), canvas.column_at(block.offset), block.tint):
                 return True
             if not all(is_plain(coloured(other)) for other in self._telling_rows(row)):
                 return False
+        # The screen has no colour at all, so position and wording must decide.
         return block.region is not Region.ANSWER or _reads_as_notice(hit)
 
     def _telling_rows(self, row: int) -> Iterator[int]:

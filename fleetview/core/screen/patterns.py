@@ -1,10 +1,32 @@
-"""The two kinds of regular expression in a rulebook. Both compile on first use, since most are never needed."""
+"""The two kinds of regular expression in a rulebook. Both compile on first use, since most are never needed.
+
+`re` cannot be interrupted, and a user's pattern may backtrack for years. So such a pattern has a time limit, which
+tries each match somewhere safe before it is made here. Packaged patterns have none, and pay nothing for it.
+"""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
+from typing import Literal, Protocol
 
 _FOLDED_LINE = re.compile(r"\n[ \t]*")
 _SPACING_OR_KEPT = re.compile(r"(?:\s|\\s)[+*?]?|\\b|(\\.|\[(?:\\.|[^]\\])+\])")
+
+Operation = Literal["search", "match", "fullmatch", "findall", "match_each_row"]
+
+
+class PatternTooSlowError(Exception):
+    """A pattern has run out of time. Whoever started the reading starts again without it."""
+
+
+class TimeLimit(Protocol):
+    """The time that one pattern may take."""
+
+    origin: str  # the file, the entry and the key that the pattern came from
+    is_exceeded: bool  # once true, it stays true
+
+    def allows(self, regex: re.Pattern[str], operation: Operation, text: str) -> bool:
+        """Whether the operation ends in time."""
 
 
 def squeeze(text: str) -> str:
@@ -12,31 +34,71 @@ def squeeze(text: str) -> str:
     return "".join(text.split()).replace("’", "'")
 
 
-class Shape:
-    """Matches rows as they are drawn, from the start of one. `\\n` steps to the next row, and `\\Z` is the end."""
+def unsqueeze(words: str, text: str) -> str:
+    """Words that were matched in squeezed `text`, with their spaces back."""
+    spaced = r"\s*".join(map(re.escape, words)).replace("'", "['’]")
+    found = re.search(spaced, text)
+    return found[0] if found else words
 
-    def __init__(self, source: str) -> None:
-        self.source = _FOLDED_LINE.sub("", source)
+
+def unfold(source: str) -> str:
+    """A shape without the line breaks and indents that only make it readable."""
+    return _FOLDED_LINE.sub("", source)
+
+
+class Pattern:
+    """A regular expression from a rule file. Match through its methods, since `regex` itself has no time limit."""
+
+    def __init__(self, source: str, time_limit: TimeLimit | None = None) -> None:
+        self.source = source
+        self.time_limit = time_limit
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
+        return self._compile()
+
+    def _compile(self) -> re.Pattern[str]:
+        raise NotImplementedError
+
+    @property
+    def is_too_slow(self) -> bool:
+        return self.time_limit is not None and self.time_limit.is_exceeded
+
+    def require_in_time(self, operation: Operation, text: str) -> None:
+        if self.time_limit and not self.time_limit.allows(self.regex, operation, text):
+            raise PatternTooSlowError(self.time_limit.origin)
+
+    def search(self, text: str) -> re.Match[str] | None:
+        self.require_in_time("search", text)
+        return self.regex.search(text)
+
+    def match(self, text: str) -> re.Match[str] | None:
+        self.require_in_time("match", text)
+        return self.regex.match(text)
+
+    def fullmatch(self, text: str) -> re.Match[str] | None:
+        self.require_in_time("fullmatch", text)
+        return self.regex.fullmatch(text)
+
+    def sub(self, replacement: str | Callable[[re.Match[str]], str], text: str) -> str:
+        self.require_in_time("findall", text)
+        return self.regex.sub(replacement, text)
+
+
+class Shape(Pattern):
+    """Matches rows as they are drawn, from the start of one. `\\n` steps to the next row, and `\\Z` is the end."""
+
+    def __init__(self, source: str, time_limit: TimeLimit | None = None) -> None:
+        super().__init__(unfold(source), time_limit)
+
+    def _compile(self) -> re.Pattern[str]:
         # Screens are read with a line break before every row: a literal one is found far faster than `^`.
         return re.compile(f"\n(?:{self.source})", re.MULTILINE)
 
 
-class Words:
+class Words(Pattern):
     """Matches squeezed text, whatever its letter case."""
 
-    def __init__(self, source: str) -> None:
-        self.source = source
-
-    @cached_property
-    def regex(self) -> re.Pattern[str]:
+    def _compile(self) -> re.Pattern[str]:
         unspaced = _SPACING_OR_KEPT.sub(lambda found: found[1] or "", self.source)
         return re.compile(unspaced.replace("’", "'"), re.IGNORECASE)
-
-
-def unsqueeze(words: str, text: str) -> str:
-    """Words that were matched in squeezed `text`, with their spaces back."""
-    found = re.search(r"\s*".join(map(re.escape, words)).replace("'", "['’]"), text)
-    return found[0] if found else words

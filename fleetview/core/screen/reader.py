@@ -1,72 +1,102 @@
-"""Reads one screen: its structure first, then what it is doing now, then how its newest turn ended."""
+"""Reads one screen: its structure first, then what it is doing now, then how its newest turn ended.
+
+Each function here leaves out any of the user's rules that runs out of time.
+"""
+
+from typing import NamedTuple
 
 from fleetview.core.model.enums import Activity
-from fleetview.core.model.parsed_screen import NearMiss, ParsedScreen
+from fleetview.core.model.parsed_screen import NearMiss, ParsedScreen, ScreenPart
 from fleetview.core.model.records import Ending
 from fleetview.core.model.screen import Screen
 from fleetview.core.screen import conversation
-from fleetview.core.screen.activity import Moment, find_moment
+from fleetview.core.screen.activity import ActivityMatch, find_activity
 from fleetview.core.screen.canvas import prepare_canvas
-from fleetview.core.screen.faults import Close, close_at_rest, close_while_running
-from fleetview.core.screen.matching import classify
+from fleetview.core.screen.faults import ScreenEnding, ending_at_rest, ending_while_running
+from fleetview.core.screen.matching import Hit, classify
 from fleetview.core.screen.misses import find_near_misses
-from fleetview.core.screen.notices import LastWord
-from fleetview.core.screen.rules import Region, Rulebook
+from fleetview.core.screen.notices import FinalNotice
+from fleetview.core.screen.parts import find_parts
+from fleetview.core.screen.rules import Layout, Region, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure, find_structure
 
-__all__ = ["classify", "near_misses", "read_screen"]
+__all__ = ["classify", "near_misses", "read_screen", "screen_parts"]
+
+
+class _Findings(NamedTuple):
+    notice: FinalNotice
+    activity: ActivityMatch | None
+    ending: ScreenEnding
 
 
 def read_screen(screen: Screen, rulebook: Rulebook) -> ParsedScreen:
-    return _read(screen, rulebook)[0]
+    def read(rules: Rulebook) -> ParsedScreen:
+        return _describe(screen, _examine(screen, rules), rules.layout)
+
+    return rulebook.apply(read)
 
 
 def near_misses(screen: Screen, rulebook: Rulebook) -> tuple[NearMiss, ...]:
     """The rules whose words are on the screen and that did not decide, each with the reason."""
-    return find_near_misses(*_read(screen, rulebook), rulebook)
+
+    def explain(rules: Rulebook) -> tuple[NearMiss, ...]:
+        findings = _examine(screen, rules)
+        return find_near_misses(_describe(screen, findings, rules.layout), findings.notice, rules)
+
+    return rulebook.apply(explain)
 
 
-def _read(screen: Screen, rulebook: Rulebook) -> tuple[ParsedScreen, LastWord]:
+def screen_parts(screen: Screen, rulebook: Rulebook) -> tuple[ScreenPart, ...]:
+    """The screen's blocks and the parts of its frame, from the top. A row is in one part at most."""
+    return rulebook.apply(lambda rules: find_parts(_examine(screen, rules).notice.structure))
+
+
+def _examine(screen: Screen, rulebook: Rulebook) -> _Findings:
     structure = find_structure(prepare_canvas(screen.rows, rulebook.layout), rulebook)
-    last_word = LastWord(screen, structure, rulebook)
-    moment = find_moment(structure, screen.title, rulebook, turn_open=False)
-    if moment and moment.is_running:
-        return _describe(screen, last_word, rulebook, moment, close_while_running(last_word, rulebook, moment.hit))
-    last_word.find()
-    close = close_at_rest(last_word, rulebook)
-    if not close.ending and last_word.speech and last_word.speech.region is not Region.BANNER:
-        moment = find_moment(structure, screen.title, rulebook, turn_open=True)
-    if moment and moment.hit.rule.activity is Activity.BUSY and not close.fault:
-        close = Close()
-    return _describe(screen, last_word, rulebook, moment, close)
+    notice = FinalNotice(screen, structure, rulebook)
+    activity = find_activity(structure, screen.title, rulebook, turn_open=False)
+    if activity and activity.is_running:
+        return _Findings(notice, activity, ending_while_running(notice, rulebook, activity.hit))
+    notice.find()
+    ending = ending_at_rest(notice, rulebook)
+    if not ending.ending and notice.speech and notice.speech.region is not Region.BANNER:
+        activity = find_activity(structure, screen.title, rulebook, turn_open=True)
+    if activity and activity.hit.rule.activity is Activity.BUSY and not ending.fault:
+        ending = ScreenEnding()
+    return _Findings(notice, activity, ending)
 
 
-def _describe(
-    screen: Screen, last_word: LastWord, rulebook: Rulebook, moment: Moment | None, close: Close
-) -> tuple[ParsedScreen, LastWord]:
-    structure, layout = last_word.structure, rulebook.layout
-    speech = last_word.speech if last_word.hits else _last_speech(structure)
-    hit = moment.hit if moment else None
-    decisive = close.hit if close.fault or close.ending not in (None, Ending.FINISHED) else hit
-    above = conversation.above_newest_prompt(structure)
-    reading = ParsedScreen(
-        activity=(hit and hit.rule.activity) or Activity.UNKNOWN,
-        reason=moment.reason(speech) if moment else "",
+def _describe(screen: Screen, findings: _Findings, layout: Layout) -> ParsedScreen:
+    notice, activity, ending = findings
+    structure = notice.structure
+    speech = notice.speech if notice.hits else _last_speech(structure)
+    activity_rule = activity.hit.rule if activity else None
+    decisive = _decisive_hit(activity, ending)
+    above_prompt = conversation.above_newest_prompt(structure)
+    return ParsedScreen(
+        activity=activity_rule.activity if activity_rule and activity_rule.activity else Activity.UNKNOWN,
+        reason=activity.reason(speech) if activity else "",
         rule=decisive.rule.id if decisive else None,
         row=structure.canvas.row_at(decisive.offset) if decisive and decisive.offset is not None else None,
-        fault=close.fault,
-        ending=close.ending,
-        in_turn=bool(hit and hit.rule.in_turn),
-        resumes=close.resumes,
+        fault=ending.fault,
+        ending=ending.ending,
+        in_turn=activity_rule is not None and activity_rule.in_turn,
+        resumes=ending.resumes,
         prompts=conversation.prompts(structure, layout),
         reply=conversation.reply(speech, structure, layout),
-        earlier_reply=conversation.reply(above[0] if above else None, structure, layout),
-        joins=conversation.follows_tool(above),
+        earlier_reply=conversation.reply(above_prompt[0] if above_prompt else None, structure, layout),
+        joins=conversation.follows_tool(above_prompt),
         draft=conversation.draft(screen, structure, layout),
         model=conversation.model(structure, layout),
         progress=conversation.progress(structure),
     )
-    return reading, last_word
+
+
+def _decisive_hit(activity: ActivityMatch | None, ending: ScreenEnding) -> Hit | None:
+    """An unusual ending says more about a screen than its activity does."""
+    if ending.fault or ending.ending not in (None, Ending.FINISHED):
+        return ending.hit
+    return activity.hit if activity else None
 
 
 def _last_speech(structure: Structure) -> Block | None:

@@ -5,15 +5,22 @@ blocks. Rules then match words inside a region, and never across the whole scree
 """
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from functools import cached_property
+from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fleetview.core.model.enums import Activity, Cause
 from fleetview.core.model.records import Ending
 from fleetview.core.screen.colours import Tint
-from fleetview.core.screen.patterns import Shape, Words
+from fleetview.core.screen.patterns import Pattern, PatternTooSlowError, Shape, TimeLimit, Words
+
+T = TypeVar("T")
+
+NO_BLOCK_ABOVE = "top"
+"""Stands in a mark's `after` for the top of the screen."""
 
 
 class Region(StrEnum):
@@ -86,14 +93,95 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     model: Shape | None = None  # its group `model` is the model's name
 
 
+RulebookPart = Layout | Frame | Mark | Rule
+_Part = TypeVar("_Part", Layout, Frame, Mark, Rule)
+PatternChange = Callable[[RulebookPart, str, Pattern], Pattern]
+"""Gives the pattern that replaces the one under a key of a part."""
+
+
+def patterns_of(part: RulebookPart) -> list[Pattern]:
+    patterns = [value for value in structs.astuple(part) if isinstance(value, Pattern)]
+    return [*patterns, *part.unless] if isinstance(part, Rule) else patterns
+
+
+def _with_patterns(part: _Part, change: PatternChange) -> _Part:
+    changes: dict[str, object] = {}
+    for key, value in structs.asdict(part).items():
+        if isinstance(value, Pattern):
+            changes[key] = change(part, key, value)
+    if isinstance(part, Rule):
+        changes["unless"] = tuple(change(part, "unless", words) for words in part.unless)
+    return structs.replace(part, **changes)
+
+
+def _fast_enough(parts: tuple[_Part, ...]) -> tuple[_Part, ...]:
+    return tuple(part for part in parts if not any(pattern.is_too_slow for pattern in patterns_of(part)))
+
+
 class Rulebook(Struct, frozen=True, dict=True):
-    """Everything is tried in order, and the first that fits decides."""
+    """The screen rules of one agent. Everything is tried in order, and the first that fits decides."""
 
     agent: str
     layout: Layout = Layout()
     frames: tuple[Frame, ...] = ()
     marks: tuple[Mark, ...] = ()
     rules: tuple[Rule, ...] = ()
+
+    @property
+    def parts(self) -> tuple[RulebookPart, ...]:
+        return (self.layout, *self.frames, *self.marks, *self.rules)
+
+    def with_patterns(self, change: PatternChange) -> "Rulebook":
+        return Rulebook(
+            self.agent,
+            _with_patterns(self.layout, change),
+            tuple(_with_patterns(frame, change) for frame in self.frames),
+            tuple(_with_patterns(mark, change) for mark in self.marks),
+            tuple(_with_patterns(rule, change) for rule in self.rules),
+        )
+
+    def apply(self, work: Callable[["Rulebook"], T]) -> T:
+        """Do some work with the rules that are in force. If one runs out of time, start again without it."""
+        while True:
+            try:
+                return work(self._in_force())
+            except PatternTooSlowError:
+                continue
+
+    def switched_off(self) -> tuple[str, ...]:
+        """Where each pattern that has run out of time came from."""
+        return tuple(limit.origin for limit in self._time_limits if limit.is_exceeded)
+
+    def _in_force(self) -> "Rulebook":
+        switched_off = self.switched_off()
+        if not switched_off:
+            return self
+        if switched_off not in self._reduced:
+            self._reduced[switched_off] = self._without_slow_parts()
+        return self._reduced[switched_off]
+
+    def _without_slow_parts(self) -> "Rulebook":
+        layout = self.layout
+        for key, value in structs.asdict(layout).items():
+            if isinstance(value, Pattern) and value.is_too_slow:
+                layout = structs.replace(layout, **{key: None})
+        return Rulebook(
+            self.agent, layout, _fast_enough(self.frames), _fast_enough(self.marks), _fast_enough(self.rules)
+        )
+
+    @cached_property
+    def _reduced(self) -> dict[tuple[str, ...], "Rulebook"]:
+        """This rulebook without its slow parts, by what had been switched off when it was made."""
+        return {}
+
+    @cached_property
+    def _time_limits(self) -> tuple[TimeLimit, ...]:
+        patterns = [pattern for part in self.parts for pattern in patterns_of(part)]
+        return tuple(pattern.time_limit for pattern in patterns if pattern.time_limit)
+
+    @cached_property
+    def time_limited_mark_shapes(self) -> tuple[Shape, ...]:
+        return tuple(mark.shape for mark in self.marks if mark.shape.time_limit)
 
     @cached_property
     def any_mark(self) -> re.Pattern[str]:

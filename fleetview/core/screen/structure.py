@@ -3,33 +3,38 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 from fleetview.core.screen.canvas import Canvas
 from fleetview.core.screen.colours import Tint
-from fleetview.core.screen.rules import Mark, Region, Rulebook
+from fleetview.core.screen.rules import NO_BLOCK_ABOVE, Mark, Region, Rulebook
 
-# After one of these, whatever stands above is no longer the last word.
+# A notice that stands above one of these belongs to the past.
 SPEECH = frozenset({Region.BANNER, Region.PROMPT, Region.ANSWER, Region.TOOL})
 
 _FRAME_REGIONS = (Region.BOX, Region.FOOTER, Region.DIALOG)
 
 
 class Block(NamedTuple):
+    """A stretch of the screen that one mark, or one group of a frame, has found."""
+
     region: Region
     text: str  # as drawn, without its marker
     offset: int  # where the text starts on the canvas
     source: str  # the id of the mark or frame that found it
     tint: Tint | None = None
+    marker_length: int = 0  # with the line break before it; a part of a frame has no marker
 
 
 @dataclass(frozen=True, slots=True)
 class Structure:
+    """A screen, divided into the blocks of its conversation and the parts of its frame."""
+
     canvas: Canvas
     blocks: list[Block]  # the conversation, oldest first
     frame: dict[Region, Block]
     draft: Block | None
+    whole_frame: Block | None
 
     def since(self, regions: Collection[Region]) -> list[Block]:
         """The blocks after the last one in any of these regions."""
@@ -39,22 +44,39 @@ class Structure:
         return self.blocks[start:]
 
 
+class _FoundFrame(NamedTuple):
+    start: int
+    whole: Block
+    groups: dict[str, Block]
+
+
+class _Marker(NamedTuple):
+    mark: Mark
+    start: int
+    end: int
+
+
 def find_structure(canvas: Canvas, rulebook: Rulebook, refuted: Collection[int] = ()) -> Structure:
     """`refuted` holds the offsets of blocks that are shaped like errors and have the wrong colour."""
-    end, parts = _find_frame(canvas.text, rulebook)
-    blocks = _find_blocks(canvas.text[:end] if parts else canvas.text + "\n", rulebook, refuted)
-    if "error" in parts:
-        blocks.append(parts["error"])
-    frame = {region: parts[region] for region in _FRAME_REGIONS if region in parts}
-    return Structure(canvas, blocks, frame, parts.get("draft"))
+    found = _find_frame(canvas.text, rulebook)
+    if found is None or not found.groups:
+        return Structure(canvas, _find_blocks(canvas.text + "\n", rulebook, refuted), {}, None, None)
+    blocks = _find_blocks(canvas.text[: found.start], rulebook, refuted)
+    if "error" in found.groups:
+        blocks.append(found.groups["error"])
+    frame = {region: found.groups[region] for region in _FRAME_REGIONS if region in found.groups}
+    return Structure(canvas, blocks, frame, found.groups.get("draft"), found.whole)
 
 
-def _find_frame(text: str, rulebook: Rulebook) -> tuple[int, dict[str, Block]]:
+def _find_frame(text: str, rulebook: Rulebook) -> _FoundFrame | None:
     for frame in rulebook.frames:
-        if found := frame.shape.regex.search(text):
-            groups = [name for name, part in found.groupdict().items() if part is not None]
-            return found.start(), {name: _frame_part(found, name, frame.id) for name in groups}
-    return len(text), {}
+        found = frame.shape.search(text)
+        if found:
+            names = [name for name, part in found.groupdict().items() if part is not None]
+            groups = {name: _frame_part(found, name, frame.id) for name in names}
+            whole = Block(Region.BOX, found[0][1:], found.start() + 1, frame.id)
+            return _FoundFrame(found.start(), whole, groups)
+    return None
 
 
 def _frame_part(found: re.Match[str], name: str, source: str) -> Block:
@@ -64,26 +86,38 @@ def _frame_part(found: re.Match[str], name: str, source: str) -> Block:
 
 
 def _find_blocks(text: str, rulebook: Rulebook, refuted: Collection[int]) -> list[Block]:
-    starts = list(_find_marks(text, rulebook, refuted))
-    edges = pairwise([*(start for _, start, _ in starts), len(text)])
-    return [
-        Block(mark.region, text[offset:end], offset, mark.id, mark.tint)
-        for (mark, _, offset), (_, end) in zip(starts, edges, strict=True)
-    ]
+    """A block's text runs from the end of its marker to the start of the next."""
+    blocks = []
+    end = len(text)
+    for mark, start, offset in reversed(list(_find_markers(text, rulebook, refuted))):
+        blocks.append(Block(mark.region, text[offset:end], offset, mark.id, mark.tint, offset - start))
+        end = start
+    blocks.reverse()
+    return blocks
 
 
-def _find_marks(text: str, rulebook: Rulebook, refuted: Collection[int]) -> Iterator[tuple[Mark, int, int]]:
-    """Each mark, with where its marker starts and ends."""
-    above = ("top", "top")
+def _find_markers(text: str, rulebook: Rulebook, refuted: Collection[int]) -> Iterator[_Marker]:
+    # Below, a shape is only ever tried at the start of a row. So a shape that passes this test is safe there, both
+    # alone and as a part of `any_mark`, and one that fails it is known by name.
+    for shape in rulebook.time_limited_mark_shapes:
+        shape.require_in_time("match_each_row", text)
+    region_above: str = NO_BLOCK_ABOVE
+    id_above = NO_BLOCK_ABOVE
     position = 0
-    while candidate := rulebook.any_mark.search(text, position):
-        start, position = candidate.start(), candidate.start() + 1
+    while True:
+        candidate = rulebook.any_mark.search(text, position)
+        if candidate is None:
+            return
+        start = candidate.start()
+        position = start + 1
         first = int((candidate.lastgroup or "_0")[1:])
         for mark in rulebook.marks[first:]:
-            if mark.after and above[0] not in mark.after and above[1] not in mark.after:
+            if mark.after and region_above not in mark.after and id_above not in mark.after:
                 continue
             found = candidate if mark is rulebook.marks[first] else mark.shape.regex.match(text, start)
             if found and not (mark.region is Region.ERROR and found.end() in refuted):
-                above, position = (mark.region, mark.id), found.end()
-                yield mark, start, position
+                region_above = mark.region
+                id_above = mark.id
+                position = found.end()
+                yield _Marker(mark, start, position)
                 break

@@ -19,13 +19,16 @@ def without_borders(block: Block, layout: Layout) -> str:
     """An answer keeps its bars, which belong to its tables."""
     if not layout.border or block.region is Region.ANSWER:
         return block.text
-    return _RIGHT_BORDER.sub("", layout.border.regex.sub("\n", "\n" + block.text))[1:]
+    without_left = layout.border.sub("\n", "\n" + block.text)
+    return _RIGHT_BORDER.sub("", without_left)[1:]
 
 
 def wording(block: Block, layout: Layout) -> str:
     """What rules are matched against. A notice stops at a blank row, so that nothing below is taken for its words."""
     text = without_borders(block, layout)
-    return (text.partition("\n\n")[0] if block.region in _SINGLE_PARAGRAPH else text)[:_LONGEST_NOTICE]
+    if block.region in _SINGLE_PARAGRAPH:
+        text = text.partition("\n\n")[0]
+    return text[:_LONGEST_NOTICE]
 
 
 def join_rows(text: str) -> str:
@@ -38,7 +41,9 @@ def join_rows(text: str) -> str:
 
 
 def _joint(above: str, below: str, width: int) -> str:
-    left, right = above.rpartition(" ")[2], below.partition(" ")[0]
+    """What stood at a row break: nothing if the break fell inside a word, and otherwise a space."""
+    left = above.rpartition(" ")[2]
+    right = below.partition(" ")[0]
     too_long_for_a_row = len(above) == width and len(left + right) > width and not _ENDS_A_WORD.fullmatch(left)
     return "" if too_long_for_a_row or _BREAKS_AFTER.search(left[-2:]) else " "
 

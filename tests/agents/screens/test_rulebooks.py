@@ -12,19 +12,10 @@ from tests.agents.screens.cases import AGENTS, screen_of
 DRY = "❯ go\n  ⎿  The well has run\n     dry until 3pm"
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(text, agent="claude"):
-        (tmp_path / f"{agent}.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return load_rulebook(agent, tmp_path)
-
-    return load
-
-
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_packaged_rules_pass_the_checks_that_a_users_get(agent, load):
     package = Path(rulebooks.__file__).parent
-    for path in (package / agent / "rules.toml", package / "wordings.toml"):
+    for path in (package / agent / "rules.toml", package / "wordings.toml", package / "fragments.toml"):
         assert [rule.id for rule in load(path.read_bytes(), agent).rules] == [r.id for r in load_rulebook(agent).rules]
 
 
@@ -59,6 +50,25 @@ def test_a_mark_teaches_an_unknown_program_its_errors(load):
     assert read_screen(screen_of("> go\nFATAL: Insufficient balance"), rulebook).fault.cause == "spent"
 
 
+def test_a_shape_can_use_fragments_and_comments(load):
+    shape = "'''\n(?# a (?&comment )\n  (?&below-blank-row)(?&level){2}\n  (?# another )\n  :[ ]'''"
+    text = f"[fragments]\nlevel = 'E|(?&fatal)'\nfatal = 'F'\n[[mark]]\nid = 'x'\nregion = 'error'\nshape = {shape}"
+    rulebook = load(text, "generic")
+    assert read_screen(screen_of("> go\n\nEF: Insufficient balance"), rulebook).fault.text == "Insufficient balance"
+    assert read_screen(screen_of("> go\n\nE: Insufficient balance"), rulebook).fault is None
+
+
+def test_a_changed_fragment_changes_the_packaged_shapes_for_that_user_alone(load):
+    screen = screen_of("❯ go\n\n◆ Done.")
+    assert read_screen(screen, load("[fragments]\nbullet = '[●◆]'")).reply == "Done."
+    assert read_screen(screen, load_rulebook("claude")).reply is None
+
+
+@pytest.mark.parametrize("shape", [r"[(?&hook)]", r"[](?&hook)]", r"[^](?&x)]", r"(\(?&hook)", "# {hook} a{2} #"])
+def test_what_only_looks_like_a_fragment_or_a_comment_keeps_its_meaning(load, shape):
+    assert load(f"[layout]\nborder = '{shape}'").layout.border.source == shape
+
+
 def test_the_examples_in_the_manual_load(load):
     manual = (Path(__file__).parents[3] / "docs/rules.md").read_text(encoding="utf-8")
     examples = re.findall(r"```toml\n# (?:\S+/)?(\w+)\.toml\n(.*?)```", manual, re.DOTALL)
@@ -86,6 +96,15 @@ def test_the_examples_in_the_manual_load(load):
         ("[[mark]]\nid = 'x'\nregion = 'error'\nshape = '(a)'", ["shape: expected no capturing group"]),
         ("[[mark]]\nid = 'prompt'\nafter = ['anser']", ["after:", "'anser'"]),
         ("[layout]\nmodel = 'a'", ["model: expected a group"]),
+        ("[[mark]]\nid = 'prompt'\nshape = '(?&bulet)'", ["mark 'prompt': shape:", "'bulet'", "bullet"]),
+        ("[fragments]\nunused = '(?&nothing)'", ["fragments: unused:", "'nothing'"]),
+        ("[fragments]\na = '(?&b)'\nb = 'x(?&a)'", ["fragments: a:", "a -> b -> a"]),
+        ("[fragments]\nhook = '(?&hook)x'", ["fragments: hook:", "hook -> hook"]),
+        ("[fragments]\nhook = '['", ["fragments: hook: expected a regular expression"]),
+        ("[fragments]\nhook = 3", ["fragments: hook: expected a regular expression in quotes"]),
+        ("[fragments]\n'a b' = 'x'", ["fragments: 'a b': expected a name"]),
+        ("[fragments]\nhook = '(x)'", ["mark 'queued-prompt': shape: expected no capturing group"]),
+        ("[fragments]\nf0 = 'x'\n" + "".join(f"f{n + 1} = '(?&f{n})(?&f{n})'\n" for n in range(40)), ["at most"]),
     ],
 )
 def test_a_bad_file_is_named_with_its_key_and_what_was_expected(load, tmp_path, text, words):
