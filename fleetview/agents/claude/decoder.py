@@ -8,12 +8,15 @@ into the output limit; `faltered`, whether the last word is a failure, which the
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from fleetview.agents.claude import subagents
+from fleetview.agents.claude.ancestry import Ancestry
 from fleetview.agents.claude.faults import failure
 from fleetview.agents.claude.order import early_replies, turn_openings
 from fleetview.agents.claude.prompts import Voice, as_typed, batch_of, tagged, voice_of
+from fleetview.agents.claude.rows import is_bookkeeping
 from fleetview.agents.toolkit.decoder import (
     Decoder,
     MisshapenRowError,
@@ -22,24 +25,38 @@ from fleetview.agents.toolkit.decoder import (
     tool_result,
 )
 from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.gaps import Continuity, opens_turn
 from fleetview.core.model.records import AutoResume, Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
 from fleetview.core.model.values import Subagent
 from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
-_BOOKKEEPING = {"agent-name", "ai-title", "atis-latch", "cost-state", "custom-title", "file-history-snapshot"}
-_BOOKKEEPING |= {"last-prompt", "mode", "permission-mode", "pr-link", "progress", "queue-operation", "summary"}
-_BOOKKEEPING |= {"call-started", "declined-call", "tag", "tools-used"}
 _FRESH_TOKENS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 _GOES_ON = ("tool_use", "pause_turn")
 
 
 class ClaudeDecoder(Decoder):
     background_mark = b"async_launched"
+    row_keys = ("type", "uuid")
 
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
         return turn_openings(backwards)
+
+    @cached_property
+    def _ancestry(self) -> Ancestry:
+        return Ancestry(self.ancestry)
+
+    def continuity(self, row: Fields) -> Continuity:
+        return self._ancestry.follow(row)
+
+    def survives_loss(self, remnant: Fields) -> bool:
+        return self._ancestry.survives_loss(remnant)
+
+    def stand_in(self, row: Fields) -> dict[str, str] | None:
+        if "uuid" not in row:
+            return None
+        return {"type": "attachment", "uuid": row.text("uuid")}
 
     def decode(self, row: Fields) -> Iterator[Record]:
         if "open" not in self.memory and row.text("type") == "assistant":
@@ -50,12 +67,15 @@ class ClaudeDecoder(Decoder):
                 self.memory.update(open=False, cut="")
             elif isinstance(record, Prompt | AutoResume):
                 self.memory.update(open=True, cut="")
+            if opens_turn(record):
+                self._ancestry.restart(row)
             if isinstance(record, Stop | Step | Prompt | AutoResume):
                 self.memory["faltered"] = isinstance(record, Stop) and record.ending is not Ending.FINISHED
             yield record
         if "open" in self.memory and "early" in self.memory:
             for early in early_replies(self.path, self.memory.pop("early"), self.offset, row.time("timestamp")):
                 yield from self.decode(early)
+            self._ancestry.forget()  # the next row may descend from one that stood before the prompt
 
     def _records(self, row: Fields) -> Iterable[Record]:
         kind = row.text("type")
@@ -69,7 +89,7 @@ class ClaudeDecoder(Decoder):
             return self._system(row)
         if kind == "attachment":
             return self._attachment(row)
-        if kind in _BOOKKEEPING or kind.startswith("api-request"):
+        if is_bookkeeping(kind):
             return ()
         raise UnknownRowError
 
@@ -111,7 +131,7 @@ class ClaudeDecoder(Decoder):
         if message.text("model") == "<synthetic>" and not is_failure:
             return  # filler, which a resume adds after a prompt that had no reply
         if not self.memory.get("open"):
-            yield AutoResume(row_id, at, "Claude Code went on by itself")
+            yield self.unprompted(row_id, at, "Claude Code went on by itself")
         if is_failure:
             yield failure(row)
             return

@@ -35,13 +35,13 @@ def ended(run: Subagent, status: str, report: str, decoder: type[Decoder] | None
     gist = catch_up(Gist(run.transcript), decoder) if run.transcript and decoder else Gist()
     own = gist.verdict(run)
     if status in _STOPPED or report.startswith(("[Request interrupted", "The user doesn't want to proceed")):
-        return replace(run, outcome=Outcome.INTERRUPTED, partial=gist.message or None)
+        return replace(run, outcome=Outcome.INTERRUPTED, partial=gist.partial or None)
     if own.outcome not in (Outcome.OPEN, Outcome.COMPLETED):
         return own
     run = replace(run, model=own.model)
     if report.endswith(_NO_OUTPUT):
         return finished(run, "")
     if status == "completed":
-        return finished(run, report or own.answer or "", gist.message)
+        return finished(run, report or own.answer or "", gist.partial)
     outcome = Outcome.BACKEND_ERROR if "API error" in report else Outcome.FAILED
-    return replace(run, outcome=outcome, error=report or status, partial=gist.message or None)
+    return replace(run, outcome=outcome, error=report or status, partial=gist.partial or None)

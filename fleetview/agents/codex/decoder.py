@@ -22,9 +22,9 @@ from fleetview.agents.toolkit.decoder import (
     tool_result,
 )
 from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.gaps import Continuity
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import (
-    AutoResume,
     Ending,
     Meters,
     Note,
@@ -51,6 +51,8 @@ def _is_prompt(event: Fields) -> bool:
 
 
 class CodexDecoder(Decoder):
+    row_keys = ("type", "payload")
+
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
         """A start that a prompt follows. Where no starts are kept, the prompt."""
@@ -67,6 +69,34 @@ class CodexDecoder(Decoder):
                 yield offset
             elif _is_prompt(event):
                 prompt = offset
+
+    def continuity(self, row: Fields) -> Continuity:
+        """Also begins the turn that a row names, if the row that started it is lost."""
+        if not self.memory.get("framed"):
+            return Continuity.UNKNOWN
+        payload = row.child("payload")
+        turn_id = payload.text("turn_id") or payload.text("internal_chat_message_metadata_passthrough", "turn_id")
+        if not turn_id:
+            return Continuity.UNKNOWN
+        if turn_id == self.memory.get("turn"):
+            return Continuity.SAME_TURN if self.memory.get("announced") else Continuity.UNKNOWN
+        # Other rows, such as the end of a command that was left running, may be written after their turn.
+        is_of_running_turn = (
+            row.text("type") == "turn_context"
+            or payload.text("type") in (*_ENDS, "turn_aborted")
+            or payload.text("item", "type") in ("UserMessage", "AgentMessage", "Plan")
+        )
+        if not is_of_running_turn:
+            return Continuity.UNKNOWN
+        self._begin(turn_id, row.time("timestamp"), is_framed=True)
+        return Continuity.BROKEN
+
+    def survives_loss(self, remnant: Fields) -> bool:
+        return (
+            remnant.text("type") in ("response_item", "token_usage_record", "compacted", *_BOOKKEEPING)
+            or remnant.text("payload", "type") in ("agent_message", "token_count")
+            or remnant.text("payload", "item", "type") in ("AgentMessage", "CommandExecution")
+        )
 
     def decode(self, row: Fields) -> Iterable[Record]:
         kind, payload, at = row.text("type"), row.child("payload"), row.time("timestamp")
@@ -162,7 +192,7 @@ class CodexDecoder(Decoder):
 
     def _responding(self, at: float | None) -> Iterator[Record]:
         if not self.memory.get("announced"):
-            yield AutoResume(*self._announce(), "Codex started a turn by itself")
+            yield self.unprompted(*self._announce(), "Codex started a turn by itself")
         if not self.memory.get("responding"):
             self.memory.update(responding=True, steps=self.memory.get("steps", 0) + 1)
             yield self._step(at)
@@ -199,7 +229,7 @@ class CodexDecoder(Decoder):
 
     def _end(self, event: Fields, at: float | None) -> Iterator[Record]:
         # A compaction or a shell escape is written as a turn too, and counts only if it fails.
-        if self.memory.get("announced") or "error" in event:
+        if self.memory.get("announced") or "error" in event or (self.is_after_gap and "last_agent_message" in event):
             if not self.memory.get("steps") and event.text("type") in _ENDS:
                 yield from self._responding(at)  # so that a failure can name the model
             answer = event.text("last_agent_message")

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from fleetview.agents.cursor.messages import ROLES, records_of, typed_prompt
+from fleetview.agents.cursor.messages import ROLES, opens_no_turn, records_of, typed_prompt
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
 from fleetview.agents.toolkit.fields import Fields
 from fleetview.core.model.enums import Cause
@@ -14,10 +14,15 @@ from fleetview.host.tail import Line
 
 
 class CursorDecoder(Decoder):
+    row_keys = ("role", "message")
+
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
         rows = rows_with(backwards, b"user_query")
         return (offset for offset, row in rows if typed_prompt(row.text("role"), row.child("message")))
+
+    def survives_loss(self, remnant: Fields) -> bool:
+        return opens_no_turn(remnant)
 
     def decode(self, row: Fields) -> Iterable[Record]:
         if row.text("type") == "turn_ended":

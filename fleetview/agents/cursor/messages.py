@@ -22,6 +22,11 @@ def typed_prompt(role: str, message: Fields) -> str:
     return query.rpartition("</user_query>")[0].strip()
 
 
+def opens_no_turn(remnant: Fields) -> bool:
+    """Whether what is left of a damaged message shows that it was no prompt."""
+    return remnant.text("role") in ("system", "assistant", "tool")
+
+
 def records_of(role: str, message: Fields, message_id: str, model: str | None = None) -> Iterator[Record]:
     if prompt := typed_prompt(role, message):
         yield Prompt(message_id, None, prompt)

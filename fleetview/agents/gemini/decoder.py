@@ -14,6 +14,7 @@ from pathlib import Path
 from fleetview.agents.gemini import subagents
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, tool_call, tool_result
 from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.gaps import Continuity
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
 from fleetview.core.model.values import Fault, Subagent
@@ -44,6 +45,8 @@ def _follows_copy(row: Fields) -> bool:
 
 
 class GeminiDecoder(Decoder):
+    row_keys = ("id", "type", "content")
+
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
         following = None
@@ -52,6 +55,16 @@ class GeminiDecoder(Decoder):
             if is_prompt and not _follows_copy(Fields.parse(following)):
                 yield line.start
             following = line.data
+
+    def continuity(self, row: Fields) -> Continuity:
+        """Rows name no turn, but a response that is written again is still the same response."""
+        is_same_response = "step" in self.memory and row.text("id") == self.memory["step"]
+        return Continuity.SAME_TURN if is_same_response and "toolCalls" in row else Continuity.UNKNOWN
+
+    def survives_loss(self, remnant: Fields) -> bool:
+        if remnant.text("type") in ("gemini", "info", "warning", "error") or "$set" in remnant:
+            return True
+        return any("functionResponse" in part for part in remnant.children("content"))
 
     def decode(self, row: Fields) -> Iterator[Record]:
         kind = row.text("type")

@@ -135,6 +135,6 @@ def _ended(run: Subagent, state: Fields, child: Gist) -> Subagent:
     if own.outcome not in (Outcome.OPEN, Outcome.COMPLETED):
         return own
     if state.text("status") == "error":
-        return replace(run, outcome=Outcome.FAILED, error=state.text("error"), partial=child.message or None)
+        return replace(run, outcome=Outcome.FAILED, error=state.text("error"), partial=child.partial or None)
     _, wrapper, result = state.text("output").partition("<task_result>")
     return finished(run, result.rpartition("</task_result>")[0].strip() if wrapper else state.text("output"))

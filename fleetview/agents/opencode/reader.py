@@ -10,8 +10,10 @@ from copy import deepcopy
 from itertools import islice
 
 from fleetview.agents.base import Batch, Cursor, Page, TranscriptError
+from fleetview.agents.opencode.ancestry import Ancestry
 from fleetview.agents.opencode.decoder import MessageDecoder, prompt_text, running_until, steers
 from fleetview.agents.opencode.store import FIRST, LAST, Key, Message, Part, Store, locate, opened
+from fleetview.agents.toolkit.gaps import GapDetector, Lineage
 from fleetview.agents.toolkit.gist import Gist
 from fleetview.agents.toolkit.journal import PAGE_TURNS
 from fleetview.agents.toolkit.memo import Recent
@@ -26,6 +28,13 @@ def read_session(store: Store, session_id: str, cursor: Cursor | None, budget: i
         cursor = {"from": next(_openings(store, session_id, LAST), FIRST)}
     position: Key = tuple(cursor.get("from", FIRST))
     decoder = MessageDecoder(store, deepcopy(cursor.get("memory", {})), lambda child: _run(store, session_id, child))
+    gaps = GapDetector(cursor.get("gaps"))
+    last_read = cursor.get("last")
+    if last_read and not store.has_message(last_read):
+        gaps.note_loss()
+        last_read = None
+    lineage = deepcopy(cursor.get("ancestry", {}))
+    ancestry = Ancestry(store, Lineage(lineage), gaps)
     records: list[Record] = []
     tally: Counter[str] = Counter()
     more = False
@@ -34,13 +43,20 @@ def read_session(store: Store, session_id: str, cursor: Cursor | None, budget: i
             break
         parts = store.parts(message)
         is_final = _is_final(store, session_id, message, parts)
-        records.extend(decoder.decode(message, parts, is_final))
+        records += ancestry.admit(message, parts, decoder.decode(message, parts, is_final), is_final)
+        last_read = message.key[1]
         position = _after(message.key) if is_final else message.key
         if not is_final:
             break
         tally[_quality(message, parts)] += 1
         budget -= message.size + sum(part.size for part in parts)
-    reached = {"from": list(position), "memory": decoder.memory}
+    reached = {
+        "from": list(position),
+        "memory": decoder.memory,
+        "last": last_read,
+        "ancestry": lineage,
+        "gaps": gaps.state(),
+    }
     return Batch(tuple(records), reached, more, tally["unknown"], tally["unreadable"], tally["understood"])
 
 

@@ -79,6 +79,9 @@ class Store:
         for created, message_id, data in self._database.execute(f"{_MESSAGES} {clause}", (session_id, *key)):
             yield Message((created, message_id), Fields.parse(data), len(data or ""))
 
+    def has_message(self, message_id: str) -> bool:
+        return self._database.execute("SELECT 1 FROM message WHERE id = ?", (message_id,)).fetchone() is not None
+
     def original_id(self, message: Message) -> str:
         """A fork gives its copies new ids and keeps their times, so they are older than their own session."""
         is_copy = """SELECT 1 FROM message JOIN session ON session.id = session_id

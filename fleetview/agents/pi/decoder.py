@@ -17,9 +17,10 @@ from fleetview.agents.toolkit.decoder import (
     tool_result,
 )
 from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.gaps import Continuity, Lineage
 from fleetview.agents.toolkit.gist import vanished
 from fleetview.core.model.enums import Cause
-from fleetview.core.model.records import AutoResume, Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
+from fleetview.core.model.records import Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
 from fleetview.core.model.values import Fault, Subagent
 from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
@@ -49,6 +50,45 @@ class PiDecoder(Decoder):
                     yield from (start for start, asked in prompts if role == "assistant" or not _steers(at, asked))
                     prompts = []
         yield from (start for start, _ in prompts)
+
+    def continuity(self, row: Fields) -> Continuity:
+        row_id = row.text("id")
+        parent_id = row.text("parentId")
+        role = row.text("message", "role")
+        lineage = Lineage(self.ancestry)
+        if not parent_id:
+            lineage.forget()
+            return Continuity.UNKNOWN
+        continuity = lineage.judge(parent_id)
+        if role == "toolResult" and parent_id == self.ancestry.get("torn_response"):
+            continuity = Continuity.SAME_TURN
+        if continuity is Continuity.SAME_TURN:
+            lineage.add(row_id)
+            return continuity
+        if role not in ("assistant", "toolResult"):
+            return Continuity.UNKNOWN
+        lineage.restart(row_id)
+        return continuity
+
+    def survives_loss(self, remnant: Fields) -> bool:
+        row_id = remnant.text("id")
+        role = remnant.text("message", "role")
+        lineage = Lineage(self.ancestry)
+        if role not in ("assistant", "toolResult", *_SILENT_ROLES) and remnant.text("type") not in _BOOKKEEPING:
+            lineage.discard(row_id)
+            return False
+        if lineage.judge(remnant.text("parentId")) is Continuity.SAME_TURN:
+            if role == "assistant":
+                # It may have ended the turn. Only the result of a call that it made shows otherwise.
+                self.ancestry["torn_response"] = row_id
+            else:
+                lineage.add(row_id)
+        return True
+
+    def stand_in(self, row: Fields) -> dict[str, str] | None:
+        if "parentId" not in row:
+            return None
+        return {"type": "custom", "id": row.text("id")}
 
     def decode(self, row: Fields) -> Iterable[Record]:
         kind, at = row.text("type"), row.time("timestamp")
@@ -80,11 +120,14 @@ class PiDecoder(Decoder):
         for call_id in self.memory.pop("calls", ()):
             yield SubagentUpdate(at, vanished(Subagent(call_id)))
         self.memory["open"] = True
-        yield Prompt(row_id, at, text, steering=_steers(self.memory.get("tool_at"), at))
+        is_steering = _steers(self.memory.get("tool_at"), at)
+        if not is_steering:
+            Lineage(self.ancestry).restart(row_id)
+        yield Prompt(row_id, at, text, steering=is_steering)
 
     def _response(self, row_id: str, at: float | None, message: Fields) -> Iterator[Record]:
         if not self.memory.get("open"):
-            yield AutoResume(row_id, at, "An extension started a turn")
+            yield self.unprompted(row_id, at, "An extension started a turn")
         tokens = sum(message.count("usage", kind) for kind in ("input", "output", "cacheWrite"))
         yield Step(row_id, at, message.text("model") or None, tokens, message.text("provider") or None)
         calls = [block for block in message.children("content") if block.text("type") == "toolCall"]

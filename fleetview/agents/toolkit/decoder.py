@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from fleetview.agents.toolkit.fields import Fields
-from fleetview.core.model.records import Record, ToolCall, ToolResult
+from fleetview.agents.toolkit.gaps import Continuity
+from fleetview.core.model.records import AutoResume, Record, ToolCall, ToolResult
 from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
@@ -22,14 +23,23 @@ class MisshapenRowError(Exception):
 
 
 class Decoder:
-    """Translates the rows of one file, in order. It may be replaced between any two by one with the same `memory`."""
+    """Translates the rows of one file, in order.
 
-    background_mark: ClassVar[bytes | None] = None  # occurs in any row that starts an awaited subagent
+    It may be replaced between any two rows by a decoder with the same `memory` and `ancestry`.
+    """
 
-    def __init__(self, path: str, memory: dict[str, Any]) -> None:
+    # These bytes occur in any row that starts an awaited subagent.
+    background_mark: ClassVar[bytes | None] = None
+    # Every prompt and response has these keys, and the objects inside a row do not.
+    row_keys: ClassVar[tuple[str, ...]] = ("type", "message")
+
+    def __init__(self, path: str, memory: dict[str, Any], ancestry: dict[str, Any] | None = None) -> None:
         self.path = path
         self.memory = memory
+        self.ancestry = {} if ancestry is None else ancestry  # what `continuity` remembers of earlier rows
         self.offset = 0  # of the row being decoded
+        self.is_after_gap = False  # rows were lost before this one, and a prompt may have been among them
+        self._file_name = Path(path).stem
 
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
@@ -37,12 +47,29 @@ class Decoder:
         raise NotImplementedError
 
     def decode(self, row: Fields) -> Iterable[Record]:
+        """The records in a row. Raises `UnknownRowError` or `MisshapenRowError` for one that it cannot translate."""
         raise NotImplementedError
+
+    def continuity(self, row: Fields) -> Continuity:
+        """What the ids in a row say about its turn. It is called once for each row, before `decode`."""
+        return Continuity.UNKNOWN
+
+    def survives_loss(self, remnant: Fields) -> bool:
+        """Whether what is left of a damaged row shows that it opened no turn."""
+        return False
+
+    def stand_in(self, row: Fields) -> dict[str, str] | None:
+        """A small row to put in an excerpt for one that is left out, where later rows may name it as their parent."""
+        return None
 
     @property
     def position(self) -> str:
         """An id for a row that has none."""
-        return f"{Path(self.path).stem}:{self.offset}"
+        return f"{self._file_name}:{self.offset}"
+
+    def unprompted(self, turn_id: str, at: float | None, explanation: str) -> AutoResume:
+        """Opens a turn for output that follows no prompt. After a gap, nobody knows that there was none."""
+        return AutoResume(turn_id, at, "" if self.is_after_gap else explanation)
 
 
 def rows_with(lines: Iterable[Line], *marks: bytes) -> Iterator[tuple[int, Fields]]:

@@ -12,6 +12,7 @@ from fleetview.core.model.enums import Cause, Outcome
 from fleetview.core.model.records import (
     AutoResume,
     Ending,
+    Gap,
     Prompt,
     Record,
     Step,
@@ -49,14 +50,33 @@ class Gist:
         self.message = self._message_id = self.tool = ""
         self.is_answer = False
         self.stop: Stop | None = None
+        self._pending_calls: set[str] = set()
+        self._is_after_gap = False
+        self._is_prompt_lost = False  # the output is that of a turn whose opening was never read
+
+    @property
+    def partial(self) -> str:
+        """The last message, if it is known to be a reply to the last prompt."""
+        return "" if self._is_prompt_lost else self.message
 
     def absorb(self, records: Iterable[Record]) -> None:
         for record in records:
             if isinstance(record, Prompt):
                 self.prompts.append(record)
+            if isinstance(record, Gap):
+                self._is_after_gap = True
+            elif self._is_after_gap and isinstance(record, Step | Text | ToolCall | ToolResult | Stop):
+                self._cross_gap(record)
             if isinstance(record, Prompt | AutoResume | Step | Text | ToolCall | ToolResult | Stop):
                 self.at = record.at or self.at
                 self._advance(record)
+
+    def _cross_gap(self, output: Record) -> None:
+        """Only the result of a call that the turn has made proves that it goes on."""
+        self._is_after_gap = False
+        if not (isinstance(output, ToolResult) and output.id in self._pending_calls):
+            self._open_turn()
+            self._is_prompt_lost = True
 
     def _advance(self, record: Record) -> None:
         match record:
@@ -71,13 +91,16 @@ class Gist:
                 self._message_id, self.is_answer, self.stop = record.id, not record.interim, None
             case ToolCall():
                 self.tool, self.is_answer, self.stop = record.summary, False, None
+                self._pending_calls.add(record.id)
+            case ToolResult():
+                self._pending_calls.discard(record.id)
             case Stop():
                 self.stop = record
 
     def verdict(self, run: Subagent) -> Subagent:
         """`run`, with the ending that this conversation gives it. Without one it stays as it is."""
         run = replace(run, model=run.model or self.model)
-        if self.stop is None:
+        if self.stop is None or self._is_prompt_lost:
             return run
         if self.stop.ending is Ending.FINISHED:
             return finished(run, self.message if self.is_answer else "", self.message)
@@ -88,6 +111,9 @@ class Gist:
 
     def news(self, run: Subagent) -> SubagentUpdate:
         """The end of `run` if that is certain, and otherwise the time of its latest progress."""
+        if self._is_prompt_lost and self.stop and self.stop.final:
+            error = "rows of its transcript are lost, so its answer cannot be told from another run's"
+            return SubagentUpdate(self.at, replace(run, outcome=Outcome.FAILED, error=error))
         return SubagentUpdate(self.at, self.verdict(run) if self.stop and self.stop.final else run)
 
 
