@@ -20,10 +20,13 @@ from tests.benchmark.terminal import Console
 _REPEATS = 3
 _COPY_A_TURN = """
     WITH RECURSIVE copies(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM copies WHERE n < ?)
-    INSERT INTO turns (socket, server, seat, pane, name, key, live, started_at, body)
-    SELECT socket, server, seat, pane, name, 'copy:' || (1e9 + n), 0, started_at - n, body
-    FROM (SELECT socket, server, seat, pane, name, started_at, json_set(body, '$.answer', 'Done.') AS body
-          FROM turns LIMIT 1) CROSS JOIN copies
+    INSERT INTO turns (
+        revision, machine, worker, run, socket, server, pane, name, agent, cwd, outcome, tokens, details,
+        key, live, started_at
+    )
+    SELECT revision, machine, worker, run, socket, server, pane, name, agent, cwd, outcome, tokens, details,
+        'copy:' || (1e9 + n), 0, started_at - n
+    FROM (SELECT * FROM turns LIMIT 1) CROSS JOIN copies
 """
 
 

@@ -65,9 +65,7 @@ def soak(bench: Bench) -> Iterator[Row]:
             bench.fleet.say(bench.fleet.panes, f"round {len(memory)}: {REST}")
             wait_for(lambda: turns("1") >= played + size and turns("live") == -size)
             memory.append(megabytes(console.process))
-        bench.expect(
-            "turns of the soak", (turns("1"), turns("json_extract(body, '$.outcome') = 'completed'")), (played, played)
-        )
+        bench.expect("turns of the soak", (turns("1"), turns("outcome = 'completed'")), (played, played))
         bench.status()
     warm = memory[len(memory) // 5]
     figure = f"{warm:.1f} MB after a fifth of them, {memory[-1]:.1f} MB at the end"

@@ -1,23 +1,23 @@
-"""One agent under a clock that the test turns, with no tmux and no files."""
+"""One agent under a clock that the test turns, with no tmux and no files. It goes through the real `step`."""
 
 from dataclasses import replace
 from itertools import count
 
-from fleetview.core.docket import Docket, Place
-from fleetview.core.fold import Fold
-from fleetview.core.model.enums import Activity, Cause
+from fleetview.core.model.enums import Activity, Cause, Outcome
+from fleetview.core.model.inputs import ForceSettle, SendPrompt, TranscriptPart, Witnessed
+from fleetview.core.model.observation import Observation, Timers, TranscriptStatus
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Ending, Prompt, Step, Stop, Text, ToolCall, ToolResult
-from fleetview.core.model.turn import Turn
+from fleetview.core.model.turn import ForcedBy, Turn
+from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.values import Fault
-from fleetview.core.observation import observe
-from fleetview.core.recheck import Recheck
-from fleetview.core.sight import Memory, Sight, Timers, Transcript
 from fleetview.core.status.verdict import decide
+from fleetview.core.turns.step import keys_in, step
 
 START = 1_800_000_000.0
 LIMIT = Fault(Cause.SPENT, "You've hit your limit", reset_at=START + 7200)
 OVERLOADED = Fault(Cause.OTHER, "API Error: 529 Overloaded")
+TEMPLATE = Turn("", "%1", "api", "claude", 0.0, model="opus", transcript="/t.jsonl")
 
 
 def busy(*prompts, **fields):
@@ -29,24 +29,20 @@ def ready(*prompts, **fields):
 
 
 class Scene:
-    def __init__(self, transcript=Transcript.BOUND):
-        self.now, self.born = START, START - 100
-        self.stored = {}
-        self._numbers = count(1)
-        blank = Turn("", "%1", "api", "claude", 0.0, model="opus", transcript="/t.jsonl")
-        self.docket, self.memory = Docket(self, Place(), blank), Memory()
-        self.sight = Sight(self.now, ready(), transcript=transcript)
+    def __init__(self, transcript=TranscriptStatus.BOUND):
+        self.now = START
+        self.process_started_at = START - 100
+        self.taken_over_at = None
+        self.turn_state = TurnState()
+        self.observation = Observation(self.now, ready(), transcript=transcript)
+        self.stored = {}  # in place of the ledger
         self.settlements = []
-
-    def new_turn_id(self):
-        return f"t{len(self.stored.keys() | self.docket.turns.keys()) + 1}"
-
-    def turn_with_key(self, key):
-        return next((turn for turn in self.turns if turn.key == key), None)
+        self.changes = None  # of the last step
+        self._numbers = count(1)
 
     @property
     def turns(self):
-        return list((self.stored | self.docket.turns).values())
+        return list(self.stored.values())
 
     @property
     def turn(self):
@@ -58,33 +54,56 @@ class Scene:
 
     @property
     def verdict(self):
-        return decide(self.docket, self.memory, self.sight, Timers())
+        return decide(self.turn_state, self.observation, Timers())
 
     @property
     def state(self):
         return self.verdict.state
 
-    def read(self, *records):
-        Fold(self.docket, self.now, _as_it_is, self.born).feed(records)
-        self.memory.hear_of_progress(self.now)
-        return self.look()
-
-    def look(self, reading=None, after=0.0, **fields):
-        self.now += after
-        self.sight = replace(self.sight, now=self.now, **fields, **({"reading": reading} if reading else {}))
-        observe(self.memory, self.docket, self.sight, _as_it_is)
-        Recheck(self.docket, self.memory, self.sight, Timers()).run()
-        self.stored |= self.docket.turns
-        self.settlements += [change for change in self.docket.changes if not change.turn.is_open]
-        self.docket.forget_the_settled()
+    def step(self, inputs):
+        self.turn_state, self.changes = step(self.turn_state, inputs)
+        self.stored |= {turn.id: turn for turn in self.changes.turns}
+        self.settlements += [event for event in self.changes.events if not event.turn.is_open]
         return self
 
-    def hold(self, seconds, reading=None):
+    def read(self, *records):
+        return self.look(records=records)
+
+    def look(self, parsed=None, after=0.0, records=(), **fields):
+        self.now += after
+        self.observation = replace(self.observation, now=self.now, parsed=parsed or self.observation.parsed, **fields)
+        parts = (TranscriptPart(TEMPLATE.transcript, None, tuple(records)),)
+        keys = keys_in(TEMPLATE.agent, parts, self.turn_state)
+        inputs = Witnessed(
+            self.observation,
+            TEMPLATE,
+            next_turn_number=len(self.stored) + 1,
+            interpret=lambda fault, _: fault,
+            timers=Timers(),
+            parts=parts,
+            known_turns={turn.key: turn for turn in self.turns if turn.key in keys},
+            process_started_at=self.process_started_at,
+            taken_over_at=self.taken_over_at,
+        )
+        return self.step(inputs)
+
+    def hold(self, seconds, parsed=None):
         """Look at an unchanging screen for this long."""
-        self.look(reading)
+        self.look(parsed)
         for _ in range(4):
             self.look(after=seconds / 4)
         return self
+
+    def lose_screen(self):
+        self.observation = replace(self.observation, parsed=None)
+        return self
+
+    def send(self, prompt, max_steps=None):
+        self.step(SendPrompt(self.now, TEMPLATE, len(self.stored) + 1, prompt, max_steps))
+        return self.turn
+
+    def force(self, outcome=Outcome.FAILED, reason=""):
+        return self.step(ForceSettle(self.now, self.turn.id, outcome, ForcedBy("operator", reason)))
 
     def prompt(self, text="fix it", **fields):
         return Prompt(f"p{next(self._numbers)}", self.now, text, **fields)
@@ -99,7 +118,3 @@ class Scene:
 
     def stop(self, ending=Ending.FINISHED, final=True, fault=None):
         return Stop(self.now, Ending.FAILED if fault else ending, final, fault)
-
-
-def _as_it_is(fault, _):
-    return fault

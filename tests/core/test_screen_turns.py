@@ -4,20 +4,18 @@ from dataclasses import replace
 
 import pytest
 
-from fleetview.core.lifecycle import Signal
-from fleetview.core.model.enums import Activity, Cause, Witness
+from fleetview.core.model.enums import Activity, Cause
+from fleetview.core.model.observation import ProcessStatus, TranscriptStatus
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Ending
-from fleetview.core.model.turn import ForcedBy
+from fleetview.core.model.turn_state import TurnPointers, TurnState
 from fleetview.core.model.values import Fault
-from fleetview.core.settlement import Grounds
-from fleetview.core.sight import Life, Transcript
-from tests.core.scene import LIMIT, OVERLOADED, Scene, busy, ready
+from tests.core.scene import LIMIT, OVERLOADED, TEMPLATE, Scene, busy, ready
 
 
 @pytest.fixture
 def scene():
-    return Scene(Transcript.NONE)
+    return Scene(TranscriptStatus.NONE)
 
 
 def test_an_old_answer_is_no_turn_and_an_unknown_screen_is_not_idle(scene):
@@ -50,19 +48,19 @@ def test_scrolling_back_and_forth_makes_no_turn(scene):
 
 
 def test_a_transcript_that_may_yet_be_bound_gets_the_grace_period_and_adopts_the_turn():
-    scene = Scene(Transcript.AWAITED).look(busy("fix it"))
+    scene = Scene(TranscriptStatus.AWAITED).look(busy("fix it"))
     prompt = scene.prompt("fix it")
     assert scene.hold(29, ready("fix it", reply="Scraped")).outcomes == ["open"]
-    scene.look(transcript=Transcript.BOUND).read(prompt, *scene.says("**Recorded**"), scene.stop())
+    scene.look(transcript=TranscriptStatus.BOUND).read(prompt, *scene.says("**Recorded**"), scene.stop())
     assert (scene.outcomes, scene.turn.answer, scene.turn.source) == (["completed"], "**Recorded**", "transcript")
 
 
 def test_a_limit_needs_a_second_look_and_then_carries_the_panes_text(scene):
     scene.look(ready("fix it", fault=LIMIT), rows=("╭──╮", "> fix it", LIMIT.text))
     assert (scene.state, scene.outcomes) == ("exhausted", [])
-    scene.look(after=0.3, looked=False)
+    scene.look(after=0.3, is_fresh=False)
     assert scene.outcomes == []
-    scene.look(after=0.3, looked=True)
+    scene.look(after=0.3, is_fresh=True)
     assert (scene.outcomes, scene.turn.partial) == (["backend_exhausted"], f"╭──╮\n> fix it\n{LIMIT.text}")
 
 
@@ -83,14 +81,14 @@ def test_the_same_notice_under_a_new_prompt_is_a_new_failure(scene):
 
 
 def test_a_notice_that_a_resumed_conversation_draws_again_is_history(scene):
-    scene.look(ready(), replays=True).hold(2, ready("fix it", fault=LIMIT))
+    scene.look(ready(), is_resumed=True).hold(2, ready("fix it", fault=LIMIT))
     assert (scene.outcomes, scene.state) == ([], "idle")
     assert scene.hold(2, ready("fix it", "go on", fault=LIMIT)).outcomes == ["backend_exhausted"]
 
 
 def test_no_second_turn_opens_for_work_that_an_operator_has_settled(scene):
     scene.look(busy("fix it"))
-    scene.docket.signal(scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=ForcedBy("sam", "")))
+    scene.force()
     assert scene.hold(5).outcomes == ["failed"]
     assert scene.look(ready("fix it")).look(busy("fix it")).outcomes == ["failed", "open"]
 
@@ -98,7 +96,7 @@ def test_no_second_turn_opens_for_work_that_an_operator_has_settled(scene):
 @pytest.fixture
 def answered():
     scene = Scene()
-    scene.sight = replace(scene.sight, reading=None)
+    scene.lose_screen()
     return scene.read(scene.prompt(), *scene.says(f"It prints:\n{LIMIT.text} for the day"), scene.stop())
 
 
@@ -148,15 +146,15 @@ def test_prompts_that_differ_in_one_character_are_two_turns(scene):
 
 
 def test_a_limit_that_is_drawn_just_before_the_agent_exits_is_its_last_word(scene):
-    scene.look(busy("fix it")).look(ready("fix it", fault=LIMIT), life=Life.GONE)
+    scene.look(busy("fix it")).look(ready("fix it", fault=LIMIT), process=ProcessStatus.GONE)
     assert (scene.hold(1).outcomes, scene.state) == (["backend_exhausted"], "dead")
 
 
 @pytest.mark.parametrize("fault", [LIMIT, OVERLOADED])
-@pytest.mark.parametrize("transcript", [Transcript.BOUND, Transcript.NONE])
+@pytest.mark.parametrize("transcript", [TranscriptStatus.BOUND, TranscriptStatus.NONE])
 def test_an_old_notice_that_a_rewind_brings_back_is_history(transcript, fault):
     scene = Scene(transcript).look(ready())
-    if transcript is Transcript.BOUND:
+    if transcript is TranscriptStatus.BOUND:
         scene.read(scene.prompt("first"), scene.stop(fault=fault)).read(
             scene.prompt("second"), *scene.says("2"), scene.stop()
         )
@@ -178,8 +176,9 @@ def test_a_turn_never_gets_the_answer_to_a_later_prompt(scene, fields, expected)
 
 
 def test_a_turn_that_runs_in_another_panes_name_is_not_opened_again():
-    scene = Scene(Transcript.AWAITED)
-    scene.docket.borrowed, scene.docket.place.latest = replace(scene.docket.blank, id="t9", key="known"), "t9"
+    scene = Scene(TranscriptStatus.AWAITED)
+    foreign = replace(TEMPLATE, id="t9", key="known")
+    scene.turn_state = TurnState(pointers=TurnPointers(latest="t9"), foreign_turn=foreign)
     assert (scene.hold(2, busy("fix it")).outcomes, scene.state) == ([], "working")
 
 
@@ -196,7 +195,7 @@ def test_a_prompt_that_is_taken_back_under_an_old_limit_was_interrupted(above):
 
 def test_a_headless_run_that_leaves_nothing_is_no_success(scene):
     assert scene.hold(1, ParsedScreen()).look(headless=True).outcomes == []
-    assert scene.look(life=Life.GONE).hold(1).outcomes == ["worker_exited"]
+    assert scene.look(process=ProcessStatus.GONE).hold(1).outcomes == ["worker_exited"]
 
 
 def test_any_other_program_is_working_while_its_screen_changes_and_never_idle_for_silence(scene):

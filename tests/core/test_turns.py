@@ -1,19 +1,15 @@
 """Turns that a transcript records."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
-from fleetview.core.budget import NUDGE, needs_nudge
-from fleetview.core.lifecycle import Signal
-from fleetview.core.model.enums import Activity, Cause, Outcome, Witness
+from fleetview.core.model.enums import Activity, Cause, Outcome
+from fleetview.core.model.observation import ProcessStatus
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import AutoResume, Ending, Prompt, Stop, SubagentUpdate, Text
-from fleetview.core.model.turn import ForcedBy, Phase
 from fleetview.core.model.values import Fault, Subagent
-from fleetview.core.settlement import Grounds
-from fleetview.core.sight import Life
+from fleetview.core.nudge import NUDGE
 from tests.core.scene import LIMIT, OVERLOADED, Scene, busy, ready
 
 
@@ -43,7 +39,7 @@ def test_an_idle_pane_with_no_recorded_end_is_empty_and_its_screen_is_not_scrape
 
 def test_the_grace_period_does_not_run_while_there_is_no_news(scene):
     scene.look(ready("fix it"))
-    scene.sight = replace(scene.sight, reading=None)
+    scene.lose_screen()
     scene.look(after=100).look(ready("fix it"))
     assert scene.outcomes == ["open"]
 
@@ -86,18 +82,20 @@ def test_text_before_a_retried_error_is_not_the_answer_of_an_empty_retry(scene):
 
 
 def test_a_durable_answer_outlives_its_process(scene):
-    scene.read(*scene.says("Fixed."), scene.stop(final=False)).look(life=Life.GONE)
+    scene.read(*scene.says("Fixed."), scene.stop(final=False)).look(process=ProcessStatus.GONE)
     assert (scene.turn.answer, scene.state) == ("Fixed.", "dead")
 
 
 def test_a_death_with_no_answer_has_its_exit_status(scene):
-    scene.read(*scene.says("Let me look."), *scene.uses_tool()).look(life=Life.GONE, exit_status="signal SIGKILL")
+    scene.read(*scene.says("Let me look."), *scene.uses_tool()).look(
+        process=ProcessStatus.GONE, exit_status="signal SIGKILL"
+    )
     assert (scene.turn.outcome, scene.turn.source, scene.turn.partial) == ("worker_exited", "process", "Let me look.")
     assert "SIGKILL" in scene.turn.error
 
 
 def test_a_turn_goes_on_in_its_server_when_the_interface_dies(scene):
-    scene.look(life=Life.GONE, runner_alive=True)
+    scene.look(process=ProcessStatus.GONE, daemon_alive=True)
     assert (scene.outcomes, scene.state) == (["open"], "dead")
 
 
@@ -140,7 +138,9 @@ def test_a_turn_waits_only_for_its_own_subagent_and_owns_the_reply_to_its_notice
 
 
 def test_a_subagent_that_outlives_its_turn_fails_with_its_process(scene):
-    scene.read(SubagentUpdate(scene.now, Subagent("a1")), *scene.says("Started."), scene.stop()).look(life=Life.GONE)
+    scene.read(SubagentUpdate(scene.now, Subagent("a1")), *scene.says("Started."), scene.stop()).look(
+        process=ProcessStatus.GONE
+    )
     assert (scene.turn.outcome, scene.turn.subagents[0].outcome) == ("completed", "worker_exited")
 
 
@@ -152,49 +152,57 @@ def test_work_that_resumes_by_itself_after_a_limit_is_a_new_turn(scene):
 
 def test_a_limit_from_before_the_process_is_history():
     scene = Scene()
-    scene.born = scene.now - 1
+    scene.process_started_at = scene.now - 1
     scene.read(Prompt("p", scene.now - 60, "fix it"), Stop(scene.now - 50, Ending.FAILED, fault=LIMIT))
     scene.hold(5, ready("fix it", fault=LIMIT))
-    assert (scene.outcomes, scene.state, scene.settlements[0].inherited) == (["backend_exhausted"], "idle", True)
+    assert (scene.outcomes, scene.state, scene.settlements[0].predates_process) == (["backend_exhausted"], "idle", True)
 
 
 def test_a_clock_that_was_set_back_makes_no_history(scene):
     scene.now -= 3600
     scene.read(scene.prompt("again"), scene.stop(fault=LIMIT)).look(ready("again"))
-    assert (scene.state, scene.settlements[-1].inherited) == ("exhausted", False)
+    assert (scene.state, scene.settlements[-1].predates_process) == ("exhausted", False)
 
 
 def test_an_unfinished_turn_from_before_the_process_has_lost_its_worker():
     scene = Scene()
-    scene.born = scene.now - 1
+    scene.process_started_at = scene.now - 1
     scene.read(Prompt("p", scene.now - 60, "fix it"))
     assert (scene.outcomes, scene.state) == (["worker_exited"], "idle")
 
 
 def test_a_forced_turn_keeps_its_outcome_and_no_turn_opens_for_its_spinner(scene):
-    scene.docket.signal(scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=ForcedBy("sam", "hung")))
+    scene.force(reason="hung")
     scene.hold(5).read(*scene.says("Sorry, done."), scene.stop())
     assert (scene.outcomes, scene.turn.late_answer, scene.turn.error) == (["failed"], "Sorry, done.", "hung")
 
 
-def test_a_budget_nudges_then_ends_the_turn_and_outranks_a_later_error(scene):
-    scene.docket.put(replace(scene.turn, max_steps=5))
-    nudges = [needs_nudge(scene.read(*scene.says(f"step {n}"), *scene.uses_tool()).turn) for n in range(4)]
-    assert nudges == [False, True, True, True]
-    scene.read(scene.prompt(NUDGE), *scene.says("step 4"), *scene.uses_tool()).read(scene.stop(fault=OVERLOADED))
+def with_budget(max_steps):
+    scene = Scene().look(ready())
+    scene.send("fix it", max_steps)
+    return scene.read(scene.prompt("fix it")).look(busy("fix it"))
+
+
+def test_a_budget_nudges_then_ends_the_turn_and_outranks_a_later_error():
+    scene = with_budget(5)
+    actions = [scene.read(*scene.says(f"step {n}"), *scene.uses_tool()).changes.budget_action for n in range(4)]
+    assert actions == [None, "nudge", None, None]
+    scene.read(scene.prompt(NUDGE), *scene.says("step 4"), *scene.uses_tool())
+    assert scene.changes.budget_action == "interrupt"
+    scene.read(scene.stop(fault=OVERLOADED))
     assert scene.outcomes == ["turn_budget"]
     assert scene.turn.partial.startswith("step 0")
 
 
-def test_an_answer_in_the_last_step_completes_and_a_late_nudge_is_no_turn(scene):
-    scene.docket.put(replace(scene.turn, max_steps=1))
+def test_an_answer_in_the_last_step_completes_and_a_late_nudge_is_no_turn():
+    scene = with_budget(1)
     scene.read(*scene.says("Done.")).read(scene.stop(), scene.prompt(NUDGE), *scene.says("Nothing left."), scene.stop())
     assert (scene.outcomes, scene.turn.answer, scene.turn.late_answer) == (["completed"], "Done.", None)
 
 
 def test_a_sent_turn_is_adopted_by_its_own_prompt_and_no_other(scene):
     scene.read(*scene.says("Fixed."), scene.stop())
-    sent = scene.docket.open(prompt="next\ttask", started_at=scene.now, phase=Phase.SENT, sent=True)
+    sent = scene.send("next\ttask")
     scene.read(scene.prompt("typed by hand"), *scene.says("By hand."), scene.stop())
     scene.read(scene.prompt("next    task"), *scene.says("Sent."), scene.stop())
     assert {turn.id == sent.id: turn.answer for turn in scene.turns[1:]} == {True: "Sent.", False: "By hand."}
@@ -254,9 +262,7 @@ def test_stale_news_of_a_subagent_does_not_keep_its_parent_waiting(scene):
 
 
 def test_settling_a_stalled_turn_quiets_its_pane_until_it_stalls_again(scene):
-    scene.hold(700).docket.signal(
-        scene.turn, Signal.FORCED, Grounds(scene.now, Witness.OPERATOR, order=ForcedBy("sam", ""))
-    )
+    scene.hold(700).force()
     assert [scene.hold(1).state, scene.hold(600).state] == ["working", "stalled"]
 
 

@@ -6,20 +6,17 @@ import shutil
 import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 
 from fleetview.core.model.errors import FleetviewError
-from fleetview.engine import launching
-from fleetview.engine.desk import Desk
-from fleetview.engine.kit import Kit
-from fleetview.engine.local import LocalFleet
+from fleetview.core.model.ids import Ref
+from fleetview.engine.orders.launch import plan_launch
+from fleetview.engine.resolve import find_turn
 from fleetview.host.processes import Process
-from fleetview.host.tmux import Server
-from fleetview.settings.schema import Settings, load_settings
+from tests.support.engine import fleet_of, monitor_of
 from tests.support.launches import name_accounts, run_in_pane
 from tests.support.waiting import wait_for
 
@@ -38,8 +35,8 @@ def stop(sim, fleetview, tag="late-limit", accounts="abc", **options):
 
 
 def carry(tmux, pane):
-    with closing(LocalFleet(Server(tmux.socket), load_settings())) as fleet:
-        return fleet.carry_over(pane)
+    with fleet_of(tmux) as fleet:
+        return fleet.carry_over(Ref(pane))
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -70,9 +67,7 @@ def test_the_console_carries_a_conversation_to_a_new_window_after_cancelling_its
     sim.start("claude", "spare", "b")
     fleetview("send", "old", "migrate #late-limit", "--wait")
     wait_for(lambda: fleetview.panes()["old"]["resumes_at"])
-    fleet = LocalFleet(Server(tmux.socket), Settings())
-    assert fleet.carry_over(pane).credential == "claude-b"
-    fleet.close()
+    assert carry(tmux, pane).credential == "claude-b"
     assert fleetview.until("old+", credential="claude-b")["target"] == "old:1.0"
     assert [one["resumes_at"] for one in fleetview.panes().values() if one["id"] == pane] == [None]
 
@@ -87,25 +82,25 @@ def stranded(sim, fleetview):
 
 @pytest.mark.parametrize("first_by", ["console", "run"])
 def test_a_conversation_is_not_carried_again_while_it_goes_on_elsewhere(sim, tmux, fleetview, stranded, first_by):
-    with closing(LocalFleet(Server(tmux.socket), load_settings())) as fleet:
+    with fleet_of(tmux) as fleet:
         if first_by == "console":
-            fleet.carry_over(stranded)
+            fleet.carry_over(Ref(stranded))
         else:
             tmux.wait_to_show(run_in_pane(sim, fleetview, "new", "--continue", stranded, "claude"), "❯")
         with pytest.raises(FleetviewError, match="already goes on under claude-b"):
-            fleet.carry_over(stranded)
+            fleet.carry_over(Ref(stranded))
     again = fleetview.start("run", "--continue", stranded, "claude", env=sim.environment())
     assert (again.wait(timeout=30), "already goes on under claude-b" in again.stderr.read()) == (1, True)
     assert not list(sim.folder("claude", "c").rglob("*.jsonl"))
 
 
 def test_a_carry_that_failed_can_be_tried_again(sim, tmux, stranded):
-    with closing(LocalFleet(Server(tmux.socket), load_settings())) as fleet:
+    with fleet_of(tmux) as fleet:
         (obstacle := sim.folder("claude", "b") / "projects").touch()
         with pytest.raises(FleetviewError, match="cannot copy"):
-            fleet.carry_over(stranded)
+            fleet.carry_over(Ref(stranded))
         obstacle.unlink()
-        assert fleet.carry_over(stranded).credential == "claude-b"
+        assert fleet.carry_over(Ref(stranded)).credential == "claude-b"
 
 
 def test_an_incident_that_is_carried_at_once_spreads_evenly(sim, tmux, fleetview):
@@ -194,12 +189,12 @@ def test_a_turn_that_outlives_its_pane_is_not_carried(sim, tmux, fleetview, monk
     monkeypatch.setenv("PATH", sim.environment()["PATH"])
     name_accounts(sim, fleetview, "codex", "ab")
     fleetview("send", pane := sim.start("codex", "old", under_shell=True), "migrate #hang")
-    with Desk(Kit(Server(tmux.socket), load_settings())) as desk:
-        running = wait_for(lambda: desk.fresh() and (turn := desk.turn(pane)).transcript and turn)
+    with monitor_of(tmux) as monitor:
+        running = wait_for(lambda: monitor.refresh() and (turn := find_turn(monitor, pane)).transcript and turn)
         end(sim.pid(pane))
-        wait_for(lambda: desk.fresh().panes[0].state == "dead")
+        wait_for(lambda: monitor.refresh().panes[0].state == "dead")
         with pytest.raises(FleetviewError, match="still open"):
-            launching.prepare(desk, "codex", (), running)
+            plan_launch(monitor, "codex", (), running)
 
 
 def test_a_program_that_is_missing_is_refused_before_anything_is_cancelled(sim, tmux, fleetview):

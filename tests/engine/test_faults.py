@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from fleetview.engine.desk import Desk
-from fleetview.engine.kit import Kit
-from fleetview.host.tmux import Server
-from fleetview.settings.schema import Settings, TimerSettings
+from fleetview.core.model.observation import Timers
+from fleetview.engine.resolve import list_turns
+from fleetview.settings.schema import Settings
+from tests.support.engine import monitor_of
 from tests.support.scripted import Scripted, answer, as_bytes, asking, at_rest, at_work, limit, prompt, row, tool_step
 from tests.support.tmux import PrivateTmux
 from tests.support.waiting import wait_for
@@ -130,7 +130,7 @@ def test_watchers_that_are_killed_and_suspended_record_every_turn_once(tmux, fle
     assert answers(fleetview) == [f"→ {number}" for number in range(18)]
     assert fleetview.quarantined() == ["team-a"]
     with closing(sqlite3.connect(fleetview.ledger)) as ledger:
-        assert ledger.execute("SELECT count(*) FROM events WHERE body ->> 'type' = 'turn_settled'").fetchone() == (18,)
+        assert ledger.execute("SELECT count(*) FROM events WHERE type = 'turn_settled'").fetchone() == (18,)
 
 
 def test_a_suspended_watcher_loses_its_lease_and_then_writes_nothing(tmux, fleetview):
@@ -174,14 +174,14 @@ def test_two_servers_share_quarantines_and_nothing_else(tmux, fleetview):
 def test_a_hung_tmux_is_no_news(tmux, fleetview, monkeypatch):
     monkeypatch.setattr("fleetview.host.tmux.TIMEOUT", 0.5)
     Scripted(tmux, "api", at_rest("❯ go")).write(prompt("go"))
-    with Desk(Kit(Server(tmux.socket), Settings(timers=TimerSettings(grace=1.0)))) as desk:
-        desk.fresh()
+    with monitor_of(tmux, Settings(timers=Timers(grace=1.0))) as monitor:
+        monitor.refresh()
         with suspended(int(tmux("display", "-p", "#{pid}"))):
-            views = [desk.fresh(needs_server=False) for _ in range(4)]
+            views = [monitor.refresh(needs_server=False) for _ in range(4)]
         assert {(view.stale, view.panes[0].turn.outcome) for view in views} == {
             ("tmux did not answer within 0.5 s", "open")
         }
-        back = wait_for(lambda: not (view := desk.fresh(needs_server=False)).stale and view)
+        back = wait_for(lambda: not (view := monitor.refresh(needs_server=False)).stale and view)
         assert back.panes[0].turn.outcome == "open"
 
 
@@ -215,15 +215,15 @@ def test_a_clock_jump_restarts_the_timers(tmux, monkeypatch, jump):
     Scripted(tmux, "busy", at_work("❯ go")).write(prompt("go"))
     resting = Scripted(tmux, "resting", at_rest("❯ go"))
     resting.write(prompt("go"))
-    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
-        desk.fresh()
+    with monitor_of(tmux) as monitor:
+        monitor.refresh()
         real = time.time
         monkeypatch.setattr(time, "time", lambda: real() + jump)
-        assert {(pane.state, pane.turn.outcome) for _ in range(3) for pane in desk.fresh().panes} == {
+        assert {(pane.state, pane.turn.outcome) for _ in range(3) for pane in monitor.refresh().panes} == {
             ("working", "open")
         }
         resting.show(asking("❯ go"))
-        assert desk.fresh().panes[1].state == "needs_input"
+        assert monitor.refresh().panes[1].state == "needs_input"
 
 
 def _corrupt(path):
@@ -263,15 +263,15 @@ def test_a_locked_ledger_catches_up_when_it_is_free(tmux, fleetview, monkeypatch
 
 def test_a_full_disk_loses_no_turn(tmux, fleetview):
     api = Scripted(tmux, "api")
-    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
-        desk.fresh()
-        database = desk.shift.ledger.database
-        database.run("PRAGMA max_page_count = 1")
+    with monitor_of(tmux) as monitor:
+        monitor.refresh()
+        database = monitor.ledgers.current.database
+        database.rows("PRAGMA max_page_count = 1")
         api.write(prompt("go"), answer("x" * 100_000))
-        view = desk.fresh()
+        view = monitor.refresh()
         assert ("full" in view.ledger_trouble, view.panes[0].turn.outcome) == (True, "completed")
-        database.run("PRAGMA max_page_count = 1000000")
-        wait_for(lambda: desk.fresh().ledger_trouble is None)
+        # The limit belongs to the connection, which the next try replaces.
+        wait_for(lambda: monitor.refresh().ledger_trouble is None)
     assert answers(fleetview) == ["x" * 100_000]
 
 
@@ -281,9 +281,9 @@ def test_a_damaged_row_does_not_stop_the_others(tmux, fleetview):
     two.write(prompt("go"), answer("2"))
     fleetview.panes()
     with closing(sqlite3.connect(fleetview.ledger)) as ledger, ledger:
-        ledger.execute("UPDATE dossiers SET body = '[' WHERE seat = 1")
-        ledger.execute("UPDATE turns SET body = '[' WHERE id = 1")
-    assert (list(fleetview.panes()), answers(fleetview), fleetview("status").stderr) == (["two", "one"], ["1", "2"], "")
+        ledger.execute("UPDATE checkpoints SET details = '[' WHERE run = 1")
+        ledger.execute("UPDATE turns SET details = '[' WHERE id = 1")
+    assert (list(fleetview.panes()), answers(fleetview), fleetview("status").stderr) == (["one", "two"], ["1", "2"], "")
 
 
 def test_a_turn_that_was_told_while_the_ledger_was_locked_is_not_told_again(tmux, fleetview):
@@ -306,12 +306,12 @@ def test_a_turn_that_was_told_while_the_ledger_was_locked_is_not_told_again(tmux
 
 def test_a_watcher_whose_lease_was_taken_stops_at_its_next_write(tmux, monkeypatch):
     api = Scripted(tmux, "api")
-    with Desk(Kit(Server(tmux.socket), Settings())) as late, Desk(Kit(Server(tmux.socket), Settings())) as heir:
-        late.fresh()
+    with monitor_of(tmux) as late, monitor_of(tmux) as heir:
+        late.refresh()
         with monkeypatch.context() as impatient:
             impatient.setattr("fleetview.ledger.leases.LATE", 0)
-            heir.fresh()
+            heir.refresh()
         api.write(prompt("go"), answer("Done."))
-        late.shift.step(sweep=True)
-        assert (late.shift.watcher, heir.turns()) == (None, [])
-        assert heir.fresh().panes[0].turn.answer == "Done."
+        late.leadership.step(sweep=True)
+        assert (late.leadership.watcher, list_turns(heir)) == (None, [])
+        assert heir.refresh().panes[0].turn.answer == "Done."

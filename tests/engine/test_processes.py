@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from fleetview.engine.scoring import labelled_cases
+from fleetview.diagnose.score import labelled_cases
 from tests.support.scripted import DISPLAY, Scripted
 
 CASES = {path.name: (path, row) for path, row in labelled_cases(Path(__file__).parent / "cases")}

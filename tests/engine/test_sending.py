@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from fleetview.api import Fleet, NoCredentialError
-from fleetview.core.budget import NUDGE
+from fleetview.core.nudge import NUDGE
 from fleetview.demo.simulator.program import PACE_VARIABLE
 from tests.support.scripted import Scripted, answer, asking, at_rest, at_work, prompt, tool_step
 from tests.support.waiting import wait_for

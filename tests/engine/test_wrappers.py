@@ -8,16 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from fleetview.core.credentials.health import Standing
+from fleetview.core.model.credential import CredentialState
+from fleetview.core.model.ids import Ref
 from fleetview.demo.launchers import FOLDER_VARIABLES
-from fleetview.engine import placement
-from fleetview.engine.desk import Desk
-from fleetview.engine.kit import Kit
-from fleetview.engine.sending import Request, Sending
-from fleetview.engine.typist import Typist
+from fleetview.engine.credentials import placement
+from fleetview.engine.fleet import SendRequest
+from fleetview.engine.orders.input import PaneInput
 from fleetview.host.processes import Process
-from fleetview.host.tmux import Server
-from fleetview.settings.schema import Settings
+from tests.support.engine import fleet_of, monitor_of
 from tests.support.waiting import wait_for
 
 KEY = "made-up-0123456789abcdef"
@@ -75,23 +73,25 @@ def test_an_agent_is_dead_though_its_wrapper_lives_until_that_starts_another(sim
 def test_an_agent_first_seen_in_the_middle_of_exec_is_bound_and_named_later(sim, tmux, monkeypatch, agent):
     """The kernel shows no environment then. The moment is too short to be met at will."""
     pane = sim.start(agent, "api")
-    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
+    with monitor_of(tmux) as monitor:
         with monkeypatch.context() as patch:
             patch.setattr("psutil.Process.environ", lambda _: {})
-            assert desk.fresh().panes[0].credential is None
+            assert monitor.refresh().panes[0].credential is None
         sim.say(pane, "go #short")
-        wait_for(lambda: (seen := desk.fresh().panes[0]).transcript and seen.credential == f"{agent}-a")
+        wait_for(lambda: (seen := monitor.refresh().panes[0]).transcript and seen.credential == f"{agent}-a")
 
 
 def test_a_placed_agent_counts_while_its_pane_has_no_credential(sim, tmux, monkeypatch):
     first = sim.start("claude", "first")
-    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
+    with monitor_of(tmux) as monitor:
         with monkeypatch.context() as patch:
             patch.setattr("psutil.Process.environ", lambda _: {})
-            desk.fresh()
-        desk.pen().save_standing(Standing("claude-a", "claude", placed=(Process.find(sim.pid(first)).id,)))
-        desk.pen().save_standing(Standing("claude-b", "claude"))
-        assert placement.pick(desk, "claude", None).name == "claude-b"
+            monitor.refresh()
+        monitor.ledgers.writer().credentials.save(
+            CredentialState("claude-a", "claude", launched=(Process.find(sim.pid(first)).id,))
+        )
+        monitor.ledgers.writer().credentials.save(CredentialState("claude-b", "claude"))
+        assert placement.pick(monitor, "claude", None).name == "claude-b"
 
 
 def test_a_placed_wrapper_and_its_agent_count_once(sim, tmux, fleetview):
@@ -99,36 +99,37 @@ def test_a_placed_wrapper_and_its_agent_count_once(sim, tmux, fleetview):
     sim.press(pane, "\r")
     sim.start("claude", "other", "c")
     fleetview.until("api", state="idle", credential="claude-b")
-    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
-        desk.fresh()
+    with monitor_of(tmux) as monitor:
+        monitor.refresh()
         wrapper = Process.find(int(tmux("display", "-p", "-t", pane, "#{pane_pid}")))
-        desk.pen().save_standing(replace(desk.pen().standings()["claude-b"], placed=(wrapper.id,)))
-        assert placement.pick(desk, "claude", None).name == "claude-b"
+        monitor.ledgers.writer().credentials.save(
+            replace(monitor.ledgers.writer().credentials.all()["claude-b"], launched=(wrapper.id,))
+        )
+        assert placement.pick(monitor, "claude", None).name == "claude-b"
 
 
 @pytest.mark.parametrize("start", ["exec {agent}", "{agent}; echo over"])
 def test_a_screen_is_never_judged_under_the_account_of_a_wrapper_that_has_handed_over(sim, tmux, monkeypatch, start):
-    monkeypatch.setattr("fleetview.engine.pace.SWEEP", 3600.0)
+    monkeypatch.setattr("fleetview.engine.watch.schedule.SWEEP", 3600.0)
     pane = start_wrapper(sim, "claude", start)
-    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
-        desk.fresh()
+    with monitor_of(tmux) as monitor:
+        monitor.refresh()
         sim.press(pane, "\r")
-        seen = wait_for(lambda: (seen := desk.look().panes[0]).state == "idle" and seen)
+        seen = wait_for(lambda: (seen := monitor.poll().panes[0]).state == "idle" and seen)
     assert seen.credential == "claude-b"
 
 
 @pytest.mark.parametrize("looks_before", [0, 1, 2])
 def test_a_prompt_is_not_sent_under_the_account_of_a_wrapper_that_has_handed_over(sim, tmux, monkeypatch, looks_before):
-    pane, look, looks = start_wrapper(sim, "claude", "exec {agent}"), Typist.look, count()
+    pane, look, looks = start_wrapper(sim, "claude", "exec {agent}"), PaneInput.parse_now, count()
 
-    def look_as_it_hands_over(typist):
+    def look_as_it_hands_over(pane_input):
         if next(looks) == looks_before:
             sim.press(pane, "\r")
             tmux.wait_to_show(pane, "─\n❯")
-        return look(typist)
+        return look(pane_input)
 
-    monkeypatch.setattr(Typist, "look", look_as_it_hands_over)
-    with Desk(Kit(Server(tmux.socket), Settings())) as desk:
-        desk.fresh()
-        turn = Sending(desk, Request("go #short")).to_first_free(lambda: [desk.pane(pane)])
+    monkeypatch.setattr(PaneInput, "parse_now", look_as_it_hands_over)
+    with fleet_of(tmux) as fleet:
+        [turn] = fleet.send(SendRequest("go #short", Ref(pane))).turns
     assert turn.credential == "claude-b"

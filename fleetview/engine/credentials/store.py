@@ -103,7 +103,7 @@ class CredentialStore:
                 self._save_and_announce(state, after, Author(now, reason="its quarantine has run out"))
 
     def follow_clock(self, now: float, monotonic: float) -> None:
-        """If the clock was set back, move the times of past evidence with it. All of a machine's watchers share this."""
+        """If the clock was set back, move the times of past evidence with it. The first watcher to see it does."""
         base = now - monotonic
         known_base = self._ledger.machines.clock_base()
         if known_base is not None and abs(base - known_base) < _SMALLEST_CLOCK_STEP:

@@ -23,7 +23,7 @@ def explain_pane(monitor: Monitor, pane: Pane) -> Explanation:
 
 
 def case_files(monitor: Monitor, pane: Pane) -> dict[str, str]:
-    """The labels are the present verdict. These files are meant to be shared, so whatever looks like a key is masked."""
+    """The labels are the present verdict. The files will be shared, so whatever looks like a key is masked too."""
     context = monitor.context
     run = monitor.checkpoint(pane).run
     found = context.intake.capture([(run, True)]).get(pane.id)

@@ -1,39 +1,40 @@
 import pytest
 
 from fleetview.core.credentials.health import (
-    Standing,
     after_turn,
+    blocking,
     covers,
     expired,
-    quarantined_by,
+    quarantined,
     released,
     with_identity,
 )
+from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import Cause, Outcome
 from fleetview.core.model.turn import ForcedBy, Turn
 from fleetview.core.model.values import Fault
 from fleetview.core.model.view import Quarantine
 
 NOW = 10_000.0
-HEALTHY = Standing("team-a")
+HEALTHY = CredentialState("team-a")
 
 
-def failed(standing, cause=Cause.SPENT, at=NOW - 10, reset_at=NOW + 500, model=None):
+def failed(state, cause=Cause.SPENT, at=NOW - 10, reset_at=NOW + 500, model=None):
     outcome = Outcome.BACKEND_EXHAUSTED if cause is Cause.SPENT else Outcome.BACKEND_ERROR
     fault = Fault(cause, "refused", reset_at, model)
     turn = Turn("t1", "%1", "api", "claude", at - 1, model="claude-opus-5", outcome=outcome, fault=fault, settled_at=at)
-    return after_turn(standing, turn, NOW, 3600)
+    return after_turn(state, turn, NOW, 3600)
 
 
-def completed(standing, started_at, model="claude-opus-5", order=None):
+def completed(state, started_at, model="claude-opus-5", order=None):
     turn = Turn(
         "t2", "%2", "web", "claude", started_at, model=model, outcome=Outcome.COMPLETED, settled_at=NOW, forced_by=order
     )
-    return after_turn(standing, turn, NOW, 3600)
+    return after_turn(state, turn, NOW, 3600)
 
 
 @pytest.mark.parametrize(
-    ("cause", "is_benched", "is_suspect"),
+    ("cause", "is_quarantined", "is_suspect"),
     [
         (Cause.SPENT, True, False),
         (Cause.DOUBTFUL, False, True),
@@ -43,15 +44,15 @@ def completed(standing, started_at, model="claude-opus-5", order=None):
         (Cause.OTHER, False, False),
     ],
 )
-def test_only_a_spent_allowance_quarantines(cause, is_benched, is_suspect):
-    standing = failed(HEALTHY, cause)
-    assert (bool(standing.in_force(NOW)), bool(standing.suspect)) == (is_benched, is_suspect)
+def test_only_a_spent_allowance_quarantines(cause, is_quarantined, is_suspect):
+    state = failed(HEALTHY, cause)
+    assert (bool(state.in_force(NOW)), bool(state.suspect)) == (is_quarantined, is_suspect)
 
 
 def test_a_quarantine_ends_at_the_reset():
-    standing = failed(HEALTHY)
-    assert expired(standing, NOW + 499).quarantines
-    assert not expired(standing, NOW + 500).quarantines
+    state = failed(HEALTHY)
+    assert expired(state, NOW + 499).quarantines
+    assert not expired(state, NOW + 500).quarantines
 
 
 def test_with_no_reset_it_lasts_an_hour_from_the_notice_until_a_time_is_stated():
@@ -75,27 +76,27 @@ def test_a_release_sticks_until_there_is_new_evidence():
 
 
 def test_only_a_turn_that_starts_later_and_really_completes_lifts_the_watchers_quarantine():
-    benched = failed(HEALTHY)
-    assert completed(benched, NOW - 15).quarantines
-    assert completed(benched, NOW - 5, order=ForcedBy("sam", "")).quarantines
-    assert not completed(benched, NOW - 5).quarantines
+    limited = failed(HEALTHY)
+    assert completed(limited, NOW - 15).quarantines
+    assert completed(limited, NOW - 5, order=ForcedBy("operator", "")).quarantines
+    assert not completed(limited, NOW - 5).quarantines
 
 
 def test_no_turn_lifts_an_operators_quarantine():
-    order = Quarantine("sam", "billing", NOW - 100)
-    assert completed(failed(quarantined_by(HEALTHY, order)), NOW - 5).quarantines == (order,)
+    order = Quarantine("operator", "billing", NOW - 100)
+    assert completed(failed(quarantined(HEALTHY, order)), NOW - 5).quarantines == (order,)
 
 
-def test_a_limit_on_one_model_benches_that_model_only():
-    benched = failed(HEALTHY, model="Opus")
-    assert benched.barring("claude-opus-5", NOW)
-    assert not benched.barring("claude-sonnet-5", NOW)
-    assert completed(benched, NOW - 5, model="claude-sonnet-5").quarantines
-    assert not completed(benched, NOW - 5).quarantines
+def test_a_limit_on_one_model_quarantines_that_model_only():
+    limited = failed(HEALTHY, model="Opus")
+    assert blocking(limited, "claude-opus-5", NOW)
+    assert not blocking(limited, "claude-sonnet-5", NOW)
+    assert completed(limited, NOW - 5, model="claude-sonnet-5").quarantines
+    assert not completed(limited, NOW - 5).quarantines
 
 
 @pytest.mark.parametrize(
-    ("benched", "model", "expected"),
+    ("limited", "model", "expected"),
     [
         ("Fable 5", "claude-fable-5-1", True),
         ("claude-opus-5", "opus", True),
@@ -105,8 +106,8 @@ def test_a_limit_on_one_model_benches_that_model_only():
         (None, None, True),
     ],
 )
-def test_a_models_names(benched, model, expected):
-    assert covers(benched, model) is expected
+def test_a_models_names(limited, model, expected):
+    assert covers(limited, model) is expected
 
 
 def test_a_suspect_is_cleared_by_its_next_good_turn():
@@ -114,7 +115,7 @@ def test_a_suspect_is_cleared_by_its_next_good_turn():
 
 
 def test_a_change_of_account_turns_the_watchers_quarantine_into_suspicion():
-    benched = failed(with_identity(HEALTHY, "one", 0))
-    assert with_identity(benched, "one", NOW).quarantines
-    changed = with_identity(benched, "two", NOW)
+    limited = failed(with_identity(HEALTHY, "one", 0))
+    assert with_identity(limited, "one", NOW).quarantines
+    changed = with_identity(limited, "two", NOW)
     assert (changed.quarantines, bool(changed.suspect)) == ((), True)

@@ -21,7 +21,7 @@ DONE = Stop(9, Ending.FINISHED)
 
 
 def shown(*records, turns=(), latest=None):
-    return [(message.kind, message.text) for message in ConversationBuilder(records).told_with(turns, latest)]
+    return [(message.kind, message.text) for message in ConversationBuilder(records).with_ledger(turns, latest)]
 
 
 def texts(*words):

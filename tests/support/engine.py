@@ -1,0 +1,17 @@
+"""The engine inside the test's own process, for tests that must control each of its passes."""
+
+from contextlib import closing
+
+from fleetview.engine.connect import FleetOptions, open_fleet
+from fleetview.engine.context import Context
+from fleetview.engine.monitor import Monitor
+from fleetview.host.tmux import Server
+from fleetview.settings.schema import load_settings
+
+
+def monitor_of(tmux, settings=None):
+    return closing(Monitor(Context(Server(tmux.socket), settings or load_settings())))
+
+
+def fleet_of(tmux, settings=None, **options):
+    return closing(open_fleet(FleetOptions(Server(tmux.socket), settings or load_settings(), **options)))
