@@ -21,7 +21,10 @@ _AFTER = """SELECT seq, at, type, events.turn, turn_versions.details, events.det
         SELECT seq FROM (SELECT seq FROM events WHERE socket = '' AND seq > ?2 ORDER BY seq {order} LIMIT ?3)
     )
     ORDER BY seq {order} LIMIT ?3"""
-_OURS = f"(machine IS NULL OR {JUDGED_HERE})"
+# A container may have a tmux server of its own at the same path, whose events are not this server's. But all that was
+# there before this machine came is history, as when a container is started again or a home folder is moved.
+_ARRIVED_AFTER = "SELECT coalesce(max(arrived_after), 1e18) FROM machines WHERE can_judge(name, boot, namespace)"
+_OURS = f"(machine IS NULL OR {JUDGED_HERE} OR seq <= ({_ARRIVED_AFTER}))"
 _FIRST_AFTER = _AFTER.format(ours=_OURS, order="ASC")
 _NEWEST_AFTER = _AFTER.format(ours=_OURS, order="DESC")
 

@@ -20,7 +20,11 @@ class MachineTable:
         own = self._own
         query = "SELECT id FROM machines WHERE name = ? AND boot = ? AND namespace = ?"
         known = self._database.value(query, own.name, own.boot, own.namespace)
-        return int(known or self._database.insert("machines", name=own.name, boot=own.boot, namespace=own.namespace))
+        if known:
+            return int(known)
+        last_event = self._database.value("SELECT max(seq) FROM events") or 0
+        identity = {"name": own.name, "boot": own.boot, "namespace": own.namespace}
+        return self._database.insert("machines", arrived_after=last_event, **identity)
 
     def clock_base(self) -> float | None:
         """The wall clock less the monotonic one, as it was last noted here."""

@@ -119,3 +119,14 @@ def test_a_change_of_account_turns_the_watchers_quarantine_into_suspicion():
     assert with_identity(limited, "one", NOW).quarantines
     changed = with_identity(limited, "two", NOW)
     assert (changed.quarantines, bool(changed.suspect)) == ((), True)
+
+
+def test_an_earlier_reset_never_replaces_a_later_one():
+    for resets in ([NOW + 500, NOW + 9000], [NOW + 9000, NOW + 500]):
+        state = failed(failed(HEALTHY, reset_at=resets[0]), reset_at=resets[1])
+        assert [quarantine.until for quarantine in state.quarantines] == [NOW + 9000]
+
+
+def test_a_good_turn_or_a_release_that_lies_in_the_future_hides_no_limit():
+    assert failed(completed(HEALTHY, NOW + 50)).quarantines
+    assert failed(released(HEALTHY, NOW + 50)).quarantines

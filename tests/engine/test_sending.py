@@ -6,13 +6,17 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from fleetview.api import Fleet, NoCredentialError
+from fleetview.core.model.enums import Activity
 from fleetview.core.nudge import NUDGE
 from fleetview.demo.simulator.program import PACE_VARIABLE
+from fleetview.engine.orders.input import PaneInput
+from fleetview.host.keyboard import Keyboard
 from tests.support.scripted import Scripted, answer, asking, at_rest, at_work, prompt, tool_step
 from tests.support.waiting import wait_for
 
@@ -287,3 +291,52 @@ def test_the_work_queue_answers_every_task_once_while_an_account_runs_out(sim, t
     )
     assert [turn["outcome"] for turn in fleetview.json("turns", "c")][-1] == "backend_exhausted"
     assert (outcomes(fleetview).count("backend_exhausted"), fleetview.panes()["c"]["resumes_at"]) == (1, None)
+
+
+@pytest.mark.parametrize("how", ["at rest", "steering", "a command"])
+def test_enter_is_not_pressed_when_a_dialog_has_opened_since_the_paste(tmux, fleetview, monkeypatch, how):
+    api = Scripted(tmux, "api", at_work("❯ go") if how == "steering" else at_rest())
+    if how == "steering":
+        api.write(prompt("go"))
+    paste = Keyboard.paste
+
+    def paste_as_a_dialog_opens(keyboard, text):
+        paste(keyboard, text)
+        api.show(asking("❯ go"))
+
+    monkeypatch.setattr(Keyboard, "paste", paste_as_a_dialog_opens)
+    text = "/compact" if how == "a command" else "next"
+    refusal = fleetview("send", "api", text, "--steer", "--allow-command", "--timeout", "2s")
+    api.show(asking("❯ everything typed so far has been read"))
+    assert (refusal.exit_code, "opened a dialog" in refusal.stderr, b"\r" in api.typed) == (1, True, False)
+
+
+@pytest.mark.parametrize(("activity", "enters"), [(Activity.READY, 2), (Activity.DIALOG, 1), (Activity.BUSY, 1)])
+def test_enter_is_pressed_again_only_while_the_prompt_sits_in_an_idle_box(
+    tmux, fleetview, monkeypatch, activity, enters
+):
+    """Some CLIs draw a dialog above their input box, so the prompt can still be seen there."""
+    api, looks = Scripted(tmux, "api"), []
+    parse_now = PaneInput.parse_now
+
+    def parse_after_the_first_enter(pane_input):
+        looks.append(parse_now(pane_input))
+        if len(looks) <= 2:  # before the paste, and before the first Enter
+            return looks[-1]
+        api.write(prompt("next"))
+        return replace(looks[-1], activity=activity, draft="next")
+
+    monkeypatch.setattr(PaneInput, "parse_now", parse_after_the_first_enter)
+    monkeypatch.setattr("fleetview.engine.orders.receipt._ENTER_AGAIN_AFTER", (0.05,))
+    assert fleetview("send", "api", "next").exit_code == 0
+    api.show(at_rest("everything typed so far has been read"))
+    assert (len(looks), api.typed.count(b"\r")) == (3, enters)
+
+
+def test_send_passes_over_a_pane_that_will_continue_by_itself(sim, fleetview):
+    sim.start("claude", "waiting")
+    fleetview("send", "waiting", "go #late-limit", "--wait")
+    wait_for(lambda: fleetview.panes()["waiting"]["resumes_at"])
+    fleetview("unquarantine", "claude-a")
+    assert fleetview("send", "--agent", "claude", "next #short", "--timeout", "0.3s").exit_code == 124
+    assert fleetview.panes()["waiting"]["resumes_at"]

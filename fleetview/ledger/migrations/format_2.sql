@@ -9,6 +9,7 @@ CREATE TABLE machines (
     name TEXT NOT NULL,
     boot TEXT NOT NULL,
     namespace TEXT NOT NULL,
+    arrived_after INTEGER NOT NULL DEFAULT 0,  -- the last event from before its first write
     clock_base REAL,  -- the wall clock less the monotonic one; it falls when the clock is set back
     UNIQUE (name, boot, namespace)
 );

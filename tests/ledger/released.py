@@ -1,0 +1,40 @@
+"""A ledger of each released format, as that release wrote it while it watched simulated agents.
+
+Beside each file, `format-N.json` is what `turns --json` then printed, and `format-N.events.jsonl` its events.
+"""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+def restore(version, path, socket="SOCKET"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(HERE / f"format-{version}.sqlite", path)
+    with closing(sqlite3.connect(path)) as ledger, ledger:
+        query = "SELECT tables.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns"
+        for (table,) in ledger.execute(f"{query} WHERE columns.name = 'socket'").fetchall():
+            ledger.execute(f"UPDATE {table} SET socket = ? WHERE socket = 'SOCKET'", (socket,))
+    return path
+
+
+def printed_turns(version):
+    return json.loads((HERE / f"format-{version}.json").read_text())
+
+
+def printed_events(version):
+    return [json.loads(line) for line in (HERE / f"format-{version}.events.jsonl").read_text().splitlines()]
+
+
+def sql(path, statement, *values):
+    with closing(sqlite3.connect(path)) as ledger, ledger:
+        return ledger.execute(statement, values).fetchall()
+
+
+def dump(path):
+    with closing(sqlite3.connect(path)) as ledger:
+        return list(ledger.iterdump())
