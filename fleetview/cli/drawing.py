@@ -50,12 +50,12 @@ def _run(kit: Kit, read_only: bool, simulated: bool) -> int:
 @click.pass_obj
 def demo(invocation: Invocation) -> None:
     """Open the console on simulated agents, in a private tmux server."""
-    from fleetview.demo.stage import staged_demo
+    from fleetview.demo.run import running_demo
 
     _require_tmux()
     _require_terminal()
     tell("Starting a dozen simulated agents in a private tmux server. It takes about five seconds.")
-    with staged_demo(invocation.settings) as kit:
+    with running_demo(invocation.settings) as kit:
         sys.exit(_run(kit, invocation.read_only, simulated=True))
 
 
@@ -83,13 +83,13 @@ def snapshot(
     view: str,
 ) -> None:
     """Draw the console to a .svg, .png or .txt file."""
-    from fleetview.demo.stage import staged_demo
+    from fleetview.demo.run import running_demo
     from fleetview.engine.local import LocalFleet
     from fleetview.ui.snapshot import draw_snapshot
 
     invocation = replace(invocation, theme=theme or invocation.theme)
     _require_tmux()
-    with staged_demo(invocation.settings) if simulated else nullcontext(invocation.kit()) as kit:
+    with running_demo(invocation.settings) if simulated else nullcontext(invocation.kit()) as kit:
         with Desk(kit, invocation.read_only) as desk:
             desk.fresh(needs_server=pane is not None)
             chosen = desk.pane(pane).id if pane else None

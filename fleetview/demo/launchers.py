@@ -18,8 +18,10 @@ def install_launchers(folder: Path) -> Path:
     """Returns the folder, for PATH. A shebang line cannot hold a path with spaces, so a shell starts Python."""
     folder.mkdir(parents=True, exist_ok=True)
     for agent in FOLDER_VARIABLES:
-        starter, launcher = folder / f"{agent}.py", folder / agent
+        starter = folder / f"{agent}.py"
+        launcher = folder / agent
         starter.write_text(_STARTER.format(root=str(Path(__file__).parents[2]), agent=agent), encoding="utf-8")
-        launcher.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-S", "-E", str(starter)])} "$@"\n')
+        command = shlex.join([sys.executable, "-S", "-E", str(starter)])
+        launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         launcher.chmod(0o700)
     return folder

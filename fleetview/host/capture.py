@@ -12,11 +12,13 @@ _HEADER = IDENTITY + " #{pane_id} #{pane_tty} #{pane_width} #{pane_height} #{cur
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    server: str
+    """What one pane showed at one moment."""
+
+    server: str  # its identity
     tty: str
     width: int
     height: int
-    cursor: tuple[int, int] | None
+    cursor: tuple[int, int] | None  # column and row in `text`, when it is shown
     title: str
     text: str  # scrollback first, where it was asked for
 
@@ -31,18 +33,20 @@ def capture(server: Server, panes: Mapping[str, bool], history: int = 0) -> dict
         return {}
     # A pane can print anything, and even this script, but not a nonce that is made afresh for each call.
     nonce = secrets.token_hex(8)
-    script = "".join(
-        f"display-message -p -t {pane} '{nonce}{_HEADER} #{{pane_title}}{nonce}' ; "
-        f"capture-pane -p {'-e -N ' if coloured else ''}-S {-history} -t {pane}\n"
-        for pane, coloured in panes.items()
-        if pane[0] == "%" and pane[1:].isdigit()
-    )
-    parts = server.run("source-file", "-", stdin=script.encode(), in_part=True).split(nonce)
+    commands = []
+    for pane, coloured in panes.items():
+        if pane[0] == "%" and pane[1:].isdigit():
+            colour_flags = "-e -N " if coloured else ""
+            print_header = f"display-message -p -t {pane} '{nonce}{_HEADER} #{{pane_title}}{nonce}'"
+            commands.append(f"{print_header} ; capture-pane -p {colour_flags}-S {-history} -t {pane}\n")
+    parts = server.run("source-file", "-", stdin="".join(commands).encode(), in_part=True).split(nonce)
     found = {}
     for header, body in zip(parts[1::2], parts[2::2], strict=False):
         identity, pane, tty, width, height, has_cursor, column, row, title = header.split(" ", 8)
-        if pane in panes and body.count("\n") > int(height):
-            top = body.count("\n") - 1 - int(height)
-            cursor = (int(column), top + int(row)) if has_cursor == "1" else None
+        # The body starts with the line break that ends the header.
+        row_count = body.count("\n") - 1
+        if pane in panes and row_count >= int(height):
+            scrollback_rows = row_count - int(height)
+            cursor = (int(column), scrollback_rows + int(row)) if has_cursor == "1" else None
             found[pane] = Capture(identity, tty, int(width), int(height), cursor, title, body[1:-1])
     return found

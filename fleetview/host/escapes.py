@@ -1,4 +1,4 @@
-"""The escape sequences in a captured row: which of them matter, and what they do to the pen."""
+"""The escape sequences in a captured row: which of them matter, and how they change the current style (SGR)."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from fleetview.core.model.screen import CellStyle, Colour
 
-SHIFT_OUT, SHIFT_IN = "\x0e", "\x0f"
+SHIFT_OUT = "\x0e"
+SHIFT_IN = "\x0f"
 LINE_DRAWING = str.maketrans("`abcdefghijklmnopqrstuvwxyz{|}~+,-.0", "◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·→←↑↓▮")
 
 _ANY_SEQUENCE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|[\]PX^_][^\x07\x1b]*+(?:\x07|\x1b\\)?|[ -/]*+[0-~]?)"
@@ -14,9 +15,15 @@ _ANY_SEQUENCE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]?|[\]PX^_][^\x07\x1b]*+(?:\x07|\x1
 _UNPRINTABLE = r"[\x00-\x08\n-\r\x10-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _ESCAPES = re.compile(f"{_ANY_SEQUENCE}|{_UNPRINTABLE}")
 _RENDITION_OR_ESCAPE = re.compile(rf"\x1b\[([0-9;:]{{0,200}})m|{_ESCAPES.pattern}")
-_PEN_CHANGES = re.compile(r"\x1b\[[0-9;]*m|[\x0e\x0f]")
+_SGR_CHANGES = re.compile(r"\x1b\[[0-9;]*m|[\x0e\x0f]")
 _SHIFTED = re.compile(r"\x0e([^\x0f]*)\x0f?|\x0f")
 
+_RESET = 0
+_HIDE = 8
+_REVEAL = 28
+_FOREGROUND = 38
+_BACKGROUND = 48
+_UNDERLINE_COLOUR = 58
 _SWITCHES: dict[int, dict[str, Any]] = {
     1: {"bold": True},
     2: {"dim": True},
@@ -32,15 +39,17 @@ _SWITCHES: dict[int, dict[str, Any]] = {
     29: {"strike": False},
     39: {"foreground": None},
     49: {"background": None},
-    **{first + n: {"foreground": base + n} for first, base in ((30, 0), (90, 8)) for n in range(8)},
-    **{first + n: {"background": base + n} for first, base in ((40, 0), (100, 8)) for n in range(8)},
+    **{30 + index: {"foreground": index} for index in range(8)},
+    **{40 + index: {"background": index} for index in range(8)},
+    **{90 + index: {"foreground": 8 + index} for index in range(8)},
+    **{100 + index: {"background": 8 + index} for index in range(8)},
 }
 
 
-class Pen(NamedTuple):
+class SgrState(NamedTuple):
     """What tmux carries from the end of one captured row to the start of the next."""
 
-    ink: CellStyle = CellStyle()
+    style: CellStyle = CellStyle()
     hidden: bool = False
     shifted: bool = False  # letters stand for line drawing
 
@@ -49,8 +58,13 @@ def plain(row: str) -> str:
     """A row's text without its escapes. Line drawing is recognised only where it starts within the row."""
     text = _ESCAPES.sub("", row)
     if SHIFT_OUT in text or SHIFT_IN in text:
-        text = _SHIFTED.sub(lambda found: (found[1] or "").replace(SHIFT_OUT, "").translate(LINE_DRAWING), text)
+        text = _SHIFTED.sub(_as_line_drawing, text)
     return text.expandtabs()
+
+
+def _as_line_drawing(found: re.Match[str]) -> str:
+    letters = found[1] or ""
+    return letters.replace(SHIFT_OUT, "").translate(LINE_DRAWING)
 
 
 def simplify(row: str) -> str:
@@ -58,22 +72,30 @@ def simplify(row: str) -> str:
     return _RENDITION_OR_ESCAPE.sub(_simplify_sequence, row)
 
 
-def pen_changes(row: str) -> str:
-    return "".join(_PEN_CHANGES.findall(simplify(row)))
+def sgr_changes(row: str) -> str:
+    """Only the sequences of the row that change the SGR state."""
+    return "".join(_SGR_CHANGES.findall(simplify(row)))
 
 
-def apply_rendition(pen: Pen, codes: tuple[int, ...]) -> Pen:
-    ink, hidden = pen.ink, pen.hidden
-    remaining = iter(codes or (0,))
+def apply_rendition(sgr: SgrState, codes: tuple[int, ...]) -> SgrState:
+    style = sgr.style
+    hidden = sgr.hidden
+    remaining = iter(codes or (_RESET,))
     for code in remaining:
-        if code in (38, 48, 58):
-            colour = _extended_colour(remaining)  # 58 colours the underline, which an ink does not keep
-            ink = {38: ink._replace(foreground=colour), 48: ink._replace(background=colour)}.get(code, ink)
-        elif code in (0, 8, 28):
-            ink, hidden = ink if code else CellStyle(), code == 8
-        elif code in _SWITCHES:
-            ink = ink._replace(**_SWITCHES[code])
-    return Pen(ink, hidden, pen.shifted)
+        if code in _SWITCHES:
+            style = style._replace(**_SWITCHES[code])
+        elif code == _RESET:
+            style = CellStyle()
+            hidden = False
+        elif code in (_HIDE, _REVEAL):
+            hidden = code == _HIDE
+        elif code == _FOREGROUND:
+            style = style._replace(foreground=_extended_colour(remaining))
+        elif code == _BACKGROUND:
+            style = style._replace(background=_extended_colour(remaining))
+        elif code == _UNDERLINE_COLOUR:
+            _extended_colour(remaining)  # A style does not keep it, but its parameters must be passed over.
+    return SgrState(style, hidden, sgr.shifted)
 
 
 def _extended_colour(codes: Iterator[int]) -> Colour:
@@ -88,7 +110,10 @@ def _extended_colour(codes: Iterator[int]) -> Colour:
 def _simplify_sequence(found: re.Match[str]) -> str:
     if found[1] is None:
         return ""
-    return f"\x1b[{';'.join(map(_without_colons, found[1].split(';')))}m" if ":" in found[1] else found[0]
+    if ":" not in found[1]:
+        return found[0]
+    parameters = ";".join(map(_without_colons, found[1].split(";")))
+    return f"\x1b[{parameters}m"
 
 
 def _without_colons(parameter: str) -> str:
@@ -101,4 +126,4 @@ def _without_colons(parameter: str) -> str:
             return f"{code};5;{index}"
         case [code]:
             return code
-    return "55"  # "not overlined" changes no ink; tmux 3.3 writes an overline as 5:3
+    return "55"  # "not overlined" changes no style; tmux 3.3 writes an overline as 5:3

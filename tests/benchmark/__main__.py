@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 
-from fleetview.demo.venue import private_venue
+from fleetview.demo.sandbox import private_sandbox
 from tests.benchmark import commands, interaction, latency, load
 from tests.benchmark.bench import Bench, Sizes
 from tests.benchmark.report import Row, hardware, table
@@ -36,8 +36,8 @@ def main() -> int:
     if options.panes < 20 or options.seconds < 1:
         parser.error("expected at least 20 panes and 1 second")
     began, rows = time.monotonic(), list[Row]()
-    with private_venue() as venue:
-        bench = Bench(venue, Sizes.around(options.panes), options.seconds)
+    with private_sandbox() as sandbox:
+        bench = Bench(sandbox, Sizes.around(options.panes), options.seconds)
         broken = [name for name in MEASURES if name in options.only and not _run(name, bench, rows)]
     right = bench.verdicts - len(bench.wrong)
     rows.append(

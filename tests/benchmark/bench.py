@@ -44,12 +44,12 @@ class Load(NamedTuple):
 
 
 class Bench:
-    def __init__(self, venue: Path, sizes: Sizes, seconds: float) -> None:
-        self.sizes, self.seconds, self.fleet = sizes, seconds, SimulatedFleet(venue)
-        self._state = venue / "state"
+    def __init__(self, sandbox: Path, sizes: Sizes, seconds: float) -> None:
+        self.sizes, self.seconds, self.fleet = sizes, seconds, SimulatedFleet(sandbox)
+        self._state = sandbox / "state"
         self.ledger = self._state / "fleetview/ledger.sqlite"
         self.environment = {name: os.environ[name] for name in ("PATH", "TZ") if name in os.environ}
-        self.environment |= {"HOME": str(venue / "home"), "XDG_STATE_HOME": str(self._state), "PYTHONUTF8": "1"}
+        self.environment |= {"HOME": str(sandbox / "home"), "XDG_STATE_HOME": str(self._state), "PYTHONUTF8": "1"}
         self.verdicts, self.wrong = 0, list[str]()
 
     def begin_ledger(self) -> None:

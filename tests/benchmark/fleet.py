@@ -18,8 +18,8 @@ _BATCH = 50
 
 
 class SimulatedFleet:
-    def __init__(self, venue: Path) -> None:
-        self.socket, self._home, self._bin = str(venue / "demo"), venue / "home", install_launchers(venue / "bin")
+    def __init__(self, sandbox: Path) -> None:
+        self.socket, self._home, self._bin = str(sandbox / "demo"), sandbox / "home", install_launchers(sandbox / "bin")
         self.server = psutil.Process(int(self._tmux(["display-message -p '#{pid}'"])))
         self.panes: list[str] = []
         self.busy = 0  # the first so many work

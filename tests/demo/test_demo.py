@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from fleetview.core.model.enums import Outcome
-from fleetview.demo.stage import staged_demo
+from fleetview.demo.run import running_demo
 from fleetview.engine.local import LocalFleet
 from fleetview.settings.paths import settings_folder
 from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
@@ -17,18 +17,18 @@ from fleetview.ui.themes import theme_names
 from tests.support.waiting import wait_for
 
 # It stops where the agents have only just been started, and are still writing their first files.
-STAGER = """
+STARTER = """
 import sys, time
 from fleetview.cli import main
-from fleetview.demo import stage
+from fleetview.demo import run
 from fleetview.settings.schema import Settings
 
-def rehearse(desk, *_):
+def record_past(desk, *_):
     print(desk.socket, flush=True)
     time.sleep(100)
 
-stage._rehearse = rehearse
-main.fleetview = lambda **_: stage.staged_demo(Settings()).__enter__()
+run._record_past = record_past
+main.fleetview = lambda **_: run.running_demo(Settings()).__enter__()
 main.main()
 """
 
@@ -54,7 +54,7 @@ def pane_called(fleet, name):
 
 
 def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home, monkeypatch):
-    """One test, because staging takes five seconds."""
+    """One test, because starting it takes five seconds."""
     for variable in ("XDG_STATE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.setenv(variable, str(home / variable))
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
@@ -64,7 +64,7 @@ def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home,
     alarm = Notifications(command=("touch", str(home / "alarm")))
     files, environment = files_in(home), dict(os.environ)
 
-    with staged_demo(Settings(console=ConsoleSettings("mine"), notifications=alarm)) as kit:
+    with running_demo(Settings(console=ConsoleSettings("mine"), notifications=alarm)) as kit:
         with closing(LocalFleet(kit.server, kit.settings)) as fleet:
             check_the_first_look(fleet.look())
             check_the_actions(fleet)
@@ -121,10 +121,10 @@ def check_the_actions(fleet):
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGKILL])
 def test_a_signal_to_its_whole_group_leaves_nothing_behind(ending):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-c", STAGER], start_new_session=True, text=True, **pipes) as stager:
-        socket = stager.stdout.readline().strip()
-        processes = processes_of(socket) + psutil.Process(stager.pid).children()
-        os.killpg(stager.pid, ending)
+    with subprocess.Popen([sys.executable, "-c", STARTER], start_new_session=True, text=True, **pipes) as starter:
+        socket = starter.stdout.readline().strip()
+        processes = processes_of(socket) + psutil.Process(starter.pid).children()
+        os.killpg(starter.pid, ending)
     assert len(processes) == 14
     wait_for(lambda: all(map(has_ended, processes)))
     assert not Path(socket).parent.exists()

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from fleetview.core.screen.reader import read_screen
-from fleetview.demo.simulator import plots
+from fleetview.demo.simulator import behaviours
 from fleetview.engine.typist import Typist
 from tests.support.waiting import wait_for
 
@@ -84,7 +84,7 @@ def test_a_prompt_during_tool_calls_steers(sim, desk, agent):
     seen(desk, pane, "working", "open")
     sim.say(pane, "enough\nnow #short")
     turn = seen(desk, pane, "idle", "completed").turn
-    assert (turn.prompt, turn.steers, turn.answer) == ("#loop", 1, plots.SHORT)
+    assert (turn.prompt, turn.steers, turn.answer) == ("#loop", 1, behaviours.SHORT)
 
 
 def test_it_can_be_suspended_continued_and_interrupted(sim, desk, tmux, agent):
@@ -118,4 +118,4 @@ def test_a_spent_account_stops_any_prompt_and_a_resume_goes_on(sim, desk, tmux, 
 
 def test_a_headless_run_prints_its_answer(sim, tmux, agent):
     pane = sim.start(agent, under_shell=True, args=["-p" if agent == "claude" else "exec", "#short"])
-    tmux.wait_to_show(pane, f"{plots.SHORT}\n$")
+    tmux.wait_to_show(pane, f"{behaviours.SHORT}\n$")

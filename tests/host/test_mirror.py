@@ -102,7 +102,7 @@ def test_a_row_is_cut_at_the_width_in_cells():
     ]
 
 
-def test_the_pen_carries_across_rows():
+def test_the_style_carries_across_rows():
     lines = Mirror().draw(["\x1b[31m\x0eq", "q\x0fq\x1b[0m", "q"], 80).lines
     assert lines == ((Span("─", CellStyle(1)),), (Span("─q", CellStyle(1)),), (Span("q", CellStyle()),))
 

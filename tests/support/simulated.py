@@ -4,8 +4,8 @@ import shlex
 import psutil
 
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
-from fleetview.demo.simulator.actor import SPENT_MARKER
 from fleetview.demo.simulator.program import PACE_VARIABLE
+from fleetview.demo.simulator.turn_player import SPENT_MARKER
 from tests.support.waiting import wait_for
 
 PACE = "0.03"  # `#tools` then takes a third of a second, and `#slow` one second
@@ -13,7 +13,7 @@ _INPUT_BOXES = ("─\n❯", "─\n›", "to cancel")  # or a dialog that a first
 
 
 class Simulated:
-    """Simulated Claude Code and Codex in the panes of a private tmux server. The tags are in `simulator/plots.py`."""
+    """Simulated Claude Code and Codex in a private tmux server. The tags are in `simulator/behaviours.py`."""
 
     def __init__(self, tmux, home):
         self.tmux, self.home = tmux, home

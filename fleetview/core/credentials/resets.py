@@ -12,10 +12,11 @@ from fleetview.core.credentials.zones import zone_at
 
 _LONGEST_TEXT = 8000
 # A time of day this far behind has just passed. No allowance that is named by the hour alone lasts from then until
-# the same time tomorrow, and benching a good account for a day costs more than trying a spent one again.
+# the same time tomorrow, and quarantining a good credential for a day costs more than trying a spent one again.
 _JUST_PASSED = timedelta(hours=2)
 # A shorter countdown is a retry's back-off, and says nothing about the allowance.
 _LONGEST_BACK_OFF = 300
+_HALF_A_YEAR = 6  # months
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -39,7 +40,7 @@ _DURATION = rf"(?:~|about)?(?P<amounts>(?:{_AMOUNT}(?:,|and)?)+)"
 
 # Compiled by `re` on first use: most commands read no reset.
 _EPOCH = r"""(?i)(?:limitreached\||resets_?at\\?"?:)(\d{10})(?!\d)"""
-_MOMENT = rf"(?i){_LEAD}(?:(?:{_DAY}),?(?:at)?)?(?:{_CLOCK})?"
+_DATE_AND_TIME = rf"(?i){_LEAD}(?:(?:{_DAY}),?(?:at)?)?(?:{_CLOCK})?"
 _WAIT = rf"""(?i)(?:(?:resets?|tryagain|retry)(?:in|after)|(?:retry|reset)Delay\\?"?:\\?"?){_DURATION}"""
 _SECONDS = r"""resets_in_seconds\\?"?:(\d{1,9})"""
 _COUNTDOWN = rf"(?i)retryingin{_DURATION}"
@@ -47,36 +48,55 @@ _COUNTDOWN = rf"(?i)retryingin{_DURATION}"
 
 def read_reset(text: str, seen_at: float, zone: tzinfo) -> float | None:
     """The reset time that `text` states. `zone` is the agent's, for a time that names none."""
-    return next(_resets("".join(text[:_LONGEST_TEXT].split()), seen_at, zone), None)
+    squeezed = "".join(text[:_LONGEST_TEXT].split())
+    return next(_stated_resets(squeezed, seen_at, zone), None)
 
 
-def _resets(text: str, seen_at: float, zone: tzinfo) -> Iterator[float]:
+def _stated_resets(text: str, seen_at: float, zone: tzinfo) -> Iterator[float]:
     """From the most exact form to the least."""
-    yield from (float(found[1]) for found in re.finditer(_EPOCH, text))
-    for found in re.finditer(_MOMENT, text):
+    for found in re.finditer(_EPOCH, text):
+        yield float(found[1])
+    for found in re.finditer(_DATE_AND_TIME, text):
         try:
-            yield from _moment(found, datetime.fromtimestamp(seen_at, zone_at(text, found.end(), zone, seen_at)))
+            seen = datetime.fromtimestamp(seen_at, zone_at(text, found.end(), zone, seen_at))
+            moment = _moment_meant(found, seen)
         except (ValueError, OverflowError):
-            continue  # no such date or time
-    yield from (seen_at + _seconds(found["amounts"]) for found in re.finditer(_WAIT, text))
-    yield from (seen_at + int(found[1]) for found in re.finditer(_SECONDS, text))
-    countdowns = (_seconds(found["amounts"]) for found in re.finditer(_COUNTDOWN, text))
-    yield from (seen_at + seconds for seconds in countdowns if seconds > _LONGEST_BACK_OFF)
+            continue  # There is no such date or time.
+        if moment:
+            yield moment.timestamp()
+    for found in re.finditer(_WAIT, text):
+        yield seen_at + _seconds(found["amounts"])
+    for found in re.finditer(_SECONDS, text):
+        yield seen_at + int(found[1])
+    for found in re.finditer(_COUNTDOWN, text):
+        seconds = _seconds(found["amounts"])
+        if seconds > _LONGEST_BACK_OFF:
+            yield seen_at + seconds
 
 
 def _seconds(amounts: str) -> float:
-    parts = re.findall(_AMOUNT, amounts.lower())
-    return sum(float(number) * _UNITS[unit if unit == "ms" else unit[0]] for number, unit in parts)
+    total = 0.0
+    for number, unit in re.findall(_AMOUNT, amounts.lower()):
+        symbol = "ms" if unit == "ms" else unit[0]
+        total += float(number) * _UNITS[symbol]
+    return total
 
 
-def _moment(found: re.Match[str], seen: datetime) -> Iterator[float]:
+def _moment_meant(found: re.Match[str], seen: datetime) -> datetime | None:
     """The first candidate that is still ahead or has only just passed, else the last one."""
-    moments = [moment for day in _days(found, seen.date()) for moment in _on(day, found, seen.tzinfo)]
+    candidates: list[datetime] = []
+    for day in _days(found, seen.date()):
+        candidates += _moments_on(day, found, seen.tzinfo)
+    if not candidates:
+        return None
     now = seen.astimezone(UTC)
-    recent = [moment for moment in moments if moment > now - _JUST_PASSED]
+    recent = [moment for moment in candidates if moment > now - _JUST_PASSED]
+    if not recent:
+        return candidates[-1]
     # When the clocks go back, a time that has just passed comes round again within the hour.
-    repeated = [moment for moment in recent[1:2] if recent[0] < now <= moment <= recent[0] + timedelta(hours=1)]
-    yield from (moment.timestamp() for moment in repeated or recent[:1] or moments[-1:])
+    if len(recent) > 1 and recent[0] < now <= recent[1] <= recent[0] + timedelta(hours=1):
+        return recent[1]
+    return recent[0]
 
 
 def _days(found: re.Match[str], today: date) -> list[date]:
@@ -86,29 +106,44 @@ def _days(found: re.Match[str], today: date) -> list[date]:
     if found["slashed"]:
         month, day, year = map(int, found["slashed"].split("/"))
         return [date(year, month, day)]
-    if name := found["month"] or found["month_after"]:
-        month, day = _MONTHS.index(name[:3].lower()) + 1, int(found["day"] or found["day_after"])
-        return [date(int(found["year"]), month, day) if found["year"] else _nearest(month, day, today)]
+    month_name = found["month"] or found["month_after"]
+    if month_name:
+        month = _MONTHS.index(month_name[:3].lower()) + 1
+        day = int(found["day"] or found["day_after"])
+        year = int(found["year"]) if found["year"] else _nearest_year(month, today)
+        return [date(year, month, day)]
     if found["relative"]:
-        return [today + timedelta(days=found["relative"].lower() == "tomorrow")]
-    days = [today + timedelta(days=ahead) for ahead in range(-1, 8)]
+        return [today + timedelta(days=1) if found["relative"].lower() == "tomorrow" else today]
+    from_yesterday = [today + timedelta(days=ahead) for ahead in range(-1, 8)]
     if found["weekday"]:
-        return [day for day in days if _WEEKDAYS[day.weekday()] == found["weekday"].lower()]
-    return days[:3] if found["hour"] else []
+        return [day for day in from_yesterday if _WEEKDAYS[day.weekday()] == found["weekday"].lower()]
+    return from_yesterday[:3] if found["hour"] else []
 
 
-def _nearest(month: int, day: int, today: date) -> date:
+def _nearest_year(month: int, today: date) -> int:
     months_ahead = month - today.month
-    return date(today.year + (months_ahead < -6) - (months_ahead > 6), month, day)
+    if months_ahead < -_HALF_A_YEAR:
+        return today.year + 1
+    if months_ahead > _HALF_A_YEAR:
+        return today.year - 1
+    return today.year
 
 
-def _on(day: date, found: re.Match[str], zone: tzinfo | None) -> list[datetime]:
+def _moments_on(day: date, found: re.Match[str], zone: tzinfo | None) -> list[datetime]:
     """The time on that day, in UTC: twice where the clocks go back over it."""
-    hour, minute, second = (int(found[name] or 0) for name in ("hour", "minute", "second"))
-    if found["half"]:
-        if not 1 <= hour <= 12:
-            raise ValueError(hour)
-        hour = hour % 12 + 12 * (found["half"].lower() == "p")
-    local = datetime(day.year, day.month, day.day, hour, minute, second, tzinfo=zone)
-    first, second_time = (local.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
-    return [first, second_time] if second_time > first else [first]
+    minute = int(found["minute"] or 0)
+    second = int(found["second"] or 0)
+    local = datetime(day.year, day.month, day.day, _hour_of(found), minute, second, tzinfo=zone)
+    earlier = local.astimezone(UTC)
+    later = local.replace(fold=1).astimezone(UTC)
+    return [earlier, later] if later > earlier else [earlier]
+
+
+def _hour_of(found: re.Match[str]) -> int:
+    """On the clock of 24 hours."""
+    hour = int(found["hour"] or 0)
+    if not found["half"]:
+        return hour
+    if not 1 <= hour <= 12:
+        raise ValueError(hour)
+    return hour % 12 + 12 if found["half"].lower() == "p" else hour % 12

@@ -28,8 +28,10 @@ def zone_at(text: str, position: int, own: tzinfo, now: float) -> tzinfo:
     if found["sign"]:
         offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
         return timezone(offset if found["sign"] == "+" else -offset)
-    if found["letters"] == datetime.fromtimestamp(now, own).tzname():
-        return timezone(datetime.fromtimestamp(now, own).utcoffset() or timedelta())
+    # Letters can be ambiguous, and the agent most likely means its own zone by them.
+    local = datetime.fromtimestamp(now, own)
+    if found["letters"] == local.tzname():
+        return timezone(local.utcoffset() or timedelta())
     return timezone(timedelta(hours=_OFFSETS[found["letters"]]))
 
 

@@ -4,10 +4,15 @@ import re
 
 from fleetview.core.model.errors import UsageError
 
-_PICTURES = {code: 0x2400 + code for code in range(0x20) if code not in b"\n\t"}
+# Unicode has a picture for each of the first 32 control characters. The other dangerous ones have none.
+_CONTROL_PICTURES = {code: 0x2400 + code for code in range(0x20) if code not in b"\n\t"}
+_OTHER_CONTROLS = range(0x7F, 0xA0)
 _REORDERING = [0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
-_VISIBLE = _PICTURES | dict.fromkeys([*range(0x7F, 0xA0), *_REORDERING, *range(0xD800, 0xE000)], 0xFFFD)
+_SURROGATES = range(0xD800, 0xE000)
+_REPLACEMENT_CHARACTER = 0xFFFD
+_VISIBLE = _CONTROL_PICTURES | dict.fromkeys([*_OTHER_CONTROLS, *_REORDERING, *_SURROGATES], _REPLACEMENT_CHARACTER)
 
+_MOST_DAYS = 3650
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _AMOUNT = re.compile(
     r"(\d{1,9}(?:\.\d{1,9})?) *(?:(d)(?:ays?)?|(h)(?:ours?|rs?)?|(m)(?:inutes?|ins?)?|(s)(?:econds?|ecs?)?) *"
@@ -21,7 +26,9 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     """The beginning of a text, printable, in at most `limit` characters."""
-    line = printable(" ".join(text.lstrip()[: limit * 8].split()))
+    # The text may be huge, so it is cut first, with room for the white space that is about to go.
+    beginning = text.lstrip()[: limit * 8]
+    line = printable(" ".join(beginning.split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
@@ -40,10 +47,11 @@ def duration(seconds: float) -> str:
 def parse_duration(text: str) -> float:
     """The seconds in "2h", "1h 30m" or "90 seconds". A bare number is seconds too."""
     typed = text.strip().lower()
-    typed += "s" if typed.replace(".", "", 1).isdigit() else ""
+    if typed.replace(".", "", 1).isdigit():
+        typed += "s"
     if not typed or _AMOUNT.sub("", typed):
         raise UsageError(f"{one_line(text, 40)!r} is not a length of time: expected one like 90s, 10m, 1h30m or 2d")
     seconds = sum(float(amount) * _UNITS["".join(unit)] for amount, *unit in _AMOUNT.findall(typed))
-    if seconds > 3650 * _UNITS["d"]:
-        raise UsageError(f"{one_line(text, 40)!r} is too long: expected at most 3650d")
+    if seconds > _MOST_DAYS * _UNITS["d"]:
+        raise UsageError(f"{one_line(text, 40)!r} is too long: expected at most {_MOST_DAYS}d")
     return seconds

@@ -9,8 +9,9 @@ from fleetview.core.model.errors import UsageError
 from fleetview.core.text.format import one_line
 
 # Below this length one text is inside another by chance: "yes" is in "yesterday's build".
-_TELLING = 24
-_COMPARED = 600
+_SHORTEST_DISTINCTIVE = 24
+_COMPARED_LENGTH = 600
+_LEAST_SIMILARITY = 85
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -19,14 +20,14 @@ def letters(text: str) -> str:
     return _NOT_A_LETTER.sub("", text).casefold()
 
 
-def _essence(text: str) -> str:
+def _normalised(text: str) -> str:
     return letters(text) or "".join(text.split())
 
 
 def same_message(one: str, other: str) -> bool:
     """Two carriers of one message are equal once normalised, or a long enough one is inside the other."""
-    shorter, longer = sorted((_essence(one), _essence(other)), key=len)
-    return shorter == longer or (len(shorter) >= _TELLING and shorter in longer)
+    shorter, longer = sorted((_normalised(one), _normalised(other)), key=len)
+    return shorter == longer or (len(shorter) >= _SHORTEST_DISTINCTIVE and shorter in longer)
 
 
 def same_text(one: str, other: str) -> bool:
@@ -36,15 +37,18 @@ def same_text(one: str, other: str) -> bool:
 
 def screen_matches(on_screen: str, recorded: str) -> bool:
     """Whether a stretch of screen renders a recorded text, or the part of it that fits."""
-    seen, whole = _essence(on_screen), _essence(recorded)
-    if min(len(seen), len(whole)) < _TELLING:
+    seen = _normalised(on_screen)
+    whole = _normalised(recorded)
+    if min(len(seen), len(whole)) < _SHORTEST_DISTINCTIVE:
         return seen == whole
-    ends = ((seen[:_COMPARED], whole[: 2 * _COMPARED]), (seen[-_COMPARED:], whole[-2 * _COMPARED :]))
-    return any(fuzz.partial_ratio(part, within, score_cutoff=85) for part, within in ends)
+    beginnings = (seen[:_COMPARED_LENGTH], whole[: 2 * _COMPARED_LENGTH])
+    ends = (seen[-_COMPARED_LENGTH:], whole[-2 * _COMPARED_LENGTH :])
+    return any(fuzz.partial_ratio(part, within, score_cutoff=_LEAST_SIMILARITY) for part, within in (beginnings, ends))
 
 
 def no_such_name(kind: str, name: str, names: Iterable[str]) -> UsageError:
     """The refusal of a name, with the nearest ones."""
-    nearest = [found for found, _, _ in process.extract(name, sorted(set(names)), processor=str.casefold, limit=3)]
+    ranked = process.extract(name, sorted(set(names)), processor=str.casefold, limit=3)
+    nearest = [candidate for candidate, _score, _index in ranked]
     hint = f"the nearest: {', '.join(nearest)}" if nearest else "there is none at all"
     return UsageError(f"there is no {kind} {one_line(name, 80)!r}; {hint}")

@@ -4,39 +4,58 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fleetview.demo.simulator.actor import Actor
-from fleetview.demo.simulator.claude.looks import ClaudeLooks
+from fleetview.demo.simulator.autoplay import AUTOPLAY_VARIABLE, AutoplaySession
+from fleetview.demo.simulator.behaviours import behaviour_for
 from fleetview.demo.simulator.claude.records import ClaudeRecords
-from fleetview.demo.simulator.codex.looks import CodexLooks
+from fleetview.demo.simulator.claude.screen import ClaudeScreen
 from fleetview.demo.simulator.codex.records import CodexRecords
-from fleetview.demo.simulator.performance import PART_VARIABLE, Performance
-from fleetview.demo.simulator.plots import improvised_plot, tagged_plot
-from fleetview.demo.simulator.scene import Clock, Looks
+from fleetview.demo.simulator.codex.screen import CodexScreen
 from fleetview.demo.simulator.session import Session
+from fleetview.demo.simulator.state import AgentScreen, Clock, Records
 from fleetview.demo.simulator.terminal import Terminal
+from fleetview.demo.simulator.turn_player import TurnPlayer
 
 PACE_VARIABLE = "SIMULATED_PACE"  # multiplies every wait
-_MODELS = {"claude": "claude-opus-5-6", "codex": "gpt-6.3-astra"}
+_LONGEST_SLEEP = 86400
+
+
+class Cli(NamedTuple):
+    """What sets one simulated CLI apart from the other."""
+
+    default_model: str
+    resume_words: tuple[str, ...]
+    headless_words: tuple[str, ...]
+    make_records: Callable[[str, Clock, bool], Records]
+    make_screen: Callable[[str], AgentScreen]
+
+
+_CLIS = {
+    "claude": Cli("claude-opus-5-6", ("--resume", "-r"), ("-p", "--print"), ClaudeRecords, ClaudeScreen),
+    "codex": Cli("gpt-6.3-astra", ("resume",), ("exec",), CodexRecords, CodexScreen),
+}
 
 
 class Arguments(NamedTuple):
+    """What a command line asks for. Options that are not known here are ignored."""
+
     model: str
-    resumed: str = ""
+    resumed: str = ""  # the id of a conversation
     prompt: str = ""
     is_headless: bool = False
 
 
-def parse(agent: str, words: Sequence[str]) -> Arguments:
-    arguments, rest = Arguments(_MODELS[agent]), iter(words)
-    for word in rest:
+def parse(cli: Cli, words: Sequence[str]) -> Arguments:
+    arguments = Arguments(cli.default_model)
+    remaining = iter(words)
+    for word in remaining:
         if word in ("--model", "-m"):
-            arguments = arguments._replace(model=next(rest, arguments.model))
-        elif word in (("--resume", "-r") if agent == "claude" else ("resume",)):
-            arguments = arguments._replace(resumed=next(rest, ""))
-        elif word in (("-p", "--print") if agent == "claude" else ("exec",)):
+            arguments = arguments._replace(model=next(remaining, arguments.model))
+        elif word in cli.resume_words:
+            arguments = arguments._replace(resumed=next(remaining, ""))
+        elif word in cli.headless_words:
             arguments = arguments._replace(is_headless=True)
         elif not word.startswith("-"):
             arguments = arguments._replace(prompt=word)
@@ -44,38 +63,45 @@ def parse(agent: str, words: Sequence[str]) -> Arguments:
 
 
 def main(agent: str) -> None:
-    arguments, pace = parse(agent, sys.argv[1:]), float(os.environ.get(PACE_VARIABLE, 1))
+    cli = _CLIS[agent]
+    arguments = parse(cli, sys.argv[1:])
+    pace = float(os.environ.get(PACE_VARIABLE, 1))
     clock = Clock()
-    records = (ClaudeRecords if agent == "claude" else CodexRecords)(arguments.model, clock, arguments.is_headless)
-    actor = Actor(records, clock)
+    records = cli.make_records(arguments.model, clock, arguments.is_headless)
+    player = TurnPlayer(records, clock)
     try:
-        actor.scene.entries.extend(records.resume(arguments.resumed)) if arguments.resumed else records.begin()
+        if arguments.resumed:
+            player.state.entries.extend(records.resume(arguments.resumed))
+        else:
+            records.begin()
     except FileNotFoundError as error:
         sys.exit(str(error))
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         if arguments.is_headless:
-            _print_answer(actor, arguments.prompt or sys.stdin.read(), pace)
+            _print_answer(player, arguments.prompt or sys.stdin.read(), pace)
         else:
-            _interact(actor, (ClaudeLooks if agent == "claude" else CodexLooks)(arguments.model), arguments, pace)
+            _interact(player, cli.make_screen(arguments.model), arguments, pace)
     finally:
         records.close()
 
 
-def _print_answer(actor: Actor, prompt: str, pace: float) -> None:
-    for seconds in actor.play(prompt, tagged_plot(prompt) or improvised_plot(prompt)):
-        time.sleep(0 if actor.scene.doing == "asking" else min(seconds * pace, 86400))
-    last = next(entry for entry in reversed(actor.scene.entries) if entry.kind != "closing")
+def _print_answer(player: TurnPlayer, prompt: str, pace: float) -> None:
+    for seconds in player.play(prompt, behaviour_for(prompt)):
+        if player.state.doing != "asking":
+            time.sleep(min(seconds * pace, _LONGEST_SLEEP))
+    last = next(entry for entry in reversed(player.state.entries) if entry.kind != "closing")
     print(last.text if last.kind in ("text", "fault") else "")
     sys.exit(1 if last.kind == "fault" else 0)
 
 
-def _interact(actor: Actor, looks: Looks, arguments: Arguments, pace: float) -> None:
+def _interact(player: TurnPlayer, screen: AgentScreen, arguments: Arguments, pace: float) -> None:
     terminal = Terminal()
-    terminal.take()
+    terminal.enter_raw_mode()
     try:
-        session = (Performance if PART_VARIABLE in os.environ else Session)(actor, looks, terminal, pace)
+        session_class = AutoplaySession if AUTOPLAY_VARIABLE in os.environ else Session
+        session = session_class(player, screen, terminal, pace)
         session.submit(arguments.prompt)
         session.run()
     finally:
-        terminal.give_back()
+        terminal.restore()

@@ -3,110 +3,133 @@
 import time
 from collections.abc import Iterable
 
-from fleetview.demo.simulator.actor import Actor, Playing
+from fleetview.demo.simulator.behaviours import FOR_EVER, Step, behaviour_for, default_behaviour
 from fleetview.demo.simulator.display import Display
-from fleetview.demo.simulator.plots import FOR_EVER, Step, improvised_plot, tagged_plot
-from fleetview.demo.simulator.scene import Entry, Looks
+from fleetview.demo.simulator.state import AgentScreen, Entry
 from fleetview.demo.simulator.terminal import Key, Terminal
+from fleetview.demo.simulator.turn_player import RunningTurn, TurnPlayer
 
-_FRAME = 0.1
-_ESCAPE, _CTRL_C, _CTRL_D, _CTRL_U, _CTRL_Z = "\x1b", "\x03", "\x04", "\x15", "\x1a"
-_MOVES = {"\x1b[A": -1, "\x1bOA": -1, "\x1b[B": 1, "\x1bOB": 1}
+_SPINNER_SECONDS = 0.1
+_LONGEST_WAIT = 3600
+_ESCAPE = "\x1b"
+_CTRL_C = "\x03"
+_CTRL_D = "\x04"
+_CTRL_U = "\x15"
+_CTRL_Z = "\x1a"
+_ARROW_STEPS = {"\x1b[A": -1, "\x1bOA": -1, "\x1b[B": 1, "\x1bOB": 1}
 _CANCELLED = "Automatic continue cancelled · /rate-limit-options to wait again"
 
 
 class Session:
-    def __init__(self, actor: Actor, looks: Looks, terminal: Terminal, pace: float) -> None:
-        self._actor, self._scene, self._looks = actor, actor.scene, looks
-        self._terminal, self._display, self._pace = terminal, Display(terminal, looks, actor.scene), pace
-        self._turn: Playing | None = None
+    """An agent at a terminal, from its start to its exit."""
+
+    def __init__(self, player: TurnPlayer, screen: AgentScreen, terminal: Terminal, pace: float) -> None:
+        self._player = player
+        self._state = player.state
+        self._screen = screen
+        self._terminal = terminal
+        self._display = Display(terminal, screen, player.state)
+        self._pace = pace
+        self._turn: RunningTurn | None = None
         self._due = FOR_EVER
 
     def run(self) -> None:
         while True:
-            self._go_on()
+            self._do_what_is_due()
             self._display.draw()
             for key in self._await_change():
                 self._press(key)
 
     def _await_change(self) -> list[Key]:
-        while (left := self._seconds_to_next_move()) > 0:
-            is_spinning = self._turn is not None and self._scene.doing != "asking"
-            if (keys := self._terminal.wait(min(left, _FRAME if is_spinning else 3600))) is not None:
+        """Turn the spinner until there are keys, or something is due."""
+        while True:
+            seconds_left = self._seconds_until_due()
+            if seconds_left <= 0:
+                return self._terminal.wait(0) or []
+            is_spinning = self._turn is not None and self._state.doing != "asking"
+            keys = self._terminal.wait(min(seconds_left, _SPINNER_SECONDS if is_spinning else _LONGEST_WAIT))
+            if keys is not None:
                 return keys
-            self._display.spin([])
-        return self._terminal.wait(0) or []
+            self._display.draw_spinner()
 
-    def _seconds_to_next_move(self) -> float:
+    def _seconds_until_due(self) -> float:
         if self._turn:
             return self._due - time.monotonic()
-        return self._scene.resumes_at - time.time() if self._scene.resumes_at else FOR_EVER
+        return self._state.resumes_at - time.time() if self._state.resumes_at else FOR_EVER
 
-    def _go_on(self) -> None:
+    def _do_what_is_due(self) -> None:
         if self._turn and self._due <= time.monotonic():
             self._advance(self._turn)
-        if self._turn is None and self._scene.queued:
-            self.submit(self._scene.queued.pop(0))
-        elif self._turn is None and self._scene.resumes_at and self._scene.resumes_at <= time.time():
-            self._scene.entries.append(Entry("notice", "Usage limit available again · continuing"))
-            self.start("", improvised_plot("the rest of the task"), is_typed=False)
+        if self._turn is None and self._state.queued:
+            self.submit(self._state.queued.pop(0))
+        elif self._turn is None and self._state.resumes_at and self._state.resumes_at <= time.time():
+            self._state.entries.append(Entry("notice", "Usage limit available again · continuing"))
+            self.start("", default_behaviour("the rest of the task"), is_typed=False)
 
-    def _advance(self, turn: Playing) -> None:
+    def _advance(self, turn: RunningTurn) -> None:
         seconds = next(turn, None)
-        self._turn = None if seconds is None else turn
-        self._due = time.monotonic() + (FOR_EVER if seconds is None or seconds >= FOR_EVER else seconds * self._pace)
+        if seconds is None:
+            self._turn = None
+            return
+        self._turn = turn
+        # A wait for the user stays endless, whatever the pace.
+        self._due = time.monotonic() + (FOR_EVER if seconds >= FOR_EVER else seconds * self._pace)
 
-    def start(self, prompt: str, plot: Iterable[Step], is_typed: bool = True) -> None:
-        self._advance(self._actor.play(prompt, plot, is_typed))
+    def start(self, prompt: str, behaviour: Iterable[Step], is_typed: bool = True) -> None:
+        self._advance(self._player.play(prompt, behaviour, is_typed))
 
     def submit(self, prompt: str) -> None:
         if prompt in ("/exit", "/quit"):
             raise SystemExit(0)
         if self._turn:
-            self._scene.queued.append(prompt)
+            self._state.queued.append(prompt)
         elif prompt in ("/clear", "/new"):
-            self._actor.records.begin()
-            self._scene.entries.clear()
-            self._scene.resumes_at = None
+            self._player.records.begin()
+            self._state.entries.clear()
+            self._state.resumes_at = None
         elif prompt and not prompt.startswith("/"):
-            self.start(prompt, tagged_plot(prompt) or improvised_plot(prompt))
+            self.start(prompt, behaviour_for(prompt))
 
     def _press(self, key: Key) -> None:
         if key == Key(_CTRL_Z):
             self._terminal.suspend()
-        elif self._scene.doing == "asking":
+        elif self._state.doing == "asking":
             self._choose("" if key.is_paste else key.text)
         elif key.is_paste or key.text.isprintable() or key.text == "\n":
-            self._scene.draft += key.text
+            self._state.draft += key.text
         else:
             self._control(key.text)
 
     def _control(self, key: str) -> None:
-        scene = self._scene
-        if key == "\r" and scene.draft.strip():
-            prompt, scene.draft = scene.draft.strip(), ""
+        state = self._state
+        if key == "\r" and state.draft.strip():
+            prompt = state.draft.strip()
+            state.draft = ""
             self.submit(prompt)
         elif key in ("\x7f", "\b"):
-            scene.draft = scene.draft[:-1]
-        elif key in (_CTRL_U, _CTRL_C) and scene.draft:
-            scene.draft = ""
+            state.draft = state.draft[:-1]
+        elif key in (_CTRL_U, _CTRL_C) and state.draft:
+            state.draft = ""
         elif key in (_ESCAPE, _CTRL_C) and self._turn:
             self._interrupt()
-        elif key == _ESCAPE and scene.resumes_at:
-            scene.resumes_at = None
-            scene.entries.append(Entry("notice", _CANCELLED))
-        elif key in (_CTRL_C, _CTRL_D) and not scene.draft:
+        elif key == _ESCAPE and state.resumes_at:
+            state.resumes_at = None
+            state.entries.append(Entry("notice", _CANCELLED))
+        elif key in (_CTRL_C, _CTRL_D) and not state.draft:
             raise SystemExit(0)
 
     def _choose(self, key: str) -> None:
-        looks, scene = self._looks, self._scene
-        scene.choice = (scene.choice + _MOVES.get(key, 0)) % looks.choices
-        key = str(scene.choice + 1) if key == "\r" else key
-        if key in (_ESCAPE, _CTRL_C, *looks.refusing_keys):
+        """Take a key in the approval dialog."""
+        screen = self._screen
+        state = self._state
+        state.choice = (state.choice + _ARROW_STEPS.get(key, 0)) % screen.choices
+        if key == "\r":
+            key = str(state.choice + 1)
+        if key in (_ESCAPE, _CTRL_C, *screen.refusing_keys):
             self._interrupt()
-        elif key in tuple(looks.approving_keys) and self._turn:
+        elif key in tuple(screen.approving_keys) and self._turn:
             self._advance(self._turn)
 
     def _interrupt(self) -> None:
         self._turn = None
-        self._actor.interrupt()
+        self._player.interrupt()

@@ -7,28 +7,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from fleetview.demo.simulator.behaviours import DELEGATE, Step
 from fleetview.demo.simulator.claude.transcript import VERSION, Transcript, failure_text, reset_hour
-from fleetview.demo.simulator.journal import Row, account_folder, last_rows, line_of, new_uuid, token
-from fleetview.demo.simulator.plots import DELEGATE, Step
-from fleetview.demo.simulator.scene import Clock, Doing, Entry
+from fleetview.demo.simulator.jsonl import Row, credential_folder, last_rows, line_of, new_uuid, random_id
+from fleetview.demo.simulator.state import Clock, Doing, Entry
 
 _STATUSES = {"nothing": "idle", "asking": "waiting"}
-_PATIENCE = "The subagent is on it. I'll go on when it reports."
+_WHILE_WAITING = "The subagent is on it. I'll go on when it reports."
 
 
 class ClaudeRecords:
-    waits_out_limits = takes_back_prompts = True
+    """The `Records` of Claude Code."""
+
+    waits_out_limits = True
+    takes_back_prompts = True
 
     def __init__(self, model: str, clock: Clock, is_headless: bool) -> None:
-        self.folder = account_folder("CLAUDE_CONFIG_DIR", ".claude")
-        self._model, self._clock, self._is_headless = model, clock, is_headless
+        self.folder = credential_folder("CLAUDE_CONFIG_DIR", ".claude")
+        self._model = model
+        self._clock = clock
+        self._is_headless = is_headless
         self._session_file = self.folder / "sessions" / f"{os.getpid()}.json"
         self._launch: Row = {"pid": os.getpid(), "cwd": str(Path.cwd()), "startedAt": int(time.time() * 1000)}
         with suppress(OSError):
             self._launch["procStart"] = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
 
     def begin(self) -> None:
-        self._open(self.folder / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(Path.cwd())) / f"{new_uuid()}.jsonl")
+        project = re.sub(r"[^A-Za-z0-9]", "-", str(Path.cwd()))
+        self._open(self.folder / "projects" / project / f"{new_uuid()}.jsonl")
 
     def resume(self, session_id: str) -> Sequence[Entry]:
         path = next((path for path in self.folder.glob("projects/*/*.jsonl") if path.stem == session_id), None)
@@ -38,23 +44,32 @@ class ClaudeRecords:
         return [entry for row in last_rows(path) for entry in _replayed(row)]
 
     def _open(self, path: Path) -> None:
-        self._transcript, self._status = Transcript(path, path.stem, self._model, self._clock), ""
+        self._transcript = Transcript(path, path.stem, self._model, self._clock)
+        self._status = ""
         self.status("nothing")
 
     def status(self, doing: Doing) -> None:
-        if (status := _STATUSES.get(doing, "busy")) != self._status:
-            self._status = status
-            note = {"sessionId": self._transcript.session_id, "version": VERSION, "status": status}
-            self._session_file.parent.mkdir(parents=True, exist_ok=True)
-            self._session_file.write_bytes(line_of(self._launch | note | {"statusUpdatedAt": int(time.time() * 1000)}))
+        status = _STATUSES.get(doing, "busy")
+        if status == self._status:
+            return
+        self._status = status
+        note = {
+            "sessionId": self._transcript.session_id,
+            "version": VERSION,
+            "status": status,
+            "statusUpdatedAt": int(time.time() * 1000),
+        }
+        self._session_file.parent.mkdir(parents=True, exist_ok=True)
+        self._session_file.write_bytes(line_of(self._launch | note))
 
     def prompt(self, text: str, steering: bool = False) -> None:
-        origin = {} if self._is_headless else {"origin": {"kind": "human"}, "turnOrigin": "human"}
         if steering:
             queued = {"type": "queued_command", "prompt": text, "commandMode": "prompt", "origin": {"kind": "human"}}
             self._transcript.add("attachment", attachment=queued)
+        elif self._is_headless:
+            self._transcript.user(text)
         else:
-            self._transcript.user(text, **origin)
+            self._transcript.user(text, origin={"kind": "human"}, turnOrigin="human")
 
     def reply(self, step: Step) -> None:
         self._call_id = self._transcript.reply(step)
@@ -63,27 +78,30 @@ class ClaudeRecords:
         self._transcript.result(self._call_id, step.output, {"stdout": step.output, "stderr": "", "interrupted": False})
 
     def spawn(self, step: Step) -> Iterable[Entry]:
-        parent, self._agent_id = self._transcript, token("a")[:17]
+        parent = self._transcript
+        self._agent_id = random_id("a")[:17]
         path = parent.path.with_suffix("") / "subagents" / f"agent-{self._agent_id}.jsonl"
         self._child = Transcript(path, parent.session_id, self._model, self._clock, self._agent_id)
         self._child.user(step.command)
         path.with_suffix(".meta.json").write_bytes(line_of({"description": step.command, "toolUseId": self._call_id}))
         launched = {"isAsync": True, "status": "async_launched", "agentId": self._agent_id}
         parent.result(self._call_id, "Async agent launched successfully.", launched | {"resolvedModel": self._model})
-        parent.reply(Step(_PATIENCE))
+        parent.reply(Step(_WHILE_WAITING))
         parent.add("system", subtype="turn_duration", durationMs=1000, pendingBackgroundAgentCount=1)
-        return Entry("tool", step=step._replace(output="Backgrounded agent")), Entry("text", _PATIENCE)
+        return Entry("tool", step=step._replace(output="Backgrounded agent")), Entry("text", _WHILE_WAITING)
 
     def collect(self, step: Step, resets_at: int) -> Entry:
         if step.failure:
             error = self._child.fail(step.failure, resets_at)
-            status, news = "failed", f"failed: Agent terminated early due to an API error: {error}"
+            status = "failed"
+            summary = f'Agent "{step.command}" failed: Agent terminated early due to an API error: {error}'
         else:
             self._child.reply(Step(step.output))
-            status, news = "completed", "finished"
-        summary = f'Agent "{step.command}" {news}'
+            status = "completed"
+            summary = f'Agent "{step.command}" finished'
         fields = {"task-id": self._agent_id, "tool-use-id": self._call_id, "status": status, "summary": summary}
-        fields |= {} if step.failure else {"result": step.output}
+        if not step.failure:
+            fields["result"] = step.output
         body = "".join(f"<{name}>{value}</{name}>\n" for name, value in fields.items())
         notice = f"<task-notification>\n{body}</task-notification>"
         self._transcript.user(notice, origin={"kind": "task-notification"}, turnOrigin="task_notification")
@@ -112,10 +130,13 @@ class ClaudeRecords:
 
 
 def _replayed(row: Row) -> Iterator[Entry]:
+    """What a resumed conversation shows of a row."""
     content = row.get("message", {}).get("content", ())
     if row.get("turnOrigin") == "human":
         yield Entry("prompt", content)
-    for block in content if row["type"] == "assistant" else ():
+    if row["type"] != "assistant":
+        return
+    for block in content:
         if block["type"] == "text":
             yield Entry("fault" if row.get("isApiErrorMessage") else "text", block["text"])
         elif block["type"] == "tool_use" and block["name"] != DELEGATE:

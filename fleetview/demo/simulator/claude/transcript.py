@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from fleetview.demo.simulator.journal import Row, line_of, new_uuid, timestamp, token
-from fleetview.demo.simulator.plots import DELEGATE, Step
-from fleetview.demo.simulator.scene import Clock
-from fleetview.demo.simulator.typeset import time_of_day
+from fleetview.demo.simulator.behaviours import DELEGATE, Step
+from fleetview.demo.simulator.jsonl import Row, line_of, new_uuid, random_id, timestamp
+from fleetview.demo.simulator.state import Clock
+from fleetview.demo.simulator.text import time_of_day
 
 VERSION = "2.1.358"
 _ARGUMENTS = {"Bash": "command", "Grep": "pattern", DELEGATE: "description"}
@@ -23,18 +23,27 @@ def reset_hour(at: float) -> str:
 
 
 def failure_text(failure: str, resets_at: int) -> str:
-    return _FAILURES[failure][1].format(reset_hour(resets_at))
+    _, template = _FAILURES[failure]
+    return template.format(reset_hour(resets_at))
 
 
 class Transcript:
+    """Appends rows to one transcript, each linked to the one before it."""
+
     def __init__(self, path: Path, session_id: str, model: str, clock: Clock, agent_id: str | None = None) -> None:
-        self.path, self.session_id, self._model, self._clock = path, session_id, model, clock
-        self._common: Row = {"isSidechain": bool(agent_id)} | ({"agentId": agent_id} if agent_id else {})
+        self.path = path
+        self.session_id = session_id
+        self._model = model
+        self._clock = clock
+        self._common: Row = {"isSidechain": bool(agent_id)}
+        if agent_id:
+            self._common["agentId"] = agent_id
         self._common |= {"cwd": str(Path.cwd()), "sessionId": session_id, "version": VERSION}
-        self._last: str | None = None
+        self._last: str | None = None  # the uuid of the last row
 
     def add(self, kind: str, **fields: object) -> None:
-        parent, self._last = self._last, new_uuid()
+        parent = self._last
+        self._last = new_uuid()
         row = {"parentUuid": parent, "type": kind, **fields, "uuid": self._last, "timestamp": timestamp(self._clock())}
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab") as file:
@@ -47,17 +56,26 @@ class Transcript:
         """Each block gets a row of its own."""
         model = "<synthetic>" if "error" in fields else self._model
         usage = {"input_tokens": 1200, "output_tokens": len(str(blocks))}
-        message = {"id": token("msg_"), "role": "assistant", "model": model, "stop_reason": stop_reason, "usage": usage}
+        message = {
+            "id": random_id("msg_"),
+            "role": "assistant",
+            "model": model,
+            "stop_reason": stop_reason,
+            "usage": usage,
+        }
         for block in blocks:
             self.add("assistant", message=message | {"content": [block]}, **fields)
 
     def reply(self, step: Step) -> str:
         """Returns the id of its tool call."""
         blocks: list[Row] = [{"type": "text", "text": step.text}] if step.text else []
-        call_id, arguments = token("toolu_"), {_ARGUMENTS.get(step.tool, "file_path"): step.command}
+        call_id = random_id("toolu_")
+        stop_reason = "max_tokens" if step.failure else "end_turn"
         if step.command:
+            stop_reason = "tool_use"
+            arguments = {_ARGUMENTS.get(step.tool, "file_path"): step.command}
             blocks.append({"type": "tool_use", "id": call_id, "name": step.tool, "input": arguments})
-        self.assistant(blocks, "tool_use" if step.command else "max_tokens" if step.failure else "end_turn")
+        self.assistant(blocks, stop_reason)
         return call_id
 
     def result(self, call_id: str, output: str, details: Row) -> None:
@@ -65,7 +83,10 @@ class Transcript:
         self.user([block], toolUseResult=details)
 
     def fail(self, failure: str, resets_at: int) -> str:
-        text, fields = failure_text(failure, resets_at), Row(error=_FAILURES[failure][0], isApiErrorMessage=True)
+        """Returns the error's text."""
+        code, _ = _FAILURES[failure]
+        text = failure_text(failure, resets_at)
+        fields: Row = {"error": code, "isApiErrorMessage": True}
         if failure == "limit":
             quota = {"status": "rejected", "resetsAt": resets_at, "rateLimitType": "five_hour"}
             fields |= {"apiError": "usage_limit_reached", "quotaLimits": quota}

@@ -5,13 +5,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from fleetview.demo.simulator.journal import Row, line_of, new_uuid, timestamp, token
-from fleetview.demo.simulator.plots import DELEGATE, Step
-from fleetview.demo.simulator.scene import Clock
-from fleetview.demo.simulator.typeset import time_of_day
+from fleetview.demo.simulator.behaviours import DELEGATE, Step
+from fleetview.demo.simulator.jsonl import Row, line_of, new_uuid, random_id, timestamp
+from fleetview.demo.simulator.state import Clock, hours_ahead
+from fleetview.demo.simulator.text import time_of_day
 
 VERSION = "0.177.3"
-USAGE_FILE = "usage"  # in the account's folder: the percentages of its two allowances that were used at the start
+USAGE_FILE = "usage"  # in the credential's folder: the percentages of its two allowances that were used at the start
 _FAILURES = {
     "limit": (
         "usage_limit_exceeded",
@@ -26,19 +26,23 @@ _FAILURES = {
 
 
 def rollout_path(home: Path, thread_id: str, at: float) -> Path:
-    return (
-        home / "sessions" / time.strftime(f"%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S-{thread_id}.jsonl", time.localtime(at))
-    )
+    name = time.strftime(f"%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S-{thread_id}.jsonl", time.localtime(at))
+    return home / "sessions" / name
 
 
 class Rollout:
+    """Appends rows to one rollout, and holds it open."""
+
     def __init__(self, home: Path, path: Path, model: str, clock: Clock) -> None:
-        self._model, self._clock, self._turn_id = model, clock, ""
+        self._model = model
+        self._clock = clock
+        self._turn_id = ""
         path.parent.mkdir(parents=True, exist_ok=True)
         self.file = path.open("ab", buffering=0)  # holding it open is what ties it to this process
-        self._used = [42.0, 17.0]
+        self._five_hour_percent = 42.0
+        self._weekly_percent = 17.0
         with suppress(OSError, ValueError):
-            self._used = json.loads((home / USAGE_FILE).read_text())
+            self._five_hour_percent, self._weekly_percent = json.loads((home / USAGE_FILE).read_text())
 
     def add(self, kind: str, **payload: object) -> None:
         self.file.write(line_of({"timestamp": timestamp(self._clock()), "type": kind, "payload": payload}))
@@ -51,7 +55,7 @@ class Rollout:
         self.add("event_msg", type=kind, turn_id=self._turn_id, root_turn_id=self._turn_id, **fields)
 
     def item(self, kind: str, **fields: object) -> None:
-        self._event("item_completed", item={"type": kind, "id": token("item_"), **fields})
+        self._event("item_completed", item={"type": kind, "id": random_id("item_"), **fields})
 
     def start(self) -> None:
         self._turn_id = new_uuid(self._clock())
@@ -64,7 +68,8 @@ class Rollout:
 
     def reply(self, step: Step) -> str:
         """Returns the id of its tool call."""
-        call_id, phase = token("call_"), "commentary" if step.command else "final_answer"
+        call_id = random_id("call_")
+        phase = "commentary" if step.command else "final_answer"
         if step.text:
             self.item("AgentMessage", content=[{"type": "Text", "text": step.text}], phase=phase)
             content = [{"type": "output_text", "text": step.text}]
@@ -75,14 +80,14 @@ class Rollout:
         elif step.command:
             script = f"text((await tools.exec_command({json.dumps({'cmd': step.command})})).output);"
             self.add("response_item", type="custom_tool_call", name="exec", call_id=call_id, input=script)
-        self._used[0] = min(self._used[0] + 0.02, 95.0)
+        self._five_hour_percent = min(self._five_hour_percent + 0.02, 95.0)
         usage = {"input_tokens": 1200, "cached_input_tokens": 0, "output_tokens": len(step.text + step.command)}
-        self._count({"last_token_usage": usage}, round(self._used[0]), (int(time.time()) // 3600 + 3) * 3600)
+        self._report_usage({"last_token_usage": usage}, round(self._five_hour_percent), hours_ahead(3))
         return call_id
 
-    def _count(self, info: Row | None, used_percent: float, resets_at: int) -> None:
+    def _report_usage(self, info: Row | None, used_percent: float, resets_at: int) -> None:
         primary = {"used_percent": used_percent, "window_minutes": 300, "resets_at": resets_at}
-        secondary = {"used_percent": self._used[1], "window_minutes": 10080, "resets_at": resets_at + 3 * 86400}
+        secondary = {"used_percent": self._weekly_percent, "window_minutes": 10080, "resets_at": resets_at + 3 * 86400}
         limits = {"limit_id": "codex", "primary": primary, "secondary": secondary}
         self.add("event_msg", type="token_count", info=info, rate_limits=limits)
 
@@ -90,9 +95,11 @@ class Rollout:
         self._event("task_complete", last_agent_message=answer or None)
 
     def fail(self, failure: str, resets_at: int) -> str:
-        code, message = _FAILURES[failure][0], _FAILURES[failure][1].format(time_of_day(resets_at))
+        """Returns the error's text."""
+        code, template = _FAILURES[failure]
+        message = template.format(time_of_day(resets_at))
         if failure == "limit":
-            self._count(None, 100.0, resets_at)
+            self._report_usage(None, 100.0, resets_at)
         self._event("task_complete", last_agent_message=None, error={"message": message, "codex_error_info": code})
         return message
 

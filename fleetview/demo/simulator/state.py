@@ -1,4 +1,4 @@
-"""What a simulated agent has to show, and the two things in which the CLIs differ: their looks and their records."""
+"""What a simulated agent has to show, and the two things in which the CLIs differ: their screens and their records."""
 
 import time
 from collections import deque
@@ -6,10 +6,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from fleetview.demo.simulator.plots import Step
+from fleetview.demo.simulator.behaviours import Step
 
 Doing = Literal["nothing", "working", "streaming", "asking", "awaiting"]
 SPINNER = "\0"  # stands for the one row that changes ten times a second
+
+
+def hours_ahead(hours: int) -> int:
+    """The time that lies so many hours after the start of the current one. Allowances reset on the hour."""
+    return (int(time.time()) // 3600 + hours) * 3600
 
 
 class Clock:
@@ -23,6 +28,8 @@ class Clock:
 
 
 class Entry(NamedTuple):
+    """One block of the conversation on the screen."""
+
     kind: Literal["prompt", "text", "running", "tool", "fault", "notice", "subagent", "closing", "interrupted"]
     text: str = ""
     step: Step = Step()
@@ -30,19 +37,23 @@ class Entry(NamedTuple):
     at: float = 0.0
 
 
-class Scene:
+class AgentState:
+    """What the screen is drawn from."""
+
     def __init__(self) -> None:
         self.entries: deque[Entry] = deque(maxlen=100)
         self.doing: Doing = "nothing"
         self.draft = ""
         self.queued: list[str] = []
         self.choice = 0  # in the approval dialog
-        self.began = 0.0
-        self.resumes_at: float | None = None
+        self.began = 0.0  # when the turn started
+        self.resumes_at: float | None = None  # when it will continue by itself after a limit
 
 
-class Looks(Protocol):
-    choices: int  # the last one refuses
+class AgentScreen(Protocol):
+    """How one CLI draws each part of its screen, as coloured rows."""
+
+    choices: int  # in the approval dialog; the last one refuses
     approving_keys: str
     refusing_keys: str
 
@@ -50,15 +61,15 @@ class Looks(Protocol):
 
     def entry(self, entry: Entry, width: int) -> list[str]: ...
 
-    def below(self, scene: Scene, width: int) -> list[str]:
+    def below(self, state: AgentState, width: int) -> list[str]:
         """What follows the conversation: the spinner, queued prompts or a dialog."""
 
-    def bottom(self, scene: Scene, width: int) -> list[str]:
+    def bottom(self, state: AgentState, width: int) -> list[str]:
         """The input box and the footer."""
 
-    def spinner(self, scene: Scene, seconds: float) -> str: ...
+    def spinner(self, state: AgentState, seconds: float) -> str: ...
 
-    def title(self, scene: Scene, seconds: float) -> str: ...
+    def title(self, state: AgentState, seconds: float) -> str: ...
 
 
 class Records(Protocol):
@@ -72,7 +83,7 @@ class Records(Protocol):
         """Start a new conversation."""
 
     def resume(self, session_id: str) -> Sequence[Entry]:
-        """Raises FileNotFoundError for a conversation that this account does not have."""
+        """Raises FileNotFoundError for a conversation that this credential does not have."""
 
     def status(self, doing: Doing) -> None: ...
 
@@ -82,9 +93,11 @@ class Records(Protocol):
 
     def result(self, step: Step) -> None: ...
 
-    def spawn(self, step: Step) -> Iterable[Entry]: ...
+    def spawn(self, step: Step) -> Iterable[Entry]:
+        """Start a subagent."""
 
-    def collect(self, step: Step, resets_at: int) -> Entry: ...
+    def collect(self, step: Step, resets_at: int) -> Entry:
+        """End that subagent, and report it to its parent."""
 
     def finish(self, answer: str, seconds: float) -> None: ...
 

@@ -11,7 +11,7 @@ from fleetview.core.model.errors import TmuxError
 
 # It starts the server, and clears up when its input ends. That happens however this process ends, `kill -9` included.
 # The agents die first, because one that is still running would write its folders again.
-_JANITOR = """
+_CLEANER_SCRIPT = """
 socket=$1/demo
 tmux -u -S "$socket" -f /dev/null start-server \\; set -s exit-empty off \\; set -g remain-on-exit on \\; \\
     set -g default-shell /bin/sh 2>&1 </dev/null
@@ -26,13 +26,14 @@ _PASSED_ON = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TERMINFO", "TERMINFO_
 
 
 @contextmanager
-def private_venue() -> Iterator[Path]:
+def private_sandbox() -> Iterator[Path]:
     """A folder with `home` in it, and `demo`, the socket of a tmux server that knows none of the user's keys."""
     # A socket's path may be about 100 bytes long, which the temporary folder of macOS nearly uses up.
     folder = Path(tempfile.mkdtemp(prefix="fleetview-", dir="/tmp")).resolve()
-    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {"HOME": str(folder / "home")}
+    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    environment["HOME"] = str(folder / "home")
     with subprocess.Popen(
-        ["/bin/sh", "-c", _JANITOR, "fleetview-janitor", folder],
+        ["/bin/sh", "-c", _CLEANER_SCRIPT, "fleetview-cleaner", folder],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -40,16 +41,18 @@ def private_venue() -> Iterator[Path]:
         env=environment,
         start_new_session=True,
         text=True,
-    ) as janitor:
-        assert janitor.stdout is not None
-        if (word := janitor.stdout.readline().strip()) != "started":
-            raise TmuxError(f"the demo's tmux server did not start: {word}")
+    ) as cleaner:
+        assert cleaner.stdout is not None
+        first_line = cleaner.stdout.readline().strip()
+        if first_line != "started":
+            raise TmuxError(f"the demo's tmux server did not start: {first_line}")
         (folder / "home").mkdir()
         yield folder
 
 
 @contextmanager
 def environment_with(changes: Mapping[str, str | None]) -> Iterator[None]:
+    """Change this process's environment for a while. None unsets a variable."""
     before = {name: os.environ.get(name) for name in changes}
     try:
         _apply(changes)

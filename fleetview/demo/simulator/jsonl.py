@@ -9,8 +9,10 @@ from typing import Any
 
 Row = dict[str, Any]
 
+_REPLAYED_BYTES = 256 << 10
 
-def account_folder(variable: str, default: str) -> Path:
+
+def credential_folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).absolute()
 
 
@@ -21,8 +23,10 @@ def line_of(row: Mapping[str, object]) -> bytes:
 def last_rows(path: Path) -> Iterator[Row]:
     """Enough of a conversation to fill a screen."""
     with path.open("rb") as file:
-        if file.seek(max(0, path.stat().st_size - (1 << 18))):
-            file.readline()
+        start = max(0, path.stat().st_size - _REPLAYED_BYTES)
+        if start:
+            file.seek(start)
+            file.readline()  # It is only the end of a row.
         yield from (json.loads(line) for line in file if line.endswith(b"\n"))
 
 
@@ -30,12 +34,13 @@ def timestamp(at: float) -> str:
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(at))}.{int(at % 1 * 1000):03}Z"
 
 
-def token(prefix: str) -> str:
+def random_id(prefix: str) -> str:
     return prefix + os.urandom(12).hex()
 
 
 def new_uuid(at: float | None = None) -> str:
     """Version 4, or with a time version 7."""
     noise = os.urandom(16).hex()
-    head, version = (noise[:12], 4) if at is None else (f"{int(at * 1000):012x}", 7)
+    head = noise[:12] if at is None else f"{int(at * 1000):012x}"
+    version = 4 if at is None else 7
     return f"{head[:8]}-{head[8:]}-{version}{noise[13:16]}-a{noise[17:20]}-{noise[20:]}"

@@ -12,7 +12,7 @@ _KEYWORDS = re.compile(r"\b(async|await|class|const|def|else|for|from|func|if|im
 _LONGEST = 8000  # characters of one message: more than any screen shows
 
 
-def ink(style: str, text: str) -> str:
+def styled(style: str, text: str) -> str:
     return f"\x1b[0;{style}m{text}{PLAIN}"
 
 
@@ -26,14 +26,27 @@ def clip(row: str, width: int) -> str:
 
 
 def wrap(text: str, width: int, first: str = "", rest: str = "  ") -> list[str]:
+    """The text in rows. `first` stands before the first of them, and `rest` before each other."""
     room = max(width - len(rest), 4)
-    piece = re.compile(rf"({_CELL}{{1,{room}}})(?:{_STYLE.pattern})*+(?: |$)|{_CELL}{{{room}}}")
-    rows, style = list[str](), ""
+    up_to_a_space = rf"{_CELL}{{1,{room}}}(?:{_STYLE.pattern})*+(?: |$)"
+    full_row = f"{_CELL}{{{room}}}"
+    row_pattern = re.compile(f"{up_to_a_space}|{full_row}")
+    rows: list[str] = []
+    style = ""
     for line in text.split("\n"):
-        for part in [found[0].removesuffix(" ") for found in piece.finditer(line)] or [line]:
-            rows.append(f"{rest if rows else first}{style}{part}")
-            style = [style, *_STYLE.findall(part)][-1]
+        parts = [part.removesuffix(" ") for part in row_pattern.findall(line)]
+        for part in parts or [line]:
+            indent = rest if rows else first
+            rows.append(f"{indent}{style}{part}")
+            styles = _STYLE.findall(part)
+            if styles:
+                style = styles[-1]
     return rows
+
+
+def filled(style: str, rows: list[str], width: int) -> list[str]:
+    """The rows in one style, padded so that its background spans the screen."""
+    return [styled(style, row + " " * (width - width_of(row))) for row in rows]
 
 
 def printable(text: str) -> str:
@@ -41,12 +54,15 @@ def printable(text: str) -> str:
 
 
 def markdown(text: str, code: str, strong: str, keyword: str, bullet: str) -> str:
+    """Markdown as a CLI draws it. `code`, `strong` and `keyword` are styles, and `bullet` starts a list's item."""
     parts = re.split(r"```(?:\w+\n)?", printable(text))
     for index, part in enumerate(parts):
-        if index % 2:
-            parts[index] = _KEYWORDS.sub(ink(keyword, r"\1"), part.rstrip("\n"))
+        is_code_block = index % 2 == 1
+        if is_code_block:
+            parts[index] = _KEYWORDS.sub(styled(keyword, r"\1"), part.rstrip("\n"))
         else:
-            part = re.sub(r"\*\*(.+?)\*\*", ink(strong, r"\1"), re.sub(r"`(.+?)`", ink(code, r"\1"), part))
+            part = re.sub(r"`(.+?)`", styled(code, r"\1"), part)
+            part = re.sub(r"\*\*(.+?)\*\*", styled(strong, r"\1"), part)
             parts[index] = re.sub(r"(?m)^- ", f"{bullet} ", part)
     return "".join(parts)
 
@@ -57,7 +73,8 @@ def shown_draft(draft: str) -> str:
 
 
 def shown_folder() -> str:
-    folder, home = Path.cwd(), Path(os.environ.get("HOME", "/nowhere")).resolve()
+    folder = Path.cwd()
+    home = Path(os.environ.get("HOME", "/nowhere")).resolve()
     return str("~" / folder.relative_to(home) if folder.is_relative_to(home) else folder)
 
 

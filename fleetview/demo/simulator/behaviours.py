@@ -1,4 +1,4 @@
-"""What the absent model does with a prompt. A tag such as `#tools` picks the plot."""
+"""What the absent model does with a prompt. A tag such as `#tools` picks the behaviour."""
 
 import re
 import zlib
@@ -46,7 +46,7 @@ class Step(NamedTuple):
 
 _LOOK = Step("Let me see what the project holds.", "ls", "README.md\nsrc\ntests")
 _SURVEY = Step("A subagent can survey this.", "Survey the repository", SHORT, DELEGATE, runs=3)
-_PLOTS = {
+_BEHAVIOURS = {
     "short": [Step(SHORT)],
     "answer": [Step(ANSWER)],
     "quote": [Step(QUOTE)],
@@ -60,18 +60,34 @@ _PLOTS = {
     "hang": [Step(ANSWER, thinks=FOR_EVER)],
     "delegate": [_SURVEY, Step(ANSWER)],
     "delegate-auth": [_SURVEY._replace(failure="auth"), Step(ANSWER)],
-} | {failure: [Step(failure=failure)] for failure in ("limit", "credit", "auth", "overloaded")}
+    "limit": [Step(failure="limit")],
+    "credit": [Step(failure="credit")],
+    "auth": [Step(failure="auth")],
+    "overloaded": [Step(failure="overloaded")],
+}
 
 
-def tagged_plot(prompt: str) -> Iterable[Step] | None:
-    tag = next((tag for tag in reversed(re.findall(r"#([a-z-]+)", prompt)) if tag in _PLOTS or tag == "loop"), "")
-    if tag == "loop":
-        return (Step(f"Step {n}: still checking.", f"make check-{n}", "ok", thinks=1.5) for n in count(1))
-    return _PLOTS.get(tag)
+def tagged_behaviour(prompt: str) -> Iterable[Step] | None:
+    """The behaviour that the prompt's last known tag names."""
+    for tag in reversed(re.findall(r"#([a-z-]+)", prompt)):
+        if tag == "loop":
+            return (Step(f"Step {n}: still checking.", f"make check-{n}", "ok", thinks=1.5) for n in count(1))
+        if tag in _BEHAVIOURS:
+            return _BEHAVIOURS[tag]
+    return None
 
 
-def improvised_plot(prompt: str) -> Iterable[Step]:
-    subject = max(re.findall(r"[a-z]{3,20}", prompt[:400].lower()), key=len, default="main")
-    path, request = f"src/{subject}.py", " ".join(prompt[:400].split())[:120].rstrip(".")
+def default_behaviour(prompt: str) -> Iterable[Step]:
+    """A search and a short report, made from the prompt's own words."""
+    beginning = prompt[:400]
+    subject = max(re.findall(r"[a-z]{3,20}", beginning.lower()), key=len, default="main")
+    path = f"src/{subject}.py"
+    request = " ".join(beginning.split())[:120].rstrip(".")
     finding = _FINDINGS[zlib.crc32(prompt.encode()) % len(_FINDINGS)].format(path)
-    return Step("I'll find the code first.", f"rg -l {subject}", path), Step(f"Done: {request}.\n\n{finding}", thinks=2)
+    search = Step("I'll find the code first.", f"rg -l {subject}", path)
+    report = Step(f"Done: {request}.\n\n{finding}", thinks=2)
+    return search, report
+
+
+def behaviour_for(prompt: str) -> Iterable[Step]:
+    return tagged_behaviour(prompt) or default_behaviour(prompt)

@@ -1,0 +1,94 @@
+"""The demo: simulated agents in a private tmux server, watched like any other fleet."""
+
+import os
+import shlex
+import signal
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import libtmux
+
+from fleetview.core.model.enums import State
+from fleetview.core.model.errors import FleetviewError
+from fleetview.core.model.view import Pane
+from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
+from fleetview.demo.sandbox import environment_with, private_sandbox
+from fleetview.demo.scenario import DemoAgent, Scenario, make_checkout
+from fleetview.engine.desk import Desk
+from fleetview.engine.kit import Kit
+from fleetview.host.tmux import Server
+from fleetview.settings.paths import settings_folder
+from fleetview.settings.schema import Settings, TimerSettings
+
+# Nobody would wait ten minutes to see a stall. No other step of the scenario takes this long.
+_TIMERS = TimerSettings(stall=4.0)
+_WIDTH = 120
+_HEIGHT = 24
+_START_UP_SECONDS = 60.0
+
+
+@contextmanager
+def running_demo(settings: Settings) -> Iterator[Kit]:
+    """Of the user's settings only those of the console and its keys apply. Every state shows from the start."""
+    scenario = Scenario.load()
+    with private_sandbox() as sandbox, environment_with(_isolating_environment(sandbox)):
+        home = sandbox / "home"
+        demo_settings = Settings(
+            _TIMERS, settings.console, settings.keys, credentials=scenario.create_credentials(home)
+        )
+        kit = Kit(Server(str(sandbox / "demo")), demo_settings)
+        tmux = libtmux.Server(socket_path=kit.server.socket)
+        pids = {name: _start_agent(tmux, scenario, name, home) for name in scenario.agents}
+        with Desk(kit, watches_on=True) as desk:
+            _record_past(desk, scenario.agents, pids)
+        yield kit
+
+
+def _isolating_environment(sandbox: Path) -> dict[str, str | None]:
+    """With these, nothing that fleetview does can lead to the user's ledger, rules, logins or real agents."""
+    own_settings = sandbox / "home/.config/fleetview"
+    own_settings.mkdir(parents=True)
+    (own_settings / "themes").symlink_to(settings_folder().absolute() / "themes")
+    path = f"{install_launchers(sandbox / 'bin')}:{os.environ.get('PATH', os.defpath)}"
+    unset = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME", *FOLDER_VARIABLES.values()))
+    return {**unset, "HOME": str(sandbox / "home"), "PATH": path}
+
+
+def _start_agent(tmux: libtmux.Server, scenario: Scenario, name: str, home: Path) -> int:
+    """Returns its pid."""
+    agent = scenario.agents[name]
+    program, *arguments = scenario.command(agent)
+    # Variables of the session would also reach the window that a carry-over opens in it.
+    variables = [f"{variable}={value}" for variable, value in scenario.prepare_environment(home, name).items()]
+    command = shlex.join(["exec", "env", *variables, str(home.parent / "bin" / program), *arguments])
+    where = ("-c", make_checkout(home, agent), "-x", _WIDTH, "-y", _HEIGHT)
+    started = tmux.cmd("new-session", "-d", "-P", "-F", "#{pane_pid}", "-s", name, *where, command)
+    if not started.stdout:
+        raise FleetviewError(f"the demo could not start its agents: {' '.join(started.stderr)}")
+    return int(started.stdout[0])
+
+
+def _record_past(desk: Desk, agents: Mapping[str, DemoAgent], pids: Mapping[str, int]) -> None:
+    """Watch while the earlier turns are played, so that the ledger has them."""
+    _watch_until(desk, agents, lambda pane, agent: pane.transcript is not None and pane.turn is not None)
+    for pid in pids.values():
+        os.kill(pid, signal.SIGUSR1)
+    _watch_until(desk, agents, lambda pane, agent: len(pane.recent) >= agent.turns_at_opening)
+    for name, agent in agents.items():
+        if agent.shows is State.DEAD:
+            os.kill(pids[name], signal.SIGKILL)
+    _watch_until(desk, agents, lambda pane, agent: pane.state is agent.shows)
+
+
+def _watch_until(desk: Desk, agents: Mapping[str, DemoAgent], is_ready: Callable[[Pane, DemoAgent], bool]) -> None:
+    deadline = time.monotonic() + _START_UP_SECONDS
+    while True:
+        panes = {pane.name: pane for pane in desk.fresh().panes}
+        late = [name for name, agent in agents.items() if name not in panes or not is_ready(panes[name], agent)]
+        if not late:
+            return
+        if time.monotonic() > deadline:
+            raise FleetviewError(f"the demo did not get under way: still waiting for {', '.join(late)}")
+        time.sleep(0.1)

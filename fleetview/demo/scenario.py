@@ -1,0 +1,112 @@
+"""The demo's credentials, agents and jobs, as `scenario.toml` lists them, and the files that each agent needs."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from fleetview.core.model.enums import State
+from fleetview.demo.launchers import FOLDER_VARIABLES
+from fleetview.demo.simulator.autoplay import AUTOPLAY_VARIABLE
+from fleetview.demo.simulator.codex.rollout import USAGE_FILE
+from fleetview.settings.schema import NamedCredential
+
+_SECONDS_BETWEEN_PAST_JOBS = 700
+_WITHOUT_WAITING = {"thinks": 0, "word": 0, "runs": 0}
+
+
+class DemoCredential(Struct, forbid_unknown_fields=True):
+    """A made-up login of one CLI."""
+
+    agent: str
+    used: tuple[float, float] | None = None  # percent of the five-hour and the weekly allowance
+
+
+class Job(Struct, forbid_unknown_fields=True):
+    """A prompt, and what the simulated model does with it."""
+
+    prompt: str
+    steps: list[dict[str, Any]]  # the fields of `behaviours.Step`
+
+
+class DemoAgent(Struct, forbid_unknown_fields=True):
+    """One pane of the demo. Its jobs are given by name."""
+
+    credential: str
+    folder: str
+    branch: str
+    shows: State  # when the demo opens
+    past: list[str]  # jobs that have ended before the demo opens
+    opening: str | None = None  # the job that it is doing, or has just ended, when the demo opens
+    head_start: int = 99  # steps of the opening job that take no time
+    later: tuple[str, ...] = ()  # jobs that it then repeats
+    pause: float = 20  # seconds between them
+    model: str | None = None
+
+    @property
+    def turns_at_opening(self) -> int:
+        return len(self.past) + 1 if self.opening else len(self.past)
+
+
+class Scenario(Struct, forbid_unknown_fields=True):
+    """Everything in the demo, by name."""
+
+    credentials: dict[str, DemoCredential]
+    agents: dict[str, DemoAgent]
+    jobs: dict[str, Job]
+
+    @classmethod
+    def load(cls) -> "Scenario":
+        text = Path(__file__).with_name("scenario.toml").read_text(encoding="utf-8")
+        return msgspec.convert(tomllib.loads(text), cls)
+
+    def create_credentials(self, home: Path) -> tuple[NamedCredential, ...]:
+        named = []
+        for name, credential in self.credentials.items():
+            folder = self._credential_folder(home, name)
+            folder.mkdir(parents=True)
+            if credential.used:
+                (folder / USAGE_FILE).write_bytes(msgspec.json.encode(credential.used))
+            named.append(NamedCredential(name, credential.agent, str(folder)))
+        return tuple(named)
+
+    def _credential_folder(self, home: Path, name: str) -> Path:
+        return home / f".{self.credentials[name].agent}-{name}"
+
+    def command(self, agent: DemoAgent) -> list[str]:
+        program = self.credentials[agent.credential].agent
+        return [program, "--model", agent.model] if agent.model else [program]
+
+    def prepare_environment(self, home: Path, name: str) -> dict[str, str]:
+        """Write an agent's jobs to a file, and return the variables that lead it to them and to its credential."""
+        agent = self.agents[name]
+        jobs_file = home / f".{name}.json"
+        jobs_file.write_bytes(msgspec.json.encode(self._autoplay_of(agent)))
+        variable = FOLDER_VARIABLES[self.credentials[agent.credential].agent]
+        return {variable: str(self._credential_folder(home, agent.credential)), AUTOPLAY_VARIABLE: str(jobs_file)}
+
+    def _autoplay_of(self, agent: DemoAgent) -> dict[str, object]:
+        # The branch's length only serves to give each agent's last job a different age.
+        seconds_ago = 200 + 13 * len(agent.branch)
+        past: list[object] = []
+        for name in reversed(agent.past):
+            past.insert(0, msgspec.to_builtins(self.jobs[name]) | {"ago": seconds_ago})
+            seconds_ago += _SECONDS_BETWEEN_PAST_JOBS
+        opening = [_with_head_start(self.jobs[agent.opening], agent.head_start)] if agent.opening else []
+        later = [self.jobs[name] for name in agent.later]
+        return {"past": past, "opening": opening, "later": later, "pause": agent.pause}
+
+
+def _with_head_start(job: Job, step_count: int) -> Job:
+    instant_steps = [step | _WITHOUT_WAITING for step in job.steps[:step_count]]
+    return Job(job.prompt, instant_steps + job.steps[step_count:])
+
+
+def make_checkout(home: Path, agent: DemoAgent) -> Path:
+    """As much of a git repository as it takes to name a branch."""
+    checkout = home / "code" / agent.folder
+    (checkout / ".git").mkdir(parents=True)
+    (checkout / ".git/HEAD").write_text(f"ref: refs/heads/{agent.branch}\n")
+    return checkout
