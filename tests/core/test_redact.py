@@ -184,6 +184,19 @@ def test_prose_made_of_a_secrets_words_is_unchanged_wherever_it_wraps(seed, make
         assert redactor.mask(text) == text
 
 
+@pytest.mark.parametrize(
+    ("secret", "text"),
+    [
+        ("prodpgsqlpassword", "def check(password):"),
+        ("Xk9qzwdevelopmentvbxq7", "in development\nversions"),
+        ("passwordxkqzt81Lm", "Enter password…"),
+        ("MyTestUserData99!", "class UserData(TestUser):"),
+    ],
+)
+def test_words_inside_an_unspeakable_secret_are_left_alone(secret, text):
+    assert knowing(secret).mask(text) == text
+
+
 def test_source_code_is_unchanged():
     chance = random.Random(0)
     redactor = knowing(*WORDY_SECRETS[1:], *(random_key(chance) for _ in range(300)))
@@ -203,9 +216,19 @@ def test_a_secret_that_is_a_word_is_masked_only_as_a_value(secret, make_redactor
         assert redactor.mask(form.format(secret)) == form.format(secret)
 
 
-@pytest.mark.parametrize("secret", ["mysecretpassword", "hunter2!x", "пароль-секрет-7", "qzkvjwpmtrbx", "|pa55|w0rd|"])
+@pytest.mark.parametrize(
+    "secret", ["mysecretpassword", "hunter2!x", "пароль-секрет-7", "qzkvjwpmtrbx", "|pa55|w0rd|", "0" * 20]
+)
 def test_any_other_whole_secret_is_masked_anywhere(secret):
     assert knowing(secret).mask(f"try -p{secret} now") == f"try -p{'*' * len(secret)} now"
+
+
+def test_each_of_many_keys_with_one_prefix_is_masked_whole_and_cut_short():
+    chance = random.Random(0)
+    keys = ["sk-ant-api03-" + "".join(chance.choices(BASE62, k=40)) for _ in range(200)]
+    redactor = knowing(*keys)
+    for key in keys:
+        assert redactor.mask(f"{key} {key[:20]}… sk-ant-api03-") == f"{'*' * 53} {'*' * 20}… sk-ant-api03-"
 
 
 def test_a_passphrase_is_masked_with_its_spaces_kept():

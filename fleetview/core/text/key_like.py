@@ -1,6 +1,7 @@
 """Masking whatever looks like a key, known or not."""
 
 import re
+from collections.abc import Iterator
 
 from fleetview.core.text.secret_variables import SHORTEST_SECRET, URL_PASSWORD, is_secret_name, reads_as_path
 from fleetview.core.text.wordlike import could_be_a_name
@@ -11,12 +12,8 @@ _KEY_BY_ITS_FORM = re.compile(
     r"|(?<=[Bb]earer )[\w.~+/=-]{12,}",
     re.ASCII,
 )
-# The value is only looked ahead at, because it may hold another assignment, as in `--env=API_KEY=…`.
-_ASSIGNMENT = re.compile(
-    r"(?<![\w-])(?P<name>[\w-]++)(?:\\*+[\"'])? ?(?P<sign>[=:]) ?(?P<quote>\\*+[\"'])?"
-    rf"(?=(?P<value>[^\s\"'\\]{{{SHORTEST_SECRET},4096}})(?P<next_word> [a-z])?)",
-    re.ASCII,
-)
+_ASSIGNMENT = re.compile(r"(?<![\w-])(?P<name>[\w-]++)(?:\\*+[\"'])? ?(?P<sign>[=:]) ?(?P<quote>\\*+[\"'])?", re.ASCII)
+_VALUE = re.compile(rf"(?P<value>[^\s\"'\\]{{{SHORTEST_SECRET},}})(?P<next_word> [a-z])?")
 _JSON_WITHOUT_QUOTES = re.compile(r"[\[{]|(?:null|true|false|[-+.\deE]+)(?:[,}\]]|$)")
 
 
@@ -24,19 +21,31 @@ def mask_key_like(text: str) -> str:
     """For text that is about to be shared, where it is better to mask too much. JSON stays valid."""
     ranges = [found.span() for found in _KEY_BY_ITS_FORM.finditer(text)]
     ranges += [found.span("password") for found in URL_PASSWORD.finditer(text) if '"' not in found["password"]]
-    ranges += [found.span("value") for found in _ASSIGNMENT.finditer(text) if _assigns_a_secret(found)]
+    ranges += _assigned_secrets(text)
     characters = list(text)
     for start, end in ranges:
         characters[start:end] = "*" * (end - start)
     return "".join(characters)
 
 
-def _assigns_a_secret(assignment: re.Match[str]) -> bool:
-    value = assignment["value"]
-    if not is_secret_name(assignment["name"]) or reads_as_path(value):
+def _assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
+    """Where the values of secret names stand. One assignment may hold another, as in `--env=API_KEY=…`."""
+    masked_until = 0
+    for assignment in _ASSIGNMENT.finditer(text):
+        if assignment.end() < masked_until or not is_secret_name(assignment["name"]):
+            continue
+        found = _VALUE.match(text, assignment.end())
+        if found and _is_secret_value(assignment, found):
+            masked_until = found.end("value")
+            yield found.span("value")
+
+
+def _is_secret_value(assignment: re.Match[str], found: re.Match[str]) -> bool:
+    value = found["value"]
+    if reads_as_path(value):
         return False
     if assignment["sign"] == "=" or assignment["quote"]:
         return True
     # An error's words, as in "Invalid token: authentication failed", decide its cause and must stay.
-    starts_sentence = assignment["next_word"] and could_be_a_name(value)
+    starts_sentence = found["next_word"] and could_be_a_name(value)
     return not starts_sentence and not _JSON_WITHOUT_QUOTES.match(value)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from fleetview.core.text.flattening import FlatMap, Run, without_escapes
 from fleetview.core.text.secret_index import SHORTEST_PIECE, Piece
 from fleetview.core.text.secret_variables import is_secret_name
-from fleetview.core.text.wordlike import has_word_ending
+from fleetview.core.text.wordlike import has_word_ending, is_about_one_word
 
 _LEAST_RANDOMNESS = 4
 _SHORTEST_CUT_WORDS = 12
@@ -99,9 +99,10 @@ class MaskedText:
             return True
         if piece.length < SHORTEST_PIECE:
             return False
-        if piece.randomness >= _LEAST_RANDOMNESS:
+        randomness = 0 if is_about_one_word(piece.text) else piece.randomness
+        if randomness >= _LEAST_RANDOMNESS:
             return True
-        return self._is_cut_short(piece, start, end) and (piece.randomness > 0 or _stops_inside_a_word(piece))
+        return self._is_cut_short(piece, start, end) and (randomness > 0 or _stops_inside_a_word(piece))
 
     def _is_cut_short(self, piece: Piece, start: int, end: int) -> bool:
         if piece.start == 0:
@@ -156,9 +157,8 @@ class MaskedText:
 
 def _stops_inside_a_word(piece: Piece) -> bool:
     """`mysecretpassw…` is a secret that was cut short, where `development…` is a word that trails off."""
-    shown = piece.secret.flat[piece.start : piece.end].decode()
     following = piece.secret.flat[piece.end : piece.end + 1]
-    return len(shown) >= _SHORTEST_CUT_WORDS and following.islower() and not has_word_ending(shown)
+    return piece.length >= _SHORTEST_CUT_WORDS and following.islower() and not has_word_ending(piece.text)
 
 
 def _row_before(text: str, position: int) -> str:

@@ -30,7 +30,7 @@ class Redactor:
     def __init__(self) -> None:
         self._secrets: set[str] = set()
         self._index = SecretIndex()
-        # Flattening drops characters of these, so they are sought as they are written too.
+        # The index would miss all or part of these, so they are sought as they are written too.
         self._written_forms: list[str] = []
         self._searches: dict[bytes, FingerprintSearch] = {}  # by salt
 
@@ -39,8 +39,8 @@ class Redactor:
             if secret in self._secrets or len(secret) < SHORTEST_SECRET:
                 continue
             known = KnownSecret.of(secret)
-            self._index.add(known)
-            if len(known.flat) < len("".join(secret.split())):
+            is_indexed = self._index.add(known)
+            if not is_indexed or len(known.flat) < len("".join(secret.split())):
                 self._written_forms.append(secret)
             self._secrets.add(secret)
             for search in list(self._searches.values()):

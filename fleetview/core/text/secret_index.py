@@ -1,5 +1,6 @@
 """Finds every stretch that a flat text shares with any known secret, at a cost that does not grow with their number."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,7 @@ SHORTEST_PIECE = 8
 # The text is sampled as 32-bit numbers, which C code can look up without a step of Python for each. Wherever a piece
 # starts, it covers at least one whole sample.
 _SAMPLE_BYTES = 4
+_FEWEST_DIFFERENT_CHARACTERS = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -43,6 +45,10 @@ class Piece(NamedTuple):
         return self.end - self.start
 
     @property
+    def text(self) -> str:
+        return self.secret.flat[self.start : self.end].decode()
+
+    @property
     def is_whole(self) -> bool:
         return self.length == len(self.secret.flat)
 
@@ -53,18 +59,28 @@ class Piece(NamedTuple):
 
 
 class SecretIndex:
-    """The known secrets, by every piece of the shortest length that they have."""
+    """The known secrets, by their windows: the pieces of the shortest length that they have."""
 
     def __init__(self) -> None:
         self._samples: set[int] = set()
         self._owners: dict[bytes, tuple[KnownSecret, ...]] = {}
 
-    def add(self, secret: KnownSecret) -> None:
+    def add(self, secret: KnownSecret) -> bool:
+        """False if the secret is too short or too monotonous to be found by its windows."""
         alone = (secret,)
-        for window in set(_windows(secret.flat, 0, len(secret.flat))):
-            self._owners[window] = self._owners.get(window, ()) + alone
+        has_random_part = len(secret.random.replace(" ", "")) >= SHORTEST_PIECE
+        is_findable = False
+        for start, window in enumerate(_windows(secret.flat)):
+            owners = self._owners.get(window, ())
+            # Either kind would be found over and over: a row of zeros, and the prefix that a provider's keys share.
+            is_monotonous = len(set(window)) < _FEWEST_DIFFERENT_CHARACTERS
+            is_shared_prefix = owners and has_random_part and secret.random[start : start + SHORTEST_PIECE].isspace()
+            if not is_monotonous and not is_shared_prefix and secret not in owners:
+                self._owners[window] = owners + alone
+                is_findable = True
         for offset in range(_SAMPLE_BYTES):
             self._samples.update(_samples_of(secret.flat[offset:]))
+        return is_findable
 
     def pieces_in(self, flat: bytes) -> Iterator[Piece]:
         """Each shared stretch of at least `SHORTEST_PIECE` characters, at its full length."""
@@ -80,18 +96,15 @@ class SecretIndex:
                         yield piece
 
     def _promising_positions(self, flat: bytes) -> set[int]:
-        """Where a window that some secret has starts. Each piece has at least one of these positions."""
-        samples = _samples_of(flat)
-        shared = self._samples.intersection(samples)
-        if not shared:
-            return set()
+        """Where the indexed windows start. Every window covers a whole sample, so only those near one are tried."""
         positions = set()
-        for number in [number for number, sample in enumerate(samples) if sample in shared]:
-            sample_start = number * _SAMPLE_BYTES
-            first = max(sample_start + _SAMPLE_BYTES - SHORTEST_PIECE, 0)
-            for position, window in enumerate(_windows(flat, first, sample_start + SHORTEST_PIECE), first):
-                if window in self._owners:
-                    positions.add(position)
+        for sample in self._samples.intersection(_samples_of(flat)):
+            for sample_start in _occurrences(sample.to_bytes(_SAMPLE_BYTES, sys.byteorder), flat):
+                if sample_start % _SAMPLE_BYTES:
+                    continue
+                for position in range(max(sample_start + _SAMPLE_BYTES - SHORTEST_PIECE, 0), sample_start + 1):
+                    if flat[position : position + SHORTEST_PIECE] in self._owners:
+                        positions.add(position)
         return positions
 
 
@@ -100,9 +113,8 @@ def _samples_of(flat: bytes) -> memoryview:
     return memoryview(flat)[:whole_length].cast("I")
 
 
-def _windows(flat: bytes, start: int, end: int) -> list[bytes]:
-    last_start = min(end, len(flat)) - SHORTEST_PIECE
-    return [flat[position : position + SHORTEST_PIECE] for position in range(start, last_start + 1)]
+def _windows(flat: bytes) -> list[bytes]:
+    return [flat[start : start + SHORTEST_PIECE] for start in range(len(flat) - SHORTEST_PIECE + 1)]
 
 
 def _occurrences(part: bytes, whole: bytes) -> Iterator[int]:

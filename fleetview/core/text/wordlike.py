@@ -7,14 +7,15 @@ _LONGEST_WORD = 22
 _MOST_WORDS_IN_A_NAME = 3
 
 # Nearly every English word of over fifteen letters has one of these endings, and words run together seldom have.
-_WORD_ENDING = re.compile(r"(?:[ts]ions?|ity|ities|ings?|ly|ness|ments?|[ai]ble|ed|al|ive|[ae]nce|ic|isms?|ators?)$")
+_WORD_ENDING = re.compile(r"(?:[ts]ions?|ity|ies|ings?|ly|ness|ments?|ble|ed|al|ive|nce|ic|isms?|ators?|wise)$")
 _VOWEL = re.compile(r"[aeiouy]")
 _UNSPEAKABLE = re.compile(r"[^aeiouy]{6}|[aeiou]{5}|q[^ul]|j[^aeious]|[bcdfghjkmpqvwz][qxz]|(.)\1\1")
 _WORD_IN_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NAME = re.compile(r"_*[A-Za-z]+(?:[-_. ][A-Za-z]+)*")
 _PART = re.compile(r"[A-Za-z0-9]+")
 _PLAIN_PART = re.compile(r"([A-Z]?[a-z]+|[A-Z]+)[0-9]{0,4}|[0-9]{1,8}")
-_EMBEDDED_WORD = re.compile(r"[A-Z]?[a-z]{5,}|[A-Z]{6,}")
+_EMBEDDED_WORD = re.compile(r"[A-Za-z][a-z]{3,}(?:[A-Z][a-z]{3,})+|[A-Z]?[a-z]{5,}|[A-Z]{6,}")
+_LONG_WORD_AND_NEIGHBOURS = re.compile(r".?(?P<word>[A-Z]?[a-z]{7,20}?|[A-Z]{8,20}?).?")
 _FEWEST_LETTERS_WITH_A_VOWEL = 4
 _MOST_LETTERS_FOR_EACH_VOWEL = 6
 
@@ -31,6 +32,12 @@ def could_be_a_name(text: str) -> bool:
         return False
     words = _WORD_IN_A_NAME.findall(text)
     return len(words) <= _MOST_WORDS_IN_A_NAME and all(_could_be_one_word(word) for word in words)
+
+
+def is_about_one_word(text: str) -> bool:
+    """Whether the text is spelt like a long word, apart from its first and last characters, which may be chance."""
+    found = _LONG_WORD_AND_NEIGHBOURS.fullmatch(text)
+    return found is not None and _is_speakable(found["word"])
 
 
 def random_characters(text: str) -> str:
@@ -54,7 +61,8 @@ def _is_plain_part(part: str) -> bool:
 
 
 def _blank_if_speakable(found: re.Match[str]) -> str:
-    return " " * len(found[0]) if _is_speakable(found[0]) else found[0]
+    words = _WORD_IN_A_NAME.findall(found[0])
+    return " " * len(found[0]) if all(map(_is_speakable, words)) else found[0]
 
 
 def _is_speakable(letters: str) -> bool:
