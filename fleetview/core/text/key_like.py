@@ -6,20 +6,21 @@ from collections.abc import Iterator
 from fleetview.core.text.secret_variables import SHORTEST_SECRET, URL_PASSWORD, is_secret_name, reads_as_path
 from fleetview.core.text.wordlike import could_be_a_name
 
-_KEY_BY_ITS_FORM = re.compile(
-    r"\b(?:sk|pk|rk|key|xox[a-z]|gh[a-z]|github_pat|glpat|hf|gsk|xai)[-_][\w-]{12,}"
+# Compiled by `re` on first use: most commands share and log nothing.
+_KEY_BY_ITS_FORM = (
+    r"(?a)\b(?:sk|pk|rk|key|xox[a-z]|gh[a-z]|github_pat|glpat|hf|gsk|xai)[-_][\w-]{12,}"
     r"|\b(?:AIza|AKIA|ASIA|ya29\.|eyJ)[\w.-]{12,}"
-    r"|(?<=[Bb]earer )[\w.~+/=-]{12,}",
-    re.ASCII,
+    r"|(?<=[Bb]earer )[\w.~+/=-]{12,}"
 )
-_ASSIGNMENT = re.compile(r"(?<![\w-])(?P<name>[\w-]++)(?:\\*+[\"'])? ?(?P<sign>[=:]) ?(?P<quote>\\*+[\"'])?", re.ASCII)
-_VALUE = re.compile(rf"(?P<value>[^\s\"'\\]{{{SHORTEST_SECRET},}})(?P<next_word> [a-z])?")
-_JSON_WITHOUT_QUOTES = re.compile(r"[\[{]|(?:null|true|false|[-+.\deE]+)(?:[,}\]]|$)")
+_QUOTE = r"\\*+[\"']"
+_ASSIGNMENT = rf"(?a)(?<![\w-])(?P<name>[\w-]++)(?:{_QUOTE})? ?(?P<sign>[=:]) ?(?P<quote>{_QUOTE})?"
+_VALUE = rf"(?P<value>[^\s\"'\\]{{{SHORTEST_SECRET},}})(?P<next_word> [a-z])?"
+_JSON_WITHOUT_QUOTES = r"[\[{]|(?:null|true|false|[-+.\deE]+)(?:[,}\]]|$)"
 
 
 def mask_key_like(text: str) -> str:
     """For text that is about to be shared, where it is better to mask too much. JSON stays valid."""
-    ranges = [found.span() for found in _KEY_BY_ITS_FORM.finditer(text)]
+    ranges = [found.span() for found in re.finditer(_KEY_BY_ITS_FORM, text)]
     ranges += [found.span("password") for found in URL_PASSWORD.finditer(text) if '"' not in found["password"]]
     ranges += _assigned_secrets(text)
     characters = list(text)
@@ -31,10 +32,10 @@ def mask_key_like(text: str) -> str:
 def _assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
     """Where the values of secret names stand. One assignment may hold another, as in `--env=API_KEY=…`."""
     masked_until = 0
-    for assignment in _ASSIGNMENT.finditer(text):
+    for assignment in re.finditer(_ASSIGNMENT, text):
         if assignment.end() < masked_until or not is_secret_name(assignment["name"]):
             continue
-        found = _VALUE.match(text, assignment.end())
+        found = re.compile(_VALUE).match(text, assignment.end())
         if found and _is_secret_value(assignment, found):
             masked_until = found.end("value")
             yield found.span("value")
@@ -48,4 +49,4 @@ def _is_secret_value(assignment: re.Match[str], found: re.Match[str]) -> bool:
         return True
     # An error's words, as in "Invalid token: authentication failed", decide its cause and must stay.
     starts_sentence = found["next_word"] and could_be_a_name(value)
-    return not starts_sentence and not _JSON_WITHOUT_QUOTES.match(value)
+    return not starts_sentence and not re.match(_JSON_WITHOUT_QUOTES, value)
