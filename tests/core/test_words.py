@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from fleetview.core.model.errors import UsageError
-from fleetview.core.status.naming import Address, name_panes
+from fleetview.core.status.naming import NameChoices, name_panes
 from fleetview.core.text.format import duration, one_line, parse_duration, printable
 
 
@@ -33,11 +33,11 @@ def test_no_character_that_steers_a_terminal_survives():
 
 def test_each_pane_gets_the_shortest_name_that_is_its_own():
     addresses = {
-        "%1": Address("boss", "work", "zsh", "api", "work:0.0"),
-        "%2": Address("", "alone", "zsh", "api", "alone:0.0"),
-        "%3": Address("", "work", "review", "api", "work:1.0"),
-        "%4": Address("", "work", "zsh", "web", "work:2.0"),
-        "%5": Address("", "work", "zsh", "api", "work:2.1"),
-        "%6": Address("", "boss", "zsh", "api", "boss:0.0"),
+        "%1": NameChoices("boss", "work", "zsh", "api", "work:0.0"),
+        "%2": NameChoices("", "alone", "zsh", "api", "alone:0.0"),
+        "%3": NameChoices("", "work", "review", "api", "work:1.0"),
+        "%4": NameChoices("", "work", "zsh", "web", "work:2.0"),
+        "%5": NameChoices("", "work", "zsh", "api", "work:2.1"),
+        "%6": NameChoices("", "boss", "zsh", "api", "boss:0.0"),
     }
     assert list(name_panes(addresses).values()) == ["boss", "alone", "review", "web", "work:2.1", "boss:0.0"]

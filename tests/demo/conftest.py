@@ -1,18 +1,9 @@
 import pytest
 
-from fleetview.engine.desk import Desk
-from fleetview.engine.kit import Kit
-from fleetview.host.tmux import Server
-from fleetview.settings.schema import Settings
-from tests.support.simulated import Simulated
+from tests.support.engine import monitor_of
 
 
 @pytest.fixture
-def sim(tmux, home):
-    return Simulated(tmux, home)
-
-
-@pytest.fixture
-def desk(tmux):
-    with Desk(Kit(Server(tmux.socket), Settings()), watches_on=True) as desk:
-        yield desk
+def monitor(tmux):
+    with monitor_of(tmux) as opened:
+        yield opened

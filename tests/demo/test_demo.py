@@ -9,26 +9,28 @@ import psutil
 import pytest
 
 from fleetview.core.model.enums import Outcome
-from fleetview.demo.stage import staged_demo
-from fleetview.engine.local import LocalFleet
+from fleetview.core.model.ids import Ref
+from fleetview.demo.run import running_demo
+from fleetview.engine.connect import open_fleet
+from fleetview.engine.fleet import SendRequest
 from fleetview.settings.paths import settings_folder
 from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
 from fleetview.ui.themes import theme_names
 from tests.support.waiting import wait_for
 
 # It stops where the agents have only just been started, and are still writing their first files.
-STAGER = """
+STARTER = """
 import sys, time
 from fleetview.cli import main
-from fleetview.demo import stage
+from fleetview.demo import run
 from fleetview.settings.schema import Settings
 
-def rehearse(desk, *_):
-    print(desk.socket, flush=True)
+def record_past(fleet, *_):
+    print(fleet.health().socket, flush=True)
     time.sleep(100)
 
-stage._rehearse = rehearse
-main.fleetview = lambda **_: stage.staged_demo(Settings()).__enter__()
+run._record_past = record_past
+main.fleetview = lambda **_: run.running_demo(Settings()).__enter__()
 main.main()
 """
 
@@ -50,11 +52,11 @@ def has_ended(process):
 
 
 def pane_called(fleet, name):
-    return next((pane for pane in fleet.look().panes if pane.name == name), None)
+    return next((pane for pane in fleet.poll().panes if pane.name == name), None)
 
 
 def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home, monkeypatch):
-    """One test, because staging takes five seconds."""
+    """One test, because starting it takes five seconds."""
     for variable in ("XDG_STATE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.setenv(variable, str(home / variable))
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
@@ -64,17 +66,17 @@ def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home,
     alarm = Notifications(command=("touch", str(home / "alarm")))
     files, environment = files_in(home), dict(os.environ)
 
-    with staged_demo(Settings(console=ConsoleSettings("mine"), notifications=alarm)) as kit:
-        with closing(LocalFleet(kit.server, kit.settings)) as fleet:
-            check_the_first_look(fleet.look())
+    with running_demo(Settings(console=ConsoleSettings("mine"), notifications=alarm)) as options:
+        with closing(open_fleet(options)) as fleet:
+            check_the_first_look(fleet.poll())
             check_the_actions(fleet)
             wait_for(lambda: pane_called(fleet, "api").turn.outcome is Outcome.COMPLETED, timeout=60)
-        assert (kit.settings.console.theme, kit.settings.notifications.command) == ("mine", ())
+        assert (options.settings.console.theme, options.settings.notifications.command) == ("mine", ())
         assert "mine" in theme_names()
-        processes = processes_of(kit.server.socket)
+        processes = processes_of(options.server.socket)
         assert not any("made-up" in process.environ().values() for process in processes)
 
-    assert not Path(kit.server.socket).parent.exists()
+    assert not Path(options.server.socket).parent.exists()
     wait_for(lambda: all(map(has_ended, processes)))
     assert (files_in(home), dict(os.environ)) == (files, environment)
 
@@ -102,14 +104,14 @@ def check_the_first_look(view):
 
 def check_the_actions(fleet):
     schema, etl, checkout, search = (pane_called(fleet, name) for name in ("schema", "etl", "checkout", "search"))
-    fleet.type(schema.id, "y")
-    assert fleet.settle(etl.open_turn, Outcome.FAILED, "hung").forced
-    moved_to = fleet.carry_over(checkout.id).credential
-    fleet.release("team-a", "topped up")
-    sent = fleet.send(search.id, "try that again")
+    fleet.type(schema.ref, "y")
+    assert fleet.settle(Ref(etl.open_turn), Outcome.FAILED, "hung").forced
+    moved_to = fleet.carry_over(checkout.ref).credential
+    fleet.release(Ref("team-a"), "topped up")
+    [sent] = fleet.send(SendRequest("try that again", search.ref)).turns
 
     def completed():
-        fleet.look()
+        fleet.poll()
         return {turn.id: turn for turn in fleet.turns() if turn.outcome is Outcome.COMPLETED}
 
     wait_for(lambda: {schema.turn.id, sent.id} <= completed().keys())
@@ -121,10 +123,10 @@ def check_the_actions(fleet):
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGKILL])
 def test_a_signal_to_its_whole_group_leaves_nothing_behind(ending):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-c", STAGER], start_new_session=True, text=True, **pipes) as stager:
-        socket = stager.stdout.readline().strip()
-        processes = processes_of(socket) + psutil.Process(stager.pid).children()
-        os.killpg(stager.pid, ending)
+    with subprocess.Popen([sys.executable, "-c", STARTER], start_new_session=True, text=True, **pipes) as starter:
+        socket = starter.stdout.readline().strip()
+        processes = processes_of(socket) + psutil.Process(starter.pid).children()
+        os.killpg(starter.pid, ending)
     assert len(processes) == 14
     wait_for(lambda: all(map(has_ended, processes)))
     assert not Path(socket).parent.exists()

@@ -2,7 +2,7 @@
 
 from fleetview.core.model.observation import ProcessStatus
 from fleetview.engine.watch.tracked import TrackedAgent
-from fleetview.host.processes import Process
+from fleetview.host.processes import Process, is_same_process
 
 
 def check_liveness(tracked: TrackedAgent, thorough: bool, now: float) -> bool:
@@ -40,7 +40,7 @@ def _is_daemon_alive(tracked: TrackedAgent, thorough: bool) -> bool | None:
     daemon_id = tracked.transcript.position.daemon
     if daemon_id is None:
         return None
-    if liveness.daemon is None or liveness.daemon.id != daemon_id:
+    if liveness.daemon is None or not is_same_process(liveness.daemon.id, daemon_id):
         liveness.daemon = Process.revive(daemon_id)
         return liveness.daemon is not None
     if not liveness.daemon_alive:
