@@ -21,6 +21,8 @@ Fingerprint = Callable[[str], str]
 
 
 class Mode(StrEnum):
+    """How a CLI was started."""
+
     INTERACTIVE = "interactive"
     HEADLESS = "headless"  # runs one prompt and exits; it reads no keys
 
@@ -42,14 +44,14 @@ class BindRequest:
     process: Process
     title: str
     rows: tuple[str, ...]
-    reading: ParsedScreen
+    parsed: ParsedScreen
     binding: TranscriptRef | None
     prompted_at: float | None = None  # when the watcher last saw this pane start work or show a new prompt
 
 
 @dataclass(frozen=True, slots=True)
 class BindResult:
-    """What an agent's own files and descriptors say about a seat."""
+    """What an agent's own files and descriptors say about its process."""
 
     binding: TranscriptRef | None = None
     why_unbound: str = ""
@@ -60,7 +62,7 @@ class BindResult:
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    """What an agent pays with."""
+    """The credential that an agent pays with: a stored login or a key."""
 
     key: str  # the same for every pane that uses it: "claude:folder:/home/x/.claude-a", "claude:key:3fa91c20"
     label: str  # its name unless the settings give one: "claude-a", "claude-key-3fa9"
@@ -102,17 +104,21 @@ class Options:
 
     @classmethod
     def named(cls, **kinds: str) -> "Options":
+        """Build from a string of flags, separated by white space, for each kind."""
         return cls(**{kind: frozenset(flags.split()) for kind, flags in kinds.items()})
 
 
 @dataclass(frozen=True, slots=True)
 class Move:
+    """The files to copy, so that a conversation can be resumed under another config folder."""
+
     files: Sequence[Path]  # the main transcript first
-    source: Path
-    target: Path
+    source: Path  # the folder that holds them
+    target: Path  # the folder that takes its place
     arguments: tuple[str, ...]  # that resume the copy
 
     def place_of(self, file: Path) -> Path:
+        """Where the copy of a file belongs."""
         return self.target / file.relative_to(self.source)
 
 
@@ -137,7 +143,10 @@ class TranscriptError(Exception):
 
 
 class Agent:
-    """One agent CLI. An instance may cache, and is used by one thread."""
+    """One agent CLI. An instance may cache, and is used by one thread.
+
+    Any method that looks at a file or a process may raise `NoNewsError`, which says nothing about the agent.
+    """
 
     name: ClassVar[str]
     spec: ClassVar[CliSpec] = CliSpec()
@@ -146,8 +155,11 @@ class Agent:
         """Whether a program is this CLI running a conversation, rather than a helper, a server or a login."""
         return None
 
-    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
-        """Bind a seat on evidence that excludes `others`, the other panes of this CLI. Called often: be cheap."""
+    def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        """Find a pane's transcript, on evidence that excludes `others`, the other panes of this CLI.
+
+        It is called often, so it must be cheap.
+        """
         return BindResult()
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:

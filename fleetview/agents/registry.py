@@ -9,6 +9,9 @@ from fleetview.agents.base import Agent
 
 def load_agents() -> Mapping[str, Agent]:
     """A fresh instance of every agent, by name. Instances cache, so each thread loads its own."""
-    folders = sorted(module.parent.name for module in Path(__file__).parent.glob("*/agent.py"))
-    agents: list[Agent] = [import_module(f"{__package__}.{folder}.agent").AGENT() for folder in folders]
-    return {agent.name: agent for agent in agents}
+    agents = {}
+    for file in sorted(Path(__file__).parent.glob("*/agent.py")):
+        module = import_module(f"{__package__}.{file.parent.name}.agent")
+        agent: Agent = module.AGENT()
+        agents[agent.name] = agent
+    return agents

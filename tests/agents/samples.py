@@ -10,7 +10,7 @@ from fleetview.agents.registry import load_agents
 from fleetview.core.model.records import AutoResume, Note, Prompt, Stop, SubagentUpdate, Text, ToolCall, ToolResult
 
 FIXTURES = Path(__file__).parent / "fixtures"
-JOURNALS = sorted(path for path in FIXTURES.glob("*/*.jsonl") if path.parent.name != "opencode")
+JSONL_FIXTURES = sorted(path for path in FIXTURES.glob("*/*.jsonl") if path.parent.name != "opencode")
 EVERYTHING = 1 << 40
 
 OPENCODE_TABLES = """
@@ -82,7 +82,7 @@ def only(kind, records):
 
 
 def outline(records):
-    """One word a record, without steps and meters. A stop that is not firm ends in "?"."""
+    """One word a record, without steps and meters. A stop that is not final ends in "?"."""
     return " ".join(filter(None, map(_word, records)))
 
 

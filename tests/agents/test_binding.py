@@ -23,20 +23,23 @@ from tests.support.waiting import wait_for
 ANSWER = "The parser dropped the last row."
 
 
-def seat(process, *prompts, rows=(ANSWER,), activity=Activity.READY, binding=None, prompted_at=None):
-    reading = ParsedScreen(activity, prompts=prompts)
-    return BindRequest(f"%{process.pid}", process, "", (*prompts, *rows), reading, binding, prompted_at)
+def pane_of(process, *prompts, rows=(ANSWER,), activity=Activity.READY, binding=None, prompted_at=None):
+    parsed = ParsedScreen(activity, prompts=prompts)
+    return BindRequest(f"%{process.pid}", process, "", (*prompts, *rows), parsed, binding, prompted_at)
 
 
-def link(name, one, *others):
-    return load_agents()[name].bind(one, others)
+def bind(name, request, *others):
+    return load_agents()[name].bind(request, others)
 
 
-def sessions(name, *seats):
-    """What each seat is bound to at a first look, by itself."""
-    links = [link(name, one, *(other for other in seats if other is not one)) for one in seats]
-    assert all(found.binding.evidence if found.binding else found.why_unbound for found in links)
-    return [found.binding and found.binding.session_id for found in links]
+def sessions(name, *requests):
+    """What each pane is bound to at a first look, by itself."""
+    session_ids = []
+    for request in requests:
+        found = bind(name, request, *(other for other in requests if other is not request))
+        assert found.binding.evidence if found.binding else found.why_unbound
+        session_ids.append(found.binding and found.binding.session_id)
+    return session_ids
 
 
 def stamp(at):
@@ -48,19 +51,19 @@ def test_claude_follows_its_session_file_through_a_clear(start, home, project):
     note = home / f".claude/sessions/{process.pid}.json"
     moved = write_rows(home / ".claude/projects/elsewhere/first.jsonl", [])
     write_rows(note, [{"sessionId": "first", "status": "waiting", "procStart": process.start_ticks}])
-    found = agent.bind(seat(process), [])
+    found = agent.bind(pane_of(process), [])
     assert (found.binding.path, found.activity, found.replays) == (str(moved), Activity.DIALOG, True)
     write_rows(note, [{"sessionId": "second", "cwd": "/my work/a.b"}])
-    cleared = agent.bind(seat(process, binding=found.binding), []).binding
+    cleared = agent.bind(pane_of(process, binding=found.binding), []).binding
     assert cleared.path == str(home / ".claude/projects/-my-work-a-b/second.jsonl")
     note.write_text("")
-    assert agent.bind(seat(process, binding=cleared), []).binding == cleared
+    assert agent.bind(pane_of(process, binding=cleared), []).binding == cleared
 
 
 def test_claude_ignores_the_session_file_of_an_earlier_process_with_its_pid(start, home):
     process = start("claude")
     write_rows(home / f".claude/sessions/{process.pid}.json", [{"sessionId": "old", "procStart": "1", "startedAt": 5}])
-    assert sessions("claude", seat(process)) == [None]
+    assert sessions("claude", pane_of(process)) == [None]
 
 
 def test_an_old_claude_is_told_from_its_twin_by_its_debug_log(start, home, project):
@@ -69,7 +72,7 @@ def test_an_old_claude_is_told_from_its_twin_by_its_debug_log(start, home, proje
         rows = [{"type": "user", "timestamp": stamp(time.time()), "message": {"content": "same"}}]
         write_rows(home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project)) / f"{name}.jsonl", rows)
         write_rows(home / f".claude/debug/{name}.txt", [f"Writing to .claude.json.tmp.{process.pid}.1798227422041"])
-    assert sessions("claude", *(seat(process, "same") for process in twins.values())) == ["a", "b"]
+    assert sessions("claude", *(pane_of(process, "same") for process in twins.values())) == ["a", "b"]
 
 
 @pytest.fixture
@@ -90,12 +93,12 @@ def pi_file(home, project):
 
 @pytest.fixture
 def clock(monkeypatch):
-    """Sets the time at which the seats are linked."""
-    return lambda now: monkeypatch.setattr("fleetview.agents.toolkit.matching.time.time", lambda: now)
+    """Sets the time at which the panes are bound."""
+    return lambda now: monkeypatch.setattr("fleetview.agents.toolkit.elimination.time.time", lambda: now)
 
 
 def test_a_prompt_that_may_have_gone_to_a_neighbour_too_binds_nothing_at_first(start, pi_file, clock):
-    drawn, not_yet_drawn, now = seat(start("pi"), "same"), seat(start("pi"), rows=()), time.time()
+    drawn, not_yet_drawn, now = pane_of(start("pi"), "same"), pane_of(start("pi"), rows=()), time.time()
     pi_file("a", "same", at=now)
     clock(now + 0.1)
     assert (sessions("pi", drawn, not_yet_drawn), sessions("pi", drawn)) == ([None, None], ["a"])
@@ -104,7 +107,7 @@ def test_a_prompt_that_may_have_gone_to_a_neighbour_too_binds_nothing_at_first(s
 def test_two_panes_that_were_given_each_others_files_are_put_right(start, pi_file, clock):
     first, second, now = start("pi"), start("pi"), time.time()
     files = [TranscriptRef(str(pi_file(name, "same", f"task {name}", at=now)), name, "a race") for name in "ab"]
-    swapped = [seat(first, "same", "task a", binding=files[1]), seat(second, "same", "task b", binding=files[0])]
+    swapped = [pane_of(first, "same", "task a", binding=files[1]), pane_of(second, "same", "task b", binding=files[0])]
     clock(now + 0.1)
     assert sessions("pi", *swapped) == ["b", "a"]
     clock(now + 5)
@@ -115,44 +118,44 @@ def test_panes_in_one_folder_get_the_files_that_their_screens_show(start, pi_fil
     pi_file("a", "fix the parser", "go on")
     pi_file("b", "write the docs", "go on")
     pi_file("newest", "something else")
-    seats = [seat(start("pi"), "write  the docs", "go on"), seat(start("pi"), "fix the parser", "go on")]
+    requests = [pane_of(start("pi"), "write  the docs", "go on"), pane_of(start("pi"), "fix the parser", "go on")]
     clock(time.time() + 1)
-    assert sessions("pi", *seats, seat(start("pi"), rows=())) == ["b", "a", None]
+    assert sessions("pi", *requests, pane_of(start("pi"), rows=())) == ["b", "a", None]
 
 
 def test_twins_stay_unbound_until_the_watcher_has_seen_when_each_was_prompted(start, pi_file):
     first, second, now = start("pi"), start("pi"), time.time()
     pi_file("a", "same", at=now)
-    assert sessions("pi", seat(first, "same"), seat(second, "same")) == [None, None]
+    assert sessions("pi", pane_of(first, "same"), pane_of(second, "same")) == [None, None]
     pi_file("b", "same", at=now + 2)
-    assert sessions("pi", seat(first, "same"), seat(second, "same")) == [None, None]
-    timed = [seat(first, "same", prompted_at=now + 0.3), seat(second, "same", prompted_at=now + 2.3)]
+    assert sessions("pi", pane_of(first, "same"), pane_of(second, "same")) == [None, None]
+    timed = [pane_of(first, "same", prompted_at=now + 0.3), pane_of(second, "same", prompted_at=now + 2.3)]
     assert sessions("pi", *timed) == ["a", "b"]
 
 
 def test_a_working_pane_never_gets_a_finished_turn_or_a_file_that_another_holds(start, pi_file):
     pi_file("done", "same")
-    assert sessions("pi", seat(start("pi"), "same", activity=Activity.BUSY)) == [None]
-    owner = seat(start("pi"), "same")
-    owner = replace(owner, binding=link("pi", owner).binding)
-    assert sessions("pi", owner, seat(start("pi"), "same")) == ["done", None]
+    assert sessions("pi", pane_of(start("pi"), "same", activity=Activity.BUSY)) == [None]
+    owner = pane_of(start("pi"), "same")
+    owner = replace(owner, binding=bind("pi", owner).binding)
+    assert sessions("pi", owner, pane_of(start("pi"), "same")) == ["done", None]
 
 
 def test_an_old_file_is_bound_only_if_its_end_is_on_the_screen(start, pi_file):
     pi_file("yesterday", "fix it", at=time.time() - 86400)
     process = start("pi")
-    assert sessions("pi", seat(process, "fix it", rows=["Error: No API key found"])) == [None]
-    resumed = link("pi", seat(process, "fix it"))
+    assert sessions("pi", pane_of(process, "fix it", rows=["Error: No API key found"])) == [None]
+    resumed = bind("pi", pane_of(process, "fix it"))
     assert (resumed.binding.session_id, resumed.replays) == ("yesterday", True)
 
 
 def test_a_binding_survives_scrolling_and_follows_a_new_conversation(start, pi_file):
     process, agent = start("pi"), load_agents()["pi"]
     pi_file("first", "fix it")
-    held = agent.bind(seat(process, "fix it"), []).binding
-    assert agent.bind(seat(process, rows=["tool output"], binding=held), []).binding == held
-    assert agent.bind(seat(process, "not written yet", binding=held), []).binding == held
-    moved_on = seat(process, "another thing", rows=(), activity=Activity.BUSY, binding=held)
+    held = agent.bind(pane_of(process, "fix it"), []).binding
+    assert agent.bind(pane_of(process, rows=["tool output"], binding=held), []).binding == held
+    assert agent.bind(pane_of(process, "not written yet", binding=held), []).binding == held
+    moved_on = pane_of(process, "another thing", rows=(), activity=Activity.BUSY, binding=held)
     assert agent.bind(moved_on, []).binding is None
     pi_file("second", "another thing", answer=None)
     assert agent.bind(moved_on, []).binding.session_id == "second"
@@ -161,9 +164,9 @@ def test_a_binding_survives_scrolling_and_follows_a_new_conversation(start, pi_f
 def test_the_same_prompt_in_a_new_conversation_moves_the_binding(start, pi_file):
     process, now = start("pi"), time.time()
     pi_file("first", "same", at=now)
-    held = link("pi", seat(process, "same")).binding
+    held = bind("pi", pane_of(process, "same")).binding
     pi_file("second", "same", at=now + 60)
-    assert sessions("pi", seat(process, "same", binding=held, prompted_at=now + 60.2)) == ["second"]
+    assert sessions("pi", pane_of(process, "same", binding=held, prompted_at=now + 60.2)) == ["second"]
 
 
 def test_twins_started_apart_are_told_by_when_their_conversations_began(start, pi_file):
@@ -171,17 +174,17 @@ def test_twins_started_apart_are_told_by_when_their_conversations_began(start, p
     late.id = replace(late.id, started_at=now + 10)
     pi_file("a", "same", at=now + 20, created_at=now)
     pi_file("b", "same", at=now + 20, created_at=now + 11)
-    assert sessions("pi", seat(early, "same"), seat(late, "same")) == ["a", "b"]
+    assert sessions("pi", pane_of(early, "same"), pane_of(late, "same")) == ["a", "b"]
 
 
 def test_the_transcript_of_a_subagent_is_never_a_panes(start, pi_file, project):
     process = start("pi")
     write_rows(project / ".pi/fleet/conversations/run.jsonl", [{"backendSessionId": str(pi_file("child", "survey"))}])
-    assert sessions("pi", seat(process, "survey")) == [None]
+    assert sessions("pi", pane_of(process, "survey")) == [None]
 
 
 def test_a_headless_run_gets_the_conversation_that_began_with_it_unless_it_has_a_twin(start, pi_file):
-    runs = [seat(start("pi"), rows=(), activity=Activity.UNKNOWN) for _ in range(2)]
+    runs = [pane_of(start("pi"), rows=(), activity=Activity.UNKNOWN) for _ in range(2)]
     pi_file("run", "hi", answer=None)
     assert sessions("pi", runs[0]) == ["run"]
     assert sessions("pi", *runs) == [None, None]
@@ -193,7 +196,7 @@ def test_gemini_is_bound_by_its_screen_or_its_arguments(start, home, project):
     for name in ("aaaaaaaa-1", "bbbbbbbb-2"):
         rows = [{"sessionId": name, "projectHash": "h"}, {"type": "user", "content": [{"text": f"task {name}"}]}]
         write_rows(home / f".gemini/tmp/p/chats/session-now-{name[:8]}.jsonl", rows)
-    assert sessions("gemini", seat(fresh, "task aaaaaaaa-1"), seat(resumed)) == ["aaaaaaaa-1", "bbbbbbbb-2"]
+    assert sessions("gemini", pane_of(fresh, "task aaaaaaaa-1"), pane_of(resumed)) == ["aaaaaaaa-1", "bbbbbbbb-2"]
 
 
 @pytest.fixture
@@ -228,16 +231,16 @@ def test_codex_panes_prompted_at_one_instant_are_told_apart_by_when_they_connect
     threads = [str(uuid.UUID(int=int((now + delay) * 1000) << 80 | 7 << 76)) for delay in (1.04, 0.04)]
     start_daemon(start, home, [rollout(thread, now + 5) for thread in threads])
     write_log(home, "connected app-server platform", panes, (now + 1, now))
-    assert sessions("codex", *(seat(process, "same") for process in panes)) == threads
+    assert sessions("codex", *(pane_of(process, "same") for process in panes)) == threads
 
 
 def test_an_embedded_codex_gets_the_thread_that_it_used_last_and_no_daemon(start, home, rollout):
     start_daemon(start, home, [])
     process = start("codex", hold=[rollout("left", 1), rollout("current", 2), rollout("child", 3, "subagent")])
-    found = link("codex", seat(process))
+    found = bind("codex", pane_of(process))
     assert (found.binding.session_id, found.runner) == ("current", None)
     process.tell()
-    assert link("codex", seat(process, binding=found.binding)) == found
+    assert bind("codex", pane_of(process, binding=found.binding)) == found
 
 
 def test_codex_is_found_under_its_launcher(tmux, home, tmp_path, rollout):
@@ -246,19 +249,19 @@ def test_codex_is_found_under_its_launcher(tmux, home, tmp_path, rollout):
     (tmp_path / "codex").write_text(f"'{sys.executable}' '{tmp_path}/inner/codex'; exit")
     pane = tmux.spawn("sh", tmp_path / "codex", env={"HOME": home})
     pid = int(tmux("display", "-p", "-t", pane, "#{pane_pid}"))
-    assert wait_for(lambda: link("codex", seat(Process.find(pid))).binding).session_id == "own"
+    assert wait_for(lambda: bind("codex", pane_of(Process.find(pid))).binding).session_id == "own"
 
 
 def test_codex_panes_with_one_daemon_and_one_prompt_are_told_apart_by_their_logs(start, home, rollout):
     panes, now = [start("codex") for _ in range(3)], time.time()
     daemon = start_daemon(start, home, [rollout(name, now + number) for number, name in enumerate("cab")])
-    seats = [seat(process, "same") for process in panes]
-    assert sessions("codex", *seats) == [None] * 3
+    requests = [pane_of(process, "same") for process in panes]
+    assert sessions("codex", *requests) == [None] * 3
     write_log(home, "runtime metrics reset skipped: no reader", panes, (now + 1.02, now + 2.02, now + 0.02))
-    assert sessions("codex", *seats) == ["a", "b", "c"]
-    assert link("codex", *seats).runner == daemon.id
+    assert sessions("codex", *requests) == ["a", "b", "c"]
+    assert bind("codex", *requests).runner == daemon.id
     daemon.end()
-    dead = link("codex", *seats).runner
+    dead = bind("codex", *requests).runner
     assert (dead.pid, Process.revive(dead)) == (daemon.pid, None)
 
 
@@ -276,7 +279,7 @@ def test_opencode_is_bound_by_its_own_lines_in_the_shared_log(start, home):
         (fresh, "c3", "message=init"),
     ]:
         process.tell(f"timestamp=now level=INFO run={run} {words}")
-    assert sessions("opencode", seat(first), seat(second), seat(fresh)) == [parent, other, None]
+    assert sessions("opencode", pane_of(first), pane_of(second), pane_of(fresh)) == [parent, other, None]
 
 
 def test_opencode_without_offsets_is_bound_by_its_screen(start, home, project):
@@ -285,7 +288,7 @@ def test_opencode_without_offsets_is_bound_by_its_screen(start, home, project):
         home / ".local/share/opencode/opencode.db",
         [{**r, "directory": str(project)} if r["table"] == "session" else r for r in rows],
     )
-    assert sessions("opencode", seat(start("opencode"), "Survey it #delegate")) == [rows[0]["id"]]
+    assert sessions("opencode", pane_of(start("opencode"), "Survey it #delegate")) == [rows[0]["id"]]
 
 
 def test_cursor_is_bound_by_its_open_store_its_arguments_or_its_screen(start, home, project):
@@ -293,9 +296,9 @@ def test_cursor_is_bound_by_its_open_store_its_arguments_or_its_screen(start, ho
     stores = [write_cursor_store(chats / name / "store.db", []) for name in ("held", "named")]
     child = write_cursor_store(chats / "child/store.db", [], subagentInfo={"parent": "held"})
     processes = [start("cursor-agent", hold=[stores[0], child]), start("cursor-agent", "--resume", "named")]
-    shown = seat(start("cursor-agent"), "fix it")
+    shown = pane_of(start("cursor-agent"), "fix it")
     folder = home / ".cursor/projects" / re.sub(r"[^A-Za-z0-9]+", "-", str(project)).strip("-") / "agent-transcripts"
     write_rows(
         folder / "shown/shown.jsonl", [{"role": "user", "message": {"content": "<user_query>fix it</user_query>"}}]
     )
-    assert sessions("cursor", *map(seat, processes), shown) == ["held", "named", "shown"]
+    assert sessions("cursor", *map(pane_of, processes), shown) == ["held", "named", "shown"]

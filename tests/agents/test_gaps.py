@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from fleetview.agents.toolkit.gaps import opens_turn
-from fleetview.agents.toolkit.gist import Gist
+from fleetview.agents.toolkit.summary import TranscriptSummary
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.records import Ending, Gap, Prompt, Step, Stop, Text, ToolCall, ToolResult
 from fleetview.core.model.values import Subagent
@@ -16,7 +16,7 @@ from fleetview.host import tail
 from tests.agents.conversations import NAMES_ITS_TURN, WRITERS, as_lines, conversation
 from tests.agents.samples import (
     EVERYTHING,
-    JOURNALS,
+    JSONL_FIXTURES,
     only,
     opened,
     rows_of,
@@ -26,7 +26,7 @@ from tests.agents.samples import (
 )
 
 every_format = pytest.mark.parametrize("name", WRITERS)
-every_fixture = pytest.mark.parametrize("source", JOURNALS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+every_fixture = pytest.mark.parametrize("source", JSONL_FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 
 
 class Follower:
@@ -385,7 +385,7 @@ def test_a_cursor_store_that_is_rewritten_gives_no_turn_anothers_answer(tmp_path
 def test_a_subagent_has_an_answer_across_a_gap_only_if_its_own_call_returns(result_id, answer):
     before = [Prompt("p", 1.0, "go"), ToolCall("call", 2.0, "Bash", "ls"), Gap("gap")]
     after = [ToolResult(result_id, 3.0, ""), Text("t", 4.0, "Done."), Stop(5.0, Ending.FINISHED)]
-    summary = Gist("", before + after)
-    run = summary.news(Subagent("run")).subagent
-    assert (run.answer, summary.verdict(Subagent("run")).answer, summary.partial or None) == (answer,) * 3
+    summary = TranscriptSummary("", before + after)
+    run = summary.update_for(Subagent("run")).subagent
+    assert (run.answer, summary.with_ending(Subagent("run")).answer, summary.partial or None) == (answer,) * 3
     assert run.outcome is (Outcome.COMPLETED if answer else Outcome.FAILED)

@@ -17,6 +17,7 @@ INTERACTIVE = {
     "cursor": ["cursor-agent", "/x/agent --use-system-ca /x/cursor-agent/versions/1/index.js --resume a"],
 }
 INTERACTIVE["claude"] += ["/x/claude/versions/2.1.358", "node /x/@anthropic-ai/claude-code/cli.js", "sh /x/claude"]
+INTERACTIVE["claude"] += ["claude --plugin-dir plugins", "claude --add-dir docs config", "claude --debug mcp"]
 INTERACTIVE["codex"] += ["python3.12 -u /demo/codex", "/x/Python.app/Contents/MacOS/Python /demo/codex.py"]
 HEADLESS = [
     "claude -p update",
@@ -30,6 +31,7 @@ NOT_AGENTS = [
     "vim claude",
     "claude mcp serve",
     "claude --version",
+    "claude --plugin-dir here --verbose plugins",
     "codex login",
     "codex -c a=b app-server",
     "bash",
@@ -67,7 +69,7 @@ def test_a_headless_run_is_told_apart(line):
 
 
 @pytest.mark.parametrize("line", NOT_AGENTS)
-def test_other_programs_and_chores_are_not_agents(line):
+def test_other_programs_and_subcommands_are_not_agents(line):
     assert recognised(line) == {}
 
 
@@ -111,7 +113,7 @@ def test_a_stored_login_wins_where_the_cli_prefers_it(start, home):
     write_rows(home / ".claude.json", [{"oauthAccount": {"accountUuid": "u", "organizationUuid": "o"}, **declined}])
     keys = {"OPENAI_API_KEY": "k" * 30, "ANTHROPIC_API_KEY": "k" * 30}
     found = [account(name, start(name, **keys)) for name in ("codex", "pi", "claude")]
-    assert [(one.label, one.identity) for one in found] == [
+    assert [(login.label, login.identity) for login in found] == [
         ("codex", "user-1/team"),
         ("pi-anthropic", None),
         ("claude", "u/o"),

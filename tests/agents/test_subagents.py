@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from fleetview.agents.base import TranscriptError
-from fleetview.agents.pi.runs import background_news
+from fleetview.agents.pi.runs import background_update
 from fleetview.agents.toolkit.copying import copy_conversation
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.records import SubagentUpdate
@@ -14,19 +14,19 @@ CODEX_CHILD = "01a2ae48-a09d-7ed3-a341-d25f7ff19461"
 PI_RUN = "fl-my39zdf2-21lzn8"
 
 
-def news(name, path):
+def updates(name, path):
     return [record.subagent for record in only(SubagentUpdate, last_turn(name, path).records)]
 
 
 def test_a_claude_subagent_has_the_error_from_its_own_transcript():
-    run = news("claude", FIXTURES / "claude/delegate-limit.jsonl")[-1]
+    run = updates("claude", FIXTURES / "claude/delegate-limit.jsonl")[-1]
     assert (run.outcome, run.error) == (Outcome.BACKEND_EXHAUSTED, "You've hit your 5-hour limit · resets 7pm (UTC)")
-    assert news("claude", FIXTURES / "claude/delegate-empty.jsonl")[-1].diagnostics == ("EMPTY_RESULT",)
+    assert updates("claude", FIXTURES / "claude/delegate-empty.jsonl")[-1].diagnostics == ("EMPTY_RESULT",)
 
 
 def test_a_claude_subagent_shows_progress_and_is_ended_only_by_its_notice():
     agent, binding = opened("claude", path := FIXTURES / "claude/delegate-limit.jsonl")
-    update = agent.follow_up(binding, news("claude", path)[1])
+    update = agent.follow_up(binding, updates("claude", path)[1])
     assert update.at > 1798220000
     assert (update.subagent.outcome, update.subagent.awaited) == (Outcome.OPEN, False)
 
@@ -52,7 +52,7 @@ def codex_parent(tmp_path):
 
 def test_a_codex_subagent_fails_in_its_own_rollout_only(codex_parent):
     agent, binding = opened("codex", codex_parent)
-    (running,) = news("codex", codex_parent)
+    (running,) = updates("codex", codex_parent)
     ended = agent.follow_up(binding, replace(running, transcript=None)).subagent
     assert (ended.outcome, ended.description) == (Outcome.BACKEND_ERROR, "Survey the repo #auth")
     assert "401 Unauthorized" in ended.error
@@ -70,13 +70,13 @@ def pi_parent(tmp_path):
 
 
 def test_a_pi_run_has_the_real_error_from_its_part_of_the_child_transcript(pi_parent):
-    run = news("pi", pi_parent)[-1]
+    run = updates("pi", pi_parent)[-1]
     assert run.outcome is Outcome.BACKEND_ERROR
     assert "invalid x-api-key" in run.error
 
 
 def test_a_pi_run_that_spent_its_budget_keeps_its_partial():
-    run = news("pi", FIXTURES / "pi/subagent-budget.jsonl")[-1]
+    run = updates("pi", FIXTURES / "pi/subagent-budget.jsonl")[-1]
     assert (run.error, run.partial) == ("hit turn budget (3) mid-task", "Step 3: still checking the rules.")
 
 
@@ -85,7 +85,7 @@ def test_a_pi_run_without_a_result_has_vanished_once_the_next_prompt_comes(tmp_p
     agent, binding = opened("pi", path := write_rows(tmp_path / "a.jsonl", [*rows[:5], rows[3]]))
     run = only(SubagentUpdate, agent.page(binding, None).records)[-1].subagent
     assert (run.outcome, run.diagnostics) == (Outcome.WORKER_EXITED, ("WORKER_EXITED_WITHOUT_RESULT",))
-    assert news("pi", path) == []
+    assert updates("pi", path) == []
 
 
 @pytest.mark.parametrize(
@@ -107,12 +107,12 @@ def test_a_pi_run_in_the_background_ends_as_its_log_says(pi_parent, tmp_path, ev
     pi_parent.write_text(pi_parent.read_text().replace('"status": "failed"', '"status": "background"'))
     write_rows(tmp_path / f".pi/fleet/runs/{PI_RUN}.jsonl", [{"type": "run:started", "ts": 1798220374958}, *events])
     agent, binding = opened("pi", pi_parent)
-    running = news("pi", pi_parent)[-1]
+    running = updates("pi", pi_parent)[-1]
     run = agent.follow_up(binding, running).subagent
     assert run.outcome is outcome
     assert words is None or words in (run.answer or run.error)
     if not events:
-        assert background_news(running, process_since=1798230000).subagent.outcome is Outcome.WORKER_EXITED
+        assert background_update(running, process_started_at=1798230000).subagent.outcome is Outcome.WORKER_EXITED
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_a_gemini_subagent_ends_as_its_text_says_although_its_call_succeeds(tmp_
     call = next(call for row in rows for call in row.get("toolCalls", ()) if "result" in call)
     report = f"Subagent 'generalist' finished.\nTermination Reason: {reason}\nResult:\nSo far."
     call["result"][0]["functionResponse"]["response"]["output"] = report
-    run = news("gemini", write_rows(tmp_path / "a.jsonl", rows))[-1]
+    run = updates("gemini", write_rows(tmp_path / "a.jsonl", rows))[-1]
     assert run.outcome is outcome
     assert (run.answer or run.error).endswith("So far.")
 
@@ -134,7 +134,7 @@ def test_a_header_that_names_no_possible_folder_gives_no_news(tmp_path, name):
     for agent_name, case, key in (("gemini", "delegate-auth", "sessionId"), ("pi", "subagent", "cwd")):
         header, *rows = rows_of(agent_name, case)
         agent, binding = opened(agent_name, path := write_rows(tmp_path / "a.jsonl", [{**header, key: name}, *rows]))
-        assert agent.follow_up(binding, news(agent_name, path)[0]) is None
+        assert agent.follow_up(binding, updates(agent_name, path)[0]) is None
 
 
 def carry(agent, binding, folder):

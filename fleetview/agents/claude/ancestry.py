@@ -9,8 +9,8 @@ from typing import Any
 
 from fleetview.agents.claude.rows import is_bookkeeping, is_inline_subagent_row
 from fleetview.agents.toolkit.damage import CUT
-from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gaps import Continuity, Lineage
+from fleetview.agents.toolkit.json_object import JsonObject
 
 _ANY_ROW = "any"
 _TOOL_RESULT = "result"
@@ -23,7 +23,7 @@ class Ancestry:
         self._state = state
         self._lineage = Lineage(state)
 
-    def restart(self, opening: Fields) -> None:
+    def restart(self, opening: JsonObject) -> None:
         """Begin another turn at this row."""
         self._lineage.restart(opening.text("uuid"))
         self._state["prompt"] = opening.text("promptId")
@@ -33,7 +33,7 @@ class Ancestry:
     def forget(self) -> None:
         self._lineage.forget()
 
-    def follow(self, row: Fields) -> Continuity:
+    def follow(self, row: JsonObject) -> Continuity:
         row_id = row.text("uuid")
         if not row_id or is_inline_subagent_row(row):
             return Continuity.UNKNOWN
@@ -57,7 +57,7 @@ class Ancestry:
         # A stray row matters only if a response descends from it, and that response is judged in its turn.
         return Continuity.UNKNOWN
 
-    def _is_excused(self, row: Fields, continuity: Continuity, is_result: bool) -> bool:
+    def _is_excused(self, row: JsonObject, continuity: Continuity, is_result: bool) -> bool:
         excused = self._state.pop("excused", None)
         if excused is None or continuity is not Continuity.BROKEN:
             return False
@@ -68,7 +68,7 @@ class Ancestry:
         self._state["was_used"] = True
         return True
 
-    def _follow_response(self, row: Fields, continuity: Continuity) -> Continuity:
+    def _follow_response(self, row: JsonObject, continuity: Continuity) -> Continuity:
         message_id = row.text("message", "id")
         if message_id and message_id == self._state.get("message"):
             continuity = Continuity.SAME_TURN
@@ -76,7 +76,7 @@ class Ancestry:
         self._state["message"] = message_id
         return continuity
 
-    def _follow_result(self, row: Fields, continuity: Continuity) -> Continuity:
+    def _follow_result(self, row: JsonObject, continuity: Continuity) -> Continuity:
         prompt_id = row.text("promptId")
         known_id = self._state.get("prompt")
         if prompt_id and prompt_id == known_id:
@@ -88,13 +88,13 @@ class Ancestry:
         self._admit(row, continuity)
         return continuity
 
-    def _admit(self, row: Fields, continuity: Continuity) -> None:
+    def _admit(self, row: JsonObject, continuity: Continuity) -> None:
         if continuity is Continuity.BROKEN:
             self.restart(row)
         else:
             self._lineage.add(row.text("uuid"))
 
-    def survives_loss(self, remnant: Fields) -> bool:
+    def survives_loss(self, remnant: JsonObject) -> bool:
         """Whether a damaged row opened no turn. If so, the next row may name it as its parent."""
         kind = remnant.text("type")
         row_id = remnant.text("uuid")
@@ -115,7 +115,7 @@ class Ancestry:
         return True
 
 
-def _has_tool_result(row: Fields) -> bool:
+def _has_tool_result(row: JsonObject) -> bool:
     blocks = row.children("message", "content")
     return any("tool_use_id" in block or block.text("type") == "tool_result" for block in blocks)
 

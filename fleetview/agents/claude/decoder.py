@@ -1,41 +1,44 @@
 """Claude Code's transcript rows as records.
 
-Its memory: `open`, whether a turn is running; `shell`, the last shell escape; `cut`, the id of a message that ran
-into the output limit; `faltered`, whether the last word is a failure, which the turn's end must not overrule;
-`calls`, the subagent calls that have no result; `agents`, the call of each background run;
-`early`, the offset of a reply whose prompt is yet to be written; `batch`, that of the last prompt.
+The keys of its memory, which ledgers store:
+
+- `open`: whether a turn is running. It is missing until the first prompt.
+- `shell`: the last shell escape.
+- `cut`: the id of a message that ran into the output limit.
+- `faltered`: whether the last word is a failure, which the turn's end must not overrule.
+- `calls`: the subagent calls that have no result.
+- `agents`: the call of each background run, by the run's id.
+- `early`: the offset of a reply whose prompt is yet to be written.
+- `batch`: the number that the last prompt shares with those that were queued with it.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from fleetview.agents.claude import subagents
 from fleetview.agents.claude.ancestry import Ancestry
-from fleetview.agents.claude.faults import failure
-from fleetview.agents.claude.order import early_replies, turn_openings
-from fleetview.agents.claude.prompts import Voice, as_typed, batch_of, tagged, voice_of
-from fleetview.agents.claude.rows import is_bookkeeping
-from fleetview.agents.toolkit.decoder import (
-    Decoder,
-    MisshapenRowError,
-    UnknownRowError,
-    tool_call,
-    tool_result,
-)
-from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.claude.faults import failure_in
+from fleetview.agents.claude.openings import early_replies, turn_openings
+from fleetview.agents.claude.prompts import UserRowKind, as_typed, batch_of, kind_of, tagged
+from fleetview.agents.claude.rows import blocks_of, is_bookkeeping, is_inline_subagent_row
+from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
 from fleetview.agents.toolkit.gaps import Continuity, opens_turn
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.summary import TranscriptSummary, catch_up
+from fleetview.agents.toolkit.tools import tool_call, tool_result
 from fleetview.core.model.records import AutoResume, Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
 from fleetview.core.model.values import Subagent
 from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _FRESH_TOKENS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
-_GOES_ON = ("tool_use", "pause_turn")
+_INTERIM_STOP_REASONS = ("tool_use", "pause_turn")
 
 
 class ClaudeDecoder(Decoder):
+    """Decodes a conversation's transcript, or a subagent's."""
+
     background_mark = b"async_launched"
     row_keys = ("type", "uuid")
 
@@ -47,180 +50,207 @@ class ClaudeDecoder(Decoder):
     def _ancestry(self) -> Ancestry:
         return Ancestry(self.ancestry)
 
-    def continuity(self, row: Fields) -> Continuity:
+    def continuity(self, row: JsonObject) -> Continuity:
         return self._ancestry.follow(row)
 
-    def survives_loss(self, remnant: Fields) -> bool:
+    def survives_loss(self, remnant: JsonObject) -> bool:
         return self._ancestry.survives_loss(remnant)
 
-    def stand_in(self, row: Fields) -> dict[str, str] | None:
+    def stand_in(self, row: JsonObject) -> dict[str, str] | None:
         if "uuid" not in row:
             return None
         return {"type": "attachment", "uuid": row.text("uuid")}
 
-    def decode(self, row: Fields) -> Iterator[Record]:
+    def decode(self, row: JsonObject) -> Iterator[Record]:
         if "open" not in self.memory and row.text("type") == "assistant":
             self.memory.setdefault("early", self.offset)
             return
         for record in self._records(row):
-            if isinstance(record, Stop) and record.final:
-                self.memory.update(open=False, cut="")
-            elif isinstance(record, Prompt | AutoResume):
-                self.memory.update(open=True, cut="")
-            if opens_turn(record):
-                self._ancestry.restart(row)
-            if isinstance(record, Stop | Step | Prompt | AutoResume):
-                self.memory["faltered"] = isinstance(record, Stop) and record.ending is not Ending.FINISHED
+            self._remember(record, row)
             yield record
         if "open" in self.memory and "early" in self.memory:
-            for early in early_replies(self.path, self.memory.pop("early"), self.offset, row.time("timestamp")):
-                yield from self.decode(early)
+            for reply in early_replies(self.path, self.memory.pop("early"), self.offset, row.time("timestamp")):
+                yield from self.decode(reply)
             self._ancestry.forget()  # the next row may descend from one that stood before the prompt
 
-    def _records(self, row: Fields) -> Iterable[Record]:
+    def _remember(self, record: Record, row: JsonObject) -> None:
+        if isinstance(record, Step):
+            self.memory["faltered"] = False
+        elif isinstance(record, Stop):
+            self.memory["faltered"] = record.ending is not Ending.FINISHED
+            if record.final:
+                self.memory.update(open=False, cut="")
+        elif isinstance(record, Prompt | AutoResume):
+            self.memory.update(open=True, cut="", faltered=False)
+            if opens_turn(record):
+                self._ancestry.restart(row)
+
+    def _records(self, row: JsonObject) -> Iterable[Record]:
+        if is_inline_subagent_row(row):
+            return ()
         kind = row.text("type")
-        if row.flag("isSidechain") and "agentId" not in row:
-            return ()  # the oldest releases write a subagent's rows among its parent's
-        if kind in ("user", "assistant"):
-            if "content" not in row.child("message"):
-                raise MisshapenRowError
-            return self._user(row) if kind == "user" else self._assistant(row)
-        if kind == "system":
-            return self._system(row)
-        if kind == "attachment":
-            return self._attachment(row)
+        if kind in ("user", "assistant") and "content" not in row.child("message"):
+            raise MisshapenRowError
+        match kind:
+            case "user":
+                return self._user_row(row)
+            case "assistant":
+                return self._assistant_row(row)
+            case "system":
+                return self._system_row(row)
+            case "attachment":
+                return self._attachment_row(row)
         if is_bookkeeping(kind):
             return ()
         raise UnknownRowError
 
-    def _identify(self, row: Fields) -> tuple[str, float | None]:
-        return row.text("uuid") or self.position, row.time("timestamp")
+    def _id_of(self, row: JsonObject) -> str:
+        return row.text("uuid") or self.position
 
-    def _user(self, row: Fields) -> Iterator[Record]:
-        results = [block for block in row.children("message", "content") if block.text("type") == "tool_result"]
+    def _user_row(self, row: JsonObject) -> Iterator[Record]:
+        results = blocks_of(row, "tool_result")
         for block in results:
-            yield from self._result(row, block)
+            yield from self._tool_result(row, block)
         text = row.prose("message", "content")
-        voice = voice_of(row, text)
-        if not results or voice is Voice.INTERRUPT:
-            yield from self._spoken(row, voice, text)
+        kind = kind_of(row, text)
+        if not results or kind is UserRowKind.INTERRUPT:
+            yield from self._user_text(row, kind, text)
 
-    def _spoken(self, row: Fields, voice: Voice, text: str) -> Iterator[Record]:
-        row_id, at = self._identify(row)
-        match voice:
-            case Voice.PROMPT:
-                before, self.memory["batch"] = self.memory.get("batch"), batch_of(row)
-                yield Prompt(row_id, at, as_typed(text), steering=before is not None and before == batch_of(row))
-            case Voice.SHELL_PROMPT:
-                yield Prompt(row_id, at, self.memory.pop("shell", "!"))
-            case Voice.NOTICE:
-                yield from self._notice(row, text, absorbed=False)
-            case Voice.WAKE:
-                yield AutoResume(row_id, at, one_line(text))
-            case Voice.INTERRUPT:
+    def _user_text(self, row: JsonObject, kind: UserRowKind, text: str) -> Iterator[Record]:
+        at = row.time("timestamp")
+        match kind:
+            case UserRowKind.PROMPT:
+                batch = batch_of(row)
+                is_queued_with_last = batch is not None and batch == self.memory.get("batch")
+                self.memory["batch"] = batch
+                yield Prompt(self._id_of(row), at, as_typed(text), steering=is_queued_with_last)
+            case UserRowKind.SHELL_PROMPT:
+                yield Prompt(self._id_of(row), at, self.memory.pop("shell", "!"))
+            case UserRowKind.NOTIFICATION:
+                yield from self._notification(row, text, absorbed=False)
+            case UserRowKind.AUTO_RESUME:
+                yield AutoResume(self._id_of(row), at, one_line(text))
+            case UserRowKind.INTERRUPT:
                 yield Stop(at, Ending.INTERRUPTED)
-            case Voice.SHELL_INPUT:
+            case UserRowKind.SHELL_INPUT:
                 self.memory["shell"] = one_line(as_typed(text))
                 yield Note(at, as_typed(text))
-            case Voice.COMMAND:
+            case UserRowKind.COMMAND:
                 yield Note(at, as_typed(text))
 
-    def _assistant(self, row: Fields) -> Iterator[Record]:
-        message, (row_id, at) = row.child("message"), self._identify(row)
+    def _assistant_row(self, row: JsonObject) -> Iterator[Record]:
+        message = row.child("message")
+        at = row.time("timestamp")
         is_failure = row.flag("isApiErrorMessage")
         if message.text("model") == "<synthetic>" and not is_failure:
             return  # filler, which a resume adds after a prompt that had no reply
         if not self.memory.get("open"):
-            yield self.unprompted(row_id, at, "Claude Code went on by itself")
+            yield self.unprompted(self._id_of(row), at, "Claude Code went on by itself")
         if is_failure:
-            yield failure(row)
+            yield failure_in(row)
             return
-        message_id = message.text("id") or row_id
-        yield Step(message_id, at, message.text("model") or None, sum(message.count("usage", k) for k in _FRESH_TOKENS))
+        message_id = message.text("id") or self._id_of(row)
+        tokens = sum(message.count("usage", kind) for kind in _FRESH_TOKENS)
+        yield Step(message_id, at, message.text("model") or None, tokens)
         yield from self._content(row, message_id, at)
 
-    def _content(self, row: Fields, message_id: str, at: float | None) -> Iterator[Record]:
-        reason, text = row.text("message", "stop_reason"), row.prose("message", "content")
-        calls = [block for block in row.children("message", "content") if block.text("type") == "tool_use"]
-        is_interim = bool(calls) or reason in _GOES_ON or row.flag("isAbortedMidStream")
+    def _content(self, row: JsonObject, message_id: str, at: float | None) -> Iterator[Record]:
+        stop_reason = row.text("message", "stop_reason")
+        text = row.prose("message", "content")
+        calls = blocks_of(row, "tool_use")
+        has_text = bool(text.strip())
+        is_interim = bool(calls) or stop_reason in _INTERIM_STOP_REASONS or row.flag("isAbortedMidStream")
+        is_cut_off = stop_reason == "max_tokens"
         # What follows a message that was cut off continues it, and the answer is both.
         text_id = self.memory.get("cut") or message_id
-        if text.strip():
+        if has_text:
             yield Text(text_id, at, text, is_interim)
         for block in calls:
-            yield from self._call(block, at)
-        if calls or text.strip():
-            self.memory["cut"] = text_id if reason == "max_tokens" and not calls else ""
+            yield from self._tool_call(block, at)
+        if calls or has_text:
+            self.memory["cut"] = text_id if is_cut_off and not calls else ""
         # A release that records no stop reason makes every text look final until a tool call follows it.
-        if text.strip() and not is_interim:
-            yield Stop(at, Ending.CUT_OFF if reason == "max_tokens" else Ending.FINISHED, final=False)
+        if has_text and not is_interim:
+            yield Stop(at, Ending.CUT_OFF if is_cut_off else Ending.FINISHED, final=False)
 
-    def _call(self, block: Fields, at: float | None) -> Iterator[Record]:
-        call_id, arguments = block.text("id"), block.child("input")
+    def _tool_call(self, block: JsonObject, at: float | None) -> Iterator[Record]:
+        call_id = block.text("id")
+        arguments = block.child("input")
         yield tool_call(call_id, at, block.text("name"), arguments)
         if block.text("name") in subagents.TOOLS:
             self.memory.setdefault("calls", []).append(call_id)
-            yield SubagentUpdate(
-                at, Subagent(call_id, one_line(arguments.text("description") or arguments.text("prompt")))
-            )
+            description = one_line(arguments.text("description") or arguments.text("prompt"))
+            yield SubagentUpdate(at, Subagent(call_id, description))
 
-    def _result(self, row: Fields, block: Fields) -> Iterator[Record]:
-        call_id, at, details = block.text("tool_use_id"), row.time("timestamp"), row.child("toolUseResult")
+    def _tool_result(self, row: JsonObject, block: JsonObject) -> Iterator[Record]:
+        call_id = block.text("tool_use_id")
+        at = row.time("timestamp")
+        details = row.child("toolUseResult")
         yield tool_result(call_id, at, block.prose("content"), block.flag("is_error"))
         if call_id not in self.memory.get("calls", ()):
-            yield from self._collected(row, details)
+            yield from self._collected_run(row, details)
             return
         self.memory["calls"].remove(call_id)
         run = self._run(call_id, details.text("agentId"), details.text("resolvedModel"))
         if details.text("status") == "async_launched":
             self.memory.setdefault("agents", {})[details.text("agentId")] = call_id
             yield SubagentUpdate(at, replace(run, awaited=True))
-        else:
-            report = details.prose("content") if "content" in details else block.prose("content")
-            yield SubagentUpdate(at, self._ended(run, "failed" if block.flag("is_error") else "completed", report))
+            return
+        status = "failed" if block.flag("is_error") else "completed"
+        report = details.prose("content") if "content" in details else block.prose("content")
+        yield SubagentUpdate(at, self._ended_run(run, status, report))
 
-    def _collected(self, row: Fields, details: Fields) -> Iterator[Record]:
-        """The model stopped a background run, or fetched its result itself. No notice follows either."""
+    def _collected_run(self, row: JsonObject, details: JsonObject) -> Iterator[Record]:
+        """The model stopped a background run, or fetched its result itself. No notification follows either."""
         task = details.child("task") or details
-        status = task.text("status") or ("stopped" if "message" in task else "running")
-        if task.text("task_id") in self.memory.get("agents", ()) and status not in ("running", "pending"):
-            run = self._run(self.memory["agents"].pop(task.text("task_id")), task.text("task_id"))
-            row_id, at = self._identify(row)
-            yield SubagentUpdate(at, self._ended(run, status, task.text("result") or task.text("error")))
-            yield AutoResume(row_id, at, f"A subagent has {status}", run.id, absorbed=True)
+        agent_id = task.text("task_id")
+        status = task.text("status")
+        if not status:
+            status = "stopped" if "message" in task else "running"
+        if agent_id not in self.memory.get("agents", ()) or status in ("running", "pending"):
+            return
+        run = self._run(self.memory["agents"].pop(agent_id), agent_id)
+        at = row.time("timestamp")
+        yield SubagentUpdate(at, self._ended_run(run, status, task.text("result") or task.text("error")))
+        yield AutoResume(self._id_of(row), at, f"A subagent has {status}", run.id, absorbed=True)
 
-    def _notice(self, row: Fields, text: str, absorbed: bool) -> Iterator[Record]:
-        (row_id, at), summary = self._identify(row), tagged(text, "summary")
+    def _notification(self, row: JsonObject, text: str, absorbed: bool) -> Iterator[Record]:
+        at = row.time("timestamp")
+        headline = tagged(text, "summary")
         agent_id = tagged(text, "task-id") or tagged(text, "agent-id")
         call_id = self.memory.get("agents", {}).pop(agent_id, None)
-        if call_id is None and summary.startswith("Agent "):
+        if call_id is None and headline.startswith("Agent "):
             call_id = tagged(text, "tool-use-id") or None
         if call_id:
             status = tagged(text, "status")
-            report = tagged(text, "result", greedy=True) if status == "completed" else summary
-            yield SubagentUpdate(at, self._ended(self._run(call_id, agent_id), status, report))
-        yield AutoResume(row_id, at, one_line(summary or text), call_id, absorbed)
+            report = tagged(text, "result", greedy=True) if status == "completed" else headline
+            yield SubagentUpdate(at, self._ended_run(self._run(call_id, agent_id), status, report))
+        yield AutoResume(self._id_of(row), at, one_line(headline or text), call_id, absorbed)
 
     def _run(self, call_id: str, agent_id: str, model: str = "") -> Subagent:
         path = subagents.transcript_of_agent(self.path, agent_id) or subagents.transcript_of_call(self.path, call_id)
         return Subagent(call_id, model=model or None, transcript=path)
 
-    def _ended(self, run: Subagent, status: str, report: str) -> Subagent:
-        is_nested = Path(self.path).name.startswith("agent-")
-        return subagents.ended(run, status, report, None if is_nested else ClaudeDecoder)
+    def _ended_run(self, run: Subagent, status: str, report: str) -> Subagent:
+        summary = TranscriptSummary(run.transcript or "")
+        # A subagent's own subagents are not read, so that files which name each other cannot lead in a circle.
+        if run.transcript and not subagents.is_subagent_transcript(self.path):
+            catch_up(summary, ClaudeDecoder)
+        return subagents.ended_run(run, status, report, summary)
 
-    def _attachment(self, row: Fields) -> Iterator[Record]:
+    def _attachment_row(self, row: JsonObject) -> Iterator[Record]:
+        """Only what was handed to a running turn matters: a prompt or a notification."""
         attachment = row.child("attachment")
         if attachment.text("type") != "queued_command":
             return
         text = attachment.prose("prompt")
-        voice = voice_of(attachment, text)
-        if voice is Voice.NOTICE or attachment.text("commandMode") == "task-notification":
-            yield from self._notice(row, text, absorbed=True)
-        elif voice is Voice.PROMPT:
-            yield Prompt(*self._identify(row), as_typed(text), steering=True)
+        kind = kind_of(attachment, text)
+        if kind is UserRowKind.NOTIFICATION or attachment.text("commandMode") == "task-notification":
+            yield from self._notification(row, text, absorbed=True)
+        elif kind is UserRowKind.PROMPT:
+            yield Prompt(self._id_of(row), row.time("timestamp"), as_typed(text), steering=True)
 
-    def _system(self, row: Fields) -> Iterator[Record]:
+    def _system_row(self, row: JsonObject) -> Iterator[Record]:
         at = row.time("timestamp")
         match row.text("subtype"):
             case "turn_duration" if self.memory.get("open") and not self.memory.get("faltered"):

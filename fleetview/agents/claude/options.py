@@ -14,3 +14,8 @@ OPTIONS = Options.named(
     lists="--add-dir --allowed-tools --allowedTools --disallowed-tools --disallowedTools --mcp-config --tools",
     left="-c --continue -d --debug --fork-session --from-pr --ide -n --name -r --resume --session-id -w --worktree",
 )
+HEADLESS_FLAGS = ("-p", "--print")
+
+_LEFT_SWITCHES = {"-c", "--continue", "--fork-session", "--ide"}
+# The word after one of these is never a subcommand. After a headless flag it is the prompt.
+VALUED_FLAGS = OPTIONS.valued | (OPTIONS.left - _LEFT_SWITCHES) | set(HEADLESS_FLAGS)

@@ -3,17 +3,20 @@
 import re
 from enum import Enum, auto
 
-from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.json_object import JsonObject
 
 _PASTE_TAG = re.compile(r"\n{0,2}<pasted_content id=\"[^\"\n]{0,40}\">\n|\n</pasted_content(?: id=\"[^\"\n]{0,40}\")?>")
-_NOTICES = ("<task-notification>", "<agent-notification>", "<bash-notification>")
-_PEOPLE = ("", "human", "sdk")
+_NOTIFICATION_TAGS = ("<task-notification>", "<agent-notification>", "<bash-notification>")
+_SILENT_TAGS = ("<local-command-", "<bash-stderr>", "<user-memory-")
+_USER_ORIGINS = ("", "human", "sdk")
 
 
-class Voice(Enum):
+class UserRowKind(Enum):
+    """What a `user` row really is."""
+
     PROMPT = auto()
-    NOTICE = auto()  # a background task has ended
-    WAKE = auto()  # any other turn that the CLI starts
+    NOTIFICATION = auto()  # a background task has ended
+    AUTO_RESUME = auto()  # any other turn that the CLI starts
     INTERRUPT = auto()
     COMMAND = auto()  # a slash command that runs locally
     SHELL_INPUT = auto()
@@ -21,48 +24,64 @@ class Voice(Enum):
     SILENT = auto()
 
 
-def voice_of(row: Fields, text: str) -> Voice:
+def kind_of(row: JsonObject, text: str) -> UserRowKind:
+    """By the row's origin where the release records one, and otherwise by its wording."""
     origin = row.text("origin", "kind") or row.text("turnOrigin")
     if row.flag("isCompactSummary"):
-        return Voice.SILENT
-    if origin == "task-notification" or (origin != "human" and text.startswith(_NOTICES)):
-        return Voice.NOTICE
-    if origin not in _PEOPLE:
-        return Voice.WAKE if "turnOrigin" in row or not row.flag("isMeta") else Voice.SILENT
+        return UserRowKind.SILENT
+    if origin == "task-notification" or (origin != "human" and text.startswith(_NOTIFICATION_TAGS)):
+        return UserRowKind.NOTIFICATION
+    if origin not in _USER_ORIGINS:
+        starts_turn = "turnOrigin" in row or not row.flag("isMeta")
+        return UserRowKind.AUTO_RESUME if starts_turn else UserRowKind.SILENT
     if row.flag("isMeta"):
-        return Voice.SILENT
-    return Voice.PROMPT if row.text("origin", "kind") else _voice_by_wording(text, starts_turn=bool(origin))
+        return UserRowKind.SILENT
+    if row.text("origin", "kind"):
+        return UserRowKind.PROMPT
+    return _kind_by_wording(text, starts_turn=bool(origin))
 
 
-def _voice_by_wording(text: str, starts_turn: bool) -> Voice:
+def _kind_by_wording(text: str, starts_turn: bool) -> UserRowKind:
     if text.startswith("<bash-stdout>"):
-        return Voice.SHELL_PROMPT if starts_turn else Voice.SILENT
+        return UserRowKind.SHELL_PROMPT if starts_turn else UserRowKind.SILENT
     if starts_turn:
-        return Voice.PROMPT
+        return UserRowKind.PROMPT
     if text.startswith("[Request interrupted by user"):
-        return Voice.INTERRUPT
+        return UserRowKind.INTERRUPT
     if text.startswith("<bash-input>"):
-        return Voice.SHELL_INPUT
-    # A command that expands to a prompt has these two tags in the other order.
+        return UserRowKind.SHELL_INPUT
+    # A command that expands to a prompt begins with <command-message> instead.
     if text.startswith("<command-name>"):
-        return Voice.COMMAND
-    return Voice.SILENT if text.startswith(("<local-command-", "<bash-stderr>", "<user-memory-")) else Voice.PROMPT
+        return UserRowKind.COMMAND
+    if text.startswith(_SILENT_TAGS):
+        return UserRowKind.SILENT
+    return UserRowKind.PROMPT
 
 
-def batch_of(row: Fields) -> float | None:
+def batch_of(row: JsonObject) -> float | None:
     """Prompts that were queued during one reply are taken together, as one turn. They share this number."""
-    return row.number("turnPosition", "turnIndex") if row.text("promptSource") == "queued" else None
+    if row.text("promptSource") != "queued":
+        return None
+    return row.number("turnPosition", "turnIndex")
 
 
 def tagged(text: str, tag: str, greedy: bool = False) -> str:
-    """What stands between a pair of tags. They are not XML: nothing inside them is escaped."""
-    inside = text.partition(f"<{tag}>")[2]
-    return (inside.rpartition if greedy else inside.partition)(f"</{tag}>")[0].strip()
+    """What stands between a pair of tags. They are not XML: nothing inside them is escaped.
+
+    With `greedy`, it runs to the last closing tag and not to the first.
+    """
+    rest = text.partition(f"<{tag}>")[2]
+    if greedy:
+        return rest.rpartition(f"</{tag}>")[0].strip()
+    return rest.partition(f"</{tag}>")[0].strip()
 
 
 def as_typed(text: str) -> str:
+    """A row's text without the tags that Claude Code puts around commands and pastes."""
     if text.startswith(("<command-message>", "<command-name>")):
-        return f"{tagged(text, 'command-name')} {tagged(text, 'command-args', greedy=True)}".strip()
+        name = tagged(text, "command-name")
+        arguments = tagged(text, "command-args", greedy=True)
+        return f"{name} {arguments}".strip()
     if text.startswith("<bash-input>"):
         return f"!{tagged(text, 'bash-input', greedy=True)}"
     return _PASTE_TAG.sub("\n", text).strip()

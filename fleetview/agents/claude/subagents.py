@@ -3,45 +3,62 @@
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.toolkit.decoder import Decoder
-from fleetview.agents.toolkit.fields import Fields
-from fleetview.agents.toolkit.gist import Gist, catch_up, finished
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.subagents import finished_run, went_wrong
+from fleetview.agents.toolkit.summary import TranscriptSummary
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.values import Subagent
 from fleetview.host.tail import files_like, stamp_of
 
 TOOLS = ("Agent", "Task")
-_STOPPED = ("killed", "stopped", "cancelled")
-_NO_OUTPUT = ("No assistant messages found", "(Subagent completed but returned no output.)")
+_STOPPED_STATUSES = ("killed", "stopped", "cancelled")
+_STOPPED_REPORTS = ("[Request interrupted", "The user doesn't want to proceed")
+_EMPTY_REPORTS = ("No assistant messages found", "(Subagent completed but returned no output.)")
+
+
+def is_subagent_transcript(path: str) -> bool:
+    return Path(path).name.startswith("agent-")
 
 
 def transcript_of_agent(parent: str, agent_id: str) -> str | None:
+    """The file, in whichever place the release keeps it, or else where it should appear."""
     if not agent_id.replace("-", "").replace("_", "").isalnum():
         return None
-    name, folder = f"agent-{agent_id}.jsonl", Path(parent).parent
-    places = (Path(parent).with_suffix("") / "subagents" / name, folder / "subagents" / name, folder / name)
-    return str(next(filter(stamp_of, places), places[0]))
+    name = f"agent-{agent_id}.jsonl"
+    project = Path(parent).parent
+    expected = _subagents_folder(parent) / name
+    for place in (expected, project / "subagents" / name, project / name):
+        if stamp_of(place):
+            return str(place)
+    return str(expected)
 
 
 def transcript_of_call(parent: str, call_id: str) -> str | None:
-    """A run in the foreground tells its parent its id only when it ends."""
-    notes = files_like(Path(parent).with_suffix("") / "subagents", "*.meta.json")
-    note = next((note for note in notes if Fields.load(note).text("toolUseId") == call_id), None)
-    return str(note).removesuffix(".meta.json") + ".jsonl" if note else None
+    """A run in the foreground tells its parent its id only when it ends, but its metadata names the call."""
+    for metadata in files_like(_subagents_folder(parent), "*.meta.json"):
+        if JsonObject.load(metadata).text("toolUseId") == call_id:
+            return str(metadata).removesuffix(".meta.json") + ".jsonl"
+    return None
 
 
-def ended(run: Subagent, status: str, report: str, decoder: type[Decoder] | None) -> Subagent:
-    """The run's own transcript outranks its parent's: old releases report an API error as a completed run's answer."""
-    gist = catch_up(Gist(run.transcript), decoder) if run.transcript and decoder else Gist()
-    own = gist.verdict(run)
-    if status in _STOPPED or report.startswith(("[Request interrupted", "The user doesn't want to proceed")):
-        return replace(run, outcome=Outcome.INTERRUPTED, partial=gist.partial or None)
-    if own.outcome not in (Outcome.OPEN, Outcome.COMPLETED):
-        return own
-    run = replace(run, model=own.model)
-    if report.endswith(_NO_OUTPUT):
-        return finished(run, "")
+def _subagents_folder(parent: str) -> Path:
+    return Path(parent).with_suffix("") / "subagents"
+
+
+def ended_run(run: Subagent, status: str, report: str, summary: TranscriptSummary) -> Subagent:
+    """A run with its outcome, from the `status` and `report` that its parent got and the `summary` of its own rows.
+
+    Its own transcript outranks its parent's, because old releases report an API error as a completed run's answer.
+    """
+    if status in _STOPPED_STATUSES or report.startswith(_STOPPED_REPORTS):
+        return replace(run, outcome=Outcome.INTERRUPTED, partial=summary.partial or None)
+    by_own_rows = summary.with_ending(run)
+    if went_wrong(by_own_rows):
+        return by_own_rows
+    run = replace(run, model=by_own_rows.model)
+    if report.endswith(_EMPTY_REPORTS):
+        return finished_run(run, "")
     if status == "completed":
-        return finished(run, report or own.answer or "", gist.partial)
+        return finished_run(run, report or by_own_rows.answer or "", summary.partial)
     outcome = Outcome.BACKEND_ERROR if "API error" in report else Outcome.FAILED
-    return replace(run, outcome=outcome, error=report or status, partial=gist.partial or None)
+    return replace(run, outcome=outcome, error=report or status, partial=summary.partial or None)

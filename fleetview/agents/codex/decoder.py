@@ -3,26 +3,27 @@
 Prompts and messages are each written twice. The events are used, because the model's own history also holds injected
 context and summaries. Releases differ in what they keep: the oldest no start or end of a turn, later ones no errors.
 
-Its memory is of the current turn: its id (`turn`) and the time of its first row (`began`); whether it has been
-`announced` by a prompt; the `model`; the `steps` so far, and whether one is `responding`; what the `last` output was;
-and when an allowance that is used up resets (`full_until`).
+Its memory is of the current turn. The keys, which ledgers store:
+
+- `turn` and `began`: its id, and the time of its first row.
+- `framed`: whether a row started it, so that another will end it.
+- `announced`: whether a record has opened it.
+- `model`, `steps` and `responding`: the model, its responses so far, and whether one is under way.
+- `last`: what the last output was, "commentary", "answer" or "call".
+- `task`: what the subagent that is being spawned was asked.
+- `error`: the last error event.
+- `full_until` and `refused`: when an allowance that is used up resets, and whether it stopped a response.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 
-from fleetview.agents.codex.faults import failure, meters_of
-from fleetview.agents.codex.rollouts import born_at, find_rollout
-from fleetview.agents.toolkit.decoder import (
-    Decoder,
-    MisshapenRowError,
-    UnknownRowError,
-    rows_with,
-    summary_of,
-    tool_result,
-)
-from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.codex.faults import failure_in, meters_of
+from fleetview.agents.codex.rollouts import find_rollout, time_in_id
+from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
 from fleetview.agents.toolkit.gaps import Continuity
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.tools import main_argument, tool_result
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import (
     Ending,
@@ -41,36 +42,38 @@ from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _BOOKKEEPING = {"session_meta", "world_state", "inter_agent_communication_metadata", "inter_agent_communication"}
-_STARTS, _ENDS = ("task_started", "turn_started"), ("task_complete", "turn_complete")
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_START_EVENTS = ("task_started", "turn_started")
+_COMPLETION_EVENTS = ("task_complete", "turn_complete")
+_END_EVENTS = (*_COMPLETION_EVENTS, "turn_aborted")
+_CALL_ITEMS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
+_OPENING_MARKS = (b'_started"', b'"user_message"', b'"UserMessage"', b'"turn_context"')
 _SCRIPTED_COMMAND = re.compile(r'\bcmd"?: ?("(?:[^"\\]|\\.){0,2000}")')
-
-
-def _is_prompt(event: Fields) -> bool:
-    return event.text("type") == "user_message" or event.text("item", "type") == "UserMessage"
+_SCRIPT_CHARACTERS_SEARCHED = 4000
 
 
 class CodexDecoder(Decoder):
+    """Decodes the rollout of a thread, whether a user's or a subagent's."""
+
     row_keys = ("type", "payload")
 
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
         """A start that a prompt follows. Where no starts are kept, the prompt."""
-        prompt, is_bare = None, False
-        marks = (b'_started"', b'"user_message"', b'"UserMessage"', b'"turn_context"')
-        for offset, row in rows_with(backwards, *marks):
+        is_before_prompt = False
+        keeps_starts = True
+        for offset, row in rows_with(backwards, *_OPENING_MARKS):
             event = row.child("payload")
             if row.text("type") == "turn_context":
-                is_bare = "turn_id" not in event
-            elif event.text("type") in _STARTS and prompt is not None:
+                keeps_starts = "turn_id" in event
+            elif event.text("type") in _START_EVENTS and is_before_prompt:
                 yield offset
-                prompt = None
-            elif _is_prompt(event) and is_bare:
-                yield offset
+                is_before_prompt = False
+            elif _is_prompt(event) and keeps_starts:
+                is_before_prompt = True
             elif _is_prompt(event):
-                prompt = offset
+                yield offset
 
-    def continuity(self, row: Fields) -> Continuity:
+    def continuity(self, row: JsonObject) -> Continuity:
         """Also begins the turn that a row names, if the row that started it is lost."""
         if not self.memory.get("framed"):
             return Continuity.UNKNOWN
@@ -83,30 +86,32 @@ class CodexDecoder(Decoder):
         # Other rows, such as the end of a command that was left running, may be written after their turn.
         is_of_running_turn = (
             row.text("type") == "turn_context"
-            or payload.text("type") in (*_ENDS, "turn_aborted")
+            or payload.text("type") in _END_EVENTS
             or payload.text("item", "type") in ("UserMessage", "AgentMessage", "Plan")
         )
         if not is_of_running_turn:
             return Continuity.UNKNOWN
-        self._begin(turn_id, row.time("timestamp"), is_framed=True)
+        self._begin_turn(turn_id, row.time("timestamp"), is_framed=True)
         return Continuity.BROKEN
 
-    def survives_loss(self, remnant: Fields) -> bool:
+    def survives_loss(self, remnant: JsonObject) -> bool:
         return (
             remnant.text("type") in ("response_item", "token_usage_record", "compacted", *_BOOKKEEPING)
             or remnant.text("payload", "type") in ("agent_message", "token_count")
             or remnant.text("payload", "item", "type") in ("AgentMessage", "CommandExecution")
         )
 
-    def decode(self, row: Fields) -> Iterable[Record]:
-        kind, payload, at = row.text("type"), row.child("payload"), row.time("timestamp")
+    def decode(self, row: JsonObject) -> Iterable[Record]:
+        kind = row.text("type")
+        payload = row.child("payload")
+        at = row.time("timestamp")
         if kind in ("event_msg", "response_item") and not payload.text("type"):
             raise MisshapenRowError
         match kind:
             case "event_msg":
                 return self._event(payload, at)
             case "response_item":
-                return self._item(payload, at)
+                return self._response_item(payload, at)
             case "token_usage_record":
                 return self._usage(payload.child("usage"), at)
             case "compacted":
@@ -117,148 +122,167 @@ class CodexDecoder(Decoder):
                 raise UnknownRowError
         return ()
 
-    def _event(self, event: Fields, at: float | None) -> Iterable[Record]:
+    def _event(self, event: JsonObject, at: float | None) -> Iterable[Record]:
         kind = event.text("type")
-        if kind in _STARTS:
-            self._begin(event.text("turn_id") or self.position, at, is_framed=True)
-        elif kind in _ENDS or kind == "turn_aborted":
-            return self._end(event, at)
+        if kind in _START_EVENTS:
+            self._begin_turn(event.text("turn_id") or self.position, at, is_framed=True)
+        elif kind in _END_EVENTS:
+            return self._end_turn(event, at)
         elif kind == "item_completed":
-            return self._completed(event.child("item"), at)
+            return self._completed_item(event.child("item"), at)
         elif kind == "user_message":
-            return self._prompt(event.text("message"), at)
+            return [self._prompt(event.text("message"), at)]
         elif kind == "agent_message":
             return self._message(event.text("message"), event.text("phase"), at)
         elif kind == "token_count":
-            return self._counted(event, at)
+            return self._token_count(event, at)
         elif kind == "error":
             self.memory["error"] = one_line(event.text("message"))
         return ()
 
-    def _completed(self, item: Fields, at: float | None) -> Iterable[Record]:
+    def _completed_item(self, item: JsonObject, at: float | None) -> Iterable[Record]:
         match item.text("type"):
             case "UserMessage":
-                return self._prompt(item.prose("content"), at)
+                return [self._prompt(item.prose("content"), at)]
             case "AgentMessage" | "Plan":
                 return self._message(item.prose("content") or item.text("text"), item.text("phase"), at)
             case "CommandExecution" if item.text("source") == "user_shell":
-                return [Note(at, f"!{''.join(item.texts('command')[-1:])}")]
+                words = item.texts("command")
+                typed = words[-1] if words else ""
+                return [Note(at, f"!{typed}")]
             case "SubAgentActivity" if item.text("kind") == "started":
                 name = item.text("agent_path").rpartition("/")[2]
-                return self._spawned(item.text("agent_thread_id"), name, item.text("model"), at)
+                return [self._spawned(item.text("agent_thread_id"), name, item.text("model"), at)]
         return ()
 
-    def _item(self, item: Fields, at: float | None) -> Iterator[Record]:
-        kind, call_id = item.text("type"), item.text("call_id") or self.position
-        if kind in _CALLS:
-            yield from self._responding(at)
+    def _response_item(self, item: JsonObject, at: float | None) -> Iterator[Record]:
+        kind = item.text("type")
+        call_id = item.text("call_id") or self.position
+        if kind in _CALL_ITEMS:
+            yield from self._begin_response(at)
             self.memory["last"] = "call"
-            yield ToolCall(call_id, at, item.text("name") or kind.removesuffix("_call"), _summary(item))
+            yield ToolCall(call_id, at, item.text("name") or kind.removesuffix("_call"), _call_summary(item))
             if item.text("name") == "spawn_agent":
-                self.memory["task"] = one_line(Fields.parse(item.text("arguments")).text("message"))
+                self.memory["task"] = one_line(JsonObject.parse(item.text("arguments")).text("message"))
         elif kind.endswith("_call_output"):
             output = item.prose("output")
             yield tool_result(call_id, at, output)
-            if "task" in self.memory and (spawned := Fields.parse(output)).text("agent_id"):
-                yield from self._spawned(spawned.text("agent_id"), spawned.text("nickname"), "", at)
+            if "task" in self.memory:
+                spawned = JsonObject.parse(output)
+                if spawned.text("agent_id"):
+                    yield self._spawned(spawned.text("agent_id"), spawned.text("nickname"), "", at)
 
-    def _spawned(self, thread_id: str, name: str, model: str, at: float | None) -> Iterator[Record]:
+    def _spawned(self, thread_id: str, name: str, model: str, at: float | None) -> SubagentUpdate:
         """Its end is left to `follow_up`, because the parent's rollout does not record a failure."""
         description = self.memory.pop("task", "") or name
-        yield SubagentUpdate(
-            at, Subagent(thread_id, description, model or None, transcript=find_rollout(self.path, thread_id))
-        )
+        transcript = find_rollout(self.path, thread_id)
+        return SubagentUpdate(at, Subagent(thread_id, description, model or None, transcript=transcript))
 
-    def _begin(self, turn_id: str, at: float | None, is_framed: bool) -> None:
+    def _begin_turn(self, turn_id: str, at: float | None, is_framed: bool) -> None:
         self.memory = {"turn": turn_id, "began": at, "framed": is_framed, "model": self.memory.get("model", "")}
 
-    def _announce(self) -> tuple[str, float | None]:
-        """The time in the turn's id survives a fork, which stamps the rows that it copies afresh."""
+    def _announce_turn(self) -> tuple[str, float | None]:
+        """The turn's id and time. The time in the id survives a fork, which stamps the rows that it copies afresh."""
         self.memory["announced"] = True
         turn_id = self.memory.setdefault("turn", self.position)
-        return turn_id, born_at(turn_id) or self.memory.get("began")
+        return turn_id, time_in_id(turn_id) or self.memory.get("began")
 
-    def _prompt(self, text: str, at: float | None) -> Iterator[Record]:
+    def _prompt(self, text: str, at: float | None) -> Prompt:
         if not self.memory.get("framed"):
-            self._begin(self.position, at, is_framed=False)
+            self._begin_turn(self.position, at, is_framed=False)
         if self.memory.get("announced"):
-            yield Prompt(self.position, at, text, steering=True)
-        else:
-            yield Prompt(*self._announce(), text)
+            return Prompt(self.position, at, text, steering=True)
+        turn_id, began_at = self._announce_turn()
+        return Prompt(turn_id, began_at, text)
 
     def _step(self, at: float | None, tokens: int = 0) -> Step:
         step_id = f"{self.memory.get('turn')}:{self.memory.get('steps', 0)}"
         return Step(step_id, at, self.memory.get("model") or None, tokens)
 
-    def _responding(self, at: float | None) -> Iterator[Record]:
+    def _begin_response(self, at: float | None) -> Iterator[Record]:
+        """Open the turn and the step, where they are not open yet."""
         if not self.memory.get("announced"):
-            yield self.unprompted(*self._announce(), "Codex started a turn by itself")
+            turn_id, began_at = self._announce_turn()
+            yield self.unprompted(turn_id, began_at, "Codex started a turn by itself")
         if not self.memory.get("responding"):
-            self.memory.update(responding=True, steps=self.memory.get("steps", 0) + 1)
+            self.memory["responding"] = True
+            self.memory["steps"] = self.memory.get("steps", 0) + 1
             yield self._step(at)
 
     def _message(self, text: str, phase: str, at: float | None) -> Iterator[Record]:
-        if text.strip():
-            yield from self._responding(at)
-            is_interim = phase == "commentary"
-            self.memory["last"] = "commentary" if is_interim else "answer"
-            yield Text(self.position if is_interim else self._step(at).id, at, text, is_interim)
+        if not text.strip():
+            return
+        yield from self._begin_response(at)
+        if phase == "commentary":
+            self.memory["last"] = "commentary"
+            yield Text(self.position, at, text, interim=True)
+        else:
+            self.memory["last"] = "answer"
+            yield Text(self._step(at).id, at, text)
             yield from self._presumed_end(at)
 
     def _presumed_end(self, at: float | None) -> Iterator[Record]:
+        """Where no row will end the turn, an answer may be its end."""
         if not self.memory.get("framed") and self.memory.get("last") == "answer":
             yield Stop(at, Ending.FINISHED, final=False)
 
-    def _usage(self, usage: Fields, at: float | None) -> Iterator[Record]:
-        if usage and self.memory.pop("responding", False):
-            fresh = max(0, usage.count("input_tokens") - usage.count("cached_input_tokens"))
-            yield self._step(at, fresh + usage.count("output_tokens"))
-            yield from self._presumed_end(at)
+    def _usage(self, usage: JsonObject, at: float | None) -> Iterator[Record]:
+        """The count of tokens ends a response."""
+        if not usage or not self.memory.get("responding"):
+            return
+        del self.memory["responding"]
+        fresh_input = max(0, usage.count("input_tokens") - usage.count("cached_input_tokens"))
+        yield self._step(at, fresh_input + usage.count("output_tokens"))
+        yield from self._presumed_end(at)
 
-    def _counted(self, event: Fields, at: float | None) -> Iterator[Record]:
+    def _token_count(self, event: JsonObject, at: float | None) -> Iterator[Record]:
         limits = event.child("rate_limits")
         meters = meters_of(limits, at)
-        full = [meter.resets_at for meter in meters if meter.used_percent >= 100 and meter.resets_at]
-        self.memory["full_until"] = max(full, default=None)
-        self.memory["refused"] = (
-            bool(full) and not self.memory.get("responding") and not limits.flag("credits", "has_credits")
-        )
+        resets = [meter.resets_at for meter in meters if meter.used_percent >= 100 and meter.resets_at]
+        is_served = self.memory.get("responding") or limits.flag("credits", "has_credits")
+        self.memory["full_until"] = max(resets, default=None)
+        self.memory["refused"] = bool(resets) and not is_served
         yield from self._usage(event.child("info", "last_token_usage"), at)
         if meters and limits.text("limit_id") in ("", "codex"):
             yield Meters(at, meters)
 
-    def _end(self, event: Fields, at: float | None) -> Iterator[Record]:
+    def _end_turn(self, event: JsonObject, at: float | None) -> Iterator[Record]:
+        answer = event.text("last_agent_message")
+        is_all_that_is_left = self.is_after_gap and bool(answer)
         # A compaction or a shell escape is written as a turn too, and counts only if it fails.
-        if self.memory.get("announced") or "error" in event or (self.is_after_gap and "last_agent_message" in event):
-            if not self.memory.get("steps") and event.text("type") in _ENDS:
-                yield from self._responding(at)  # so that a failure can name the model
-            answer = event.text("last_agent_message")
+        if self.memory.get("announced") or "error" in event or is_all_that_is_left:
+            if not self.memory.get("steps") and event.text("type") in _COMPLETION_EVENTS:
+                yield from self._begin_response(at)  # so that a failure can name the model
             if answer and self.memory.get("last") not in ("answer", "call"):
                 yield Text(self.position, at, answer)
             yield self._stop(event, at)
-        self._begin(self.position, at=self.memory.get("began"), is_framed=False)
+        self._begin_turn(self.position, self.memory.get("began"), is_framed=False)
 
-    def _stop(self, event: Fields, at: float | None) -> Stop:
+    def _stop(self, event: JsonObject, at: float | None) -> Stop:
         reset_at = self.memory.get("full_until")
         if event.text("type") == "turn_aborted":
             return Stop(at, Ending.INTERRUPTED)
         if "error" in event:
-            return failure(event.child("error"), at, reset_at)
+            return failure_in(event.child("error"), at, reset_at)
         if event.text("last_agent_message") or "root_turn_id" in event:
             return Stop(at, Ending.FINISHED)
         # This release records no errors, so a turn without an answer may have failed, and only the screen says how.
         if self.memory.get("refused"):
-            return Stop(
-                at, Ending.FAILED, fault=Fault(Cause.SPENT, "Codex recorded its usage limit as reached", reset_at)
-            )
+            fault = Fault(Cause.SPENT, "Codex recorded its usage limit as reached", reset_at)
+            return Stop(at, Ending.FAILED, fault=fault)
         if self.memory.get("error"):
             return Stop(at, Ending.FAILED, fault=Fault(Cause.OTHER, self.memory["error"]))
         return Stop(at, Ending.FINISHED, final=False)
 
 
-def _summary(call: Fields) -> str:
+def _is_prompt(event: JsonObject) -> bool:
+    return event.text("type") == "user_message" or event.text("item", "type") == "UserMessage"
+
+
+def _call_summary(call: JsonObject) -> str:
     """The `exec` tool takes a script, which most often runs one command."""
     script = call.text("input")
-    if found := _SCRIPTED_COMMAND.search(script[:4000]):
-        return summary_of(Fields.parse(f'{{"cmd": {found[1]}}}')) or one_line(script)
-    return one_line(script) or summary_of(Fields.parse(call.text("arguments")) or call.child("action"))
+    command = _SCRIPTED_COMMAND.search(script[:_SCRIPT_CHARACTERS_SEARCHED])
+    if command:
+        return main_argument(JsonObject.parse(f'{{"cmd": {command[1]}}}')) or one_line(script)
+    return one_line(script) or main_argument(JsonObject.parse(call.text("arguments")) or call.child("action"))

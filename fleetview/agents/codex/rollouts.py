@@ -6,14 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetview.agents.toolkit.decoder import rows_with
-from fleetview.agents.toolkit.fields import Fields
-from fleetview.agents.toolkit.journal import header_of
+from fleetview.agents.toolkit.headers import header_of
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.host.tail import files_like, open_tail
 
-THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TIMED_UUID = re.compile(r"(0[0-9a-f]{7})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+_FOLDERS_ABOVE = 4  # sessions/YEAR/MONTH/DAY
 
 
 class Thread(NamedTuple):
+    """What a rollout's header says. The id is empty if there is no header yet."""
+
     id: str
     cwd: str
     is_subagent: bool
@@ -23,22 +27,26 @@ class Thread(NamedTuple):
 def thread_of(path: str) -> Thread:
     meta = header_of(path).child("payload")
     is_subagent = meta.text("thread_source") not in ("", "user") or "subagent" in meta.child("source")
-    return Thread(meta.text("id"), meta.text("cwd"), is_subagent, meta.text("source") == "exec")
+    return Thread(meta.text("id"), meta.text("cwd"), is_subagent, is_headless=meta.text("source") == "exec")
 
 
 def is_rollout(path: str) -> bool:
     return path.endswith(".jsonl") and path.rpartition("/")[2].startswith("rollout-")
 
 
-def born_at(identifier: str) -> float | None:
+def time_in_id(identifier: str) -> float | None:
     """The ids of threads and turns are version 7 UUIDs, which begin with their time in milliseconds."""
-    if not THREAD_ID.fullmatch(identifier) or identifier[14] != "7" or identifier[0] != "0":
+    match = _TIMED_UUID.fullmatch(identifier)
+    if match is None:
         return None
-    return int(identifier[:8] + identifier[9:13], 16) / 1000
+    return int(match[1] + match[2], 16) / 1000
 
 
 def sessions_folder(rollout: str) -> Path | None:
-    return next((folder for folder in Path(rollout).parents[:4] if folder.name == "sessions"), None)
+    for folder in Path(rollout).parents[:_FOLDERS_ABOVE]:
+        if folder.name == "sessions":
+            return folder
+    return None
 
 
 def day_folders(sessions: Path, moment: float) -> list[Path]:
@@ -48,34 +56,45 @@ def day_folders(sessions: Path, moment: float) -> list[Path]:
 
 
 def find_rollout(neighbour: str, thread_id: str) -> str | None:
-    """The rollout of a thread in the same home as `neighbour`."""
-    if not THREAD_ID.fullmatch(thread_id):
+    """The rollout of a thread in the same home as the rollout `neighbour`."""
+    if not _UUID.fullmatch(thread_id):
         return None
-    sessions, born = sessions_folder(neighbour), born_at(thread_id)
-    folders = [Path(neighbour).parent, *(day_folders(sessions, born) if sessions and born else ())]
-    return next((str(file) for folder in folders for file in files_like(folder, f"rollout-*{thread_id}.jsonl")), None)
+    folders = [Path(neighbour).parent]
+    sessions = sessions_folder(neighbour)
+    created_at = time_in_id(thread_id)
+    if sessions and created_at:
+        folders += day_folders(sessions, created_at)
+    for folder in folders:
+        files = files_like(folder, f"rollout-*{thread_id}.jsonl")
+        if files:
+            return str(files[0])
+    return None
 
 
 def rollouts_of(sessions: Path, thread_id: str) -> list[Path]:
     """A thread has one more file for each time that it was rewound. The newest is last."""
-    return files_like(sessions, f"*/*/*/rollout-*{thread_id}*.jsonl") if THREAD_ID.fullmatch(thread_id) else []
+    if not _UUID.fullmatch(thread_id):
+        return []
+    return files_like(sessions, f"*/*/*/rollout-*{thread_id}*.jsonl")
 
 
 def related_rollouts(rollout: Path, sessions: Path) -> list[Path]:
     """A rollout, those that hold its earlier history, and its subagents'."""
     found = [rollout]
+    # The list grows while it is walked, so that each file that is found is searched in its turn.
     for file in found:
         for thread_id in _threads_named_in(file):
-            found.extend(other for other in rollouts_of(sessions, thread_id) if other not in found)
+            found += [other for other in rollouts_of(sessions, thread_id) if other not in found]
     return found
 
 
 def _threads_named_in(rollout: Path) -> set[str]:
     meta = header_of(str(rollout)).child("payload")
-    base = meta.child("history_base")
-    named = {meta.text("id"), *map(base.text, base.names())}
+    history = meta.child("history_base")
+    thread_ids = {history.text(name) for name in history.names()}
+    thread_ids.add(meta.text("id"))
     with open_tail(rollout) as tail:
         for _, row in rows_with(tail.lines_from(0), b"agent_thread_id", b"agent_id"):
-            named.add(row.text("payload", "item", "agent_thread_id"))
-            named.add(Fields.parse(row.text("payload", "output")).text("agent_id"))
-    return named
+            thread_ids.add(row.text("payload", "item", "agent_thread_id"))
+            thread_ids.add(JsonObject.parse(row.text("payload", "output")).text("agent_id"))
+    return thread_ids

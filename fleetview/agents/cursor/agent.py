@@ -19,24 +19,45 @@ from fleetview.agents.base import (
     Page,
     TranscriptRef,
 )
-from fleetview.agents.cursor import store
-from fleetview.agents.cursor.binding import Chats, config_folders
+from fleetview.agents.cursor import store_reader
+from fleetview.agents.cursor.binding import CursorBinder, config_folders
 from fleetview.agents.cursor.decoder import CursorDecoder
+from fleetview.agents.cursor.store import is_store
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
-from fleetview.agents.toolkit.fields import Fields
-from fleetview.agents.toolkit.journal import header_of
-from fleetview.agents.toolkit.journal_agent import JournalAgent
-from fleetview.agents.toolkit.programs import Command, Workers
+from fleetview.agents.toolkit.headers import header_of
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
+from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
+from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.host.databases import database_stamp, is_database
 from fleetview.host.processes import Process
 
-_INSTALL = "/cursor-agent/versions/"
-_VALUED = {"--model", "-m", "--resume", "--api-key", "--workspace", "--mode", "--output-format", "-p", "--print"}
-_CHORES = {"about", "acp", "create-chat", "help", "login", "logout", "mcp", "models", "status", "update", "upgrade"}
-_CHORES |= {"whoami", "worker", "worker-server"}
+_INSTALL_PATH = "/cursor-agent/versions/"
+_LAUNCHER_WORDS = 4  # the install path is among this many words at the start of the command line
+_VALUED_FLAGS = {"--model", "-m", "--resume", "--api-key", "--workspace", "--mode", "--output-format", "-p", "--print"}
+
+# With these subcommands, the program runs no conversation.
+_OTHER_SUBCOMMANDS = {
+    "about",
+    "acp",
+    "create-chat",
+    "help",
+    "login",
+    "logout",
+    "mcp",
+    "models",
+    "status",
+    "update",
+    "upgrade",
+    "whoami",
+    "worker",
+    "worker-server",
+}
 
 
-class CursorAgent(JournalAgent):
+class CursorAgent(JsonlAgent):
+    """The adapter for Cursor's agent. A chat is read from its SQLite store, or else from its JSON Lines file."""
+
     name = "cursor"
     decoder = CursorDecoder
     spec = CliSpec(
@@ -52,53 +73,60 @@ class CursorAgent(JournalAgent):
 
     def __init__(self) -> None:
         super().__init__()
-        self._chats = Chats(self.gists, Workers(self))
+        self._binder = CursorBinder(self.summaries, WorkerFinder(self))
 
     def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
         """Many programs are called `agent`, so that name counts only with the folder that Cursor installs in."""
         command = Command.parse(argv, name)
-        is_installed = any(_INSTALL in word for word in (executable, *argv[:4]))
+        is_installed = any(_INSTALL_PATH in word for word in (executable, *argv[:_LAUNCHER_WORDS]))
         if command.program != "cursor-agent" and not (is_installed and command.program in ("agent", "index")):
             return None
-        command = command._replace(arguments=tuple(word for word in command.arguments if _INSTALL not in word))
-        if command.subcommand(_VALUED) in _CHORES or command.has("--version", "-v", "--help", "-h"):
+        command = Command(command.path, tuple(word for word in command.arguments if _INSTALL_PATH not in word))
+        if command.subcommand(_VALUED_FLAGS) in _OTHER_SUBCOMMANDS or command.has(*HELP_FLAGS):
             return None
         return Mode.HEADLESS if command.has("-p", "--print") else Mode.INTERACTIVE
 
-    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
-        replays = any(word.partition("=")[0] in ("resume", "--resume", "--continue") for word in seat.process.argv)
-        return replace(self._chats.link(seat, others), replays=replays)
+    def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        return self._binder.bind(request, others)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
-        if secret := Command.parse(process.argv).value("--api-key") or key_in(process, "CURSOR_API_KEY"):
+        secret = Command.parse(process.argv).value("--api-key") or key_in(process, "CURSOR_API_KEY")
+        if secret:
             return key_account(self.name, secret, fingerprint)
         folders = config_folders(process)
-        folder = next((folder for folder in folders if folder.is_dir()), folders[0] if folders else None)
-        if folder is None:
+        if not folders:
             return None
-        user = Fields.load(folder / "cli-config.json").count("authInfo", "userId")
-        return folder_account(self.name, folder, identity=str(user) if user else None)
+        existing = [folder for folder in folders if folder.is_dir()]
+        folder = existing[0] if existing else folders[0]
+        user_id = JsonObject.load(folder / "cli-config.json").count("authInfo", "userId")
+        return folder_account(self.name, folder, identity=str(user_id) if user_id else None)
 
     def owns(self, path: str) -> bool:
         if is_database(path):
-            return store.is_store(path)
+            return is_store(path)
         first = header_of(path)
         return "role" in first and "content" in first.child("message") and "type" not in first
 
     def bind_file(self, path: str) -> TranscriptRef:
-        return replace(super().bind_file(path), session_id=self._chats.session_id(path))
+        return replace(super().bind_file(path), session_id=self._binder.session_id(path))
 
     def change_token(self, binding: TranscriptRef) -> Hashable:
-        return database_stamp(binding.path) if _is_store(binding) else super().change_token(binding)
+        if _names_store(binding):
+            return database_stamp(binding.path)
+        return super().change_token(binding)
 
     def read(self, binding: TranscriptRef, cursor: Cursor | None, budget: int) -> Batch:
-        return store.read(binding.path, cursor, budget) if _is_store(binding) else super().read(binding, cursor, budget)
+        if _names_store(binding):
+            return store_reader.read(binding.path, cursor, budget)
+        return super().read(binding, cursor, budget)
 
     def page(self, binding: TranscriptRef, before: Cursor | None) -> Page:
-        return store.page(binding.path, before) if _is_store(binding) else super().page(binding, before)
+        if _names_store(binding):
+            return store_reader.page(binding.path, before)
+        return super().page(binding, before)
 
 
-def _is_store(binding: TranscriptRef) -> bool:
+def _names_store(binding: TranscriptRef) -> bool:
     return Path(binding.path).suffix.lower() == ".db"
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fleetview.agents.cursor.messages import ROLES, opens_no_turn, records_of, typed_prompt
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
-from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import Ending, Prompt, Record, Stop
 from fleetview.core.model.values import Fault
@@ -14,34 +14,38 @@ from fleetview.host.tail import Line
 
 
 class CursorDecoder(Decoder):
+    """Decodes the JSON Lines file of a chat. It needs no memory."""
+
     row_keys = ("role", "message")
 
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
-        rows = rows_with(backwards, b"user_query")
-        return (offset for offset, row in rows if typed_prompt(row.text("role"), row.child("message")))
+        for offset, row in rows_with(backwards, b"user_query"):
+            if typed_prompt(row.text("role"), row.child("message")):
+                yield offset
 
-    def survives_loss(self, remnant: Fields) -> bool:
+    def survives_loss(self, remnant: JsonObject) -> bool:
         return opens_no_turn(remnant)
 
-    def decode(self, row: Fields) -> Iterable[Record]:
+    def decode(self, row: JsonObject) -> Iterable[Record]:
         if row.text("type") == "turn_ended":
-            return [_ending(row.text("status"), row.text("error"))]
+            return [_stop_of(row.text("status"), row.text("error"))]
         if row.text("role") not in ROLES:
             raise UnknownRowError
         if "content" not in row.child("message"):
             raise MisshapenRowError
-        return map(_keyed, records_of(row.text("role"), row.child("message"), self.position))
+        records = records_of(row.text("role"), row.child("message"), self.position)
+        return [_with_lasting_id(record) for record in records]
 
 
-def _keyed(record: Record) -> Record:
+def _with_lasting_id(record: Record) -> Record:
     """The file may be rewritten shorter, and another prompt may then stand at the same position."""
     if isinstance(record, Prompt):
         return replace(record, id=f"{record.id}:{zlib.crc32(record.text.encode()):08x}")
     return record
 
 
-def _ending(status: str, error: str) -> Stop:
+def _stop_of(status: str, error: str) -> Stop:
     if status == "aborted" or error.startswith("User aborted"):
         return Stop(None, Ending.INTERRUPTED)
     if status == "success":

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
-_VARINT, _BYTES = 0, 2
+# The wire types.
+_VARINT = 0
+_BYTES = 2
 _FIXED_SIZES = {1: 8, 5: 4}
+
 _LONGEST_VARINT = 10
 
 
@@ -16,10 +19,10 @@ def byte_fields(message: bytes) -> Iterator[tuple[int, bytes]]:
         if wire_type == _VARINT:
             _, position = _varint(message, position)
             continue
-        size, position = (
-            _varint(message, position) if wire_type == _BYTES else (_FIXED_SIZES.get(wire_type, -1), position)
-        )
-        if not 0 <= size <= len(message) - position:
+        size = _FIXED_SIZES.get(wire_type)
+        if wire_type == _BYTES:
+            size, position = _varint(message, position)
+        if size is None or size > len(message) - position:
             raise ValueError(f"field {number} is malformed")
         if wire_type == _BYTES:
             yield number, message[position : position + size]
@@ -27,6 +30,7 @@ def byte_fields(message: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _varint(message: bytes, position: int) -> tuple[int, int]:
+    """The number at a position, and the position after it."""
     value = 0
     for index, byte in enumerate(message[position : position + _LONGEST_VARINT]):
         value |= (byte & 0x7F) << (7 * index)

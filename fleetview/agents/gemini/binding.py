@@ -3,23 +3,23 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import BindRequest, TranscriptRef
+from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
 from fleetview.agents.toolkit.accounts import folder_of
-from fleetview.agents.toolkit.fields import Fields
-from fleetview.agents.toolkit.gist import Gists
-from fleetview.agents.toolkit.journal import Headers
-from fleetview.agents.toolkit.matching import Matcher, TieBreaker
-from fleetview.agents.toolkit.memo import FileMemo
-from fleetview.agents.toolkit.programs import Command
+from fleetview.agents.toolkit.caches import FileCache
+from fleetview.agents.toolkit.elimination import EliminationBinder, TieBreaker
+from fleetview.agents.toolkit.headers import HeaderCache
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.programs import Command, has_flag
+from fleetview.agents.toolkit.summary import JsonlSummaries
 from fleetview.host.processes import Process
 from fleetview.host.tail import files_like
 
-RESUME_FLAGS = ("--resume", "-r")
-
-_ID_IN_NAME = re.compile(r"[\w-]{8}", re.ASCII)
+_RESUME_FLAGS = ("--resume", "-r")
+_ID_IN_FILE_NAME = re.compile(r"[\w-]{8}", re.ASCII)
 
 
 def root_folder(process: Process) -> Path | None:
@@ -27,37 +27,52 @@ def root_folder(process: Process) -> Path | None:
     return folder_of(process, "GEMINI_CLI_HOME", "")
 
 
-class Chats(Matcher):
-    def __init__(self, gists: Gists) -> None:
-        super().__init__(gists)
-        self._headers = Headers("sessionId", "startTime", "kind")
-        self._projects = FileMemo(Fields.load)
+class GeminiBinder(EliminationBinder):
+    """Binds a pane to one of the chats of its project."""
 
-    def _folder(self, process: Process) -> Path | None:
+    def __init__(self, summaries: JsonlSummaries) -> None:
+        super().__init__(summaries)
+        self._headers = HeaderCache("sessionId", "startTime", "kind")
+        self._project_lists = FileCache(JsonObject.load)
+
+    def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        result = self.bind_by_elimination(request, others)
+        return replace(result, replays=has_flag(request.process.argv, *_RESUME_FLAGS))
+
+    def _chats_folder(self, process: Process) -> Path | None:
         root = root_folder(process)
         if root is None:
             return None
-        project = self._projects[root / ".gemini/projects.json"].text("projects", process.cwd)
-        return root / ".gemini/tmp" / (project or hashlib.sha256(os.fsencode(process.cwd)).hexdigest()) / "chats"
+        project = self._project_lists.of(root / ".gemini/projects.json").text("projects", process.cwd)
+        if not project:
+            project = hashlib.sha256(os.fsencode(process.cwd)).hexdigest()
+        return root / ".gemini/tmp" / project / "chats"
 
-    def candidates(self, seat: BindRequest) -> Iterable[str]:
-        folder = self._folder(seat.process)
-        files = self.files_in(folder, "session-", seat) if folder else []
-        return [path for path in files if self._headers[path].text("kind") != "subagent"]
+    def candidates(self, request: BindRequest) -> Iterable[str]:
+        folder = self._chats_folder(request.process)
+        if folder is None:
+            return []
+        paths = self.transcripts_in(folder, "session-", request)
+        return [path for path in paths if self._headers.of(path).text("kind") != "subagent"]
 
     def session_id(self, path: str) -> str | None:
-        return self._headers[path].text("sessionId") or None
+        return self._headers.of(path).text("sessionId") or None
 
     def created_at(self, path: str) -> float | None:
-        return self._headers[path].time("startTime")
+        return self._headers.of(path).time("startTime")
 
-    def tie_breakers(self, seat: BindRequest) -> Iterable[TieBreaker]:
-        if given := Command.parse(seat.process.argv).value("-p", "--prompt"):
-            yield lambda gist: any(prompt.text.endswith(given.strip()) for prompt in gist.prompts)
+    def tie_breakers(self, request: BindRequest) -> Iterable[TieBreaker]:
+        given = Command.parse(request.process.argv).value("-p", "--prompt")
+        if given:
+            yield lambda summary: any(prompt.text.endswith(given.strip()) for prompt in summary.prompts)
 
-    def named(self, seat: BindRequest) -> TranscriptRef | None:
-        session_id = Command.parse(seat.process.argv).value("--session-id", *RESUME_FLAGS) or ""
-        folder, short = self._folder(seat.process), _ID_IN_NAME.match(session_id)
-        files = map(str, files_like(folder, f"session-*-{short[0]}.jsonl")) if folder and short else ()
-        path = min((path for path in files if self.session_id(path) == session_id), default=None)
-        return self.bind(path, "named on the command line") if path else None
+    def named_at_launch(self, request: BindRequest) -> TranscriptRef | None:
+        session_id = Command.parse(request.process.argv).value("--session-id", *_RESUME_FLAGS) or ""
+        short_id = _ID_IN_FILE_NAME.match(session_id)
+        folder = self._chats_folder(request.process)
+        if folder is None or short_id is None:
+            return None
+        for file in files_like(folder, f"session-*-{short_id[0]}.jsonl"):
+            if self.session_id(str(file)) == session_id:
+                return self.reference_to(str(file), "named on the command line")
+        return None

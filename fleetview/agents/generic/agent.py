@@ -6,10 +6,12 @@ from fleetview.agents.base import Agent, BindRequest, BindResult, CliSpec
 
 
 class Generic(Agent):
+    """Has a screen and nothing else."""
+
     name = "generic"
     spec = CliSpec(interrupt=("\x03",), submit_pause=0.3)
 
-    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+    def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return BindResult(why_unbound="a generic program has no transcript")
 
 

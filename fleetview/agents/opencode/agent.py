@@ -1,7 +1,6 @@
 """opencode: its process, its credential, and where its conversations are."""
 
 from collections.abc import Hashable, Sequence
-from pathlib import Path
 
 from fleetview.agents.base import (
     Account,
@@ -17,23 +16,46 @@ from fleetview.agents.base import (
     TranscriptError,
     TranscriptRef,
 )
-from fleetview.agents.opencode.binding import Sessions, data_home
-from fleetview.agents.opencode.reader import SessionGists, dump_last_turn, read_page, read_session
-from fleetview.agents.opencode.store import opened
-from fleetview.agents.toolkit.accounts import folder_account, folder_of, key_account, provider_key, sole
-from fleetview.agents.toolkit.fields import Fields
-from fleetview.agents.toolkit.programs import Command, Workers
+from fleetview.agents.opencode.account import account_of
+from fleetview.agents.opencode.binding import OpencodeBinder
+from fleetview.agents.opencode.reader import SessionReader, SessionSummaries
+from fleetview.agents.opencode.store import open_store
+from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
+from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.databases import database_stamp, is_database
 from fleetview.host.processes import Process
 
-_VALUED = {"-m", "--model", "-s", "--session", "--prompt", "--agent", "--port", "--hostname", "--log-level"}
-_CHORES = {"acp", "agent", "auth", "completion", "db", "debug", "export", "github", "import", "mcp", "models", "plugin"}
-_CHORES |= {"providers", "serve", "session", "stats", "uninstall", "upgrade", "web"}
+_VALUED_FLAGS = {"-m", "--model", "-s", "--session", "--prompt", "--agent", "--port", "--hostname", "--log-level"}
+
+# With these subcommands, the program runs no conversation.
+_OTHER_SUBCOMMANDS = {
+    "acp",
+    "agent",
+    "auth",
+    "completion",
+    "db",
+    "debug",
+    "export",
+    "github",
+    "import",
+    "mcp",
+    "models",
+    "plugin",
+    "providers",
+    "serve",
+    "session",
+    "stats",
+    "uninstall",
+    "upgrade",
+    "web",
+}
 
 
 class Opencode(Agent):
+    """The adapter for opencode, which keeps all its conversations in one SQLite database."""
+
     name = "opencode"
     spec = CliSpec(
         program="opencode",
@@ -47,74 +69,56 @@ class Opencode(Agent):
     )
 
     def __init__(self) -> None:
-        self._gists = SessionGists()
-        self._sessions = Sessions(self._gists, Workers(self))
+        self._summaries = SessionSummaries()
+        self._binder = OpencodeBinder(self._summaries, WorkerFinder(self))
 
     def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
         command = Command.parse(argv, name)
         if command.program.lstrip(".") != "opencode":
             return None
-        if command.subcommand(_VALUED) in _CHORES or command.has("--version", "-v", "--help", "-h"):
+        subcommand = command.subcommand(_VALUED_FLAGS)
+        if subcommand in _OTHER_SUBCOMMANDS or command.has(*HELP_FLAGS):
             return None
-        return Mode.HEADLESS if command.subcommand(_VALUED) == "run" else Mode.INTERACTIVE
+        return Mode.HEADLESS if subcommand == "run" else Mode.INTERACTIVE
 
-    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
-        return self._sessions.link(seat, others)
+    def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        return self._binder.bind(request, others)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
-        home = data_home(process)
-        if home is None:
-            return None
-        given = Fields.parse(process.environment.get("OPENCODE_AUTH_CONTENT"))
-        logins = given or Fields.load(home / "opencode/auth.json")
-        provider = provider or sole(logins.names())
-        if provider is None:
-            return None
-        unstored = given.text(provider, "key") if provider in logins else provider_key(process, provider)
-        if secret := _configured_key(process, provider) or unstored:
-            return key_account(self.name, secret, fingerprint, provider)
-        name = "" if home.name == "share" else None
-        return folder_account(self.name, home, provider, logins.text(provider, "accountId") or None, name)
+        return account_of(process, provider, fingerprint)
 
     def owns(self, path: str) -> bool:
         try:
-            with opened(path) as store:
+            with open_store(path) as store:
                 return is_database(path) and store.is_opencode()
         except TranscriptError:
             return False
 
     def bind_file(self, path: str) -> TranscriptRef:
-        with opened(path) as store:
+        with open_store(path) as store:
             latest = store.sessions(limit=1)
-        return TranscriptRef(
-            path, latest[0] if latest else None, "the latest conversation in the file that the user named"
-        )
+        session_id = latest[0] if latest else None
+        return TranscriptRef(path, session_id, "the latest conversation in the file that the user named")
 
     def change_token(self, binding: TranscriptRef) -> Hashable:
         return database_stamp(binding.path)
 
     def read(self, binding: TranscriptRef, cursor: Cursor | None, budget: int) -> Batch:
-        with opened(binding.path) as store:
-            return read_session(store, binding.session_id or "", cursor, budget)
+        with open_store(binding.path) as store:
+            return SessionReader(store, binding.session_id or "").read(cursor, budget)
 
     def page(self, binding: TranscriptRef, before: Cursor | None) -> Page:
-        with opened(binding.path) as store:
-            return read_page(store, binding.session_id or "", before)
+        with open_store(binding.path) as store:
+            return SessionReader(store, binding.session_id or "").page(before)
 
     def excerpt(self, binding: TranscriptRef) -> tuple[str, str] | None:
-        with opened(binding.path) as store:
-            return ".sql", dump_last_turn(store, binding.session_id or "")
+        with open_store(binding.path) as store:
+            return ".sql", SessionReader(store, binding.session_id or "").dump_last_turn()
 
     def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
-        return self._gists[subagent.transcript].news(subagent) if subagent.transcript else None
-
-
-def _configured_key(process: Process, provider: str) -> str | None:
-    config = folder_of(process, "XDG_CONFIG_HOME", ".config")
-    for file in (Path(process.cwd, "opencode.json"), *([config / "opencode/opencode.json"] if config else ())):
-        if key := Fields.load(file).text("provider", provider, "options", "apiKey"):
-            return process.environment.get(key[5:-1]) if key.startswith("{env:") else key
-    return None
+        if not subagent.transcript:
+            return None
+        return self._summaries.of(subagent.transcript).update_for(subagent)
 
 
 AGENT = Opencode

@@ -18,7 +18,7 @@ class Ancestry:
     def admit(self, message: Message, parts: list[Part], decoded: Iterable[Record], is_final: bool) -> list[Record]:
         """The records of one message, with a `Gap` among them if one is due."""
         records = list(decoded)
-        role = message.data.text("role")
+        role = message.role
         continuity = Continuity.UNKNOWN
         if role == "assistant":
             continuity = self._follow_response(message)
@@ -27,14 +27,14 @@ class Ancestry:
             self._follow_request(message, parts, records)
         elif not role:
             self._gaps.note_loss()
-        return self._gaps.admit(records, continuity, message.key[1])
+        return self._gaps.admit(records, continuity, message.id)
 
     def _follow_request(self, message: Message, parts: list[Part], records: list[Record]) -> None:
-        is_whole = bool(parts) and all(part.data.text("type") for part in parts)
+        is_whole = bool(parts) and all(part.kind for part in parts)
         if any(opens_turn(record) for record in records):
-            self._lineage.restart(message.key[1])
+            self._lineage.restart(message.id)
         elif records or is_whole:
-            self._lineage.add(message.key[1])
+            self._lineage.add(message.id)
         else:
             self._gaps.note_loss()
 
@@ -44,6 +44,6 @@ class Ancestry:
         if request_id and continuity is not Continuity.SAME_TURN:
             self._lineage.restart(request_id)
         # A fork's copy may still name the request in the session that it was copied from.
-        if continuity is Continuity.BROKEN and self._store.original_id(message) != message.key[1]:
+        if continuity is Continuity.BROKEN and self._store.original_id(message) != message.id:
             return Continuity.UNKNOWN
         return continuity

@@ -5,120 +5,128 @@ descriptor is the end of its latest line, which gives that id. Where offsets can
 """
 
 import re
-import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from fleetview.agents.base import BindRequest, BindResult, TranscriptError, TranscriptRef
-from fleetview.agents.opencode.reader import SessionGists
-from fleetview.agents.opencode.store import address, locate, opened
-from fleetview.agents.toolkit.accounts import folder_of
-from fleetview.agents.toolkit.likeness import Likeness
-from fleetview.agents.toolkit.matching import Matcher
-from fleetview.agents.toolkit.memo import Recent
-from fleetview.agents.toolkit.programs import Command, Workers
+from fleetview.agents.opencode.account import data_home
+from fleetview.agents.opencode.reader import SessionSummaries
+from fleetview.agents.opencode.store import address_of, open_store, split_address
+from fleetview.agents.toolkit.caches import LruCache
+from fleetview.agents.toolkit.elimination import EliminationBinder
+from fleetview.agents.toolkit.programs import Command
+from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.ids import ProcessId
 from fleetview.host.processes import Process
 from fleetview.host.tail import open_tail
 
-_RUN = re.compile(rb"timestamp=\S+ level=\S+ run=(\w+) ")
-_LOOP = re.compile(rb"timestamp=\S+ level=\S+ run=(\w+) message=loop session\.id=(\w+)")
-_REACH = 8 << 20
-_CANDIDATES = 32
-_TRUSTED_SECONDS = 10  # how long a link is reused while the screen shows the same turn in the same state
+_LOG_LINE = re.compile(rb"timestamp=\S+ level=\S+ run=(?P<run>\w+) (?:message=loop session\.id=(?P<session>\w+))?")
+_LOG_REACH = 8 << 20
+_MOST_CANDIDATES = 32
 
 
-def data_home(process: Process) -> Path | None:
-    return folder_of(process, "XDG_DATA_HOME", ".local/share")
+class OpencodeBinder(EliminationBinder):
+    """Binds a pane to a session. Where the base class has a file's path, this has a session's address."""
 
-
-class Sessions(Matcher):
-    def __init__(self, gists: SessionGists, workers: Workers) -> None:
-        super().__init__(gists)
+    def __init__(self, summaries: SessionSummaries, workers: WorkerFinder) -> None:
+        super().__init__(summaries)
         self._workers = workers
-        self._databases: Recent[ProcessId, str] = Recent()
-        self._links: Recent[ProcessId, BindResult] = Recent()
-        self._logged: Recent[ProcessId, TranscriptRef] = Recent()
+        self._databases: LruCache[ProcessId, str] = LruCache()
+        self._logged_sessions: LruCache[ProcessId, TranscriptRef] = LruCache()
 
-    def link(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
-        reading = seat.reading
-        moment = (reading.prompts, reading.activity, seat.prompted_at, time.monotonic() // _TRUSTED_SECONDS)
-        if (known := self._links.get(seat.process.id, moment)) and known.binding == seat.binding:
-            return known
-        worker = self._workers[seat.process]
-        link = self._by_log(seat, worker) or super().link(seat, others)
-        link = replace(link, replays=self._is_resumed(worker))
-        if link.binding and Likeness(seat).fits(self.gists[self.path_of(link.binding)]):
-            self._links.put(seat.process.id, link, moment)
-        return link
+    def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        return self.reuse_or_bind(request, lambda: self._bind_afresh(request, others))
 
-    def _by_log(self, seat: BindRequest, worker: Process) -> BindResult | None:
-        log = next((path for path in worker.open_files() if path.endswith("/log/opencode.log")), None)
-        offset = max(worker.positions_in(log), default=0) if log else 0
-        database = self._database(worker)
-        if not (log and offset and database):
+    def _bind_afresh(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        worker = self._workers.under(request.process)
+        result = self._by_log(request, worker) or self.bind_by_elimination(request, others)
+        return replace(result, replays=_is_resumed(worker))
+
+    def _by_log(self, request: BindRequest, worker: Process) -> BindResult | None:
+        """None where the log cannot tell."""
+        logs = [path for path in worker.open_files() if path.endswith("/log/opencode.log")]
+        offset = max(worker.positions_in(logs[0]), default=0) if logs else 0
+        database = self._database_of(worker)
+        if not offset or not database:
             return None
-        if binding := self._logged.get(worker.id, offset):
-            return BindResult(binding)
+        known = self._logged_sessions.get(worker.id, version=offset)
+        if known:
+            return BindResult(known)
         try:
-            session_id = _latest_session(log, offset)
-            with opened(database) as store:
-                root = store.root_of(session_id) if session_id else None
+            session_id = _latest_session(logs[0], offset)
+            with open_store(database) as store:
+                root_id = store.root_of(session_id) if session_id else None
         except (OSError, TranscriptError) as error:
-            return BindResult(seat.binding, str(error))
-        if root:
-            binding = TranscriptRef(database, root, f"the log lines of process {worker.pid} name it")
-            return BindResult(self._logged.put(worker.id, binding, offset))
-        # It has run nothing yet, so whatever it shows was resumed, and no log line says what.
-        return None if self._is_resumed(worker) else BindResult(seat.binding, "no prompt has been sent yet")
+            return BindResult(request.binding, str(error))
+        if root_id:
+            binding = TranscriptRef(database, root_id, f"the log lines of process {worker.pid} name it")
+            self._logged_sessions.put(worker.id, binding, version=offset)
+            return BindResult(binding)
+        if _is_resumed(worker):
+            return None  # it has run nothing yet, and no log line says what it resumed
+        return BindResult(request.binding, "no prompt has been sent yet")
 
-    def _is_resumed(self, worker: Process) -> bool:
-        return Command.parse(worker.argv).has("-c", "--continue", "-s", "--session")
-
-    def _database(self, worker: Process) -> str | None:
-        if known := self._databases.get(worker.id):
+    def _database_of(self, worker: Process) -> str | None:
+        """The database that the process holds open, or else the one that it would open."""
+        known = self._databases.get(worker.id)
+        if known:
             return known
-        held = (path for path in worker.open_files() if path.endswith(".db") and "opencode" in Path(path).name)
-        if path := next(held, None):
-            return self._databases.put(worker.id, path)
+        for path in worker.open_files():
+            if path.endswith(".db") and "opencode" in Path(path).name:
+                return self._databases.put(worker.id, path)
         home = data_home(worker)
-        return (
-            str((home / "opencode" / worker.environment.get("OPENCODE_DB", "opencode.db")).resolve()) if home else None
-        )
+        if home is None:
+            return None
+        name = worker.environment.get("OPENCODE_DB", "opencode.db")
+        return str((home / "opencode" / name).resolve())
 
-    def candidates(self, seat: BindRequest) -> Iterable[str]:
-        database = self._database(self._workers[seat.process]) or ""
-        with suppress(TranscriptError), opened(database) as store:
-            return [address(database, session_id) for session_id in store.sessions(_CANDIDATES, seat.process.cwd)]
+    def candidates(self, request: BindRequest) -> Iterable[str]:
+        database = self._database_of(self._workers.under(request.process)) or ""
+        with suppress(TranscriptError), open_store(database) as store:
+            session_ids = store.sessions(_MOST_CANDIDATES, request.process.cwd)
+            return [address_of(database, session_id) for session_id in session_ids]
         return ()
 
-    def bind(self, path: str, evidence: str) -> TranscriptRef:
-        return TranscriptRef(*locate(path), evidence)
+    def reference_to(self, path: str, evidence: str) -> TranscriptRef:
+        database, session_id = split_address(path)
+        return TranscriptRef(database, session_id, evidence)
 
     def path_of(self, binding: TranscriptRef) -> str:
-        return address(binding.path, binding.session_id or "")
+        return address_of(binding.path, binding.session_id or "")
 
     def created_at(self, path: str) -> float | None:
-        database, session_id = locate(path)
-        with suppress(TranscriptError), opened(database) as store:
+        database, session_id = split_address(path)
+        with suppress(TranscriptError), open_store(database) as store:
             return store.created_at(session_id)
         return None
 
-    def named(self, seat: BindRequest) -> TranscriptRef | None:
-        worker = self._workers[seat.process]
-        command, database = Command.parse(worker.argv), self._database(worker)
-        session_id = None if command.has("--fork") else command.value("-s", "--session")
-        return TranscriptRef(database, session_id, "named on the command line") if database and session_id else None
+    def named_at_launch(self, request: BindRequest) -> TranscriptRef | None:
+        worker = self._workers.under(request.process)
+        command = Command.parse(worker.argv)
+        session_id = command.value("-s", "--session")
+        if not session_id or command.has("--fork"):
+            return None
+        database = self._database_of(worker)
+        return TranscriptRef(database, session_id, "named on the command line") if database else None
+
+
+def _is_resumed(worker: Process) -> bool:
+    return Command.parse(worker.argv).has("-c", "--continue", "-s", "--session")
 
 
 def _latest_session(log: str, offset: int) -> str | None:
     """The session that was last run by whichever process wrote the line that ends at `offset`."""
-    run = None
+    run_id = None
     with open_tail(log) as tail:
-        for line in tail.lines_before(offset, _REACH) if offset <= tail.size else ():
-            run = run or _RUN.match(line.data or b"")
-            if run and (loop := _LOOP.match(line.data or b"")) and loop[1] == run[1]:
-                return loop[2].decode()
+        if offset > tail.size:
+            return None
+        for line in tail.lines_before(offset, _LOG_REACH):
+            entry = _LOG_LINE.match(line.data or b"")
+            if entry is None:
+                continue
+            run_id = run_id or entry["run"]
+            if entry["session"] and entry["run"] == run_id:
+                return entry["session"].decode()
     return None

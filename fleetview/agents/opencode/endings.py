@@ -1,18 +1,21 @@
 """Whether a completed response of opencode's ends its turn, and how."""
 
 from fleetview.agents.opencode.store import Part
-from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import Ending, Stop
 from fleetview.core.model.values import Fault
 
 _REJECTIONS = ("The user rejected permission", "The user dismissed this question")
-_UNIFIED = "anthropic-ratelimit-unified"
+_LIMIT_HEADER = "anthropic-ratelimit-unified"
+_EPOCH_DIGITS = 10
 
 
-def ending_of(response: Fields, parts: list[Part]) -> Stop | None:
-    at, finish = response.time("time", "completed"), response.text("finish")
-    tools = [part.data for part in parts if part.data.text("type") == "tool"]
+def ending_of(response: JsonObject, parts: list[Part]) -> Stop | None:
+    """None if the turn goes on."""
+    at = response.time("time", "completed")
+    finish = response.text("finish")
+    tools = [part.data for part in parts if part.kind == "tool"]
     if "error" in response:
         return _failure(response.child("error"), at)
     if at is None or response.flag("summary"):
@@ -22,13 +25,16 @@ def ending_of(response: Fields, parts: list[Part]) -> Stop | None:
         return Stop(at, Ending.INTERRUPTED, final=False)
     if tools or finish in ("tool-calls", "unknown"):
         return None
-    if finish in ("stop", "length"):
-        return Stop(at, Ending.FINISHED if finish == "stop" else Ending.CUT_OFF)
+    if finish == "stop":
+        return Stop(at, Ending.FINISHED)
+    if finish == "length":
+        return Stop(at, Ending.CUT_OFF)
     return Stop(at, Ending.FAILED, fault=Fault(Cause.OTHER, f"the response ended with {finish!r}"))
 
 
-def _failure(error: Fields, at: float | None) -> Stop:
-    name, data = error.text("name"), error.child("data")
+def _failure(error: JsonObject, at: float | None) -> Stop:
+    name = error.text("name")
+    data = error.child("data")
     text = data.text("message") or name
     if name == "MessageAbortedError":
         return Stop(at, Ending.INTERRUPTED)
@@ -41,14 +47,15 @@ def _failure(error: Fields, at: float | None) -> Stop:
     return Stop(at, Ending.FAILED, fault=_spent_allowance(data, text) or Fault(Cause.OTHER, text))
 
 
-def _spent_allowance(data: Fields, text: str) -> Fault | None:
+def _spent_allowance(data: JsonObject, text: str) -> Fault | None:
     """A spent subscription and a throttle have one status and one wording. Only the rest of the response differs."""
-    headers, body = data.child("responseHeaders"), Fields.parse(data.text("responseBody")).child("error")
-    if data.count("statusCode") == 429 and headers.text(f"{_UNIFIED}-status") == "rejected":
-        reset = headers.text(f"{_UNIFIED}-reset")
-        reset_at = float(reset) if reset.isdecimal() and len(reset) <= 10 else None
-        is_one_model = headers.text(f"{_UNIFIED}-representative-claim").startswith("seven_day_")
-        return Fault(Cause.SPENT, text, reset_at, "" if is_one_model else None)
+    headers = data.child("responseHeaders")
+    body = JsonObject.parse(data.text("responseBody")).child("error")
+    if data.count("statusCode") == 429 and headers.text(f"{_LIMIT_HEADER}-status") == "rejected":
+        reset = headers.text(f"{_LIMIT_HEADER}-reset")
+        reset_at = float(reset) if reset.isdecimal() and len(reset) <= _EPOCH_DIGITS else None
+        is_one_model = headers.text(f"{_LIMIT_HEADER}-representative-claim").startswith("seven_day_")
+        return Fault(Cause.SPENT, text, reset_at, model="" if is_one_model else None)
     if body.text("type") in ("usage_limit_reached", "insufficient_quota"):
         return Fault(Cause.SPENT, text, body.time("resets_at"))
     return None

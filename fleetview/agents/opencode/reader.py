@@ -1,6 +1,7 @@
 """Reads a session in order, although its rows change in place.
 
-A cursor names the first message that is not finished with (`from`), and holds the decoder's `memory`.
+A cursor names the first message that is not finished with (`from`), and holds the decoder's `memory`. It may also hold
+the id of the `last` message read, the turn's `ancestry` and the state of the `gaps`.
 """
 
 from collections import Counter
@@ -12,124 +13,143 @@ from itertools import islice
 from fleetview.agents.base import Batch, Cursor, Page, TranscriptError
 from fleetview.agents.opencode.ancestry import Ancestry
 from fleetview.agents.opencode.decoder import MessageDecoder, prompt_text, running_until, steers
-from fleetview.agents.opencode.store import FIRST, LAST, Key, Message, Part, Store, locate, opened
+from fleetview.agents.opencode.store import FIRST, LAST, Key, Message, Part, Store, open_store, split_address
+from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.gaps import GapDetector, Lineage
-from fleetview.agents.toolkit.gist import Gist
-from fleetview.agents.toolkit.journal import PAGE_TURNS
-from fleetview.agents.toolkit.memo import Recent
+from fleetview.agents.toolkit.jsonl_reader import PAGE_TURNS, UNLIMITED
+from fleetview.agents.toolkit.summary import TranscriptSummary
 from fleetview.core.model.records import Record
 from fleetview.host.databases import database_stamp
 
-_UNLIMITED = 1 << 62
+_ROLES = ("user", "assistant")
 
 
-def read_session(store: Store, session_id: str, cursor: Cursor | None, budget: int, end: Key = LAST) -> Batch:
-    if cursor is None:
-        cursor = {"from": next(_openings(store, session_id, LAST), FIRST)}
-    position: Key = tuple(cursor.get("from", FIRST))
-    decoder = MessageDecoder(store, deepcopy(cursor.get("memory", {})), lambda child: _run(store, session_id, child))
-    gaps = GapDetector(cursor.get("gaps"))
-    last_read = cursor.get("last")
-    if last_read and not store.has_message(last_read):
-        gaps.note_loss()
-        last_read = None
-    lineage = deepcopy(cursor.get("ancestry", {}))
-    ancestry = Ancestry(store, Lineage(lineage), gaps)
-    records: list[Record] = []
-    tally: Counter[str] = Counter()
-    more = False
-    for message in store.messages_from(session_id, position):
-        if message.key >= end or (more := budget <= 0 and bool(tally)):
-            break
-        parts = store.parts(message)
-        is_final = _is_final(store, session_id, message, parts)
-        records += ancestry.admit(message, parts, decoder.decode(message, parts, is_final), is_final)
-        last_read = message.key[1]
-        position = _after(message.key) if is_final else message.key
-        if not is_final:
-            break
-        tally[_quality(message, parts)] += 1
-        budget -= message.size + sum(part.size for part in parts)
-    reached = {
-        "from": list(position),
-        "memory": decoder.memory,
-        "last": last_read,
-        "ancestry": lineage,
-        "gaps": gaps.state(),
-    }
-    return Batch(tuple(records), reached, more, tally["unknown"], tally["unreadable"], tally["understood"])
+class SessionReader:
+    """Reads one session from one snapshot of the database."""
 
+    def __init__(self, store: Store, session_id: str) -> None:
+        self._store = store
+        self._session_id = session_id
 
-def dump_last_turn(store: Store, session_id: str) -> str:
-    return store.dump(session_id, next(_openings(store, session_id, LAST), FIRST))
+    def read(self, cursor: Cursor | None, budget: int, turns: int = 1) -> Batch:
+        """With no cursor, start `turns` turns from the end."""
+        if cursor is None:
+            cursor = {"from": self._start_of_last_turns(turns)}
+        return self._read_until(cursor, LAST, budget)
 
+    def page(self, before: Cursor | None) -> Page:
+        end = Key(*before["from"]) if before else LAST
+        openings = list(islice(self._openings(end), PAGE_TURNS + 1))
+        start = {"from": list(openings[PAGE_TURNS - 1])} if len(openings) > PAGE_TURNS else None
+        batch = self._read_until(start or {}, end, UNLIMITED)
+        return Page(batch.records, start, batch.cursor)
 
-def read_page(store: Store, session_id: str, before: Cursor | None) -> Page:
-    end: Key = tuple(before["from"]) if before else LAST
-    openings = list(islice(_openings(store, session_id, end), PAGE_TURNS + 1))
-    start = {"from": list(openings[-2])} if len(openings) > PAGE_TURNS else None
-    batch = read_session(store, session_id, start or {}, _UNLIMITED, end)
-    return Page(batch.records, start, batch.cursor)
+    def dump_last_turn(self) -> str:
+        return self._store.dump(self._session_id, self._start_of_last_turns(1))
 
+    def _read_until(self, cursor: Cursor, end: Key, budget: int) -> Batch:
+        position = Key(*cursor.get("from", FIRST))
+        decoder = MessageDecoder(self._store, deepcopy(cursor.get("memory", {})), self._summarise_subagent)
+        gaps = GapDetector(cursor.get("gaps"))
+        lineage = deepcopy(cursor.get("ancestry", {}))
+        ancestry = Ancestry(self._store, Lineage(lineage), gaps)
+        last_id = cursor.get("last")
+        if last_id and not self._store.has_message(last_id):
+            gaps.note_loss()  # messages were deleted, or the database was replaced
+            last_id = None
+        records: list[Record] = []
+        qualities: Counter[str] = Counter()
+        more = False
+        for message in self._store.messages_from(self._session_id, position):
+            if message.key >= end:
+                break
+            if budget <= 0 and qualities:
+                more = True
+                break
+            parts = self._store.parts(message)
+            is_final = self._is_final(message, parts)
+            records += ancestry.admit(message, parts, decoder.decode(message, parts, is_final), is_final)
+            last_id = message.id
+            if not is_final:
+                position = message.key
+                break
+            position = message.key.successor()
+            qualities[_quality(message, parts)] += 1
+            budget -= message.size + sum(part.size for part in parts)
+        reached = {
+            "from": list(position),
+            "memory": decoder.memory,
+            "last": last_id,
+            "ancestry": lineage,
+            "gaps": gaps.state(),
+        }
+        return Batch(
+            tuple(records), reached, more, qualities["unknown"], qualities["unreadable"], qualities["understood"]
+        )
 
-def _after(key: Key) -> Key:
-    return key[0], f"{key[1]} "
+    def _is_final(self, message: Message, parts: list[Part]) -> bool:
+        """Whether a message will change no more."""
+        if message.role not in _ROLES or "completed" in message.data.child("time"):
+            return True
+        if message.role == "user" and prompt_text(parts):
+            return True
+        later = self._store.messages_from(self._session_id, message.key.successor())
+        if message.role == "user":
+            return next(later, None) is not None  # a prompt's parts follow it by a moment
+        # A response that a crash left open is over once another has begun.
+        return any(following.role == "assistant" for following in later)
+
+    def _start_of_last_turns(self, turns: int) -> Key:
+        return min(islice(self._openings(LAST), turns), default=FIRST)
+
+    def _openings(self, end: Key) -> Iterator[Key]:
+        """Where each turn before `end` begins, the last first."""
+        # Whether these prompts steer a turn or open one depends on the response before them.
+        undecided: list[Message] = []
+        for message in self._store.messages_before(self._session_id, end):
+            if message.role == "user":
+                if prompt_text(self._store.parts(message)):
+                    undecided.append(message)
+            elif undecided:
+                yield from self._openings_after(message, undecided)
+                undecided = []
+        for prompt in undecided:
+            yield prompt.key
+
+    def _openings_after(self, response: Message, prompts: list[Message]) -> list[Key]:
+        parts = self._store.parts(response)
+        if not self._is_final(response, parts):
+            return []
+        until = running_until(response.data, parts)
+        return [prompt.key for prompt in prompts if not steers(until, prompt.created_at)]
+
+    def _summarise_subagent(self, child_id: str) -> TranscriptSummary:
+        """Only a conversation's own subagents are followed, which rules out sessions that name each other."""
+        if child_id == self._session_id or self._store.root_of(child_id) != self._session_id:
+            return TranscriptSummary(child_id)
+        return TranscriptSummary(child_id, SessionReader(self._store, child_id).read(None, UNLIMITED).records)
 
 
 def _quality(message: Message, parts: list[Part]) -> str:
-    if not message.data.text("role") or not all(part.data.text("type") for part in parts):
+    if not message.role or not all(part.kind for part in parts):
         return "unreadable"
-    return "understood" if message.data.text("role") in ("user", "assistant") else "unknown"
+    return "understood" if message.role in _ROLES else "unknown"
 
 
-def _is_final(store: Store, session_id: str, message: Message, parts: list[Part]) -> bool:
-    """A prompt's parts follow it by a moment. A response that a crash left open is over once another has begun."""
-    role = message.data.text("role")
-    if (
-        role not in ("user", "assistant")
-        or "completed" in message.data.child("time")
-        or (role == "user" and prompt_text(parts))
-    ):
-        return True
-    later = store.messages_from(session_id, _after(message.key))
-    return any(role == "user" or following.data.text("role") == "assistant" for following in later)
-
-
-def _openings(store: Store, session_id: str, end: Key) -> Iterator[Key]:
-    prompts: list[Key] = []  # whether they steer depends on the response before them
-    for message in store.messages_before(session_id, end):
-        if message.data.text("role") == "user":
-            prompts += [message.key] if prompt_text(store.parts(message)) else []
-        elif prompts:
-            parts = store.parts(message)
-            if _is_final(store, session_id, message, parts):
-                until = running_until(message.data, parts)
-                yield from (key for key in prompts if not steers(until, key[0] / 1000))
-            prompts = []
-    yield from prompts
-
-
-def _run(store: Store, parent_id: str, child_id: str) -> Gist:
-    """Only a conversation's own subagents are followed, which rules out sessions that name each other."""
-    is_child = child_id != parent_id and store.root_of(child_id) == parent_id
-    return Gist(child_id, read_session(store, child_id, None, _UNLIMITED).records if is_child else ())
-
-
-class SessionGists:
-    """The gists of conversations, by their addresses."""
+class SessionSummaries:
+    """The summaries of sessions, by their addresses, each kept up to date by reading only what was added."""
 
     def __init__(self) -> None:
-        self._known: Recent[str, Gist] = Recent()
+        self._summaries: LruCache[str, TranscriptSummary] = LruCache()
 
-    def __getitem__(self, conversation: str) -> Gist:
-        path, session_id = locate(conversation)
-        gist, stamp = self._known.obtain(conversation, lambda: Gist(conversation)), database_stamp(path)
-        if gist.stamp != stamp:
-            with suppress(TranscriptError), opened(path) as store:
-                cursor = gist.cursor or {
-                    "from": min(islice(_openings(store, session_id, LAST), PAGE_TURNS), default=FIRST)
-                }
-                batch = read_session(store, session_id, cursor, _UNLIMITED)
-                gist.absorb(batch.records)
-                gist.cursor, gist.stamp = batch.cursor, stamp
-        return gist
+    def of(self, path: str) -> TranscriptSummary:
+        database, session_id = split_address(path)
+        summary = self._summaries.get_or_make(path, lambda: TranscriptSummary(path))
+        change_token = database_stamp(database)
+        if summary.change_token != change_token:
+            with suppress(TranscriptError), open_store(database) as store:
+                batch = SessionReader(store, session_id).read(summary.cursor, UNLIMITED, PAGE_TURNS)
+                summary.add(batch.records)
+                summary.cursor = batch.cursor
+                summary.change_token = change_token
+        return summary

@@ -6,42 +6,84 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from fleetview.agents.base import TranscriptError
-from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.host.databases import snapshot
 from fleetview.host.tail import LONGEST_LINE
 
-Key = tuple[int, str]  # orders the messages of a session
-FIRST: Key = (-1, "")
-LAST: Key = (2**62, "")
-
-_DEEPEST = 16
+_DEEPEST_SUBAGENT = 16
 _DATA = f"CASE WHEN length(data) <= {LONGEST_LINE} THEN CAST(data AS TEXT) END"
 _MESSAGES = f"SELECT CAST(time_created AS INTEGER), CAST(id AS TEXT), {_DATA} FROM message WHERE session_id = ?"
 
+# What a dump holds of each table: the columns, and the condition on the rows.
+_DUMPED_MESSAGES = "SELECT id FROM message WHERE session_id = :session AND (time_created, id) >= (:created, :id)"
+_DUMPED_TABLES = {
+    "session": ("id, parent_id, directory, title, time_created, time_updated", "id = :session"),
+    "message": ("id, session_id, time_created, time_updated, data", f"id IN ({_DUMPED_MESSAGES})"),
+    "part": ("id, message_id, session_id, time_created, time_updated, data", f"message_id IN ({_DUMPED_MESSAGES})"),
+}
+
+
+class Key(NamedTuple):
+    """Orders the messages of a session."""
+
+    created: int  # in epoch milliseconds
+    id: str
+
+    def successor(self) -> "Key":
+        """A key after this one, and before that of any later message."""
+        return Key(self.created, f"{self.id} ")
+
+
+FIRST = Key(-1, "")
+LAST = Key(2**62, "")
+
 
 class Message(NamedTuple):
+    """A request or a response. Its data is empty if it is torn or too large."""
+
     key: Key
-    data: Fields
+    data: JsonObject
     size: int
+
+    @property
+    def id(self) -> str:
+        return self.key.id
+
+    @property
+    def created_at(self) -> float:
+        return self.key.created / 1000
+
+    @property
+    def role(self) -> str:
+        return self.data.text("role")
 
 
 class Part(NamedTuple):
+    """A piece of a message, such as a text or a tool call. Its data is empty if it is torn or too large."""
+
     id: str
-    data: Fields
+    data: JsonObject
     size: int
 
+    @property
+    def kind(self) -> str:
+        return self.data.text("type")
 
-def address(path: str, session_id: str) -> str:
-    """Names one conversation, where others would give a file's path."""
+
+def address_of(path: str, session_id: str) -> str:
+    """Names one conversation, where other CLIs would give a file's path."""
     return f"{path}#{session_id}"
 
 
-def locate(conversation: str) -> tuple[str, str]:
-    path, _, session_id = conversation.rpartition("#")
+def split_address(address: str) -> tuple[str, str]:
+    """The database's path and the session's id."""
+    path, _, session_id = address.rpartition("#")
     return path, session_id
 
 
 class Store:
+    """One snapshot of the database."""
+
     def __init__(self, path: str, database: sqlite3.Connection) -> None:
         self.path = path
         self._database = database
@@ -51,17 +93,19 @@ class Store:
         return {"session", "message", "part"} <= tables
 
     def sessions(self, limit: int, directory: str | None = None) -> list[str]:
-        """Those that users began, the latest first."""
+        """The ids of the sessions that users began, the latest first."""
         query = """SELECT id FROM session WHERE parent_id IS NULL AND directory = coalesce(?, directory)
                    ORDER BY time_updated DESC LIMIT ?"""
         return [str(session_id) for (session_id,) in self._database.execute(query, (directory, limit))]
 
     def root_of(self, session_id: str) -> str | None:
         """The conversation that a subagent's session belongs to, or the session itself."""
-        for _ in range(_DEEPEST):
+        for _ in range(_DEEPEST_SUBAGENT):
             row = self._database.execute("SELECT parent_id FROM session WHERE id = ?", (session_id,)).fetchone()
-            if row is None or not row[0]:
-                return session_id if row else None
+            if row is None:
+                return None
+            if not row[0]:
+                return session_id
             session_id = str(row[0])
         return None
 
@@ -73,11 +117,16 @@ class Store:
         return self._messages("AND (time_created, id) >= (?, ?) ORDER BY time_created, id", session_id, key)
 
     def messages_before(self, session_id: str, key: Key) -> Iterator[Message]:
+        """The latest first."""
         return self._messages("AND (time_created, id) < (?, ?) ORDER BY time_created DESC, id DESC", session_id, key)
 
     def _messages(self, clause: str, session_id: str, key: Key) -> Iterator[Message]:
         for created, message_id, data in self._database.execute(f"{_MESSAGES} {clause}", (session_id, *key)):
-            yield Message((created, message_id), Fields.parse(data), len(data or ""))
+            yield Message(Key(created, message_id), JsonObject.parse(data), len(data or ""))
+
+    def parts(self, message: Message) -> list[Part]:
+        rows = self._database.execute(f"SELECT id, {_DATA} FROM part WHERE message_id = ? ORDER BY id", (message.id,))
+        return [Part(str(part_id), JsonObject.parse(data), len(data or "")) for part_id, data in rows]
 
     def has_message(self, message_id: str) -> bool:
         return self._database.execute("SELECT 1 FROM message WHERE id = ?", (message_id,)).fetchone() is not None
@@ -86,36 +135,26 @@ class Store:
         """A fork gives its copies new ids and keeps their times, so they are older than their own session."""
         is_copy = """SELECT 1 FROM message JOIN session ON session.id = session_id
                      WHERE message.id = ? AND message.time_created < session.time_created"""
-        if self._database.execute(is_copy, message.key[1:]).fetchone() is None:
-            return message.key[1]
-        first = self._database.execute("SELECT min(id) FROM message WHERE time_created = ?", message.key[:1])
+        if self._database.execute(is_copy, (message.id,)).fetchone() is None:
+            return message.id
+        first = self._database.execute("SELECT min(id) FROM message WHERE time_created = ?", (message.key.created,))
         return str(first.fetchone()[0])
 
-    def dump(self, session_id: str, key: Key) -> str:
+    def dump(self, session_id: str, start: Key) -> str:
         """SQL that rebuilds one session from a message on, and nothing of any other."""
-        messages = "SELECT id FROM message WHERE session_id = ?1 AND (time_created, id) >= (?2, ?3)"
-        wanted = {
-            "session": ("id, parent_id, directory, title, time_created, time_updated", "id = ?1 AND ?3 NOT NULL"),
-            "message": ("id, session_id, time_created, time_updated, data", f"id IN ({messages})"),
-            "part": ("id, message_id, session_id, time_created, time_updated, data", f"message_id IN ({messages})"),
-        }
+        parameters = {"session": session_id, "created": start.created, "id": start.id}
         lines = []
-        for table, (columns, condition) in wanted.items():
-            values = " || ', ' || ".join(f"quote({column})" for column in columns.split(", "))
-            rows = self._database.execute(f"SELECT {values} FROM {table} WHERE {condition}", (session_id, *key))
-            lines += [
-                f"CREATE TABLE {table} ({columns});",
-                *(f"INSERT INTO {table} VALUES ({row});" for (row,) in rows),
-            ]
+        for table, (columns, condition) in _DUMPED_TABLES.items():
+            lines.append(f"CREATE TABLE {table} ({columns});")
+            quoted = " || ', ' || ".join(f"quote({column})" for column in columns.split(", "))
+            for (values,) in self._database.execute(f"SELECT {quoted} FROM {table} WHERE {condition}", parameters):
+                lines.append(f"INSERT INTO {table} VALUES ({values});")
         return "\n".join(lines) + "\n"
-
-    def parts(self, message: Message) -> list[Part]:
-        rows = self._database.execute(f"SELECT id, {_DATA} FROM part WHERE message_id = ? ORDER BY id", message.key[1:])
-        return [Part(str(part_id), Fields.parse(data), len(data or "")) for part_id, data in rows]
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Store]:
+def open_store(path: str) -> Iterator[Store]:
+    """Raises `TranscriptError` if the database cannot be read."""
     try:
         with snapshot(path) as database:
             yield Store(path, database)

@@ -6,23 +6,26 @@ from pathlib import Path
 
 from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptRef
 from fleetview.agents.pi import runs
-from fleetview.agents.pi.binding import Sessions, agent_folder, folder_name
+from fleetview.agents.pi.binding import PiBinder, agent_folder, sessions_folder_name
 from fleetview.agents.pi.decoder import PiDecoder
-from fleetview.agents.toolkit.accounts import folder_account, key_account, provider_key, sole
-from fleetview.agents.toolkit.fields import Fields
-from fleetview.agents.toolkit.journal import header_of
-from fleetview.agents.toolkit.journal_agent import JournalAgent
-from fleetview.agents.toolkit.memo import Recent
-from fleetview.agents.toolkit.programs import Command
+from fleetview.agents.toolkit.accounts import folder_account, key_account, provider_key, sole_provider
+from fleetview.agents.toolkit.caches import LruCache
+from fleetview.agents.toolkit.headers import header_of
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
+from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 
-_CHORES = {"config", "install", "list", "remove", "uninstall", "update"}
-_CHORE_FLAGS = ("--version", "-v", "--help", "-h", "--list-models", "--export")
+# With these subcommands and flags, the program runs no conversation.
+_OTHER_SUBCOMMANDS = {"config", "install", "list", "remove", "uninstall", "update"}
+_OTHER_FLAGS = (*HELP_FLAGS, "--list-models", "--export")
 
 
-class Pi(JournalAgent):
+class Pi(JsonlAgent):
+    """The adapter for Pi."""
+
     name = "pi"
     decoder = PiDecoder
     spec = CliSpec(
@@ -37,39 +40,43 @@ class Pi(JournalAgent):
 
     def __init__(self) -> None:
         super().__init__()
-        self._sessions = Sessions(self.gists)
-        self._writer_since: Recent[str, float] = Recent()
+        self._binder = PiBinder(self.summaries)
+        # For each transcript, when the process that writes it started.
+        self._process_starts: LruCache[str, float] = LruCache()
 
     def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
         command = Command.parse(argv, name)
         if command.program != "pi" and "/pi-coding-agent/dist/" not in command.path:
             return None
-        if (
-            _CHORES.intersection(command.arguments[:1])
-            or command.has(*_CHORE_FLAGS)
-            or command.value("--mode") == "rpc"
-        ):
+        output_mode = command.value("--mode")
+        if command.first_argument in _OTHER_SUBCOMMANDS or command.has(*_OTHER_FLAGS) or output_mode == "rpc":
             return None
-        return Mode.HEADLESS if command.has("-p", "--print") or command.value("--mode") == "json" else Mode.INTERACTIVE
+        if command.has("-p", "--print") or output_mode == "json":
+            return Mode.HEADLESS
+        return Mode.INTERACTIVE
 
-    def bind(self, seat: BindRequest, others: Sequence[BindRequest]) -> BindResult:
-        link = self._sessions.link(seat, others)
-        if link.binding:
-            self._writer_since.put(link.binding.path, seat.process.id.started_at)
-        return replace(link, replays=self._sessions.has_resumed(seat, link.binding))
+    def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        result = self._binder.bind(request, others)
+        if result.binding:
+            self._process_starts.put(result.binding.path, request.process.id.started_at)
+        return result
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         folder = agent_folder(process)
         if folder is None:
             return None
-        logins = Fields.load(folder / "auth.json")
-        provider = provider or Fields.load(folder / "settings.json").text("defaultProvider") or sole(logins.names())
+        logins = JsonObject.load(folder / "auth.json")
+        if not provider:
+            settings = JsonObject.load(folder / "settings.json")
+            provider = settings.text("defaultProvider") or sole_provider(logins.names())
         if provider is None:
             return None
-        if provider not in logins and (secret := provider_key(process, provider)):
+        secret = provider_key(process, provider)
+        if secret and provider not in logins:
             return key_account(self.name, secret, fingerprint, provider)
+        identity = logins.text(provider, "accountId") or None
         name = folder.parent.name if folder.name == "agent" else folder.name
-        return folder_account(self.name, folder, provider, logins.text(provider, "accountId") or None, name)
+        return folder_account(self.name, folder, provider, identity, name)
 
     def owns(self, path: str) -> bool:
         header = header_of(path)
@@ -80,16 +87,22 @@ class Pi(JournalAgent):
 
     def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         if runs.is_in_background(subagent):
-            return runs.background_news(subagent, self._writer_since.get(binding.path))
-        prompts = self.gists[binding.path].prompts
-        return runs.foreground_news(binding.path, subagent, since=(prompts[0].at if prompts else None) or 0.0)
+            return runs.background_update(subagent, self._process_starts.get(binding.path))
+        prompts = self.summaries.of(binding.path).prompts
+        earliest = prompts[0].at if prompts else None
+        return runs.foreground_update(binding.path, subagent, since=earliest or 0.0)
 
     def move(self, binding: TranscriptRef, folder: Path) -> Move:
         """Pi could resume the file where it is, but then even its new conversations would stay in the old folder."""
         transcript = Path(binding.path)
-        target = folder / "sessions" / folder_name(header_of(binding.path).text("cwd"))
-        children = [child for child in runs.children_of(binding.path) if child.parent == transcript.parent]
-        return Move([transcript, *children], transcript.parent, target, ("--session", str(target / transcript.name)))
+        target = folder / "sessions" / sessions_folder_name(header_of(binding.path).text("cwd"))
+        children = [child for child in runs.child_transcripts(binding.path) if child.parent == transcript.parent]
+        return Move(
+            files=[transcript, *children],
+            source=transcript.parent,
+            target=target,
+            arguments=("--session", str(target / transcript.name)),
+        )
 
 
 AGENT = Pi

@@ -1,4 +1,4 @@
-"""Naming a credential, in the same way for every agent."""
+"""Naming a credential, in the same way for every agent. The form of a key is stored in ledgers."""
 
 import os
 from pathlib import Path
@@ -12,40 +12,59 @@ def folder_of(process: Process, variable: str, default: str) -> Path | None:
     named = process.environment.get(variable, "")
     if named and not named.startswith("~"):
         return Path(process.cwd, named)
-    return process.home and process.home / (named[1:].lstrip("/") if named else default)
+    home = process.home
+    if home is None:
+        return None
+    if named:
+        return home / named.removeprefix("~").lstrip("/")
+    return home / default
 
 
 def folder_account(
     agent: str, folder: Path, provider: str | None = None, identity: str | None = None, name: str | None = None
 ) -> Account:
-    """A stored login. `name` replaces the folder's own where that is the same for every account."""
-    real = os.path.realpath(folder)
-    short = (folder.name if name is None else name).lstrip(".")
-    label = short if agent in short.lower() else _joined("-", agent, short)
-    key = _joined(":", agent, "folder", real, provider)
-    return Account(key, _joined("-", label, provider), folder=real, provider=provider, identity=identity)
+    """A stored login. `name` replaces the folder's own in the label, where that is the same for every login."""
+    real_path = os.path.realpath(folder)
+    label = (folder.name if name is None else name).lstrip(".")
+    if agent not in label.lower():
+        label = _joined("-", agent, label)
+    return Account(
+        key=_joined(":", agent, "folder", real_path, provider),
+        label=_joined("-", label, provider),
+        folder=real_path,
+        provider=provider,
+        identity=identity,
+    )
 
 
 def key_account(agent: str, secret: str, fingerprint: Fingerprint, provider: str | None = None) -> Account:
+    """An API key or a token, known only by its fingerprint."""
     digest = fingerprint(secret)
     return Account(f"{agent}:key:{digest}", f"{agent}-key-{digest[:4]}", fingerprint=digest, provider=provider)
 
 
 def key_in(process: Process, *variables: str) -> str | None:
-    return next(filter(None, map(process.environment.get, variables)), None)
+    """The value of the first of these variables that the agent has."""
+    for variable in variables:
+        value = process.environment.get(variable)
+        if value:
+            return value
+    return None
 
 
 def provider_key(process: Process, provider: str) -> str | None:
     """The key for a provider, from the variables that the CLIs with many providers agree on."""
     prefix = provider.upper().replace("-", "_")
-    others = ("GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY") if provider == "google" else ()
-    return key_in(process, f"{prefix}_OAUTH_TOKEN", f"{prefix}_API_KEY", *others)
+    variables = [f"{prefix}_OAUTH_TOKEN", f"{prefix}_API_KEY"]
+    if provider == "google":
+        variables += ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"]
+    return key_in(process, *variables)
+
+
+def sole_provider(providers: list[str]) -> str | None:
+    """Until a model has answered, the provider is known only where there is no other."""
+    return providers[0] if len(providers) == 1 else None
 
 
 def _joined(separator: str, *parts: str | None) -> str:
-    return separator.join(filter(None, parts))
-
-
-def sole(providers: list[str]) -> str | None:
-    """Until a model has answered, the provider is known only where there is no other."""
-    return providers[0] if len(providers) == 1 else None
+    return separator.join(part for part in parts if part)

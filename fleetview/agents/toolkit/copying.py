@@ -12,6 +12,7 @@ from fleetview.agents.base import Move, TranscriptError
 
 
 def copy_conversation(move: Move) -> None:
+    """Copy the files that the target lacks. Raises `TranscriptError` if that cannot be done."""
     with _explained(move):
         # The main transcript is copied last, so that it never appears without the rest.
         for file, copy in reversed(missing_copies(move)):
@@ -19,15 +20,22 @@ def copy_conversation(move: Move) -> None:
 
 
 def missing_copies(move: Move) -> list[tuple[Path, Path]]:
-    """Raises where a copy is there and differs."""
+    """Each file that has no copy yet, with the place for it. Raises `TranscriptError` where a copy differs."""
+    missing = []
     with _explained(move):
-        return [(file, move.place_of(file)) for file in move.files if _is_missing(file, move.place_of(file))]
+        for file in move.files:
+            copy = move.place_of(file)
+            if _is_missing(file, copy):
+                missing.append((file, copy))
+    return missing
 
 
 def is_in_place(move: Move) -> bool:
-    """Accounts can share their transcripts: through a link, or as keys do."""
+    """Whether the target has the very same transcript, as it does behind a symbolic link, or for two keys."""
+    transcript = move.files[0]
+    copy = move.place_of(transcript)
     with _explained(move):
-        return (copy := move.place_of(move.files[0])).exists() and copy.samefile(move.files[0])
+        return copy.exists() and copy.samefile(transcript)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 
-from fleetview.agents.toolkit.fields import Fields
+from fleetview.agents.toolkit.json_object import JsonObject
 
 REMNANT_BYTES = 4096  # how much of a damaged row is looked at
 CUT = "…"  # ends a string of which only the beginning is left
@@ -21,16 +21,16 @@ _BEFORE_A_NESTED_VALUE = (b":", b"[", b",")
 _LONGEST_TORN_TOKEN = len(r"\ud83d\ude00")
 
 
-def split_glued(line: bytes, row_keys: Collection[str]) -> tuple[bytes, list[tuple[int, Fields]]]:
+def split_glued(line: bytes, row_keys: Collection[str]) -> tuple[bytes, list[tuple[int, JsonObject]]]:
     """The damaged beginning of a line, and the whole rows that follow it, each with its index in the line.
 
     A row that is torn just after an object inside it also ends in a whole object. So where an object could be an
     inner one, it counts as a row only if it has all of `row_keys`.
     """
-    rows: list[tuple[int, Fields]] = []
+    rows: list[tuple[int, JsonObject]] = []
     end = len(line)
     for start in _object_starts_from_the_end(line):
-        row = Fields.parse(line[start:end])
+        row = JsonObject.parse(line[start:end])
         may_be_nested = line[max(0, start - 8) : start].rstrip().endswith(_BEFORE_A_NESTED_VALUE)
         if not row or (may_be_nested and not all(key in row for key in row_keys)):
             break
@@ -52,11 +52,11 @@ def _object_starts_from_the_end(line: bytes) -> Iterator[int]:
                 yield len(line) - token.end()
 
 
-def remnant_of(damaged: bytes) -> Fields:
+def remnant_of(damaged: bytes) -> JsonObject:
     """The fields at the beginning of a torn row. Empty if the bytes are anything but the beginning of a single row."""
     text = damaged.decode(errors="replace")
     if not _is_only_cut_short(text):
-        return Fields()
+        return JsonObject()
     return _completed(text[:REMNANT_BYTES])
 
 
@@ -73,7 +73,7 @@ def _is_only_cut_short(text: str) -> bool:
     return False
 
 
-def _completed(text: str) -> Fields:
+def _completed(text: str) -> JsonObject:
     """Close whatever is open. If the last member cannot be closed, leave it out."""
     closers = ""
     without_last_member = ""
@@ -88,4 +88,4 @@ def _completed(text: str) -> Fields:
             without_last_member = text[: token.start()] + closers
         elif not token["closing_quote"]:
             closers = f'{CUT}"{closers}'
-    return Fields.parse(text + closers) or Fields.parse(without_last_member)
+    return JsonObject.parse(text + closers) or JsonObject.parse(without_last_member)

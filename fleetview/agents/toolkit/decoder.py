@@ -4,14 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
-from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gaps import Continuity
-from fleetview.core.model.records import AutoResume, Record, ToolCall, ToolResult
-from fleetview.core.text.format import one_line
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.core.model.records import AutoResume, Record
 from fleetview.host.tail import Line
-
-_LONGEST_RESULT = 4000
-_TELLING_ARGUMENTS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "query", "url", "description")
 
 
 class UnknownRowError(Exception):
@@ -46,19 +42,19 @@ class Decoder:
         """The offsets from which a fresh decoder reads a whole turn, given a file's lines from the last."""
         raise NotImplementedError
 
-    def decode(self, row: Fields) -> Iterable[Record]:
+    def decode(self, row: JsonObject) -> Iterable[Record]:
         """The records in a row. Raises `UnknownRowError` or `MisshapenRowError` for one that it cannot translate."""
         raise NotImplementedError
 
-    def continuity(self, row: Fields) -> Continuity:
+    def continuity(self, row: JsonObject) -> Continuity:
         """What the ids in a row say about its turn. It is called once for each row, before `decode`."""
         return Continuity.UNKNOWN
 
-    def survives_loss(self, remnant: Fields) -> bool:
+    def survives_loss(self, remnant: JsonObject) -> bool:
         """Whether what is left of a damaged row shows that it opened no turn."""
         return False
 
-    def stand_in(self, row: Fields) -> dict[str, str] | None:
+    def stand_in(self, row: JsonObject) -> dict[str, str] | None:
         """A small row to put in an excerpt for one that is left out, where later rows may name it as their parent."""
         return None
 
@@ -72,25 +68,8 @@ class Decoder:
         return AutoResume(turn_id, at, "" if self.is_after_gap else explanation)
 
 
-def rows_with(lines: Iterable[Line], *marks: bytes) -> Iterator[tuple[int, Fields]]:
+def rows_with(lines: Iterable[Line], *marks: bytes) -> Iterator[tuple[int, JsonObject]]:
     """Each line that holds one of `marks`, parsed, with its offset. Searching is far cheaper than parsing."""
     for line in lines:
         if line.data and any(mark in line.data for mark in marks):
-            yield line.start, Fields.parse(line.data)
-
-
-def summary_of(arguments: Fields) -> str:
-    """The argument that says most about a tool call."""
-    values = (
-        arguments.text(name) or " ".join(arguments.texts(name)) for name in (*_TELLING_ARGUMENTS, *arguments.names())
-    )
-    return one_line(next(filter(None, values), ""))
-
-
-def tool_call(call_id: str, at: float | None, name: str, arguments: Fields) -> ToolCall:
-    return ToolCall(call_id, at, name, summary_of(arguments))
-
-
-def tool_result(call_id: str, at: float | None, text: str, failed: bool = False) -> ToolResult:
-    """Output is only ever glanced at, and can run to megabytes."""
-    return ToolResult(call_id, at, text if len(text) <= _LONGEST_RESULT else f"{text[:_LONGEST_RESULT]}…", failed)
+            yield line.start, JsonObject.parse(line.data)

@@ -6,8 +6,8 @@ from copy import deepcopy
 from fleetview.agents.base import Batch, Cursor
 from fleetview.agents.toolkit.damage import REMNANT_BYTES, remnant_of, split_glued
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
-from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gaps import GapDetector
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.core.model.records import Record
 from fleetview.host.tail import Line, Tail
 
@@ -32,7 +32,7 @@ class DecodingPass:
         if line.data is None:
             self._skip_oversized(line)
             return True
-        row = Fields.parse(line.data)
+        row = JsonObject.parse(line.data)
         # No proper prefix of a JSON object parses, so a row that does is whole even without its newline.
         if row:
             self._take_row(row, line.start, line.data)
@@ -58,7 +58,7 @@ class DecodingPass:
         }
         return Batch(tuple(self.records), cursor, more, self.unknown, self.unreadable, self.understood)
 
-    def _take_row(self, row: Fields, offset: int, line: bytes) -> None:
+    def _take_row(self, row: JsonObject, offset: int, line: bytes) -> None:
         decoder = self.decoder
         decoder.offset = offset
         continuity = decoder.continuity(row)
@@ -94,7 +94,7 @@ class DecodingPass:
             self._lose(remnant_of(self._tail.between(line.start, line.start + REMNANT_BYTES)))
         self._is_in_oversized_row = not line.ended
 
-    def _lose(self, remnant: Fields) -> None:
+    def _lose(self, remnant: JsonObject) -> None:
         self.unreadable += 1
         if not self.decoder.survives_loss(remnant):
             self._gaps.note_loss()

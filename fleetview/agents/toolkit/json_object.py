@@ -14,7 +14,7 @@ _LARGEST_DOCUMENT = 32 << 20
 _LAST_SECOND = 1e11  # in the year 5138; anything later counts milliseconds
 
 
-class Fields:
+class JsonObject:
     """One JSON object. Methods take the keys that lead down to a value."""
 
     __slots__ = ("_values",)
@@ -23,17 +23,20 @@ class Fields:
         self._values: dict[str, Any] = values if isinstance(values, dict) else {}
 
     @classmethod
-    def parse(cls, source: object) -> "Fields":
+    def parse(cls, source: object) -> "JsonObject":
         """Empty unless `source` is the text of a JSON object."""
         if isinstance(source, bytes):
             source = source.decode("utf-8-sig", "replace")
+        if not isinstance(source, str):
+            return cls()
         try:
-            return cls(json.loads(source) if isinstance(source, str) else None)
+            return cls(json.loads(source))
         except (ValueError, RecursionError):
             return cls()
 
     @classmethod
-    def load(cls, path: str | Path) -> "Fields":
+    def load(cls, path: str | Path) -> "JsonObject":
+        """Empty unless the file can be read and holds a JSON object."""
         return cls.parse(head_of(path, _LARGEST_DOCUMENT))
 
     def __bool__(self) -> bool:
@@ -55,11 +58,11 @@ class Fields:
         value = self._value(keys)
         return value if isinstance(value, list) else []
 
-    def child(self, *keys: str) -> "Fields":
-        return Fields(self._value(keys))
+    def child(self, *keys: str) -> "JsonObject":
+        return JsonObject(self._value(keys))
 
-    def children(self, *keys: str) -> list["Fields"]:
-        return [Fields(item) for item in self._list(keys) if isinstance(item, dict)]
+    def children(self, *keys: str) -> list["JsonObject"]:
+        return [JsonObject(item) for item in self._list(keys) if isinstance(item, dict)]
 
     def text(self, *keys: str) -> str:
         value = self._value(keys)
@@ -70,12 +73,17 @@ class Fields:
 
     def prose(self, *keys: str) -> str:
         """Content in either of its usual shapes: a string, or a list of blocks of which some have a `text`."""
-        return self.text(*keys) or "\n\n".join(text for block in self.children(*keys) if (text := block.text("text")))
+        plain = self.text(*keys)
+        if plain:
+            return plain
+        texts = [block.text("text") for block in self.children(*keys)]
+        return "\n\n".join(text for text in texts if text)
 
     def flag(self, *keys: str) -> bool:
         return self._value(keys) is True
 
     def number(self, *keys: str) -> float | None:
+        """None unless the value is a number that could be a count or a time."""
         value = self._value(keys)
         if isinstance(value, bool) or not isinstance(value, int | float):
             return None
@@ -86,13 +94,24 @@ class Fields:
 
     def time(self, *keys: str) -> float | None:
         """Epoch seconds, from ISO 8601, epoch seconds or epoch milliseconds."""
-        if (number := self.number(*keys)) is not None:
-            return number if number < _LAST_SECOND else number / 1000 if number < _LAST_SECOND * 1000 else None
+        number = self.number(*keys)
+        if number is not None:
+            return _epoch_seconds(number)
         try:
             moment = datetime.fromisoformat(self.text(*keys))
         except ValueError:
             return None
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=UTC)
+        return moment.timestamp()
+
+
+def _epoch_seconds(number: float) -> float | None:
+    if number < _LAST_SECOND:
+        return number
+    if number < _LAST_SECOND * 1000:
+        return number / 1000
+    return None
 
 
 def _encodable(text: str) -> str:

@@ -11,7 +11,7 @@ from tests.agents.mutation import assert_well_formed, mutated
 from tests.agents.samples import (
     EVERYTHING,
     FIXTURES,
-    JOURNALS,
+    JSONL_FIXTURES,
     last_turn,
     only,
     opened,
@@ -21,7 +21,7 @@ from tests.agents.samples import (
     write_rows,
 )
 
-every_journal = pytest.mark.parametrize("source", JOURNALS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+every_fixture = pytest.mark.parametrize("source", JSONL_FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 
 
 def turn(number, answer="done"):
@@ -38,7 +38,7 @@ def prompts(records):
     return [prompt.text for prompt in only(Prompt, records)]
 
 
-@every_journal
+@every_fixture
 def test_any_split_into_reads_with_a_restart_between_gives_the_same_records(source, tmp_path):
     data, path, name = source.read_bytes(), tmp_path / source.name, source.parent.name
     for seed in range(4):
@@ -56,13 +56,13 @@ def test_any_split_into_reads_with_a_restart_between_gives_the_same_records(sour
         assert tuple(records) == whole(name, path).records
 
 
-@every_journal
+@every_fixture
 def test_reading_from_the_tail_gives_the_end_of_the_whole(source):
     last = last_turn(source.parent.name, source).records
     assert last == whole(source.parent.name, source).records[-len(last) :]
 
 
-@every_journal
+@every_fixture
 def test_no_mutation_makes_a_decoder_raise(source, tmp_path):
     name, rows = source.parent.name, rows_of(source.parent.name, source.stem)
     for seed in range(15):

@@ -9,19 +9,19 @@ from itertools import islice, pairwise
 from fleetview.agents.base import Batch, Cursor, Page, TranscriptError
 from fleetview.agents.toolkit.decoder import Decoder
 from fleetview.agents.toolkit.decoding import DecodingPass
-from fleetview.agents.toolkit.fields import Fields
 from fleetview.agents.toolkit.gaps import GapDetector
-from fleetview.agents.toolkit.memo import Recent
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.core.model.records import AutoResume, SubagentUpdate
 from fleetview.host.tail import Tail, open_tail, stamp_of
 
 LONGEST_TURN = 256 << 20
 PAGE_TURNS = 5
+UNLIMITED = 1 << 62  # a budget that no transcript exhausts
 _PAGE_BYTES = 2 << 20
 _AWAITING_REACH = 1 << 20  # how far before the last turn one that awaits a subagent is looked for
 
 
-class Journal:
+class JsonlReader:
     """Reads one transcript.
 
     A cursor holds an `offset`, the `mark` (a checksum) of the bytes before it, the file's `inode`, the decoder's
@@ -47,6 +47,7 @@ class Journal:
             return self._decode(tail, cursor, budget, inode)
 
     def page(self, before: Cursor | None) -> Page:
+        """The last few turns, or those before an earlier page."""
         with self._opened(must_exist=before is not None) as tail:
             if tail is None:
                 return Page((), None, {})
@@ -81,7 +82,7 @@ class Journal:
             understood = decoding.understood
             decoding.records.clear()
             decoding.take(line)
-            row = Fields.parse(line.data)
+            row = JsonObject.parse(line.data)
             is_understood = bool(row) and decoding.understood > understood
             if decoding.records or not is_understood or decoding.decoder.memory != memory:
                 yield line.data or b""
@@ -194,30 +195,3 @@ def _earliest_line(tail: Tail, end: int) -> int:
     """The first line within reach of `end`."""
     floor = end - LONGEST_TURN
     return next(tail.lines_from(floor)).end if floor > 0 else 0
-
-
-def first_rows(path: str, count: int = 1) -> list[Fields]:
-    """The rows at the top of a file, where its header is. None if it cannot be read."""
-    try:
-        with open_tail(path) as tail:
-            return [Fields.parse(line.data) for line in islice(tail.lines_from(0), count)]
-    except OSError:
-        return []
-
-
-def header_of(path: str) -> Fields:
-    return next(iter(first_rows(path)), Fields())
-
-
-class Headers:
-    """Some text fields from the first rows of files. A header is written once, so it is read once."""
-
-    def __init__(self, *names: str) -> None:
-        self._names = names
-        self._known: Recent[str, Fields] = Recent()
-
-    def __getitem__(self, path: str) -> Fields:
-        if known := self._known.get(path):
-            return known
-        header = header_of(path)
-        return self._known.put(path, Fields({name: header.text(name) for name in self._names})) if header else header
