@@ -51,7 +51,7 @@ class SessionReader:
         position = Key(*cursor.get("from", FIRST))
         decoder = MessageDecoder(self._store, deepcopy(cursor.get("memory", {})), self._summarise_subagent)
         gaps = GapDetector(cursor.get("gaps"))
-        lineage = deepcopy(cursor.get("ancestry", {}))
+        lineage = dict(cursor.get("ancestry", {}))
         ancestry = Ancestry(self._store, Lineage(lineage), gaps)
         last_id = cursor.get("last")
         if last_id and not self._store.has_message(last_id):

@@ -1,6 +1,7 @@
 """What a CLI with a JSON Lines transcript must supply: the meaning of a row, and where turns begin."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,7 +22,8 @@ class MisshapenRowError(Exception):
 class Decoder:
     """Translates the rows of one file, in order.
 
-    It may be replaced between any two rows by a decoder with the same `memory` and `ancestry`.
+    It may be replaced between any two rows by a decoder with the same `memory` and `ancestry`. The first is for
+    `decode`, and the second for `continuity`. Both are stored as JSON.
     """
 
     # These bytes occur in any row that starts an awaited subagent.
@@ -32,10 +34,9 @@ class Decoder:
     def __init__(self, path: str, memory: dict[str, Any], ancestry: dict[str, Any] | None = None) -> None:
         self.path = path
         self.memory = memory
-        self.ancestry = {} if ancestry is None else ancestry  # what `continuity` remembers of earlier rows
+        self.ancestry = {} if ancestry is None else ancestry  # replace its values, and change none in place
         self.offset = 0  # of the row being decoded
         self.is_after_gap = False  # rows were lost before this one, and a prompt may have been among them
-        self._file_name = Path(path).stem
 
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
@@ -57,6 +58,10 @@ class Decoder:
     def stand_in(self, row: JsonObject) -> dict[str, str] | None:
         """A small row to put in an excerpt for one that is left out, where later rows may name it as their parent."""
         return None
+
+    @cached_property
+    def _file_name(self) -> str:
+        return Path(self.path).stem
 
     @property
     def position(self) -> str:

@@ -18,7 +18,7 @@ class DecodingPass:
     """Collects the records and the row counts of the lines that it is given, starting from a cursor's state."""
 
     def __init__(self, path: str, decoder: type[Decoder], tail: Tail, cursor: Cursor) -> None:
-        self.decoder = decoder(path, deepcopy(cursor.get("memory", {})), deepcopy(cursor.get("ancestry", {})))
+        self.decoder = decoder(path, deepcopy(cursor.get("memory", {})), dict(cursor.get("ancestry", {})))
         self.records: list[Record] = []
         self.understood = 0
         self.unknown = 0

@@ -160,13 +160,12 @@ class Lineage:
         return Continuity.SAME_TURN if parent_id[-_ID_ENDING:] in ids else Continuity.BROKEN
 
     def add(self, row_id: str) -> None:
-        ids = self._state.setdefault("ids", [])
-        ids.append(row_id[-_ID_ENDING:])
-        del ids[:-_IDS_KEPT]
+        ids = [*self._state.get("ids", ()), row_id[-_ID_ENDING:]]
+        self._state["ids"] = ids[-_IDS_KEPT:]
 
     def discard(self, row_id: str) -> None:
-        ids = self._state.get("ids", [])
-        ids[:] = [known for known in ids if known != row_id[-_ID_ENDING:]]
+        if "ids" in self._state:
+            self._state["ids"] = [known for known in self._state["ids"] if known != row_id[-_ID_ENDING:]]
 
     def restart(self, opening_id: str) -> None:
         """Begin another turn. One that is only being read again keeps the rows that are known to be its own."""

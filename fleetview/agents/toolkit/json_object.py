@@ -65,8 +65,11 @@ class JsonObject:
         return [JsonObject(item) for item in self._list(keys) if isinstance(item, dict)]
 
     def text(self, *keys: str) -> str:
-        value = self._value(keys)
-        return _encodable(value) if isinstance(value, str) else ""
+        # This runs many times for each row, so the usual case of one key and plain ASCII makes no further call.
+        value = self._values.get(keys[0]) if len(keys) == 1 else self._value(keys)
+        if not isinstance(value, str):
+            return ""
+        return value if value.isascii() else _encodable(value)
 
     def texts(self, *keys: str) -> list[str]:
         return [_encodable(item) for item in self._list(keys) if isinstance(item, str)]
@@ -116,4 +119,4 @@ def _epoch_seconds(number: float) -> float | None:
 
 def _encodable(text: str) -> str:
     """JavaScript cuts strings in the middle of an emoji, and half of one can be neither stored nor printed."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return _SURROGATE.sub("\ufffd", text)
