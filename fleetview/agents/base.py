@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from fleetview.core.model.enums import Activity
-from fleetview.core.model.ids import ProcessId
-from fleetview.core.model.ids import TranscriptRef as TranscriptRef
+from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Record, SubagentUpdate
 from fleetview.core.model.values import Subagent

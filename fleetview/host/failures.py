@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TypeVar
 
-from fleetview.core.model.errors import NoNewsError
+from fleetview.core.model.errors import NoNewsError, UnreadableError
 
 T = TypeVar("T")
 
@@ -27,8 +27,10 @@ def is_shortage(error: OSError) -> bool:
 
 
 def no_news(subject: object, error: OSError | MemoryError) -> NoNewsError:
-    cause = error.strerror if isinstance(error, OSError) else os.strerror(errno.ENOMEM)
-    return NoNewsError(f"{subject} could not be read: {cause or error}")
+    if isinstance(error, MemoryError):
+        return NoNewsError(f"{subject} could not be read: {os.strerror(errno.ENOMEM)}")
+    kind = NoNewsError if is_shortage(error) else UnreadableError
+    return kind(f"{subject} could not be read: {error.strerror or error}")
 
 
 def raise_unless_absent(subject: object, error: OSError | MemoryError) -> None:

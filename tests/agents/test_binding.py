@@ -12,9 +12,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fleetview.agents.base import BindRequest, TranscriptRef
+from fleetview.agents.base import BindRequest
 from fleetview.agents.registry import load_agents
 from fleetview.core.model.enums import Activity
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.host.processes import Process
 from tests.agents.samples import rows_of, write_cursor_store, write_opencode, write_rows

@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from fleetview.agents.base import TranscriptError, TranscriptRef
+from fleetview.agents.base import TranscriptError
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import Prompt, Stop, SubagentUpdate, Text
 from tests.agents.mutation import assert_well_formed, mutated
 from tests.agents.samples import (

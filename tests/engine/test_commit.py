@@ -1,6 +1,8 @@
 """What the watcher commits when operators, other watchers and its own faults get in between."""
 
+import errno
 import json
+import os
 import time
 from uuid import uuid4
 
@@ -21,7 +23,7 @@ def with_tokens(rows, tokens):
 
 
 def answers(fleetview):
-    return [(turn["prompt"], turn["answer"]) for turn in fleetview.json("turns")]
+    return [(turn["prompt"], turn["answer"]) for turn in sorted(fleetview.json("turns"), key=lambda turn: turn["id"])]
 
 
 def test_a_forced_turn_with_a_running_subagent_stays_settled(tmux, fleetview):
@@ -108,8 +110,34 @@ def test_a_second_dialog_needs_the_operator_again(tmux, fleetview, bound):
     if bound:
         api.write(tool_step("Pushing.", "git push --force"))
     api.show([line.replace("rm -rf build", "git push --force") for line in asking("❯ go")])
-    wait_for(lambda: "git push" in watch.events[-1].get("pane", {}).get("reason", ""))
+    expected = "approve? Bash: git push --force" if bound else "Do you want to proceed?"
+    wait_for(lambda: watch.events[1:] and watch.events[-1]["pane"]["reason"] == expected)
     assert fleetview.panes()["api"]["needs_operator"] is True
+
+
+def test_moving_among_a_dialogs_choices_makes_no_new_dialog(tmux, fleetview):
+    api = Scripted(tmux, "api", asking("❯ go"), bound=False)
+    acknowledge(tmux, api)
+    api.show([line.replace("❯ 1.", "  1.").replace("  2. No", "❯ 2. No, and say why") for line in asking("❯ go")])
+    assert fleetview.until("api", state="needs_input")["needs_operator"] is False
+
+
+def test_a_failing_disk_under_one_agent_stops_no_other(tmux, fleetview, monkeypatch):
+    bad, good = Scripted(tmux, "bad", at_work("❯ go")), Scripted(tmux, "good")
+    bad.write(prompt("go"))
+    fleetview.panes()
+    good.write(prompt("go"), answer("Good."))
+
+    def stat(path, *arguments, real=os.stat, **options):
+        if str(path) == str(bad.transcript) or str(path).endswith(".git"):
+            raise OSError(errno.EIO, "Input/output error")
+        return real(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", stat)
+        panes = fleetview.panes()
+    assert (panes["good"]["turn"]["answer"], panes["bad"]["turn"]["outcome"]) == ("Good.", "open")
+    assert any("Input/output error" in diagnostic for diagnostic in panes["bad"]["diagnostics"])
 
 
 def test_an_acknowledgement_lasts_only_for_the_state_that_was_seen(tmux, fleetview):

@@ -61,7 +61,7 @@ def test_on_a_full_disk_commands_give_the_stored_truth(history, fleetview):
 
 
 def test_a_read_only_ledger_gives_the_stored_truth_and_no_id_that_a_later_turn_will_get(history, fleetview):
-    # SQLite takes a file of a later write version for read-only, as it does one without the right. Root has every right.
+    # Root ignores permissions. A later write version in its header makes SQLite take the file for read-only too.
     with fleetview.ledger.open("r+b") as file:
         file.seek(18)
         file.write(b"\3")
@@ -146,7 +146,7 @@ def test_a_watch_goes_on_with_rising_numbers_in_a_new_ledger(tmux, fleetview):
 
 
 def test_a_wait_keeps_to_its_own_turn_when_the_ledger_is_replaced(tmux, fleetview):
-    other, api = Scripted(tmux, "other"), Scripted(tmux, "api", at_work("❯ go"))
+    other, api = Scripted(tmux, "another"), Scripted(tmux, "api", at_work("❯ go"))
     api.write(prompt("go"))
     assert fleetview.until("api", outcome="open")["turn"]["id"] == "t1"
     waiter = fleetview.start("wait", "t1")
@@ -156,7 +156,7 @@ def test_a_wait_keeps_to_its_own_turn_when_the_ledger_is_replaced(tmux, fleetvie
         waiter.send_signal(signal.SIGSTOP)
     shutil.rmtree(fleetview.ledger.parent)
     other.write(prompt("else"), answer("Another pane's."))
-    assert fleetview.until("other", outcome="completed")["turn"]["id"] == "t1"
+    assert fleetview.until("another", outcome="completed")["turn"]["id"] == "t1"
     waiter.send_signal(signal.SIGCONT)
     api.write(answer("Mine."))
     assert finished(waiter).stdout == "Mine.\n"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptRef
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.claude.account import AccountFinder
 from fleetview.agents.claude.binding import ClaudeBinder
 from fleetview.agents.claude.decoder import ClaudeDecoder
@@ -14,6 +14,7 @@ from fleetview.agents.toolkit.headers import first_rows
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.agents.toolkit.workers import WorkerFinder
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
+from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.claude.account import config_folder
 from fleetview.agents.claude.subagents import is_subagent_transcript
 from fleetview.agents.toolkit.caches import FileCache, LruCache
@@ -17,7 +17,7 @@ from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.summary import JsonlSummaries
 from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.enums import Activity
-from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.host.processes import Incarnation, Process
 from fleetview.host.tail import files_like, head_of, stamp_of
 

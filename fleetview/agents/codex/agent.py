@@ -4,17 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import (
-    Account,
-    BindRequest,
-    BindResult,
-    CliSpec,
-    Fingerprint,
-    Mode,
-    Move,
-    TranscriptError,
-    TranscriptRef,
-)
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptError
 from fleetview.agents.codex.account import KEY_VARIABLES, account_of
 from fleetview.agents.codex.binding import CodexBinder
 from fleetview.agents.codex.decoder import CodexDecoder
@@ -24,6 +14,7 @@ from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.workers import WorkerFinder
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
+from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.codex.account import home_folder
 from fleetview.agents.codex.daemon import DaemonFiles, runner_of
 from fleetview.agents.codex.options import VALUED_FLAGS
@@ -17,6 +17,7 @@ from fleetview.agents.toolkit.elimination import EliminationBinder, TieBreaker
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.summary import JsonlSummaries, TranscriptSummary
 from fleetview.agents.toolkit.workers import WorkerFinder
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.processes import Incarnation, Process
 
 _ID_IN_TITLE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{5}")  # if the user's settings put it there

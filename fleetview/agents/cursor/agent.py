@@ -7,18 +7,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import (
-    Account,
-    Batch,
-    BindRequest,
-    BindResult,
-    CliSpec,
-    Cursor,
-    Fingerprint,
-    Mode,
-    Page,
-    TranscriptRef,
-)
+from fleetview.agents.base import Account, Batch, BindRequest, BindResult, CliSpec, Cursor, Fingerprint, Mode, Page
 from fleetview.agents.cursor import store_reader
 from fleetview.agents.cursor.binding import CursorBinder, config_folders
 from fleetview.agents.cursor.decoder import CursorDecoder
@@ -29,6 +18,7 @@ from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.agents.toolkit.workers import WorkerFinder
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.databases import database_stamp, is_database
 from fleetview.host.processes import Process
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
+from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.cursor.store import is_subagent
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.caches import LruCache
@@ -17,6 +17,7 @@ from fleetview.agents.toolkit.listings import last_written
 from fleetview.agents.toolkit.programs import Command, has_flag
 from fleetview.agents.toolkit.summary import JsonlSummaries
 from fleetview.agents.toolkit.workers import WorkerFinder
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.processes import Process
 from fleetview.host.tail import files_like, stamp_of
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, TranscriptRef
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode
 from fleetview.agents.gemini.binding import GeminiBinder, root_folder
 from fleetview.agents.gemini.decoder import GeminiDecoder
 from fleetview.agents.gemini.subagents import last_progress
@@ -13,6 +13,7 @@ from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
+from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.caches import FileCache
 from fleetview.agents.toolkit.elimination import EliminationBinder, TieBreaker
@@ -15,6 +15,7 @@ from fleetview.agents.toolkit.headers import HeaderCache
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command, has_flag
 from fleetview.agents.toolkit.summary import JsonlSummaries
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.processes import Process
 from fleetview.host.tail import files_like
 

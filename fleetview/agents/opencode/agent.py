@@ -14,7 +14,6 @@ from fleetview.agents.base import (
     Mode,
     Page,
     TranscriptError,
-    TranscriptRef,
 )
 from fleetview.agents.opencode.account import account_of
 from fleetview.agents.opencode.binding import OpencodeBinder
@@ -22,6 +21,7 @@ from fleetview.agents.opencode.reader import SessionReader, SessionSummaries
 from fleetview.agents.opencode.store import open_store
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.agents.toolkit.workers import WorkerFinder
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.databases import database_stamp, is_database

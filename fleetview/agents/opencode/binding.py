@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import BindRequest, BindResult, TranscriptError, TranscriptRef
+from fleetview.agents.base import BindRequest, BindResult, TranscriptError
 from fleetview.agents.opencode.account import data_home
 from fleetview.agents.opencode.reader import SessionSummaries
 from fleetview.agents.opencode.store import address_of, open_store, split_address
@@ -18,7 +18,7 @@ from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.elimination import EliminationBinder
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.workers import WorkerFinder
-from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.host.processes import Process
 from fleetview.host.tail import open_tail
 

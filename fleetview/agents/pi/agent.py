@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptRef
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.pi import runs
 from fleetview.agents.pi.binding import PiBinder, agent_folder, sessions_folder_name
 from fleetview.agents.pi.decoder import PiDecoder
@@ -14,6 +14,7 @@ from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process

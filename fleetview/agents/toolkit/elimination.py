@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from fleetview.agents.base import BindRequest, BindResult, TranscriptRef
+from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.listings import FolderListings
 from fleetview.agents.toolkit.screen_match import ScreenMatch
 from fleetview.agents.toolkit.summary import TranscriptSummary
 from fleetview.core.model.enums import Activity
-from fleetview.core.model.ids import ProcessId
+from fleetview.core.model.ids import ProcessId, TranscriptRef
 
 TieBreaker = Callable[[TranscriptSummary], bool]
 

@@ -3,10 +3,11 @@
 from collections.abc import Hashable
 from typing import ClassVar
 
-from fleetview.agents.base import Agent, Batch, Cursor, Page, TranscriptRef
+from fleetview.agents.base import Agent, Batch, Cursor, Page
 from fleetview.agents.toolkit.decoder import Decoder
 from fleetview.agents.toolkit.jsonl_reader import JsonlReader
 from fleetview.agents.toolkit.summary import JsonlSummaries
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.tail import stamp_of
 
 

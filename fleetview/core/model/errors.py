@@ -39,3 +39,7 @@ class LedgerError(FleetviewError):
 
 class NoNewsError(FleetviewError):
     """This process is short of file descriptors or memory, so its failed question says nothing about an agent."""
+
+
+class UnreadableError(NoNewsError):
+    """One file could not be read, as on a failing disk. That says nothing about its agent, and stops no other."""

@@ -27,6 +27,7 @@ class ParsedScreen:
     reply: str | None = None  # the last assistant block of the newest turn, unless a tool call follows it
     earlier_reply: str | None = None  # the same of the turn before, if nothing but its closing line follows it
     joins: bool = False  # the newest prompt stands right below a tool call, so it has steered a running turn
+    dialog_text: str = ""  # what a dialog says above its choices, which tells two with one question apart
     draft: str = ""  # what someone has typed into the input box; a placeholder is none
     model: str | None = None
     progress: int = 0  # a checksum of the conversation that spinners, timers, hints and drafts leave unchanged

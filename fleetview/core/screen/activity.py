@@ -10,6 +10,8 @@ from fleetview.core.screen.structure import SPEECH, Block, Structure
 from fleetview.core.screen.wrapping import wording
 
 _LONGEST_REASON = 200
+_LONGEST_DIALOG_TEXT = 1000
+_FIRST_CHOICE = re.compile(r"\n[ │]*(?:[❯›>●→▶] |1[.)] )")
 _NEW_SENTENCE = re.compile(r"\n(?![a-z])")
 _QUESTION = re.compile(r".{2,}?\S\?(?= |$)")
 _SHELL_PROMPT = re.compile(r"(?:\S.{0,200})?(?:[$#❯]|(?<![\d?])%)|➜ .*")
@@ -35,6 +37,13 @@ class ActivityMatch(NamedTuple):
         elif not reason and self.is_running and speech and speech.region is Region.TOOL:
             reason = speech.text.partition("\n")[0].strip(" │")
         return reason[:_LONGEST_REASON]
+
+    def dialog_text(self) -> str:
+        """The choices are left out, because they change as the operator moves among them."""
+        if self.region is not Region.DIALOG:
+            return ""
+        above_choices = _FIRST_CHOICE.split(self.hit.text, maxsplit=1)[0]
+        return " ".join(above_choices.split())[:_LONGEST_DIALOG_TEXT]
 
 
 def find_activity(structure: Structure, title: str, rulebook: Rulebook, *, turn_open: bool) -> ActivityMatch | None:

@@ -86,6 +86,7 @@ def _describe(screen: Screen, findings: _Findings, layout: Layout) -> ParsedScre
         reply=conversation.reply(speech, structure, layout),
         earlier_reply=conversation.reply(above_prompt[0] if above_prompt else None, structure, layout),
         joins=conversation.follows_tool(above_prompt),
+        dialog_text=activity.dialog_text() if activity else "",
         draft=conversation.draft(screen, structure, layout),
         model=conversation.model(structure, layout),
         progress=conversation.progress(structure),

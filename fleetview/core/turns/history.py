@@ -138,16 +138,17 @@ def _note_dialog(history: ScreenHistory, tracker: TurnTracker, observation: Obse
     if is_another_call or _is_another_question(history, observation, parsed):
         history.dialogs_replaced += 1
     history.dialog_call = call or history.dialog_call
-    history.dialog_question = parsed.reason
+    history.dialog_question = parsed.dialog_text or parsed.reason
 
 
 def _is_another_question(history: ScreenHistory, observation: Observation, parsed: ParsedScreen) -> bool:
     before = history.dialog_question
-    if not before or not parsed.reason or parsed.reason == before:
+    question = parsed.dialog_text or parsed.reason
+    if not before or not question or question == before:
         return False
     if observation.size != history.size:
         return False  # a pane of another size shows another part of the same question
-    return parsed.progress != history.checksum or not _same_but_for_digits(before, parsed.reason)
+    return parsed.progress != history.checksum or not _same_but_for_digits(before, question)
 
 
 def _same_but_for_digits(first: str, second: str) -> bool:

@@ -114,7 +114,8 @@ class _Applier:
                     self._take_subagent_report(turn, child, resume)
                     return
         if not resume.absorbed:
-            self._begin(resume, resume.text, resume.at)
+            # With no text, it stands for a prompt whose row was lost.
+            self._begin(resume, resume.text or None, resume.at)
 
     def _take_subagent_report(self, turn: Turn, child: Subagent, resume: AutoResume) -> None:
         turn = self.tracker.put(with_subagent(turn, replace(child, awaited=False)))

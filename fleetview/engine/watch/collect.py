@@ -9,6 +9,7 @@ from fleetview.core.model.observation import ProcessStatus, TranscriptStatus
 from fleetview.engine.context import Context
 from fleetview.engine.watch.credentials import look_up_credentials
 from fleetview.engine.watch.discovery import Discovery
+from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.liveness import check_liveness
 from fleetview.engine.watch.peers import Peers
 from fleetview.engine.watch.priorities import Priorities
@@ -104,7 +105,7 @@ class Collector:
         check_liveness(tracked, thorough=is_its_turn or may_have_stopped or is_suspended, now=now)
 
         if is_its_turn:
-            tracked.branch = git_branch(tracked.run.cwd)
+            _read_branch(tracked)
             tracked.credentials.is_current = False
         if is_its_turn or is_active or self._should_try_binding(tracked):
             tracked.has_news = True
@@ -148,7 +149,7 @@ class Collector:
             self._transcripts.bind(tracked, peers, now)
             check_liveness(tracked, thorough=not tracked.shows_live_turn, now=now)
         if tracked.stored.run_id is None:
-            tracked.branch = git_branch(tracked.run.cwd)
+            _read_branch(tracked)
         self._transcripts.read(tracked)
         if sweep or tracked.transcript.pending:
             self._transcripts.follow_subagents(tracked)
@@ -166,3 +167,8 @@ class Collector:
         if is_in_bound_turn and tracked.is_busy and reading.bound_at > (tracked.screen.prompted_at or 0):
             return False
         return tracked.screen.is_fresh or abs(now - reading.bound_at) >= _REBIND_AFTER
+
+
+def _read_branch(tracked: TrackedAgent) -> None:
+    with isolate_errors(tracked, "branch"):
+        tracked.branch = git_branch(tracked.run.cwd)
