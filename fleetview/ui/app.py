@@ -1,171 +1,181 @@
-"""The Textual app: it joins the console to a terminal, to the feed and to the errands."""
+"""The Textual app: it shows the controller's frames, routes input, and opens dialogs."""
 
 import os
-import subprocess
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from textual import events
-from textual.app import App, ComposeResult
-from textual.driver import Driver
-from textual.message import Message
+from textual.app import App
+from textual.filter import LineFilter
+from textual.screen import Screen
+from textual.worker import WorkerFailed
 
-from fleetview.core.model.view import Alert
-from fleetview.engine.fleet import Fleet
 from fleetview.settings.schema import Settings
-from fleetview.ui.actions import load_keymap
-from fleetview.ui.console import Console
-from fleetview.ui.desk import Desk
-from fleetview.ui.draw.inks import BAD, GOOD, WARNING
-from fleetview.ui.errands import Errands, Reply
-from fleetview.ui.feed import Feed
+from fleetview.ui.actions.table import load_keymap
+from fleetview.ui.controller import Controller
+from fleetview.ui.crash import log_crash
+from fleetview.ui.dialogs.overlay import Overlay
+from fleetview.ui.input_queue import InputQueue, wait_for_messages, wait_for_workers
+from fleetview.ui.jobs import Job
 from fleetview.ui.keys import Key
-from fleetview.ui.palette import Depth, Palette
-from fleetview.ui.panels.status import staleness
-from fleetview.ui.session import Session
-from fleetview.ui.surface import Surface
-from fleetview.ui.terminal import HangupProofDriver, is_connected, notification
+from fleetview.ui.lines.colours import Depth, Painter
+from fleetview.ui.lines.surface import FrameScreen
+from fleetview.ui.lines.widget_colours import CSS_VARIABLES, ThemeFilter
+from fleetview.ui.state import UiState
 from fleetview.ui.themes import load_theme
 
-TICK = 0.5
-CLOSING_PATIENCE = 5.0
+ResultT = TypeVar("ResultT")
+_DEPTHS = {"truecolor": Depth.FULL, "256": Depth.INDEXED}
 
 
-class NewsArrived(Message):
-    pass
+class ConsoleApp(App[None], inherit_bindings=False):
+    """The console with no source of updates. `LiveApp` gives it a terminal and threads, and a snapshot neither."""
 
-
-class ErrandEnded(Message):
-    def __init__(self, reply: Reply) -> None:
-        super().__init__()
-        self.reply = reply
-
-
-class FleetApp(App[None], inherit_bindings=False):
-    CSS = "Screen { overflow: hidden; }"
-    ENABLE_COMMAND_PALETTE = False
+    ENABLE_COMMAND_PALETTE = False  # The table of actions opens it, by whichever key the operator has chosen.
     ALLOW_SELECT = False
 
     def __init__(
-        self, open_fleet: Callable[[], Fleet], settings: Settings, read_only: bool = False, simulated: bool = False
+        self,
+        settings: Settings,
+        submit: Callable[[Job], None],
+        read_only: bool = False,
+        simulated: bool = False,
+        depth: Depth | None = None,
     ) -> None:
-        theme, keymap = load_theme(settings.console.theme), load_keymap(settings.keys)
+        """`depth` is the terminal's own unless it is given."""
+        theme = load_theme(settings.console.theme)
+        keymap = load_keymap(settings.keys)
         super().__init__(ansi_color=True)
-        self._alerting = settings.notifications
-        self.palette = Palette(theme, self._depth(), settings.console.ascii)
-        self.feed = Feed(open_fleet, lambda: self.post_message(NewsArrived()))
-        self.errands = Errands(open_fleet, lambda reply: self.post_message(ErrandEnded(reply)))
-        self.session = Session(keymap, self.errands.submit, read_only, simulated)
-        self.core = Console(Desk(self.session, self))
-        self.guest: subprocess.Popen[bytes] | None = None  # the tmux client that has the terminal
-        self._surfaces = [Surface(self.palette) for _ in range(9)]
+        self.animation_level = "none"
+        self.painter = Painter(theme, depth or self._terminal_depth(), settings.console.ascii)
+        self.state = UiState(keymap, submit, read_only, simulated)
+        self.controller = Controller(self.state, self)
+        self.input_queue = InputQueue(self._handle_input)
+        self.crashed_with: BaseException | None = None
+        self._theme_filter = ThemeFilter(self.painter)
+        self._is_leaving = False
 
-    def _depth(self) -> Depth:
+    def _terminal_depth(self) -> Depth:
         if os.environ.get("NO_COLOR"):
             return Depth.NONE
-        return {"truecolor": Depth.FULL, "256": Depth.INDEXED}.get(self.console.color_system or "", Depth.SIXTEEN)
+        return _DEPTHS.get(self.console.color_system or "", Depth.SIXTEEN)
 
-    def get_driver_class(self) -> type[Driver]:
-        return HangupProofDriver
+    def get_default_screen(self) -> Screen[None]:
+        return FrameScreen(self.painter)
 
-    def compose(self) -> ComposeResult:
-        yield from self._surfaces
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return CSS_VARIABLES
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [self._theme_filter]
 
     def on_mount(self) -> None:
-        self.feed.start()
-        self.set_interval(TICK, self._tick)
-        self._redraw()
-
-    def close_fleets(self) -> None:
-        self.feed.stop()
-        self.errands.finish(CLOSING_PATIENCE)
-        if self.feed.is_alive():
-            self.feed.join(CLOSING_PATIENCE)
-
-    async def on_event(self, event: events.Event) -> None:
-        # Keys bypass Textual's bindings: while typing into a pane, none of them may mean anything here.
-        if isinstance(event, events.Key):
-            self.core.press(Key.from_terminal(event.key, event.character))
-        elif isinstance(event, events.Paste):
-            self.core.paste(event.text)
-        else:
-            await super().on_event(event)
-            return
-        self._redraw()
-
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        self.core.click(event.screen_x, event.screen_y)
-        self._redraw()
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self.core.scroll(event.screen_x, event.screen_y, 1)
-        self._redraw()
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self.core.scroll(event.screen_x, event.screen_y, -1)
-        self._redraw()
+        self.run_worker(self.input_queue.run())
+        self.screen_change_signal.subscribe(self, lambda _: self.redraw(), immediate=True)
+        self.redraw()
 
     def on_resize(self) -> None:
-        self.call_later(self._redraw)
+        self.call_later(self.redraw)
 
-    def on_news_arrived(self) -> None:
-        if self.feed.failure:
-            self.exit()
-            return
-        if news := self.feed.take():
-            self.session.take(news)
-        while self.feed.alerts:
-            self._announce(self.feed.alerts.popleft())
-        self._redraw()
+    @property
+    def overlay(self) -> Overlay[object] | None:
+        """The dialog that has the keys, if any has."""
+        return self.screen if isinstance(self.screen, Overlay) else None
 
-    def on_errand_ended(self, message: ErrandEnded) -> None:
-        message.reply()
-        self.feed.stir()
-        self._redraw()
-
-    def _tick(self) -> None:
-        if not self.is_headless and not is_connected():
-            self.exit()
-            return
-        before = (self.session.notice, staleness(self.session))
-        self.core.tick(TICK)
-        if before != (self.session.notice, staleness(self.session)):
-            self._redraw()
-
-    def _redraw(self) -> None:
+    def redraw(self) -> None:
         if not self.is_running or not self.size:
             return
-        layers = self.core.draw(self.size)
-        while len(self._surfaces) < len(layers):
-            self._surfaces.append(Surface(self.palette))
-            self.screen.mount(self._surfaces[-1])
-        for number, surface in enumerate(self._surfaces):
-            surface.show(layers[number] if number < len(layers) else None)
-        # What a key asks for is fetched after its paint, which would otherwise share the interpreter with the fetching.
-        self.call_after_refresh(lambda: self.feed.want(self.core.wish))
+        tiles = self.controller.draw(self.size)
+        if isinstance(self.screen, FrameScreen | Overlay):
+            self.screen.show_frame(tiles)
 
-    def _announce(self, alert: Alert) -> None:
-        if self.session.notice is None or self.session.notice.ink != BAD:
-            self.session.tell(
-                f"{alert.title}: {alert.body}".removesuffix(": "), GOOD if alert.kind == "release" else WARNING
-            )
-        if self._alerting.bell:
-            self.bell()
-        if self._alerting.terminal and self._driver:
-            self._driver.write(notification(alert))
+    def tick(self, seconds: float) -> None:
+        """Let time pass, and redraw only if that changes the screen."""
+        before = (self.state.notice, self.state.stale_reason)
+        overlay = self.overlay
+        self.controller.tick(seconds, is_covered=overlay is not None and overlay.COVERS_PANELS)
+        if before != (self.state.notice, self.state.stale_reason):
+            self.redraw()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.AppBlur):
+            # Textual would take the focus from a dialog's field, and keys can still arrive, as from `tmux send-keys`.
+            return
+        if isinstance(event, events.Key | events.Paste | events.MouseEvent) and not event.is_forwarded:
+            self.input_queue.put(event)
+        else:
+            await super().on_event(event)
+
+    async def _handle_input(self, event: events.Event) -> None:
+        if self._is_leaving:
+            return
+        if isinstance(event, events.Paste):
+            event.text = event.text.replace("\r\n", "\n").replace("\r", "\n")
+        overlay = self.overlay
+        if overlay is None or (isinstance(event, events.MouseEvent) and overlay.yield_to_panels(event)):
+            if not self._give_to_controller(event):
+                return
+        else:
+            await self._give_to_overlay(overlay, event)
+        if overlay or self.overlay:
+            await wait_for_messages(self)
+        self.controller.note_attention()
+        self.redraw()
+
+    def _give_to_controller(self, event: events.Event) -> bool:
+        """Return whether it means anything there.
+
+        Textual's bindings never see these keys: while the operator types into a pane, none may mean anything here.
+        """
+        match event:
+            case events.Key():
+                self.controller.press(Key.from_textual(event.key, event.character))
+            case events.Paste():
+                self.controller.paste(event.text)
+            case events.MouseDown():
+                self.controller.click(event.screen_x, event.screen_y)
+            case events.MouseScrollDown():
+                self.controller.scroll(event.screen_x, event.screen_y, 1)
+            case events.MouseScrollUp():
+                self.controller.scroll(event.screen_x, event.screen_y, -1)
+            case _:
+                return False
+        return True
+
+    async def _give_to_overlay(self, overlay: Overlay[object], event: events.Event) -> None:
+        if isinstance(event, events.Paste) and not overlay.TAKES_SEVERAL_LINES:
+            # Textual's one-line field would drop every line but the first.
+            event.text = " ".join(event.text.splitlines())
+        is_text = isinstance(event, events.Key) and event.is_printable
+        if not is_text:
+            # It may pick one of the palette's results, which must be those of all that has been typed.
+            await wait_for_workers(self)
+        await super().on_event(event)
+
+    def open_dialog(self, dialog: Screen[ResultT], on_result: Callable[[ResultT], None] | None = None) -> None:
+        def dismissed(result: ResultT | None) -> None:
+            if on_result and result is not None:
+                on_result(result)
+
+        self.push_screen(dialog, dismissed)
 
     def hand_over(self, command: Sequence[str]) -> None:
-        """Lend the terminal to a tmux client until it detaches. The feed goes on watching meanwhile."""
-        if self.is_headless:
-            self.session.fail("There is no terminal to show the pane in")
-            return
-        with self.suspend():
-            try:
-                with subprocess.Popen(command, stderr=subprocess.PIPE) as self.guest:
-                    complaint = self.guest.communicate()[1].decode(errors="replace")
-            except OSError as error:
-                complaint = str(error)
-        if complaint:
-            self.session.fail(f"Could not go to the pane: {complaint}")
+        self.state.fail("There is no terminal to show the pane in")
 
     def leave(self) -> None:
+        """Keys that were typed ahead are dropped."""
+        self._is_leaving = True
         self.exit()
+
+    def crash(self, error: BaseException) -> None:
+        """Log the error and end the console. Any thread may call this."""
+        log_crash(error)
+        if self.crashed_with is None:
+            self.crashed_with = error
+        self._is_leaving = True
+        if self.is_running:
+            self.exit()
+
+    def _handle_exception(self, error: Exception) -> None:
+        # Textual sends every failure of a handler, a timer, a render or a worker here, and has no public hook for it.
+        self.crash(error.error if isinstance(error, WorkerFailed) else error)

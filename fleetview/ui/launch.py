@@ -4,54 +4,80 @@ import asyncio
 import gc
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from fleetview.core.model.errors import UsageError
+from fleetview.core.model.errors import FleetviewError, UsageError
 from fleetview.engine.fleet import Fleet
 from fleetview.settings.schema import Settings
-from fleetview.ui.app import FleetApp
+from fleetview.ui.crash import catch_task_crashes, catching_thread_crashes, crash_message
+from fleetview.ui.live_app import LiveApp
 from fleetview.ui.terminal import is_connected, silence_output
 
-ENDINGS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT)
+ENDING_SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT)
+# By default, a key would wait 5 ms at a time for the interpreter while the poller is busy.
+SWITCH_INTERVAL = 0.0005
 
 
 def run_console(
     open_fleet: Callable[[], Fleet], settings: Settings, *, read_only: bool = False, simulated: bool = False
 ) -> int:
-    """Return the exit code, once the operator has quit, a signal has come or the terminal has gone."""
-    app = FleetApp(open_fleet, settings, read_only, simulated)
+    """Return the exit code, once the operator has quit, a signal has come or the terminal has gone.
+
+    A crash is logged and told in one line, and its code is 1. A fleet that cannot be opened raises its own error.
+    """
+    app = LiveApp(open_fleet, settings, read_only, simulated)
     if not (is_connected() and sys.stderr.isatty()):
         raise UsageError(
             "the console needs a terminal: use `ssh -t`, or try `fleetview status` or `fleetview snapshot`"
         )
-    handlers = {number: signal.getsignal(number) for number in ENDINGS}
-    interval = sys.getswitchinterval()
-    # A key must not wait 5 ms at a time for the interpreter while the feed's thread is busy.
-    sys.setswitchinterval(0.0005)
-    gc.freeze()  # or each full collection would walk all that was imported, and a key would wait for it
+    # Otherwise each full collection would walk all that was imported, and a key would wait for it.
+    gc.freeze()
+    with _process_settings_restored(), catching_thread_crashes(app.crash):
+        sys.setswitchinterval(SWITCH_INTERVAL)
+        try:
+            asyncio.run(_run(app))
+        except Exception as error:
+            app.crash(error)
+        finally:
+            if not is_connected():
+                silence_output()
+            app.close_fleets()
+    failure = app.poller.failure
+    if failure and not isinstance(failure, FleetviewError) and app.crashed_with is None:
+        # The fleet failed as it was closed, when the app was not there to hear of it.
+        app.crash(failure)
+    if app.crashed_with:
+        print(f"fleetview: {crash_message(app.crashed_with)}", file=sys.stderr)
+        return 1
+    if failure:
+        raise failure
+    return 0
+
+
+@contextmanager
+def _process_settings_restored() -> Iterator[None]:
+    handlers = {number: signal.getsignal(number) for number in ENDING_SIGNALS}
+    switch_interval = sys.getswitchinterval()
     try:
-        asyncio.run(_run(app))
+        yield
     finally:
-        if not is_connected():
-            silence_output()
-        app.close_fleets()
-        sys.setswitchinterval(interval)
+        sys.setswitchinterval(switch_interval)
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    if app.feed.failure:
-        raise app.feed.failure
-    return app.return_code or 0
 
 
-async def _run(app: FleetApp) -> None:
+async def _run(app: LiveApp) -> None:
     loop = asyncio.get_running_loop()
+    catch_task_crashes(loop, app.crash)
 
     def end(*_: object) -> None:
-        if app.guest:
-            app.guest.terminate()
+        # The loop stands still while a tmux client has the terminal, so this cannot be one of the loop's handlers.
+        if app.tmux_client:
+            app.tmux_client.terminate()
         if not loop.is_closed():
             loop.call_soon_threadsafe(app.leave)
 
-    for number in ENDINGS:
+    for number in ENDING_SIGNALS:
         signal.signal(number, end)
     await app.run_async()

@@ -7,7 +7,7 @@ from fleetview.core.model.errors import UsageError
 from fleetview.core.model.parsed_screen import NearMiss
 from fleetview.core.model.view import Conversation, Explanation
 from fleetview.engine.fleet import CarryResult
-from fleetview.ui.draw.lines import text_of
+from fleetview.ui.lines.text import text_of
 from tests.ui import sample
 
 ORDERS = ("quarantine", "release", "settle", "acknowledge", "mark_read", "type", "interrupt", "send", "carry_over")

@@ -102,9 +102,9 @@ PANES = (
     pane(11, "spare", ago=3600, transcript=None, **OPENAI),
     pane(12, "bench", State.DEAD, Outcome.WORKER_EXITED, ago=900, reason="exited with status 137"),
 )
-BENCHED = Quarantine("watcher", LIMIT, NOW - 253, NOW + 13_200)
+QUARANTINE = Quarantine("watcher", LIMIT, NOW - 253, NOW + 13_200)
 CREDENTIALS = (
-    Credential("team-a", "claude", (BENCHED,), panes=("%2", "%3", "%4"), tokens=2_410_000),
+    Credential("team-a", "claude", (QUARANTINE,), panes=("%2", "%3", "%4"), tokens=2_410_000),
     Credential("team-b", "claude", panes=("%8", "%9", "%10", "%12"), tokens=861_000),
     Credential("openai-1", "codex", panes=("%1", "%6", "%11"), tokens=93_400, meters=(Meter("5h", 82, NOW + 4000),)),
     Credential("router", "pi", suspect="its login was refused", panes=("%5", "%7"), tokens=1_200),

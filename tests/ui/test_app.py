@@ -10,10 +10,10 @@ from fleetview.core.model.errors import LedgerError, UsageError
 from fleetview.core.model.view import Alert
 from fleetview.host.mirror import Mirror
 from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
-from fleetview.ui.app import FleetApp
-from fleetview.ui.errands import Errand, Errands
+from fleetview.ui.jobs import Job, JobRunner
 from fleetview.ui.launch import run_console
-from fleetview.ui.surface import Surface
+from fleetview.ui.lines.surface import Surface
+from fleetview.ui.live_app import LiveApp
 from fleetview.ui.terminal import compact
 from tests.support.waiting import wait_for
 from tests.ui import sample
@@ -52,7 +52,7 @@ async def test_only_the_start_of_a_row_is_repainted_when_its_time_moves_on(monke
 @piloted
 async def test_an_alert_shows_and_sounds_as_the_settings_say(bell, terminal, monkeypatch):
     fleet, written = FakeFleet(), []
-    monkeypatch.setattr(FleetApp, "bell", lambda self: written.append("bell"))
+    monkeypatch.setattr(LiveApp, "bell", lambda self: written.append("bell"))
     async with running(fleet.open, Settings(notifications=Notifications(bell=bell, terminal=terminal))) as ui:
         monkeypatch.setattr(ui.app._driver, "write", written.append)
         fleet.pending_alerts.append(Alert("needs_input", "docs needs you", "approve"))
@@ -60,26 +60,26 @@ async def test_an_alert_shows_and_sounds_as_the_settings_say(bell, terminal, mon
         assert written == (["bell"] if bell else ["\x1b]9;fleetview: docs needs you: approve\x07"])
 
 
-def test_quick_errands_keep_their_order_and_do_not_wait_for_a_slow_one():
+def test_quick_jobs_keep_their_order_and_do_not_wait_for_a_slow_one():
     fleet, released, results = FakeFleet(), threading.Event(), []
-    errands = Errands(fleet.open, lambda reply: reply())
-    errands.submit(Errand(lambda _: released.wait(), results.append, results.append, slow=True))
+    jobs = JobRunner(fleet.open, lambda reply: reply())
+    jobs.submit(Job(lambda _: released.wait(), results.append, results.append, is_slow=True))
     for number in range(50):
-        errands.submit(Errand(lambda _, number=number: number, results.append, results.append))
+        jobs.submit(Job(lambda _, number=number: number, results.append, results.append))
     wait_for(lambda: len(results) == 50)
     released.set()
-    errands.finish(30)
+    jobs.finish(30)
     assert (results, fleet.open_count) == ([*range(50), True], 0)
 
 
-def test_a_fleet_that_cannot_be_opened_fails_the_errand_aloud():
+def test_a_fleet_that_cannot_be_opened_fails_the_job_aloud():
     def refuse():
         raise LedgerError("the ledger is locked")
 
     failures = []
-    errands = Errands(refuse, lambda reply: reply())
-    errands.submit(Errand(lambda fleet: None, print, failures.append))
-    errands.finish(30)
+    jobs = JobRunner(refuse, lambda reply: reply())
+    jobs.submit(Job(lambda fleet: None, print, failures.append))
+    jobs.finish(30)
     assert failures == ["the ledger is locked"]
 
 

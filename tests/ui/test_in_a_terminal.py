@@ -14,24 +14,25 @@ import pytest
 
 from tests.support.tmux import PrivateTmux
 from tests.support.waiting import wait_for
-from tests.ui.stage import start_agent
+from tests.ui.real_fleet import start_agent
 
 PROGRAM = """
 import sys
 from pathlib import Path
-from fleetview.engine.local import LocalFleet
 from fleetview.settings.schema import load_settings
-from fleetview.host.tmux import Server
 from fleetview.ui.launch import run_console
-
-closed = []
-class Counted(LocalFleet):
-    def close(self):
-        super().close()
-        closed.append(self)
+from tests.ui.real_fleet import open_real_fleet
 
 settings = load_settings()
-code = run_console(lambda: Counted(Server(sys.argv[1]), settings), settings)
+closed = []
+
+def open_counted():
+    fleet = open_real_fleet(sys.argv[1], settings)
+    close = fleet.close
+    fleet.close = lambda: closed.append(close())
+    return fleet
+
+code = run_console(open_counted, settings)
 (Path.home() / "ended").write_text(f"code {code}, closed {len(closed)}")
 """
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin")
@@ -45,10 +46,11 @@ def terminal(home):
 
 
 @pytest.fixture
-def command(tmux, home):
+def command(tmux, home, pytestconfig):
     start_agent(tmux, home, "docs", "ask")
     (home / "console.py").write_text(PROGRAM)
-    return ["env", f"HOME={home}", f"PATH={os.environ['PATH']}", sys.executable, str(home / "console.py"), tmux.socket]
+    environment = [f"HOME={home}", f"PATH={os.environ['PATH']}", f"PYTHONPATH={pytestconfig.rootpath}"]
+    return ["env", *environment, sys.executable, str(home / "console.py"), tmux.socket]
 
 
 def ended(home):

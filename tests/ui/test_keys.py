@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from fleetview.core.model.errors import UsageError
-from fleetview.ui.actions import ACTIONS, load_keymap
-from fleetview.ui.dialogs.field import Field
+from fleetview.ui.actions.table import ACTIONS, load_keymap
 from fleetview.ui.keys import Key
 from tests.ui.driving import Operator
 
@@ -52,14 +51,7 @@ def test_a_bad_binding_is_named(keys, message):
     ],
 )
 def test_what_a_key_sends(name, character, sequence):
-    assert Key.from_terminal(name, character).sequence == sequence
-
-
-def test_a_field_edits_at_its_cursor():
-    field = Field(text="one two three")
-    for name in ("ctrl+w", "left", "backspace", "!", "home", "backspace", "delete", "end", "right", "4"):
-        field.press(Key(name))
-    assert field.text == "ne tw! 4"
+    assert Key.from_textual(name, character).sequence == sequence
 
 
 def test_the_manual_lists_every_action_with_its_keys():

@@ -5,17 +5,16 @@ import functools
 import pytest
 
 from fleetview.core.model.enums import Outcome
-from fleetview.engine.local import LocalFleet
-from fleetview.host.tmux import Server
 from fleetview.settings.schema import NamedCredential, Settings
+from tests.ui.driving import click_events
 from tests.ui.piloting import piloted, running
-from tests.ui.stage import start_agent
+from tests.ui.real_fleet import open_real_fleet, start_agent
 
 
 @pytest.fixture
 def console(tmux):
     def run(settings=None):
-        return running(lambda: LocalFleet(Server(tmux.socket), settings or Settings()), settings)
+        return running(lambda: open_real_fleet(tmux.socket, settings), settings)
 
     return run
 
@@ -55,15 +54,15 @@ async def test_a_limit_is_explained_acknowledged_released_and_quarantined_again(
         await ui.see("team-a", "✓ ok")
         await ui.press("x", "shift+tab", *"audit", "shift+tab", *"2h", "enter")
         await ui.see("until", "audit")
-        benched = ui.ledger(lambda fleet: fleet.look().credentials[0].quarantine)
-        assert (benched.reason, round(benched.until - benched.since)) == ("audit", 7200)
+        quarantine = ui.ledger(lambda fleet: fleet.look().credentials[0].quarantine)
+        assert (quarantine.reason, round(quarantine.until - quarantine.since)) == ("audit", 7200)
 
 
 @piloted
 async def test_one_turn_is_settled_and_another_interrupted(console, agent, tmux):
     one, other = agent("one", "hang"), agent("other", "hang")
     async with console() as ui:
-        await ui.until(lambda: sum(bool(pane.open_turn) for pane in ui.app.session.view.panes) == 2)
+        await ui.until(lambda: sum(bool(pane.open_turn) for pane in ui.app.state.view.panes) == 2)
         await ui.press("g", "s", "f")
         await ui.see("one", "FAILED", "forced by")
         await ui.press(*":other", "enter", "I", "y")
@@ -116,7 +115,7 @@ async def test_history_the_wall_the_mouse_and_a_resize(console, tmux):
         await ui.see("counter row 1.")
         await ui.press("w")
         await ui.see("counter row 900.", "other row 900.")
-        await ui.pilot.click(offset=(150, 10))
+        await ui.send(*click_events(150, 10))
         await ui.press("enter")
         await ui.pilot.resize_terminal(80, 24)
         await ui.see("2 Raw  3 Transcript", "other")

@@ -2,7 +2,7 @@ import pytest
 
 from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.errors import FleetviewError
-from fleetview.ui.actions import ACTS, TABLE
+from fleetview.ui.actions.table import ACTING_GROUP, GROUPS
 from tests.ui.driving import Operator
 
 ORDERS = [
@@ -101,28 +101,28 @@ def test_typing_stays_on_its_pane_when_the_filter_drops_it(operator):
 
 
 def test_a_paste_cannot_end_itself(operator):
-    operator.press("i").console.paste("one\x1b[201~\rtwo")
+    operator.press("i").paste("one\x1b[201~\rtwo")
     assert operator.fleet.orders == [("type", "%1", "\x1b[200~one␛[201~\ntwo\x1b[201~")]
 
 
 def test_copy_and_go_to(operator):
-    assert operator.press("y").clipboard is None
+    assert operator.press("y").app.clipboard == ""
     operator.select("review").press("y", "o")
-    assert operator.clipboard == operator.session.pane.turn.answer
-    assert operator.guest == ["tmux", "attach", "-t", "%10"]
+    assert operator.app.clipboard == operator.state.pane.turn.answer
+    assert operator.app.handed_to == ["tmux", "attach", "-t", "%10"]
 
 
 def test_quitting_asks_first_while_a_prompt_is_under_way(operator):
-    operator.session.submit = lambda errand: None
-    assert not operator.press("p", "x", "enter", "q", "enter").has_left
-    assert operator.press("q", "y").has_left
+    operator.state.submit = lambda job: None
+    assert not operator.press("p", "x", "enter", "q", "enter").app.has_left
+    assert operator.press("q", "y").app.has_left
 
 
-@pytest.mark.parametrize("name", TABLE[ACTS])
+@pytest.mark.parametrize("name", GROUPS[ACTING_GROUP])
 def test_read_only_removes_every_action(name):
     operator = Operator(read_only=True).select("etl")
-    assert "This console is read-only" in operator.press(TABLE[ACTS][name].keys).screen
-    assert TABLE[ACTS][name].title not in operator.press("?").screen
+    assert "This console is read-only" in operator.press(GROUPS[ACTING_GROUP][name].keys).screen
+    assert GROUPS[ACTING_GROUP][name].title not in operator.press("?").screen
     assert operator.press("escape").select("review").press("3").wait(3).fleet.orders == []
 
 
@@ -131,19 +131,20 @@ def test_the_mouse_selects_switches_tabs_and_presses_keys_and_buttons():
     assert operator.click("etl").selected == "etl"
     assert "interim" in operator.click("Transcript").screen
     assert operator.click("s settle").click("Failed").fleet.orders == [("settle", "t6", Outcome.FAILED, "")]
-    operator.console.scroll(*operator.find("infra"), -1)
+    operator.scroll("infra", -1)
     assert operator.selected == "bench"
 
 
 def test_once_a_key_fails_the_rest_of_the_line_is_not_typed(operator):
-    queued, run = [], operator.session.submit
-    operator.session.submit = queued.append
+    queued = []
+    run = operator.state.submit
+    operator.state.submit = queued.append
     operator.press("i", "n", "o", "enter")
     operator.fleet.refusal = FleetviewError("tmux did not answer")
-    for errand in queued:
-        run(errand)
+    for job in queued:
+        run(job)
         operator.fleet.refusal = None
-    operator.session.submit = run
+    operator.state.submit = run
     assert operator.press("y").fleet.orders == []
     assert "a key did not reach docs" in operator.rows[-1]
     assert operator.press("ctrl+]", "i", "y").fleet.orders == [("type", "%1", "y")]

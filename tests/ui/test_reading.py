@@ -1,10 +1,10 @@
 import random
 
 from fleetview.core.model.view import Message, MessageKind
-from fleetview.ui.draw.lines import text_of
-from fleetview.ui.draw.markdown import markdown
-from fleetview.ui.draw.messages import message_lines
-from fleetview.ui.draw.mirror import telling_rows
+from fleetview.ui.format.messages import message_lines
+from fleetview.ui.lines.markdown import markdown
+from fleetview.ui.lines.mirror import rows_to_show
+from fleetview.ui.lines.text import text_of
 from tests.ui import sample
 from tests.ui.driving import Operator
 
@@ -84,7 +84,7 @@ def test_the_row_that_decided_is_always_in_view():
     for _ in range(300):
         picture = sample.picture([chance.choice(["", "words"]) for _ in range(30)])
         height, keep = chance.randint(1, 35), chance.randrange(30)
-        rows = list(telling_rows(picture, height, keep))
+        rows = list(rows_to_show(picture, height, keep))
         assert keep in rows
         assert len(rows) <= height
         assert rows == sorted(set(rows))

@@ -9,10 +9,11 @@ import pytest
 from fleetview.core.model.errors import FleetviewError, UsageError
 from fleetview.core.model.screen import CellStyle, Span
 from fleetview.settings.schema import Settings
-from fleetview.ui.palette import Palette
-from fleetview.ui.snapshot import VIEWS, draw_snapshot
+from fleetview.ui.lines.colours import Painter
+from fleetview.ui.snapshot import draw_snapshot
 from fleetview.ui.snapshot.glyphs import CELL_WIDTH, outline
 from fleetview.ui.snapshot.image import to_png, to_svg
+from fleetview.ui.snapshot.views import VIEWS
 from fleetview.ui.themes import load_theme
 from tests.ui.fake_fleet import FakeFleet
 
@@ -20,7 +21,7 @@ GOLDENS = Path(__file__).parent / "goldens"
 
 
 def painted(text):
-    return [Palette(load_theme("dark")).paint((Span(text, CellStyle()),))], load_theme("dark")
+    return [Painter(load_theme("dark")).paint((Span(text, CellStyle()),))], load_theme("dark")
 
 
 @pytest.mark.parametrize("size", [(200, 50), (80, 24)], ids=["200x50", "80x24"])

@@ -4,10 +4,11 @@ import pytest
 
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.screen import CellStyle, Span
-from fleetview.ui.draw.badges import MEANINGS
-from fleetview.ui.draw.lines import text_of, width_of
-from fleetview.ui.palette import Depth, Palette, contrast, rgb
+from fleetview.ui.format.badges import BADGES
+from fleetview.ui.lines.colours import Depth, Painter, contrast, rgb
+from fleetview.ui.lines.text import text_of, width_of
 from fleetview.ui.themes import load_theme, theme_names
+from tests.ui.driving import Operator
 
 BUILT_IN = ["colour-blind", "dark", "high-contrast", "light"]
 
@@ -26,7 +27,7 @@ def test_contrast_is_wcags():
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_badge_and_word_is_legible_on_every_background(name):
     colours = load_theme(name).colours
-    for ink in {"text", "muted", "accent", *(badge.ink.foreground for badge in MEANINGS)}:
+    for ink in {"text", "muted", "accent", *(badge.style.foreground for badge in BADGES.values())}:
         for ground in ("background", "surface", "selection"):
             assert contrast(rgb(colours[ink]), rgb(colours[ground])) >= (7 if name == "high-contrast" else 4.5), ink
 
@@ -66,12 +67,12 @@ def test_an_unknown_theme_lists_the_known_ones():
 
 
 def test_white_words_from_a_pane_stay_legible_in_the_light_theme():
-    ((_, ink),) = Palette(load_theme("light")).paint((Span("words", CellStyle("#ffffff")),))
+    ((_, ink),) = Painter(load_theme("light")).paint((Span("words", CellStyle("#ffffff")),))
     assert contrast(rgb(ink.foreground), rgb(ink.background)) >= 3
 
 
-def test_without_colour_need_and_the_selection_still_show(operator):
-    spans = [span for line in operator.lines for span in Palette(load_theme("dark"), Depth.NONE).paint(line)]
+def test_without_colour_need_and_the_selection_still_show():
+    spans = [span for line in Operator(depth=Depth.NONE).painted for span in line]
     assert {colour for span in spans for colour in span.ink[:2]} == {None}
     assert any(span.ink.reverse and "STALLED" in span.text for span in spans)
     assert not any(span.ink.reverse and "WORKING" in span.text for span in spans)
@@ -79,8 +80,8 @@ def test_without_colour_need_and_the_selection_still_show(operator):
 
 
 @pytest.mark.parametrize("keys", ["", "w", "?", "e", "i", "b", "p", "4"])
-def test_ascii_leaves_no_other_glyph_and_moves_no_column(operator, keys):
-    lines = list(map(Palette(load_theme("dark"), ascii_only=True).paint, operator.press(*keys).lines))
+def test_ascii_leaves_no_other_glyph_and_moves_no_column(keys):
+    lines = Operator(ascii=True).press(*keys).painted
     assert "".join(map(text_of, lines)).isascii()
     assert set(map(width_of, lines)) == {200}
 
@@ -90,7 +91,7 @@ def test_in_256_colours_the_grounds_keep_their_shade_and_the_selection_shows(nam
     theme = load_theme(name)
     grounds = {}
     for ground in ("background", "surface", "selection"):
-        ((_, ink),) = Palette(theme, Depth.INDEXED).paint((Span(" ", CellStyle(background=ground)),))
+        ((_, ink),) = Painter(theme, Depth.INDEXED).paint((Span(" ", CellStyle(background=ground)),))
         grounds[ground] = rgb(f"color({ink.background})")
         assert math.dist(grounds[ground], rgb(theme.colours[ground])) < 25
     assert grounds["selection"] != grounds["background"]
@@ -98,5 +99,5 @@ def test_in_256_colours_the_grounds_keep_their_shade_and_the_selection_shows(nam
 
 @pytest.mark.parametrize(("text", "is_readable"), [("●", True), ("==", True), ("▛█ ─", False)])
 def test_a_panes_white_symbols_show_on_a_light_theme_and_its_drawings_keep_their_colour(text, is_readable):
-    ((_, ink),) = Palette(load_theme("light")).paint((Span(text, CellStyle("#ffffff")),))
+    ((_, ink),) = Painter(load_theme("light")).paint((Span(text, CellStyle("#ffffff")),))
     assert (contrast(rgb(ink.foreground), rgb(ink.background)) >= 3) is is_readable

@@ -2,10 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.enums import State
 from fleetview.core.model.view import Event, EventType, FleetView
 from fleetview.core.text.format import one_line
-from fleetview.ui.draw.badges import MEANINGS, badge_of
 from tests.ui import sample
 from tests.ui.driving import Operator
 from tests.ui.fake_fleet import FakeFleet
@@ -14,30 +13,6 @@ from tests.ui.fake_fleet import FakeFleet
 def test_the_list_is_sorted_by_need_and_then_by_name_as_people_count(operator):
     needy = ["docs", "api-2", "api-3", "api-10", "infra", "bench", "etl", "lint"]
     assert operator.listed == [*needy, "api-1", "web", "review", "spare"]
-
-
-@pytest.mark.parametrize(
-    ("state", "outcome", "word"),
-    [
-        (State.IDLE, Outcome.COMPLETED, "DONE"),
-        (State.IDLE, None, "IDLE"),
-        (State.IDLE, Outcome.INTERRUPTED, "STOPPED"),
-        (State.IDLE, Outcome.BACKEND_EXHAUSTED, "IDLE"),
-        (State.ERROR, Outcome.EMPTY_RESULT, "EMPTY"),
-        (State.ERROR, Outcome.CUT_OFF, "CUT OFF"),
-        (State.ERROR, Outcome.COMPLETED, "ERROR"),
-        (State.UNKNOWN, Outcome.COMPLETED, "UNKNOWN"),
-        (State.DEAD, Outcome.COMPLETED, "DEAD"),
-    ],
-)
-def test_badges(state, outcome, word):
-    assert badge_of(sample.pane(1, "a", state, outcome)).word == word
-
-
-def test_only_an_idle_pane_with_a_completed_turn_is_done():
-    badges = {(s, o): badge_of(sample.pane(1, "a", s, o)) for s in State for o in (None, *Outcome)}
-    assert set(badges.values()) == set(MEANINGS)
-    assert [case for case, badge in badges.items() if badge.word == "DONE"] == [(State.IDLE, Outcome.COMPLETED)]
 
 
 def test_next_in_need_stops_once_at_an_incident_and_wraps(operator):
@@ -113,9 +88,9 @@ def test_the_list_says_how_many_in_need_are_out_of_sight():
 
 def test_the_wall_mirrors_only_its_tiles_and_moves_in_two_dimensions():
     operator = Operator(size=(80, 24)).press("w")
-    assert operator.console.wish.mirrors == ("%1", "%2", "%3", "%4")
+    assert operator.controller.subscription.mirrors == ("%1", "%2", "%3", "%4")
     assert operator.press("l", "j", "j").selected == "bench"
-    assert operator.console.wish.mirrors == ("%3", "%4", "%5", "%12")
+    assert operator.controller.subscription.mirrors == ("%3", "%4", "%5", "%12")
     assert "2 Raw" in operator.press("enter").screen
 
 
@@ -161,9 +136,9 @@ def test_a_state_that_only_repeats_its_turns_end_is_not_a_second_event():
 
 
 def test_a_turns_end_moves_no_tile(operator):
-    before = operator.press("w").console.wish.mirrors
+    before = operator.press("w").controller.subscription.mirrors
     operator.fleet.change("%8", state=State.IDLE)
-    assert operator.look().console.wish.mirrors == before
+    assert operator.look().controller.subscription.mirrors == before
 
 
 def test_an_answer_is_summed_up_without_its_markdown(operator):

@@ -1,1 +1,4 @@
-"""What opens over the panels. A dialog holds on to what it names, so the list may re-sort beneath it."""
+"""What opens over the panels: Textual's modal screens, one to a file, styled by `dialogs.tcss`.
+
+A dialog shows what it is given and returns the operator's answer. The action that opened it does the rest.
+"""

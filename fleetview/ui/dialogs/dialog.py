@@ -1,136 +1,185 @@
-"""A box with something to read, perhaps some fields, and buttons. The first button always changes nothing."""
+"""A box with something to read, perhaps some fields, and buttons."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from textual.geometry import Region, Size
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
+from textual.widgets import Button, Input, Label
 
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.screen import Line, Span
-from fleetview.ui.dialogs.field import Field
-from fleetview.ui.draw.boxes import FOCUSED, box
-from fleetview.ui.draw.inks import ACCENT, BAD, MUTED, PLAIN, TITLE, loud
-from fleetview.ui.draw.lines import fit, gap, indent, on, say, shorten, width_of, wrap
-from fleetview.ui.frame import Layer
+from fleetview.ui.dialogs.body import Body
+from fleetview.ui.dialogs.overlay import Overlay
 from fleetview.ui.keys import Key
+from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, TITLE, inverse
+from fleetview.ui.lines.text import on_background, safe_span, text_of, wrap
+from fleetview.ui.lines.widget_colours import widget_text
+from fleetview.ui.panels.panel import ALL_THE_WAY
 
-Body = Callable[[int], Sequence[Line]]  # given a width
-LABEL_WIDTH = 8
+ResultT = TypeVar("ResultT")
+
+# What `dialogs.tcss` spends around the body: the border and the padding, and the blank row above the buttons.
+_FRAME_WIDTH = 6
+_FRAME_HEIGHT = 4
+_BUTTON_SPACING = 2
+_HINT = "tab moves"
 
 
-@dataclass(frozen=True, slots=True)
-class Button:
+class Choice(NamedTuple, Generic[ResultT]):
+    """A button, with the key that presses it."""
+
     label: str
     key: str
-    press: Callable[[], None] = lambda: None  # raises UsageError to keep the dialog open
+    result: Callable[[], ResultT | None]  # It raises UsageError to keep the dialog open.
 
 
-class Dialog:
-    def __init__(
-        self, title: str, body: Body, buttons: Sequence[Button] = (), fields: Sequence[Field] = (), width: int = 76
-    ) -> None:
-        self.title, self.body, self.width = title, body, width
-        self.fields = fields
-        self.buttons = [Button("Cancel" if buttons else "Close", "esc"), *buttons]
-        self.focus: Button | Field = self.buttons[0]
-        self.is_open = True
+class ChoiceButton(Button):
+    """A button of one row. The focused one is in reverse video, which shows without colour too."""
+
+    def __init__(self, choice: Choice[Any]) -> None:
+        super().__init__(f" {choice.label} ({choice.key}) ", compact=True)
+        self.choice = choice
+        self.active_effect_duration = 0
+        self.styles.width = len(self.label)
+        self.styles.line_pad = 0
+
+    def render(self) -> Text:
+        face = (Span(f" {self.choice.label} ", PLAIN), Span(f"({self.choice.key}) ", MUTED))
+        if self.has_focus:
+            return widget_text((Span(text_of(face), inverse(ACCENT)),))
+        return widget_text(on_background("selection", face))
+
+
+class Dialog(Overlay[ResultT]):
+    """It opens on its first button, which changes nothing. A subclass supplies the body and the other choices."""
+
+    WIDTH: ClassVar[int] = 76
+    AUTO_FOCUS = "ChoiceButton"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel", priority=True)]
+
+    def __init__(self, title: str, choices: Sequence[Choice[ResultT]] = (), fields: Sequence[Widget] = ()) -> None:
+        super().__init__()
+        self._choices = choices
+        self._fields = fields
+        cancel = Choice("Cancel" if choices else "Close", "esc", self.cancelled_result)
+        self._buttons = [ChoiceButton(choice) for choice in (cancel, *choices)]
+        self._body = Body()
         self._error = ""
-        self._top, self._page = 0, 1
-        self._spots: list[tuple[Region, Callable[[], None]]] = []
+        self._error_body = Body()
+        self._box = Vertical(classes="box")
+        self._hint = Label(_HINT)
+        self._button_row = Horizontal(self._hint, *self._buttons, classes="buttons")
+        self._box.border_title = widget_text((safe_span(title, TITLE),))
 
-    def press(self, key: Key, action: str | None) -> None:
-        """`action` is what the key means outside a dialog, so that the operator's own keys scroll here too."""
-        if key.name in ("escape", "ctrl+c"):
-            self.is_open = False
-        elif key.name in ("tab", "shift+tab"):
-            self._shift_focus(1 if key.name == "tab" else -1, [*self.fields, *self.buttons])
-        elif isinstance(self.focus, Field):
-            self._edit(self.focus, key)
-        else:
-            self._choose(self.focus, key, action)
+    def body_lines(self, width: int) -> Sequence[Line]:
+        raise NotImplementedError
 
-    def paste(self, text: str) -> None:
-        if isinstance(self.focus, Field):
-            self.focus.insert(text)
+    def cancelled_result(self) -> ResultT | None:
+        return None
 
-    def scroll(self, by: int) -> None:
-        self._top = max(0, self._top + by)
+    def compose(self) -> ComposeResult:
+        yield self.backdrop
+        with self._box:
+            yield self._body
+            if self._fields:
+                yield Vertical(*self._fields, self._error_body, classes="fields")
+            yield self._button_row
 
-    def _edit(self, field: Field, key: Key) -> None:
-        if key.name == "enter" and len(self.buttons) == 2:
-            self._activate(self.buttons[1])
-        elif key.name in ("enter", "down", "up") and field.rows == 1:
-            self._shift_focus(-1 if key.name == "up" else 1, [*self.fields, *self.buttons])
-        else:
-            field.press(key)
+    def on_mount(self) -> None:
+        self.lay_out()
 
-    def _choose(self, focused: Button, key: Key, action: str | None) -> None:
-        scrolls = {"down": 1, "up": -1, "page_down": self._page, "page_up": -self._page, "top": -9999, "bottom": 9999}
-        if button := {**{button.key: button for button in self.buttons}, "enter": focused}.get(key.name):
-            self._activate(button)
-        elif action in ("left", "right"):
-            self._shift_focus(1 if action == "right" else -1, self.buttons)
-        elif action in scrolls:
-            self.scroll(scrolls[action])
-        elif action in ("quit", "help"):
-            self.is_open = False
+    def on_resize(self) -> None:
+        self.lay_out()
 
-    def _shift_focus(self, by: int, among: Sequence[Button | Field]) -> None:
-        self.focus = among[(among.index(self.focus) + by) % len(among)]
+    def lay_out(self) -> None:
+        """Wrap the body to the terminal's width, and give it the rows that the controls leave."""
+        terminal = self.app.size
+        box_width = min(self.WIDTH, terminal.width - 2)
+        width = max(1, box_width - _FRAME_WIDTH)
+        self._box.styles.width = width + _FRAME_WIDTH
 
-    def _activate(self, button: Button) -> None:
+        error_lines = wrap(self._error, width, BAD) if self._error else []
+        self._error_body.display = bool(error_lines)
+        self._error_body.show(error_lines, len(error_lines))
+
+        # One row is left free above the box and one below it, for the status line and the footer.
+        room = terminal.height - 2 - _FRAME_HEIGHT - len(error_lines) - self._fit_buttons(width)
+        if self._fields:
+            # A blank row parts the fields from the body.
+            room -= 1
+            room -= self.fit_fields(most_rows=room - 1)
+        self._body.show(self.body_lines(width), room)
+        self._scroll_body(0)
+
+    def _fit_buttons(self, width: int) -> int:
+        """Return how many rows they take. They are stacked where one row would cut them off."""
+        needed = sum(len(button.label) + _BUTTON_SPACING for button in self._buttons) - _BUTTON_SPACING
+        is_stacked = needed > width
+        self._button_row.set_class(is_stacked, "stacked")
+        self._hint.display = bool(self._fields) and needed + len(_HINT) < width
+        return len(self._buttons) if is_stacked else 1
+
+    def fit_fields(self, most_rows: int) -> int:
+        """Return how many rows the fields take."""
+        return len(self._fields)
+
+    def action_cancel(self) -> None:
+        self.dismiss(self.cancelled_result())
+
+    def choose(self, choice: Choice[ResultT]) -> None:
         try:
-            button.press()
-            self.is_open = False
+            result = choice.result()
         except UsageError as error:
             self._error = str(error)
+            self.lay_out()
+        else:
+            self.dismiss(result)
 
-    def draw(self, screen: Size) -> Layer:
-        width = min(self.width, screen.width - 2)
-        body, controls = self.body(width - 6), self._controls(width - 6)
-        self._page = max(1, min(len(body), screen.height - len(controls) - 5))
-        self._top = max(0, min(self._top, len(body) - self._page))
-        lines = [(), *(shorten(line, width - 6) for line in body[self._top : self._top + self._page]), *controls]
-        below = len(body) - self._top - self._page
-        note = (Span(f"↓ {below} more" if below else "end", MUTED),) if len(body) > self._page else ()
-        height = min(len(lines) + 2, screen.height)
-        region = Region((screen.width - width) // 2, (screen.height - height) // 2, width, height)
-        drawn = box(indent(lines, gap(2)), width, height, FOCUSED, (say(self.title, TITLE),), note)
-        return Layer(region, drawn, lambda x, y: self._click(x - 3, y - 1 - len(lines) + len(controls)), self.scroll)
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        if isinstance(event.button, ChoiceButton):
+            self.choose(event.button.choice)
 
-    def _controls(self, width: int) -> list[Line]:
-        self._spots = []
-        lines: list[Line] = [()] if self.fields else []
-        for field in self.fields:
-            self._spots.append((Region(0, len(lines), width, field.rows), partial(setattr, self, "focus", field)))
-            lines += self._field_lines(field, width)
-        lines += wrap(self._error, width, BAD) if self._error else []
-        return [*lines, (), self._button_line(width, len(lines) + 1)]
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        """Enter in a field confirms, unless there is more than one way to."""
+        if len(self._choices) == 1:
+            self.choose(self._choices[0])
+        else:
+            self.focus_next()
 
-    def _field_lines(self, field: Field, width: int) -> list[Line]:
-        focused = field is self.focus
-        label = Span(field.label.ljust(LABEL_WIDTH) if field.label else "", TITLE if focused else MUTED)
-        room = width - len(label.text) - 2
-        edge = Span("▎ ", ACCENT if focused else MUTED)
-        return [(label, *on("surface", (edge, *fit(line, room)))) for line in field.lines(room, focused)]
+    def on_key(self, event: events.Key) -> None:
+        """While no field has the focus, the operator's own keys for moving about work here too."""
+        if not isinstance(self.focused, ChoiceButton) or event.key in ("enter", "tab", "shift+tab"):
+            return
+        event.stop()
+        key = Key.from_textual(event.key, event.character)
+        for choice in self._choices:
+            if choice.key == key.name:
+                self.choose(choice)
+                return
+        self._perform(self.console_app.state.keymap.actions.get(key.name), self.focused)
 
-    def _button_line(self, width: int, row: int) -> Line:
-        faces = [_face(button, button is self.focus) for button in self.buttons]
-        line: Line = (Span("tab moves" if self.fields else "", MUTED),)
-        line = fit(line, max(0, width - sum(width_of(face) + 2 for face in faces)))
-        for button, face in zip(self.buttons, faces, strict=True):
-            self._spots.append((Region(width_of(line) + 2, row, width_of(face), 1), partial(self._activate, button)))
-            line = (*line, gap(2), *face)
-        return line
+    def _perform(self, action: str | None, focused: ChoiceButton) -> None:
+        page = self._body.page
+        rows = {"down": 1, "up": -1, "page_down": page, "page_up": -page, "bottom": ALL_THE_WAY, "top": -ALL_THE_WAY}
+        if action in rows:
+            self._scroll_body(rows[action])
+        elif action in ("left", "right"):
+            number = self._buttons.index(focused) + (1 if action == "right" else -1)
+            self.set_focus(self._buttons[number % len(self._buttons)])
+        elif action in ("quit", "help"):
+            self.action_cancel()
 
-    def _click(self, x: int, y: int) -> None:
-        for region, act in self._spots:
-            if region.contains(x, y):
-                act()
+    def on_mouse_scroll_down(self) -> None:
+        self._scroll_body(1)
 
+    def on_mouse_scroll_up(self) -> None:
+        self._scroll_body(-1)
 
-def _face(button: Button, focused: bool) -> Line:
-    if focused:
-        return (Span(f" {button.label} ({button.key}) ", loud(ACCENT)),)
-    return on("selection", (Span(f" {button.label} ", PLAIN), Span(f"({button.key}) ", MUTED)))
+    def _scroll_body(self, by: int) -> None:
+        self._body.scroll_rows(by)
+        self._box.border_subtitle = self._body.note

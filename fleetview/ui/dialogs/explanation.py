@@ -1,85 +1,116 @@
 """Why a verdict was reached: each witness, the rules that nearly matched, and the turn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from fleetview.core.model.screen import CellStyle, Line, Span
+from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.values import Subagent
-from fleetview.core.model.view import Evidence, Explanation
-from fleetview.ui.dialogs.reports import brief, fetch, section
-from fleetview.ui.draw.badges import BADGE_WIDTH, OF_OUTCOME, chip_of
-from fleetview.ui.draw.evidence import citation, stance
-from fleetview.ui.draw.inks import BORDER, MUTED, PLAIN, STRONG, WARNING
-from fleetview.ui.draw.lines import fit, gap, indent, say, wrap
-from fleetview.ui.draw.markdown import reason_of
-from fleetview.ui.draw.phrases import count, folder
-from fleetview.ui.session import Session
+from fleetview.core.model.view import Explanation, Pane
+from fleetview.ui.dialogs.report import ReportDialog, section
+from fleetview.ui.format.badges import CHIP_WIDTH, outcome_badge, pane_chip
+from fleetview.ui.format.evidence import citation, stance
+from fleetview.ui.format.phrases import count, excerpt, join_present, short_path
+from fleetview.ui.format.reasons import reason_text
+from fleetview.ui.lines.styles import BORDER, MUTED, STRONG, WARNING
+from fleetview.ui.lines.text import fit, gap, indent, safe_span, width_of, wrap
 
-MARGIN = 12
-
-
-def explain(session: Session) -> None:
-    if pane := session.pane:
-        fetch(session, f"Why: {pane.name}", lambda fleet: fleet.explain(pane.id), _explanation)
+LABEL_WIDTH = 12
+STANCE_WIDTH = 13
 
 
-def _explanation(explanation: Explanation, width: int) -> list[Line]:
-    pane, turn = explanation.pane, explanation.pane.turn
-    witnesses = [line for evidence in pane.evidence for line in _testimony(evidence, explanation.rows, width)]
-    misses: list[Line] = []
-    for miss in explanation.near_misses:
-        misses += [*wrap(f"{miss.rule}: {miss.why}", width), *_quoted(explanation.rows, miss.row)]
-    facts = {
-        "pane": f"{pane.id}  {pane.target}  {pane.width}x{pane.height}",
-        "agent": "  ".join(filter(None, (pane.agent, pane.model, pane.credential))),
-        "folder": folder(pane.cwd) + (f"  on {pane.branch}" if pane.branch else ""),
-        "transcript": folder(pane.transcript or "none is bound, so the screen alone is read"),
-    }
-    reason, *rest = wrap(reason_of(pane), width - BADGE_WIDTH - 1, STRONG)
+class ExplanationDialog(ReportDialog):
+    """What `fleetview explain` prints, for the selected pane."""
+
+    def __init__(self, pane: Pane) -> None:
+        super().__init__(f"Why: {pane.name}")
+
+    def show_explanation(self, explanation: Explanation) -> None:
+        self.show(lambda width: _report(explanation, width))
+
+
+def _report(explanation: Explanation, width: int) -> list[Line]:
+    pane = explanation.pane
+    badge = fit((pane_chip(pane),), CHIP_WIDTH + 1)
+    diagnostics = [line for diagnostic in pane.diagnostics for line in wrap(diagnostic, width, WARNING)]
     return [
-        (*fit((chip_of(pane),), BADGE_WIDTH + 1), *reason),
-        *indent(rest, gap(BADGE_WIDTH + 1)),
-        *section("WITNESSES", witnesses),
-        *section("RULES THAT NEARLY MATCHED", misses),
-        *section("TROUBLE WATCHING IT", [line for each in pane.diagnostics for line in wrap(each, width, WARNING)]),
-        *section("LATEST TURN", _turn_facts(turn, width) if turn else []),
-        *section("WHERE", [line for label, text in facts.items() for line in _labelled(label, text, width)]),
+        *_hanging(badge, wrap(reason_text(pane), width - width_of(badge), STRONG)),
+        *section("WITNESSES", _witnesses(explanation, width)),
+        *section("RULES THAT NEARLY MATCHED", _near_misses(explanation, width)),
+        *section("TROUBLE WATCHING IT", diagnostics),
+        *section("LATEST TURN", _turn(pane.turn, width) if pane.turn else []),
+        *section("WHERE", _location(pane, width)),
     ]
 
 
-def _testimony(evidence: Evidence, rows: Sequence[str], width: int) -> list[Line]:
-    cited = f" ({citation(evidence)})" if citation(evidence) else ""
-    first, *rest = wrap(evidence.says + cited, width - MARGIN - 13)
-    heading = (*fit((Span(evidence.witness, MUTED),), MARGIN), *fit((stance(evidence),), 13), *first)
-    return [heading, *indent(rest, gap(MARGIN + 13)), *_quoted(rows, evidence.row)]
+def _witnesses(explanation: Explanation, width: int) -> list[Line]:
+    lines = []
+    for evidence in explanation.pane.evidence:
+        label = (*_label(evidence.witness), *fit((stance(evidence),), STANCE_WIDTH))
+        cited = citation(evidence)
+        says = f"{evidence.says} ({cited})" if cited else evidence.says
+        lines += _hanging(label, wrap(says, width - width_of(label)))
+        lines += _quoted_row(explanation.rows, evidence.row)
+    return lines
 
 
-def _quoted(rows: Sequence[str], row: int | None) -> list[Line]:
+def _near_misses(explanation: Explanation, width: int) -> list[Line]:
+    lines = []
+    for miss in explanation.near_misses:
+        lines += wrap(f"{miss.rule}: {miss.why}", width)
+        lines += _quoted_row(explanation.rows, miss.row)
+    return lines
+
+
+def _quoted_row(rows: Sequence[str], row: int | None) -> list[Line]:
     if row is None or not 0 <= row < len(rows):
         return []
-    return [(Span(f"{row + 1:>{MARGIN + 3}}", MUTED), Span(" │ ", BORDER), say(rows[row], MUTED))]
+    number = Span(str(row + 1).rjust(LABEL_WIDTH + 3), MUTED)
+    return [(number, Span(" │ ", BORDER), safe_span(rows[row], MUTED))]
 
 
-def _turn_facts(turn: Turn, width: int) -> list[Line]:
-    forced = f", forced by {turn.forced_by.by}: {turn.forced_by.reason or 'no reason given'}" if turn.forced_by else ""
+def _turn(turn: Turn, width: int) -> list[Line]:
+    outcome = f"{turn.outcome}, by the {turn.source}"
+    if turn.forced_by:
+        outcome += f", forced by {turn.forced_by.by}: {turn.forced_by.reason or 'no reason given'}"
     facts = {
-        "outcome": f"{turn.outcome}, by the {turn.source}{forced}  (turn {turn.id}, {count(turn.steps, 'step')})",
+        "outcome": f"{outcome}  (turn {turn.id}, {count(turn.steps, 'step')})",
         "prompt": turn.prompt,
         "error": turn.error,
         "partial": turn.partial,
         "late answer": turn.late_answer,
         "diagnostics": ", ".join(turn.diagnostics),
     }
-    lines = [line for label, text in facts.items() if text for line in _labelled(label, brief(text), width)]
-    return lines + [line for child in turn.subagents for line in _subagent(child, width)]
+    lines = _labelled({label: excerpt(text) for label, text in facts.items() if text}, width)
+    for subagent in turn.subagents:
+        badge = outcome_badge(subagent.outcome).span()
+        lines.append((*_label("subagent"), badge, gap(2), safe_span(subagent.description or subagent.id)))
+        if subagent.error:
+            lines += indent(wrap(excerpt(subagent.error), width - LABEL_WIDTH, MUTED), gap(LABEL_WIDTH))
+    return lines
 
 
-def _subagent(child: Subagent, width: int) -> list[Line]:
-    heading = (Span("subagent".ljust(MARGIN), MUTED), OF_OUTCOME[child.outcome].plain(), gap(2))
-    error = indent(wrap(brief(child.error), width - MARGIN, MUTED), gap(MARGIN)) if child.error else []
-    return [(*heading, say(child.description or child.id)), *error]
+def _location(pane: Pane, width: int) -> list[Line]:
+    branch = f"  on {pane.branch}" if pane.branch else ""
+    facts = {
+        "pane": f"{pane.id}  {pane.target}  {pane.width}x{pane.height}",
+        "agent": join_present("  ", (pane.agent, pane.model, pane.credential)),
+        "folder": short_path(pane.cwd) + branch,
+        "transcript": short_path(pane.transcript or "none is bound, so the screen alone is read"),
+    }
+    return _labelled(facts, width)
 
 
-def _labelled(label: str, text: str, width: int, ink: CellStyle = PLAIN) -> list[Line]:
-    first, *rest = wrap(text, width - MARGIN, ink)
-    return [(*fit((say(label, MUTED),), MARGIN), *first), *indent(rest, gap(MARGIN))]
+def _labelled(facts: Mapping[str, str], width: int) -> list[Line]:
+    lines = []
+    for label, text in facts.items():
+        lines += _hanging(_label(label), wrap(text, width - LABEL_WIDTH))
+    return lines
+
+
+def _label(text: str) -> Line:
+    return fit((Span(text, MUTED),), LABEL_WIDTH)
+
+
+def _hanging(label: Line, lines: Sequence[Line]) -> list[Line]:
+    """The label before the first line, and as much space before each of the others."""
+    first, *others = lines
+    return [(*label, *first), *indent(others, gap(width_of(label)))]

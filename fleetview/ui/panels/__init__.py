@@ -1,1 +1,1 @@
-"""The parts of the screen, each named for its place. A panel keeps its own scroll position and nothing else."""
+"""The live parts of the screen, drawn as lines. A panel keeps its own scroll position and nothing else."""

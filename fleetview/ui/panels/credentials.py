@@ -1,93 +1,142 @@
-"""Each credential's standing, and how near it is to a limit."""
+"""Each credential's health, and how near it is to a limit."""
+
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Credential
-from fleetview.ui.draw import table
-from fleetview.ui.draw.badges import credential_chip, gauge
-from fleetview.ui.draw.boxes import placard
-from fleetview.ui.draw.inks import BAD, MUTED, PLAIN, STRONG, TITLE
-from fleetview.ui.draw.lines import fit, gap, on, say
-from fleetview.ui.draw.phrases import amount, release_time
-from fleetview.ui.draw.table import Column
+from fleetview.ui.format.credentials import credential_chip, gauge
+from fleetview.ui.format.phrases import amount, join_present, release_time
+from fleetview.ui.lines import table
+from fleetview.ui.lines.boxes import placeholder
+from fleetview.ui.lines.scrolling import clamp, keep_in_view
+from fleetview.ui.lines.styles import BAD, MUTED, PLAIN, STRONG, TITLE
+from fleetview.ui.lines.table import Column
+from fleetview.ui.lines.text import fit, gap, on_background, safe_span
 from fleetview.ui.panels.panel import Contents, Panel
-from fleetview.ui.session import Place, Session
+from fleetview.ui.state import PanelId, UiState
 
 STATE_WIDTH = 15
 
 
+class _Row(NamedTuple):
+    credential: Credential
+    is_cause: bool  # An unhealthy credential has a second row, which says why.
+
+
 class CredentialsPanel(Panel):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    """Quarantined credentials come first, and then suspect ones."""
+
+    def __init__(self, state: UiState) -> None:
+        super().__init__(state)
         self._top = 0
-        self._owners: list[str] = []  # the credential that each row on show belongs to
+        self._shown: list[_Row] = []
 
     @property
-    def _listed(self) -> list[Credential]:
-        return sorted(
-            self.session.view.credentials, key=lambda each: (not each.quarantine, not each.suspect, each.name)
-        )
+    def selected(self) -> Credential | None:
+        for credential in self.state.view.credentials:
+            if credential.name == self.state.selected_credential:
+                return credential
+        return None
 
     @property
     def rows_wanted(self) -> int:
-        return sum(2 if each.quarantine or each.suspect else 1 for each in self.session.view.credentials)
+        return len(self._rows())
+
+    def _credentials(self) -> list[Credential]:
+        return sorted(self.state.view.credentials, key=_by_health)
+
+    def _rows(self) -> list[_Row]:
+        rows = []
+        for credential in self._credentials():
+            rows.append(_Row(credential, is_cause=False))
+            if credential.quarantine or credential.suspect:
+                rows.append(_Row(credential, is_cause=True))
+        return rows
 
     def move(self, by: int) -> None:
-        if names := [credential.name for credential in self._listed]:
-            here = names.index(chosen) if (chosen := self.session.selected_credential or "") in names else 0
-            self.session.selected_credential = names[max(0, min(here + by, len(names) - 1))]
+        names = [credential.name for credential in self._credentials()]
+        if not names:
+            return
+        selected = self.state.selected_credential
+        position = names.index(selected) if selected in names else 0
+        self.state.selected_credential = names[clamp(position + by, 0, len(names) - 1)]
 
     def click(self, x: int, y: int) -> None:
-        if 0 < y <= len(self._owners):
-            self.session.selected_credential = self._owners[y - 1]
+        if 0 < y <= len(self._shown):
+            self.state.selected_credential = self._shown[y - 1].credential.name
 
     def draw(self, width: int, height: int) -> Contents:
-        if not (listed := self._listed):
-            return Contents(placard("A credential appears with the first agent that uses it.", width, height))
+        rows = self._rows()
+        if not rows:
+            return Contents(placeholder("A credential appears with the first agent that uses it.", width, height))
+        # Moving by nothing selects the first credential if the selected one has gone.
         self.move(0)
-        self.page, columns = max(1, height - 1), _columns(listed, width - 3)
-        rows = [(each, part) for each in listed for part in range(2 if each.quarantine or each.suspect else 1)]
-        chosen = [number for number, (each, _) in enumerate(rows) if each.name == self.session.selected_credential]
-        for cursor in reversed(chosen):
-            self._top = table.keep_in_view(self._top, cursor, self.page, len(rows))
-        shown = rows[self._top : self._top + self.page]
-        self._owners = [each.name for each, _ in shown]
-        lines = [self._cause(each) if part else self._summary(each, columns, width) for each, part in shown]
-        below = len({each.name for each, _ in rows[self._top + self.page :]} - set(self._owners))
-        note = (Span(f"↓ {below} more", MUTED),) if below else ()
-        return Contents([(gap(2), *table.header(columns)), *lines], note=note)
+        self.page = max(1, height - 1)
+        self._scroll_to_selected(rows)
+        end = self._top + self.page
+        self._shown = rows[self._top : end]
+
+        columns = _columns(self._credentials(), width - 3)
+        lines: list[Line] = [(gap(2), *table.header(columns))]
+        for credential, is_cause in self._shown:
+            lines.append(self._cause(credential) if is_cause else self._summary(credential, columns, width))
+        below = [row for row in rows[end:] if not row.is_cause]
+        return Contents(lines, note=(Span(f"↓ {len(below)} more", MUTED),) if below else ())
+
+    def _scroll_to_selected(self, rows: list[_Row]) -> None:
+        """Its first row is brought into view last, so that it wins where only one row fits."""
+        for number in reversed(range(len(rows))):
+            if rows[number].credential.name == self.state.selected_credential:
+                self._top = keep_in_view(self._top, number, self.page, len(rows))
 
     def _summary(self, credential: Credential, columns: tuple[Column, ...], width: int) -> Line:
-        session = self.session
-        chosen = session.focus is Place.CREDENTIALS and credential.name == session.selected_credential
-        meters = [meter for meter in credential.meters if (meter.resets_at or session.now) >= session.now]
-        fullest = max(meters, key=lambda meter: meter.used_percent, default=None)
+        state = self.state
+        is_selected = state.focus is PanelId.CREDENTIALS and credential.name == state.selected_credential
         cells: dict[str, Line] = {
-            "NAME": (say(credential.name, STRONG if chosen or credential.quarantine else PLAIN),),
+            "NAME": (safe_span(credential.name, STRONG if is_selected or credential.quarantine else PLAIN),),
             " STATE": (credential_chip(credential, STATE_WIDTH),),
             "AGENTS": (Span(str(len(credential.panes)), MUTED),),
             "TOKENS": (Span(amount(credential.tokens) if credential.tokens else "", MUTED),),
-            "USAGE": (*gauge(fullest, 6), gap(), say(fullest.window, MUTED)) if fullest else (),
+            "USAGE": _usage(credential, state.now),
         }
-        signs = ("▸" if chosen else " ") + ("+" if credential.name in session.marked_credentials else " ")
-        line = fit((Span(signs, TITLE), *table.row(columns, cells)), width)
-        return on("selection", line) if chosen else line
+        cursor = "▸" if is_selected else " "
+        mark = "+" if credential.name in state.marked_credentials else " "
+        line = fit((Span(cursor + mark, TITLE), *table.row(columns, cells)), width)
+        return on_background("selection", line) if is_selected else line
 
     def _cause(self, credential: Credential) -> Line:
-        if not (quarantine := credential.quarantine):
-            return (Span("   ↳ ", MUTED), say(credential.suspect or "", MUTED))
-        why = ": ".join(filter(None, (f"by {quarantine.by}", quarantine.model, quarantine.reason)))
-        until = Span(f"until {release_time(quarantine, self.session.now)} ", BAD)
-        return (Span("   ↳ ", MUTED), until, say(why, MUTED))
+        arrow = Span("   ↳ ", MUTED)
+        quarantine = credential.quarantine
+        if quarantine is None:
+            return (arrow, safe_span(credential.suspect or "", MUTED))
+        until = Span(f"until {release_time(quarantine, self.state.now)} ", BAD)
+        why = join_present(": ", (f"by {quarantine.by}", quarantine.model, quarantine.reason))
+        return (arrow, until, safe_span(why, MUTED))
+
+
+def _by_health(credential: Credential) -> tuple[bool, bool, str]:
+    return (not credential.quarantine, not credential.suspect, credential.name)
+
+
+def _usage(credential: Credential, now: float) -> Line:
+    """The fullest of the meters that have not been reset since they were read."""
+    current = [meter for meter in credential.meters if not meter.resets_at or meter.resets_at >= now]
+    if not current:
+        return ()
+    fullest = max(current, key=lambda meter: meter.used_percent)
+    return (*gauge(fullest, 6), gap(), safe_span(fullest.window, MUTED))
 
 
 def _columns(credentials: list[Credential], width: int) -> tuple[Column, ...]:
+    widest_name = max(cell_len(credential.name[:40]) for credential in credentials)
+    has_meters = any(credential.meters for credential in credentials)
     columns = (
-        Column("NAME", max(4, min(max(cell_len(each.name[:40]) for each in credentials), 28, width // 3))),
+        Column("NAME", clamp(widest_name, 4, min(28, width // 3))),
         Column(" STATE", STATE_WIDTH),
-        Column("AGENTS", 6, 2, right=True),
-        Column("TOKENS", 6, 3, right=True),
-        Column("USAGE", 14 if any(each.meters for each in credentials) else 0, 1),
+        Column("AGENTS", 6, expendable=2, align_right=True),
+        Column("TOKENS", 6, expendable=3, align_right=True),
+        Column("USAGE", 14 if has_meters else 0, expendable=1),
     )
-    return table.choose(columns, width)
+    return table.columns_that_fit(columns, width)

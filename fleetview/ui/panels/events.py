@@ -5,20 +5,26 @@ from typing import NamedTuple
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Event, EventType
-from fleetview.ui.draw.badges import OF_OUTCOME, Badge, badge_of
-from fleetview.ui.draw.boxes import placard
-from fleetview.ui.draw.inks import ACCENT, BAD, GOOD, MUTED, TITLE
-from fleetview.ui.draw.lines import fit, gap, on, say, width_of
-from fleetview.ui.draw.markdown import gist, reason_of
-from fleetview.ui.draw.phrases import clock
-from fleetview.ui.draw.table import keep_in_view
+from fleetview.ui.format.badges import Badge, outcome_badge, pane_badge
+from fleetview.ui.format.phrases import clock, join_present
+from fleetview.ui.format.reasons import reason_text, turn_result
+from fleetview.ui.lines.boxes import placeholder
+from fleetview.ui.lines.scrolling import clamp, keep_in_view
+from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, MUTED, TITLE
+from fleetview.ui.lines.text import fit, gap, on_background, safe_span, width_of
 from fleetview.ui.panels.panel import Contents, Panel
-from fleetview.ui.session import Place, Session
+from fleetview.ui.state import Notice, PanelId, UiState
 
-ECHO_SECONDS = 3.0
+REPEAT_SECONDS = 3.0
+_BADGE_WIDTH = 15
+_LONGEST_RESULT = 300
+_TURN_BEGAN = Badge("▸", "turn began", ACCENT)
+_QUARANTINED = Badge("■", "quarantined", BAD)
+_RELEASED = Badge("✓", "released", GOOD)
+_REFUSED = Badge("✗", "refused", BAD)
 
 
-class Entry(NamedTuple):
+class _Entry(NamedTuple):
     at: float
     subject: str
     badge: Badge
@@ -27,76 +33,102 @@ class Entry(NamedTuple):
 
 
 class EventsPanel(Panel):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._source: object = None
-        self._entries: list[Entry] = []
-        self._chosen: Entry | None = None  # None while following
+    """It follows the newest event, except while it has the focus and the cursor has been moved."""
+
+    def __init__(self, state: UiState) -> None:
+        super().__init__(state)
+        self._events: Sequence[Event] = ()
+        self._failures: Sequence[Notice] = ()
+        self._entries: list[_Entry] = []  # They are built from the two above.
+        self._selected: _Entry | None = None  # None while following.
         self._top = 0
 
     @property
     def _cursor(self) -> int:
-        return self._entries.index(self._chosen) if self._chosen in self._entries else len(self._entries) - 1
+        if self._selected in self._entries:
+            return self._entries.index(self._selected)
+        return len(self._entries) - 1
 
     @property
-    def chosen_pane(self) -> str | None:
+    def selected_pane(self) -> str | None:
         return self._entries[self._cursor].pane if self._entries else None
 
     def move(self, by: int) -> None:
         cursor = max(0, self._cursor + by)
-        self._chosen = self._entries[cursor] if cursor < len(self._entries) - 1 else None
+        self._selected = self._entries[cursor] if cursor < len(self._entries) - 1 else None
 
     def click(self, x: int, y: int) -> None:
         self.move(self._top + y - self._cursor)
 
     def draw(self, width: int, height: int) -> Contents:
-        self._catch_up()
+        self._update_entries()
+        is_focused = self.state.focus is PanelId.EVENTS
+        if not is_focused:
+            self._selected = None
         if not self._entries:
-            return Contents(placard("Nothing has happened yet.", width, height))
-        self.page, cursor, focused = height, self._cursor, self.session.focus is Place.EVENTS
+            return Contents(placeholder("Nothing has happened yet.", width, height))
+        self.page = height
+        cursor = self._cursor
         self._top = keep_in_view(self._top, cursor, height, len(self._entries))
         shown = self._entries[self._top : self._top + height]
-        widest = min(20, max(12, *(width_of((say(entry.subject),)) for entry in shown)))
-        lines = [self._line(each, widest, width, focused and n == cursor) for n, each in enumerate(shown, self._top)]
-        return Contents(lines, note=(Span(f"{cursor + 1}/{len(self._entries)}", MUTED),) if self._chosen else ())
+        widest_subject = max((width_of((safe_span(entry.subject),)) for entry in shown), default=0)
+        lines = []
+        for number, entry in enumerate(shown, self._top):
+            lines.append(self._line(entry, clamp(widest_subject, 12, 20), width, is_focused and number == cursor))
+        note = (Span(f"{cursor + 1}/{len(self._entries)}", MUTED),) if self._selected else ()
+        return Contents(lines, note=note)
 
-    def _catch_up(self) -> None:
-        events, failures = source = (self.session.view.events, tuple(self.session.failures))
-        if source != self._source:
-            refusals = [Entry(each.at, "console", Badge("✗", "refused", BAD), each.text) for each in failures]
-            self._source = source
-            self._entries = sorted([*_without_echoes(events), *refusals], key=lambda entry: entry.at)
-        if self.session.focus is not Place.EVENTS:
-            self._chosen = None
+    def _update_entries(self) -> None:
+        events = self.state.view.events
+        failures = tuple(self.state.failures)
+        if (events, failures) == (self._events, self._failures):
+            return
+        self._events = events
+        self._failures = failures
+        refusals = [_Entry(failure.at, "console", _REFUSED, failure.text) for failure in failures]
+        self._entries = sorted([*_without_repeats(events), *refusals], key=lambda entry: entry.at)
 
-    def _line(self, entry: Entry, widest: int, width: int, chosen: bool) -> Line:
-        when = (Span("▸" if chosen else " ", TITLE), Span(clock(entry.at, self.session.now, seconds=True), MUTED))
-        what = (*fit((say(entry.subject),), widest), gap(2), *fit((entry.badge.plain(),), 15))
-        line = (*when, gap(2), *what, say(entry.detail, MUTED))
-        return on("selection", fit(line, width)) if chosen else line
+    def _line(self, entry: _Entry, subject_width: int, width: int, is_selected: bool) -> Line:
+        line = (
+            Span("▸" if is_selected else " ", TITLE),
+            Span(clock(entry.at, self.state.now, seconds=True), MUTED),
+            gap(2),
+            *fit((safe_span(entry.subject),), subject_width),
+            gap(2),
+            *fit((entry.badge.span(),), _BADGE_WIDTH),
+            safe_span(entry.detail, MUTED),
+        )
+        return on_background("selection", fit(line, width)) if is_selected else line
 
 
-def _without_echoes(events: Sequence[Event]) -> Iterator[Entry]:
-    """A change of state is left out where it only repeats that a turn began or ended."""
-    told: dict[str | None, tuple[Badge, float]] = {}
+def _without_repeats(events: Sequence[Event]) -> Iterator[_Entry]:
+    """A change of state is left out where it only repeats that a turn has just begun or ended."""
+    latest_turn_events: dict[str | None, Event] = {}
     for event in events:
         entry = _entry(event)
-        badge, at = told.pop(entry.pane, (None, 0.0))
+        previous = latest_turn_events.pop(entry.pane, None)
         if event.turn:
-            told[entry.pane] = (OF_OUTCOME[event.turn.outcome], event.at)
-        if event.turn or badge != entry.badge or event.at - at > ECHO_SECONDS:
+            latest_turn_events[entry.pane] = event
+            yield entry
+        elif not _repeats(entry, previous):
             yield entry
 
 
-def _entry(event: Event) -> Entry:
-    if turn := event.turn:
-        if event.type is EventType.TURN_STARTED:
-            return Entry(event.at, turn.name, Badge("▸", "turn began", ACCENT), turn.prompt, turn.pane)
-        badge = OF_OUTCOME[turn.outcome]
-        result = f"forced by {turn.forced_by.by}" if turn.forced_by else (turn.error or gist(turn.answer or ""))[:300]
-        return Entry(event.at, turn.name, badge, result, turn.pane)
-    if pane := event.pane:
-        return Entry(event.at, pane.name, badge_of(pane), reason_of(pane), pane.id)
-    badge = Badge("■", "quarantined", BAD) if event.type is EventType.QUARANTINED else Badge("✓", "released", GOOD)
-    detail = ": ".join(filter(None, (event.by and f"by {event.by}", event.reason)))
-    return Entry(event.at, event.credential.name if event.credential else "", badge, detail)
+def _repeats(entry: _Entry, previous: Event | None) -> bool:
+    if previous is None or previous.turn is None:
+        return False
+    return entry.badge == outcome_badge(previous.turn.outcome) and entry.at - previous.at <= REPEAT_SECONDS
+
+
+def _entry(event: Event) -> _Entry:
+    turn = event.turn
+    if turn and event.type is EventType.TURN_STARTED:
+        return _Entry(event.at, turn.name, _TURN_BEGAN, turn.prompt, turn.pane)
+    if turn:
+        return _Entry(event.at, turn.name, outcome_badge(turn.outcome), turn_result(turn)[:_LONGEST_RESULT], turn.pane)
+    if event.pane:
+        return _Entry(event.at, event.pane.name, pane_badge(event.pane), reason_text(event.pane), event.pane.id)
+    subject = event.credential.name if event.credential else ""
+    badge = _QUARANTINED if event.type is EventType.QUARANTINED else _RELEASED
+    author = f"by {event.by}" if event.by else None
+    return _Entry(event.at, subject, badge, join_present(": ", (author, event.reason)))

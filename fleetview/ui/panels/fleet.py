@@ -1,170 +1,197 @@
-"""The list of agents, those who need the operator first."""
+"""The list of agents, with those who need the operator first."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Pane
-from fleetview.ui.draw import table
-from fleetview.ui.draw.badges import BADGE_WIDTH, chip_of, timeline
-from fleetview.ui.draw.boxes import placard
-from fleetview.ui.draw.inks import ACCENT, BAD, BORDER, MUTED, PLAIN, STRONG, TITLE, WARNING, bold
-from fleetview.ui.draw.lines import crop, fit, gap, join, on, say
-from fleetview.ui.draw.markdown import reason_of
-from fleetview.ui.draw.phrases import count, time_in_state
-from fleetview.ui.draw.table import Column
+from fleetview.ui.agent_list import AgentList, Row
+from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip, timeline
+from fleetview.ui.format.phrases import name_panes, time_in_state
+from fleetview.ui.format.reasons import reason_line
+from fleetview.ui.lines import table
+from fleetview.ui.lines.boxes import placeholder
+from fleetview.ui.lines.scrolling import clamp, keep_in_view
+from fleetview.ui.lines.styles import BAD, BORDER, MUTED, PLAIN, STRONG, TITLE, WARNING, bold
+from fleetview.ui.lines.table import Column
+from fleetview.ui.lines.text import crop, fit, gap, join_spans, on_background, safe_span
 from fleetview.ui.panels.panel import Contents, Panel, why_no_panes
-from fleetview.ui.roster import Roster, Row
-from fleetview.ui.session import Session
+from fleetview.ui.state import UiState
 
-TIMELINE = 6
-MARGIN = 3
+TIMELINE_LENGTH = 6
+SIGNS_WIDTH = 3
+MOST_NAMES_IN_INCIDENT = 30
+
+
+class _DrawnRow(NamedTuple):
+    """A pane's line, with all that it was drawn from."""
+
+    pane: Pane
+    appearance: tuple[object, ...]
+    line: Line
 
 
 class FleetPanel(Panel):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._top = self._header_rows = 0
-        self._measured: tuple[Roster, int] | None = None
+    """A row is drawn again only when something in it has changed, which keeps a key quick in a large fleet."""
+
+    def __init__(self, state: UiState) -> None:
+        super().__init__(state)
+        self._top = 0
+        self._header_rows = 0
         self._columns: tuple[Column, ...] = ()
-        self._drawn: dict[tuple[object, ...], tuple[Pane, Line]] = {}
+        self._columns_made_for: tuple[AgentList, int] | None = None
+        self._drawn: dict[str, _DrawnRow] = {}
 
     def move(self, by: int) -> None:
-        self.session.step(by)
+        self.state.move_selection(by)
 
     def click(self, x: int, y: int) -> None:
-        rows, number = self.session.roster.rows, self._top + y - self._header_rows
+        rows = self.state.agents.rows
+        number = self._top + y - self._header_rows
         if y >= self._header_rows and number < len(rows):
-            self.session.selected = rows[number].panes[0].id
+            self.state.selected = rows[number].panes[0].id
 
     def draw(self, width: int, height: int) -> Contents:
-        session, roster = self.session, self.session.roster
-        if not roster.rows:
-            return Contents(placard(why_no_panes(session), width, height), caption(session))
-        if self._measured != (roster, width):
-            self._measured, self._columns = (roster, width), _columns(roster, width - MARGIN - 1)
-        self._header_rows = int(height > 4)
+        agents = self.state.agents
+        if not agents.rows:
+            return Contents(placeholder(why_no_panes(self.state), width, height), self._caption())
+        if self._columns_made_for != (agents, width):
+            self._columns_made_for = (agents, width)
+            self._columns = _columns(agents, width - SIGNS_WIDTH - 1)
+        self._header_rows = 1 if height > 4 else 0
         self.page = height - self._header_rows
-        cursor = roster.row_of.get(session.selected or "", 0)
-        self._top = table.keep_in_view(min(self._top, max(0, cursor - 1)), cursor, self.page, len(roster.rows))
-        before, self._drawn = self._drawn, {}
-        shown = enumerate(roster.rows[self._top : self._top + self.page], self._top)
-        lines = [self._line(row, number == cursor, width, before) for number, row in shown]
-        header = [(gap(MARGIN), *table.header(self._columns))] * self._header_rows
-        return Contents([*header, *lines], caption(session), self._position())
+        cursor = agents.row_number.get(self.state.selected or "", 0)
+        # The row above the cursor is kept in view too, since it may be the heading of the cursor's group.
+        top = min(self._top, max(0, cursor - 1))
+        self._top = keep_in_view(top, cursor, self.page, len(agents.rows))
 
-    def _position(self) -> Line:
-        roster = self.session.roster
-        if len(roster.rows) <= self.page:
-            return ()
-        hidden = roster.rows[self._top + self.page :]
-        waiting = sum(row.heading is None and row.panes[0].needs_operator for row in hidden)
-        place = f"{roster.stop_of.get(self.session.selected or '', 0) + 1}/{len(roster.stops)}"
-        return (Span(f"↓ {waiting} more in need  " if waiting else "", WARNING), Span(place, MUTED))
+        lines: list[Line] = []
+        if self._header_rows:
+            lines.append((gap(SIGNS_WIDTH), *table.header(self._columns)))
+        previously_drawn = self._drawn
+        self._drawn = {}
+        for number, row in enumerate(agents.rows[self._top : self._top + self.page], self._top):
+            if row.heading is None:
+                lines.append(self._line(row, number == cursor, width, previously_drawn.get(row.panes[0].id)))
+            else:
+                lines.append(_heading(row, width))
+        return Contents(lines, self._caption(), self._note())
 
-    def _line(self, row: Row, chosen: bool, width: int, before: dict[tuple[object, ...], tuple[Pane, Line]]) -> Line:
-        if row.heading is not None:
-            return _heading(row, width)
+    def _line(self, row: Row, is_selected: bool, width: int, previous: _DrawnRow | None) -> Line:
         pane = row.panes[0]
-        marked, waited = pane.id in self.session.marked, time_in_state(pane, self.session.now)
-        # The entry holds its pane, so that the id cannot be another object's.
-        key = (id(pane), len(row.panes), chosen, marked, waited, self._columns)
-        if key in before and len(row.panes) == 1:
-            line = before[key][1]
+        is_marked = pane.id in self.state.marked
+        waited = time_in_state(pane, self.state.now)
+        appearance = (is_selected, is_marked, waited, self._columns, row.panes[1:])
+        if previous and previous.pane is pane and previous.appearance == appearance:
+            line = previous.line
         else:
-            signs = Span(("▸" if chosen else " ") + ("+ " if marked else "• " if pane.unread else "  "), TITLE)
-            line = fit((signs, *table.row(self._columns, _cells(row, waited, chosen))), width)
-            line = on("selection", line) if chosen else line
-        self._drawn[key] = (pane, line)
+            cells = _cells(row, waited, is_selected)
+            line = fit((_signs(pane, is_selected, is_marked), *table.row(self._columns, cells)), width)
+            if is_selected:
+                line = on_background("selection", line)
+        self._drawn[pane.id] = _DrawnRow(pane, appearance, line)
         return line
 
+    def _caption(self) -> Line:
+        state = self.state
+        total = len(state.view.panes)
+        listed = len(state.agents.panes)
+        parts = [Span(f"({total})" if listed == total else f"({listed} of {total})", MUTED)]
+        if state.filter:
+            parts.append(safe_span(f"/{state.filter}", WARNING))
+        if state.grouping:
+            parts.append(Span(f"by {state.grouping}", MUTED))
+        if state.marked:
+            parts.append(Span(f"+{len(state.marked)} marked", TITLE))
+        return join_spans(parts, gap(2))
 
-def caption(session: Session) -> Line:
-    total, shown = len(session.view.panes), len(session.roster.panes)
-    parts = (
-        Span(f"({total})" if shown == total else f"({shown} of {total})", MUTED),
-        say(f"/{session.filter.text}" if session.filter.text else "", WARNING),
-        Span(f"by {session.grouping}" if session.grouping else "", MUTED),
-        Span(f"+{len(session.marked)} marked" if session.marked else "", TITLE),
-    )
-    return join(((part,) for part in parts), gap(2))
+    def _note(self) -> Line:
+        agents = self.state.agents
+        if len(agents.rows) <= self.page:
+            return ()
+        position = Span(f"{self.state.position + 1}/{len(agents.selectable_rows)}", MUTED)
+        below = agents.rows[self._top + self.page :]
+        in_need = [row for row in below if row.heading is None and row.panes[0].needs_operator]
+        if not in_need:
+            return (position,)
+        return (Span(f"↓ {len(in_need)} more in need  ", WARNING), position)
 
 
-def _columns(roster: Roster, width: int) -> tuple[Column, ...]:
-    def column(title: str, text: Callable[[Pane], str | None], most: int, expendable: int) -> Column:
-        widest = max(cell_len((each or "")[:most]) for each in set(map(text, roster.panes)))
-        return Column(title, widest and min(most, max(len(title), widest)), expendable)
+def _columns(agents: AgentList, width: int) -> tuple[Column, ...]:
+    def sized_to_fit(title: str, text_of: Callable[[Pane], str | None], most: int, expendable: int) -> Column:
+        """The column is left out if no pane has anything to put in it."""
+        texts = {text_of(pane) or "" for pane in agents.panes}
+        widest = max(cell_len(text[:most]) for text in texts)
+        return Column(title, min(most, max(len(title), widest)) if widest else 0, expendable)
 
-    widest_name = max(cell_len(_name(row)[:40]) for row in roster.stops)
+    widest_name = max(cell_len(name_panes(row.panes)[:40]) for row in agents.selectable_rows)
     columns = (
-        Column("AGENT", max(5, min(widest_name, 28, width // 5))),
-        Column(" STATE", BADGE_WIDTH),
-        Column("FOR", 6, right=True),
-        column("CLI", lambda pane: pane.agent, 8, 2),
-        column("CREDENTIAL", lambda pane: pane.credential, 16, 1),
-        column("MODEL", _model, 18, 5),
-        column("FOLDER", lambda pane: "".join(_place(pane.cwd, pane.branch)), 26, 4),
-        Column("TURNS", TIMELINE, 3),
+        Column("AGENT", clamp(widest_name, 5, min(28, width // 5))),
+        Column(" STATE", CHIP_WIDTH),
+        Column("FOR", 6, align_right=True),
+        sized_to_fit("CLI", lambda pane: pane.agent, most=8, expendable=2),
+        sized_to_fit("CREDENTIAL", lambda pane: pane.credential, most=16, expendable=1),
+        sized_to_fit("MODEL", _short_model, most=18, expendable=5),
+        sized_to_fit("FOLDER", lambda pane: _folder_name(pane) + _branch(pane), most=26, expendable=4),
+        Column("TURNS", TIMELINE_LENGTH, expendable=3),
         Column("REASON", max(28, width * 3 // 10)),
     )
-    return table.choose(columns, width)
+    return table.columns_that_fit(columns, width)
 
 
-def _name(row: Row) -> str:
-    return row.panes[0].name if len(row.panes) == 1 else count(len(row.panes), "agent")
+def _short_model(pane: Pane) -> str:
+    without_provider = (pane.model or "").rpartition("/")[2]
+    return without_provider.removeprefix("claude-")
 
 
-def _model(pane: Pane) -> str:
-    return (pane.model or "").rpartition("/")[2].removeprefix("claude-")
+def _folder_name(pane: Pane) -> str:
+    return pane.cwd.rstrip("/").rpartition("/")[2] or pane.cwd
 
 
-def _place(cwd: str, branch: str | None) -> tuple[str, str]:
-    return cwd.rstrip("/").rpartition("/")[2] or cwd, f"@{branch}" if branch else ""
+def _branch(pane: Pane) -> str:
+    return f"@{pane.branch}" if pane.branch else ""
 
 
-def _cells(row: Row, waited: str, chosen: bool) -> dict[str, Line]:
+def _signs(pane: Pane, is_selected: bool, is_marked: bool) -> Span:
+    cursor = "▸" if is_selected else " "
+    if is_marked:
+        sign = "+"
+    elif pane.unread:
+        sign = "•"
+    else:
+        sign = " "
+    return Span(f"{cursor}{sign} ", TITLE)
+
+
+def _cells(row: Row, waited: str, is_selected: bool) -> dict[str, Line]:
     pane = row.panes[0]
-    where, branch = _place(pane.cwd, pane.branch)
     cells: dict[str, Line] = {
-        "AGENT": (say(_name(row), STRONG if chosen or pane.needs_operator else PLAIN),),
-        " STATE": (chip_of(pane, BADGE_WIDTH),),
+        "AGENT": (safe_span(name_panes(row.panes), STRONG if is_selected or pane.needs_operator else PLAIN),),
+        " STATE": (pane_chip(pane, CHIP_WIDTH),),
         "FOR": (Span(waited, MUTED),),
-        "CLI": (say(pane.agent, MUTED),),
-        "CREDENTIAL": (say(pane.credential or "", BAD if pane.incident else MUTED),),
-        "MODEL": (say(_model(pane), MUTED),),
-        "FOLDER": (say(where), say(branch, MUTED)),
-        "TURNS": timeline(pane.recent, TIMELINE),
-        "REASON": reason(pane),
+        "CLI": (safe_span(pane.agent, MUTED),),
+        "CREDENTIAL": (safe_span(pane.credential or "", BAD if pane.incident else MUTED),),
+        "MODEL": (safe_span(_short_model(pane), MUTED),),
+        "FOLDER": (safe_span(_folder_name(pane)), safe_span(_branch(pane), MUTED)),
+        "TURNS": timeline(pane.recent, TIMELINE_LENGTH),
+        "REASON": reason_line(pane),
     }
-    return cells if len(row.panes) == 1 else cells | _incident_cells(row.panes)
+    if len(row.panes) > 1:
+        cells.update(_incident_cells(row.panes))
+    return cells
 
 
 def _incident_cells(panes: Sequence[Pane]) -> dict[str, Line]:
-    members = ", ".join(pane.name for pane in panes[:30])
-    return {"MODEL": (), "FOLDER": (), "TURNS": (), "REASON": (Span("one incident: ", bold(BAD)), say(members))}
-
-
-def failures(pane: Pane) -> Span:
-    failed = len(pane.turn.failed_subagents) if pane.turn else 0
-    return Span(f"✗ {count(failed, 'subagent')} failed" if failed else "", BAD)
-
-
-def reason(pane: Pane) -> Line:
-    """The engine's reason, after whatever the badge alone would hide."""
-    parts = (
-        failures(pane),
-        Span("≠ screen differs" if pane.answers_differ else "", WARNING),
-        Span("acknowledged" if pane.acknowledged else "", ACCENT),
-        say(reason_of(pane), PLAIN if pane.needs_operator or pane.unread else MUTED),
-        say(f"! {pane.diagnostics[0]}" if pane.diagnostics else "", WARNING),
-    )
-    return join(((part,) for part in parts), Span(" · ", MUTED))
+    names = ", ".join(pane.name for pane in panes[:MOST_NAMES_IN_INCIDENT])
+    return {"MODEL": (), "FOLDER": (), "TURNS": (), "REASON": (Span("one incident: ", bold(BAD)), safe_span(names))}
 
 
 def _heading(row: Row, width: int) -> Line:
-    needy = sum(pane.needs_operator for pane in row.panes)
-    label = (Span(" ▾ ", MUTED), say(row.heading or "", TITLE), Span(f"  {len(row.panes)}", MUTED))
-    return crop(
-        (*label, Span(f"  {needy} in need" if needy else "", WARNING), Span(" " + "─" * width, BORDER)), 0, width - 1
-    )
+    spans = [Span(" ▾ ", MUTED), safe_span(row.heading or "", TITLE), Span(f"  {len(row.panes)}", MUTED)]
+    in_need = [pane for pane in row.panes if pane.needs_operator]
+    if in_need:
+        spans.append(Span(f"  {len(in_need)} in need", WARNING))
+    spans.append(Span(" " + "─" * width, BORDER))
+    return crop(tuple(spans), 0, width - 1)

@@ -4,111 +4,156 @@ from collections.abc import Sequence
 
 from fleetview.core.model.screen import Line, Span, StyledScreen
 from fleetview.core.model.view import Pane
-from fleetview.ui.draw.badges import badge_of
-from fleetview.ui.draw.boxes import placard
-from fleetview.ui.draw.inks import MUTED, STRONG, WARNING, bold
-from fleetview.ui.draw.lines import crop, gap, say
-from fleetview.ui.draw.mirror import cited_row, telling_rows, with_cursor
-from fleetview.ui.panels.panel import FAR, Contents, Panel
-from fleetview.ui.session import Session
+from fleetview.ui.format.badges import pane_badge
+from fleetview.ui.format.evidence import cited_row
+from fleetview.ui.lines.boxes import placeholder
+from fleetview.ui.lines.mirror import rows_to_show, with_cursor
+from fleetview.ui.lines.scrolling import clamp
+from fleetview.ui.lines.styles import MUTED, STRONG, WARNING, bold
+from fleetview.ui.lines.text import crop, gap, safe_span
+from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel
+from fleetview.ui.state import UiState
+from fleetview.ui.updates import HistoryRequest
 
-FIRST_HISTORY = 200
-MOST_HISTORY = 12_800
-PAN = 16
+FIRST_HISTORY_LINES = 200
+MOST_HISTORY_LINES = 12_800
+HISTORY_GROWTH = 4
+PAN_COLUMNS = 16
 
 
 class RawPanel(Panel):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._pane: str | None = None
+    """It follows the live screen until it is scrolled. Then it pauses on a copy that includes the pane's history."""
+
+    def __init__(self, state: UiState) -> None:
+        super().__init__(state)
+        self._pane_id: str | None = None
         self._left = 0
-        self._back: int | None = None  # rows between the window's end and the picture's; None while following
-        self._resting_back = 0  # the same for the window that following last showed
-        self._held: StyledScreen | None = None
-        self._depth = self._requests = 0
+        self._rows_below: int | None = None  # How many rows lie below the window. It is None while following.
+        self._rows_below_when_following = 0
+        self._paused_screen: StyledScreen | None = None
+        self._history_lines = 0
+        self._pauses = 0
 
     @property
-    def history_wanted(self) -> tuple[str, int, int] | None:
-        return (self._pane, self._depth, self._requests) if self._pane and self._back is not None else None
+    def history_request(self) -> HistoryRequest | None:
+        if self._pane_id is None or self._rows_below is None:
+            return None
+        return HistoryRequest(self._pane_id, self._history_lines, serial=self._pauses)
 
     def move(self, by: int) -> None:
-        if by >= FAR:
+        if self._rows_below is None:
+            if by < self._rows_below_when_following:
+                self._pause(self._rows_below_when_following - by)
+            return
+        self._rows_below -= by
+        if by >= ALL_THE_WAY or (by > 0 and self._rows_below <= 0):
             self.follow()
-        elif self._back is not None:
-            self._back -= by
-        elif by < 0 or by < self._resting_back:
-            self._back, self._depth, self._requests = self._resting_back - by, FIRST_HISTORY, self._requests + 1
-        if self._back is not None and by > 0 and self._back <= 0:
-            self.follow()
+
+    def _pause(self, rows_below: int) -> None:
+        self._rows_below = rows_below
+        self._history_lines = FIRST_HISTORY_LINES
+        self._pauses += 1
 
     def follow(self) -> None:
-        self._back = self._held = None
+        self._rows_below = None
+        self._paused_screen = None
 
     def pan(self, by: int) -> None:
-        self._left = max(0, self._left + by * PAN)
+        self._left = max(0, self._left + by * PAN_COLUMNS)
 
     def draw(self, width: int, height: int) -> Contents:
-        session, pane = self.session, self.session.pane
         self.page = height
-        if session.selected != self._pane:
-            self._pane, self._left = session.selected, 0
+        if self.state.selected != self._pane_id:
+            self._pane_id = self.state.selected
+            self._left = 0
             self.follow()
+        pane = self.state.pane
         if pane is None:
-            return Contents(placard("No agent is selected.", width, height))
-        caption = (say(pane.name, STRONG), Span(f"  {pane.id}  {pane.width}x{pane.height}", MUTED))
-        if (picture := self._picture(pane)) is None:
-            asked = pane.id in session.news.wish.mirrors
-            why = session.news.trouble or session.view.stale or "tmux gave no picture of this pane."
-            return Contents(placard(why, width, height) if asked else [], caption)
-        self._left = max(0, min(self._left, picture.width - width + 1))
-        return Contents(self._lines(pane, picture, width - 1, height), caption, self._note(picture, width - 1))
+            return Contents(placeholder("No agent is selected.", width, height))
+        caption = (safe_span(pane.name, STRONG), Span(f"  {pane.id}  {pane.width}x{pane.height}", MUTED))
+        screen = self._screen(pane)
+        if screen is None:
+            return Contents(self._why_no_screen(pane, width, height), caption)
+        # The first column is for signs.
+        text_width = width - 1
+        self._left = clamp(self._left, 0, screen.width - text_width)
+        lines = self._lines(pane, screen, text_width, height)
+        return Contents(lines, caption, self._note(screen, text_width))
 
-    def _picture(self, pane: Pane) -> StyledScreen | None:
-        news = self.session.news
-        if self._back is None:
-            return news.pictures.get(pane.id)
-        if news.history and news.wish.history == self.history_wanted:
-            self._held = news.history
-        return self._held or news.pictures.get(pane.id)
+    def _requested_history(self) -> StyledScreen | None:
+        """None until the latest request has been answered."""
+        update = self.state.update
+        return update.history if update.subscription.history == self.history_request else None
 
-    def _lines(self, pane: Pane, picture: StyledScreen, width: int, height: int) -> list[Line]:
-        cursor = picture.cursor if self.session.typing else None
-        marked = cited_row(pane) if self._back is None else None
-        if cursor:
-            self._left = max(0, min(max(self._left, cursor[0] - width + 1), cursor[0]))
-        rows = self._window(pane, picture, height, marked if marked is not None or not cursor else cursor[1])
+    def _screen(self, pane: Pane) -> StyledScreen | None:
+        if self._rows_below is not None:
+            self._paused_screen = self._requested_history() or self._paused_screen
+        return self._paused_screen or self.state.update.screens.get(pane.id)
+
+    def _why_no_screen(self, pane: Pane, width: int, height: int) -> list[Line]:
+        update = self.state.update
+        if pane.id not in update.subscription.mirrors:
+            # It has not been fetched yet, and a message would only flicker.
+            return []
+        why = update.screen_failure or update.view.stale or "tmux gave no picture of this pane."
+        return placeholder(why, width, height)
+
+    def _lines(self, pane: Pane, screen: StyledScreen, width: int, height: int) -> list[Line]:
+        cited = cited_row(pane) if self._rows_below is None else None
+        cursor_column = 0
+        cursor_row = None
+        if self.state.typing and screen.cursor:
+            cursor_column, cursor_row = screen.cursor
+            self._left = clamp(self._left, cursor_column - width + 1, cursor_column)
+        if self._rows_below is None:
+            rows = self._followed_rows(screen, height, keep=cursor_row if cited is None else cited)
+        else:
+            rows = self._paused_rows(pane, screen, height, self._rows_below)
+
         lines = []
-        for row, previous in zip(rows, [None, *rows], strict=False):
-            line = with_cursor(picture.lines[row], cursor[0]) if cursor and cursor[1] == row else picture.lines[row]
-            skipped = previous is not None and row != previous + 1
-            sign = _pointer(pane) if row == marked else Span("⋮", MUTED) if skipped else gap()
+        previous_row = None
+        for row in rows:
+            line = screen.lines[row]
+            if row == cursor_row:
+                line = with_cursor(line, cursor_column)
+            if row == cited:
+                sign = _pointer(pane)
+            elif previous_row is not None and row != previous_row + 1:
+                sign = Span("⋮", MUTED)
+            else:
+                sign = gap()
             lines.append((sign, *crop(line, self._left, width)))
+            previous_row = row
         return lines
 
-    def _window(self, pane: Pane, picture: StyledScreen, height: int, keep: int | None) -> Sequence[int]:
-        total = len(picture.lines)
-        if self._back is None:
-            rows = telling_rows(picture, height, keep)
-            self._resting_back = max(0, total - height - rows[0]) if rows else 0
-            return rows
-        furthest = max(0, total - height)
-        if picture is self.session.news.history and self.session.news.wish.history == self.history_wanted:
-            has_more = total - pane.height >= self._depth and self._depth < MOST_HISTORY
-            if not has_more:
-                self._back = min(self._back, furthest)
-            elif self._back > furthest - height:
-                self._depth *= 4
-        first = furthest - min(self._back, furthest)
+    def _followed_rows(self, screen: StyledScreen, height: int, keep: int | None) -> Sequence[int]:
+        rows = rows_to_show(screen, height, keep)
+        self._rows_below_when_following = max(0, len(screen.lines) - height - rows[0]) if rows else 0
+        return rows
+
+    def _paused_rows(self, pane: Pane, screen: StyledScreen, height: int, rows_below: int) -> Sequence[int]:
+        total = len(screen.lines)
+        most_below = max(0, total - height)
+        if screen is self._requested_history():
+            got_all_it_asked_for = total - pane.height >= self._history_lines
+            if not got_all_it_asked_for or self._history_lines >= MOST_HISTORY_LINES:
+                self._rows_below = min(rows_below, most_below)
+            elif rows_below > most_below - height:
+                self._history_lines *= HISTORY_GROWTH
+        first = max(0, most_below - rows_below)
         return range(first, min(total, first + height))
 
-    def _note(self, picture: StyledScreen, width: int) -> Line:
-        columns = f"columns {self._left + 1}-{self._left + width} of {picture.width}  " if picture.width > width else ""
-        if self._back is None:
+    def _note(self, screen: StyledScreen, width: int) -> Line:
+        columns = ""
+        if screen.width > width:
+            columns = f"columns {self._left + 1}-{self._left + width} of {screen.width}  "
+        if self._rows_below is None:
             return (Span(f"{columns}following", MUTED),)
-        back = min(self._back, len(picture.lines))
-        return (Span(columns, MUTED), Span(f"paused ↑{back}, {self.session.keymap.label('bottom')} follows", WARNING))
+        distance = min(self._rows_below, len(screen.lines))
+        key = self.state.keymap.label("bottom")
+        return (Span(columns, MUTED), Span(f"paused ↑{distance}, {key} follows", WARNING))
 
 
 def _pointer(pane: Pane) -> Span:
-    decided = any(evidence.decided and evidence.row is not None for evidence in pane.evidence)
-    return Span("▶", bold(badge_of(pane).ink)) if decided else Span("▷", MUTED)
+    a_row_decided = any(evidence.decided and evidence.row is not None for evidence in pane.evidence)
+    return Span("▶", bold(pane_badge(pane).style)) if a_row_decided else Span("▷", MUTED)

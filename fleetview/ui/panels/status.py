@@ -1,67 +1,88 @@
 """The top line: how the fleet stands, and whether this picture of it can be trusted."""
 
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from fleetview.core.model.enums import State
 from fleetview.core.model.screen import Line, Span
-from fleetview.ui.draw.inks import ACCENT, BAD, GOOD, MUTED, PLAIN, TITLE, WARNING, WORKING, bold, loud
-from fleetview.ui.draw.lines import fit, gap, join, on, say, spread, width_of
-from fleetview.ui.draw.phrases import count
-from fleetview.ui.session import Session
-
-SILENCE = 4.0  # seconds without news after which the picture is called stale
+from fleetview.ui.format.phrases import count
+from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, MUTED, PLAIN, TITLE, WARNING, WORKING, bold, inverse
+from fleetview.ui.lines.text import fit, gap, join_spans, on_background, safe_span, spread, width_of
+from fleetview.ui.state import UiState
 
 
-def staleness(session: Session) -> str | None:
-    waiting = "tmux or the disk is not answering" if session.silent_for > SILENCE else None
-    return session.view.stale or waiting
+class _Part(NamedTuple):
+    span: Span
+    expendable: int = 0  # The highest is dropped first when the line is too long, and 0 is never dropped.
 
 
-def status_line(session: Session, width: int) -> Line:
-    """Each part has a rank, and the highest go first when the line is too long."""
-    left, right = _tallies(session), _conditions(session)
-    for rank in range(7, -1, -1):
-        ends = [join(((span,) for span, own in side if own <= rank), gap(2)) for side in (left, right)]
-        if sum(map(width_of, ends)) + 4 <= width:
+def status_line(state: UiState, width: int) -> Line:
+    counts = list(_counts(state))
+    conditions = list(_conditions(state))
+    most_expendable = max(part.expendable for part in counts + conditions)
+    for limit in range(most_expendable, -1, -1):
+        left = _kept(counts, limit)
+        right = _kept(conditions, limit)
+        if width_of(left) + width_of(right) + 4 <= width:
             break
-    return on("surface", fit(spread((gap(), *ends[0]), (*ends[1], gap()), width), width))
+    return on_background("surface", fit(spread((gap(), *left), (*right, gap()), width), width))
 
 
-def _tallies(session: Session) -> list[tuple[Span, int]]:
-    panes = session.view.panes
-    needy = [pane for pane in panes if pane.needs_operator]
-    shared = [size for size in Counter(pane.incident for pane in needy if pane.incident).values() if size > 1]
-    working = sum(pane.state is State.WORKING for pane in panes)
-    unread = sum(pane.unread for pane in panes)
-    benched = sum(credential.quarantine is not None for credential in session.view.credentials)
-    need = Span(f"◆ {len(needy)} need{'s' * (len(needy) == 1)} you", bold(WARNING))
-    return [
-        (Span("fleetview", TITLE), 2),
-        (Span(count(len(panes), "agent"), PLAIN), 1),
-        (need if needy else Span("✓ none needs you" if panes and not staleness(session) else "", GOOD), 0),
-        (Span(f"({sum(shared)} in {count(len(shared), 'incident')})" if shared else "", WARNING), 5),
-        (Span(f"● {working} working" if working else "", WORKING), 3),
-        (Span(f"• {unread} unread" if unread else "", ACCENT), 4),
-        (Span(f"■ {benched} quarantined" if benched else "", BAD), 1),
-    ]
+def _kept(parts: list[_Part], limit: int) -> Line:
+    return join_spans((part.span for part in parts if part.expendable <= limit), gap(2))
 
 
-def _conditions(session: Session) -> list[tuple[Span, int]]:
-    view = session.view
-    return [
-        (Span(f"{session.under_way} under way" if session.under_way else "", WORKING), 1),
-        (say(f"tmux: {view.server}" if view.at else "", MUTED), 6),
-        (Span(f"watcher: {f'pid {view.watcher}' if view.watcher else 'this console'}" if view.at else "", MUTED), 7),
-        (Span(" SIMULATED " if session.simulated else "", loud(ACCENT)), 0),
-        (Span(" READ-ONLY " if session.read_only else "", loud(WORKING)), 0),
-        (Span(" NOT RECORDING " if view.ledger_trouble else "", loud(BAD)), 0),
-        (_pulse(session), 0),
-    ]
+def _counts(state: UiState) -> Iterator[_Part]:
+    panes = state.view.panes
+    yield _Part(Span("fleetview", TITLE), 2)
+    yield _Part(Span(count(len(panes), "agent"), PLAIN), 1)
+
+    in_need = [pane for pane in panes if pane.needs_operator]
+    if in_need:
+        verb = "needs" if len(in_need) == 1 else "need"
+        yield _Part(Span(f"◆ {len(in_need)} {verb} you", bold(WARNING)))
+    elif panes and not state.stale_reason:
+        yield _Part(Span("✓ none needs you", GOOD))
+
+    incidents = Counter(pane.incident for pane in in_need if pane.incident)
+    shared = [size for size in incidents.values() if size > 1]
+    if shared:
+        yield _Part(Span(f"({sum(shared)} in {count(len(shared), 'incident')})", WARNING), 5)
+
+    working = [pane for pane in panes if pane.state is State.WORKING]
+    if working:
+        yield _Part(Span(f"● {len(working)} working", WORKING), 3)
+
+    unread = [pane for pane in panes if pane.unread]
+    if unread:
+        yield _Part(Span(f"• {len(unread)} unread", ACCENT), 4)
+
+    quarantined = [credential for credential in state.view.credentials if credential.quarantine]
+    if quarantined:
+        yield _Part(Span(f"■ {len(quarantined)} quarantined", BAD), 1)
 
 
-def _pulse(session: Session) -> Span:
-    if session.view.no_server and not session.view.panes:
+def _conditions(state: UiState) -> Iterator[_Part]:
+    view = state.view
+    if state.slow_jobs:
+        yield _Part(Span(f"{state.slow_jobs} under way", WORKING), 1)
+    if view.at:
+        watcher = f"pid {view.watcher}" if view.watcher else "this console"
+        yield _Part(safe_span(f"tmux: {view.server}", MUTED), 6)
+        yield _Part(Span(f"watcher: {watcher}", MUTED), 7)
+    if state.simulated:
+        yield _Part(Span(" SIMULATED ", inverse(ACCENT)))
+    if state.read_only:
+        yield _Part(Span(" READ-ONLY ", inverse(WORKING)))
+    if view.ledger_trouble:
+        yield _Part(Span(" NOT RECORDING ", inverse(BAD)))
+    yield _Part(_liveness(state))
+
+
+def _liveness(state: UiState) -> Span:
+    if state.view.no_server and not state.view.panes:
         return Span("○ no server", WARNING)
-    if staleness(session):
-        return Span(" ▲ STALE ", loud(WARNING))
-    return Span("● live", GOOD) if session.view.at else Span("○ starting", MUTED)
+    if state.stale_reason:
+        return Span(" ▲ STALE ", inverse(WARNING))
+    return Span("● live", GOOD) if state.view.at else Span("○ starting", MUTED)

@@ -1,28 +1,47 @@
 """The selected pane's conversation. Only the messages in view are laid out, so its length does not matter."""
 
+from typing import NamedTuple
+
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Conversation, Message
-from fleetview.ui.dialogs.field import Field
-from fleetview.ui.draw.boxes import placard
-from fleetview.ui.draw.inks import MUTED, QUIET, WARNING
-from fleetview.ui.draw.lines import gap, highlight, indent, say, text_of, wrap
-from fleetview.ui.draw.messages import message_lines
-from fleetview.ui.panels.panel import FAR, Contents, Panel
-from fleetview.ui.session import Session
+from fleetview.ui.format.messages import message_lines
+from fleetview.ui.lines.boxes import placeholder
+from fleetview.ui.lines.scrolling import clamp
+from fleetview.ui.lines.styles import MUTED, QUIET, WARNING
+from fleetview.ui.lines.text import gap, highlight, indent, safe_span, text_of, wrap
+from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel
+from fleetview.ui.state import UiState
 
-Spot = tuple[int, int]  # a message's number, and a line of it
+LOAD_EARLIER_WITHIN = 5  # Messages from the start of what is loaded.
+HOUR = 3600
+
+
+class Position(NamedTuple):
+    """A line of the conversation."""
+
+    message: int
+    line: int
+
+
+START = Position(0, 0)
 
 
 class TranscriptPanel(Panel):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.search = Field()
+    """It follows the end until it is scrolled or searched.
+
+    Every position that it keeps lies in a loaded message, so it keeps none while there are no messages.
+    """
+
+    def __init__(self, state: UiState) -> None:
+        super().__init__(state)
+        self.search = ""
         self.unfolded = False
-        self._pane: str | None = None
+        self._pane_id: str | None = None
         self._conversation: Conversation | None = None
-        self._top: Spot | None = None  # None while following the end
-        self._match: Spot | None = None
-        self._seeking = self._rewinding = False  # through pages that have yet to load, for a match or for the start
+        self._top: Position | None = None  # None while following the end.
+        self._match: Position | None = None
+        self._is_loading_to_match = False
+        self._is_loading_to_start = False
         self._width = 80
 
     @property
@@ -35,119 +54,170 @@ class TranscriptPanel(Panel):
 
     @property
     def earlier_than(self) -> int | None:
-        if not (self._has_earlier and self._messages):
+        """How many messages are loaded, if a page of earlier ones is wanted."""
+        if not self._has_earlier or not self._messages:
             return None
-        near_start = self._top[0] < 5 if self._top else self._last_page() == (0, 0)
-        return len(self._messages) if near_start or self._seeking else None
+        is_near_start = self._top.message < LOAD_EARLIER_WITHIN if self._top else self._last_page() == START
+        return len(self._messages) if is_near_start or self._is_loading_to_match else None
 
     def move(self, by: int) -> None:
-        self._seeking, self._rewinding = False, by <= -FAR
-        if not self._messages or by >= FAR:
+        self._is_loading_to_match = False
+        self._is_loading_to_start = by <= -ALL_THE_WAY
+        if not self._messages or by >= ALL_THE_WAY:
             self._top = None
             return
-        end = self._last_page()
-        top = (0, 0) if by <= -FAR else self._shifted(self._top or end, by)
-        self._top = None if top >= end and (by > 0 or not self._has_earlier) else top
+        last_page = self._last_page()
+        top = START if self._is_loading_to_start else self._shifted(self._top or last_page, by)
+        is_following = top >= last_page and (by > 0 or not self._has_earlier)
+        self._top = None if is_following else top
 
-    def find(self, step: int, afresh: bool = False) -> None:
-        """Go to the next line that holds the words: -1 is towards the start."""
-        self._seeking = False
-        if afresh:
-            self._match = None
-        if not self.search.text:
+    def search_for(self, words: str) -> None:
+        """Begin a search, from the end of the conversation."""
+        self.search = words
+        self._match = None
+        self.find(-1)
+
+    def find(self, step: int) -> None:
+        """Go to the next line that holds the words. A step of -1 is towards the start."""
+        self._is_loading_to_match = False
+        if not self.search:
             return
-        if found := self._next_match(self._match or (len(self._messages), 0), step):
-            self._match, self._top = found, min(self._shifted(found, -self.page // 3), self._last_page())
+        match = self._next_match(step)
+        if match:
+            self._match = match
+            self._top = min(self._shifted(match, -self.page // 3), self._last_page())
         elif step < 0 and self._has_earlier:
-            self._seeking = True
+            self._is_loading_to_match = True
+        elif self._match:
+            self.state.refuse(f"No further match for “{self.search}”")
         else:
-            self.session.refuse(f"No {'further ' if self._match else ''}match for “{self.search.text}”")
+            self.state.refuse(f"No match for “{self.search}”")
 
-    def _next_match(self, start: Spot, step: int) -> Spot | None:
-        words = self.search.text.casefold()
-        for number in range(min(start[0], len(self._messages) - 1), -1 if step < 0 else len(self._messages), step):
-            message = self._messages[number]
-            if words in f"{message.label} {message.text} {message.detail if self.unfolded else ''}".casefold():
-                # Words that wrap, or that a folded line cuts off, are on no one line: stop at their message.
-                rows = [row for row, line in enumerate(self._lines(number)) if words in text_of(line).casefold()] or [0]
-                for row in rows[::step]:
-                    if (number, row) < start if step < 0 else (number, row) > start:
-                        return number, row
+    def _next_match(self, step: int) -> Position | None:
+        end = Position(len(self._messages), 0)
+        origin = self._match or end
+        numbers = range(len(self._messages))
+        if step < 0:
+            for number in reversed(numbers[: origin.message + 1]):
+                earlier = [match for match in self._matches_in(number) if match < origin]
+                if earlier:
+                    return earlier[-1]
+        else:
+            for number in numbers[origin.message :]:
+                later = [match for match in self._matches_in(number) if match > origin]
+                if later:
+                    return later[0]
         return None
 
-    def _lines(self, number: int) -> tuple[Line, ...]:
-        agent = self.session.pane.agent if self.session.pane else ""
-        return message_lines(self._messages[number], agent, self._width, self.unfolded, self.session.now // 3600 * 3600)
+    def _matches_in(self, number: int) -> list[Position]:
+        words = self.search.casefold()
+        message = self._messages[number]
+        detail = message.detail if self.unfolded else ""
+        if words not in f"{message.label} {message.text} {detail}".casefold():
+            return []
+        rows = [row for row, line in enumerate(self._lines(number)) if words in text_of(line).casefold()]
+        # Words that wrap, or that a folded line cuts off, are on no one line. The search stops at their message.
+        return [Position(number, row) for row in rows or [0]]
 
-    def _shifted(self, spot: Spot, by: int) -> Spot:
-        number, row = spot[0], spot[1] + by
+    def _lines(self, number: int) -> tuple[Line, ...]:
+        agent = self.state.pane.agent if self.state.pane else ""
+        hour = self.state.now // HOUR * HOUR
+        return message_lines(self._messages[number], agent, self._width, self.unfolded, hour)
+
+    def _shifted(self, position: Position, by: int) -> Position:
+        number = position.message
+        row = position.line + by
         while row < 0 and number > 0:
             number -= 1
             row += len(self._lines(number))
         while number < len(self._messages) - 1 and row >= len(self._lines(number)):
             row -= len(self._lines(number))
             number += 1
-        return number, max(0, row)
+        return Position(number, max(0, row))
 
-    def _last_page(self) -> Spot:
+    def _last_page(self) -> Position:
+        if not self._messages:
+            return START
         last = len(self._messages) - 1
-        return self._shifted((last, len(self._lines(last))), -self.page)
+        return self._shifted(Position(last, len(self._lines(last))), -self.page)
 
-    def _catch_up(self) -> None:
-        session, news = self.session, self.session.news
-        if session.selected != self._pane:
-            self._pane, self._conversation, self._top, self._match = session.selected, None, None, None
-            self._seeking = self._rewinding = False
-        if news.wish.conversation == self._pane and news.conversation is not self._conversation:
-            before, self._conversation = self._messages, news.conversation
-            self._top, self._match = self._carried(self._top, before), self._carried(self._match, before)
-            if self._rewinding and self._messages:
-                self._top = (0, 0)
-            if self._seeking:
-                self.find(-1)
+    def _take_update(self) -> None:
+        if self.state.selected != self._pane_id:
+            self._start_over()
+        update = self.state.update
+        if update.subscription.conversation != self._pane_id or update.conversation is self._conversation:
+            return
+        previous_messages = self._messages
+        self._conversation = update.conversation
+        self._top = self._relocated(self._top, previous_messages)
+        self._match = self._relocated(self._match, previous_messages)
+        if self._is_loading_to_start and self._messages:
+            self._top = START
+        if self._is_loading_to_match:
+            self.find(-1)
 
-    def _carried(self, spot: Spot | None, before: tuple[Message, ...]) -> Spot | None:
-        """The same place, after messages have come in at either end."""
-        if spot is None or not self._messages:
+    def _start_over(self) -> None:
+        self._pane_id = self.state.selected
+        self._conversation = None
+        self._top = None
+        self._match = None
+        self._is_loading_to_match = False
+        self._is_loading_to_start = False
+
+    def _relocated(self, position: Position | None, previous_messages: tuple[Message, ...]) -> Position | None:
+        """The same place, after messages have come in at either end. The nearest unchanged message is the guide."""
+        if position is None or not self._messages:
             return None
-        numbers = {id(message): number for number, message in enumerate(self._messages)}
-        for old in sorted(range(len(before)), key=lambda number: abs(number - spot[0])):
-            if (new := numbers.get(id(before[old]))) is not None:
-                return max(0, min(spot[0] + new - old, len(self._messages) - 1)), spot[1]
-        return (self._messages.index(before[spot[0]]), spot[1]) if before[spot[0]] in self._messages else None
+        new_numbers = {id(message): number for number, message in enumerate(self._messages)}
+        nearest_first = sorted(range(len(previous_messages)), key=lambda number: abs(number - position.message))
+        for old_number in nearest_first:
+            new_number = new_numbers.get(id(previous_messages[old_number]))
+            if new_number is not None:
+                moved = position.message + new_number - old_number
+                return Position(clamp(moved, 0, len(self._messages) - 1), position.line)
+        message = previous_messages[position.message]
+        if message in self._messages:
+            return Position(self._messages.index(message), position.line)
+        return None
 
     def draw(self, width: int, height: int) -> Contents:
-        banner = self._banner(width - 2)[: height // 2]
-        self._width, self.page = width - 2, height - len(banner)
-        self._catch_up()
-        if self.session.pane is None:
-            return Contents(placard("No agent is selected.", width, height))
+        self._width = width - 2
+        banner = self._banner()[: height // 2]
+        self.page = height - len(banner)
+        self._take_update()
+        if self.state.pane is None:
+            return Contents(placeholder("No agent is selected.", width, height))
         if self._conversation is None:
             return Contents([])
         if not self._messages:
-            return Contents(placard(self._conversation.note or "Nothing has been said yet.", width, height))
-        caption = say(f"/{self.search.text}", WARNING) if self.search.text else say(self._conversation.note, QUIET)
-        return Contents(indent([*banner, *self._window()], gap()), (caption,) if caption.text else (), self._note())
+            return Contents(placeholder(self._conversation.note or "Nothing has been said yet.", width, height))
+        caption = safe_span(f"/{self.search}", WARNING) if self.search else safe_span(self._conversation.note, QUIET)
+        body = indent([*banner, *self._lines_in_view()], gap())
+        return Contents(body, (caption,) if caption.text else (), self._note())
 
-    def _banner(self, width: int) -> list[Line]:
-        differs = self.session.pane and self.session.pane.answers_differ
-        return wrap("≠ The pane's screen does not show this answer.", width, WARNING) if differs else []
+    def _banner(self) -> list[Line]:
+        if self.state.pane and self.state.pane.answers_differ:
+            return wrap("≠ The pane's screen does not show this answer.", self._width, WARNING)
+        return []
 
-    def _window(self) -> list[Line]:
-        first, skipped = self._top or self._last_page()
-        if (first, skipped) == (0, 0) and not self._lines(0)[0]:
+    def _lines_in_view(self) -> list[Line]:
+        top = self._top or self._last_page()
+        skipped = top.line
+        if top == START and not self._lines(0)[0]:
+            # The blank line that parts two messages is not needed above the first.
             skipped = 1
         lines: list[Line] = []
-        for number in range(first, len(self._messages)):
+        for number in range(top.message, len(self._messages)):
             if len(lines) >= skipped + self.page:
                 break
             lines += self._lines(number)
-        return [highlight(line, self.search.text) for line in lines[skipped : skipped + self.page]]
+        return [highlight(line, self.search) for line in lines[skipped : skipped + self.page]]
 
     def _note(self) -> Line:
         if self.earlier_than is not None:
             return (Span("loading earlier messages…", MUTED),)
         if self._top is None:
             return (Span("following", MUTED),)
-        place = f"{self._top[0] + 1}/{len(self._messages)}{'+' if self._has_earlier else ''}"
-        return (Span(f"paused at {place}, {self.session.keymap.label('bottom')} follows", WARNING),)
+        more = "+" if self._has_earlier else ""
+        key = self.state.keymap.label("bottom")
+        return (Span(f"paused at {self._top.message + 1}/{len(self._messages)}{more}, {key} follows", WARNING),)

@@ -3,83 +3,121 @@
 from fleetview.core.model.enums import State
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Evidence, Pane
-from fleetview.ui.draw.badges import chip_of
-from fleetview.ui.draw.evidence import citation, stance
-from fleetview.ui.draw.inks import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING, bold
-from fleetview.ui.draw.lines import fit, gap, join, say, shorten, spread, width_of, wrap
-from fleetview.ui.draw.phrases import clock, folder, release_time
-from fleetview.ui.panels.fleet import reason
-from fleetview.ui.panels.status import staleness
-from fleetview.ui.session import Session
+from fleetview.ui.format.badges import pane_chip
+from fleetview.ui.format.evidence import citation, stance
+from fleetview.ui.format.phrases import clock, join_present, release_time, short_path
+from fleetview.ui.format.reasons import reason_line
+from fleetview.ui.lines.styles import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING, bold
+from fleetview.ui.lines.text import (
+    fit,
+    fit_height,
+    gap,
+    indent,
+    join,
+    join_spans,
+    safe_span,
+    shorten,
+    spread,
+    width_of,
+    wrap,
+)
+from fleetview.ui.state import Notice, UiState
+
+_LONGEST_DETAIL = 70
+_LONGEST_NOTICE = 1000
+_NOTICE_SIGNS = {GOOD: "✓", BAD: "✗", WARNING: "▲"}
 
 
-def verdict_lines(session: Session, width: int, height: int) -> list[Line]:
-    pane = session.pane
-    lines = [_verdict(pane, width), _witnesses(pane, width - 1), _outlook(session, pane)] if pane else []
-    urgent = _urgent(session, width - 4)[:height]
-    kept = [*lines, *[()] * height][: height - len(urgent)]
-    return [fit((gap(), *line), width) for line in (*kept, *urgent)]
+def verdict_lines(state: UiState, width: int, height: int) -> list[Line]:
+    pane = state.pane
+    lines = [_verdict(pane, width), _witnesses(pane, width - 1), _outlook(state, pane)] if pane else []
+    notice = state.notice or _standing_notice(state)
+    notice_lines = _notice_lines(notice, width - 4)[:height] if notice else []
+    shown = fit_height(lines, height - len(notice_lines)) + notice_lines
+    return [fit((gap(), *line), width) for line in shown]
 
 
 def _verdict(pane: Pane, width: int) -> Line:
-    verdict = (chip_of(pane), gap(), say(pane.name, STRONG), gap(2), *reason(pane))
-    where = folder(pane.cwd) + (f"@{pane.branch}" if pane.branch else "")
-    place = (say(" · ".join(filter(None, (where, pane.model, pane.target))), MUTED),)
-    # An answer runs to any length, but what an agent in need says is never cut for the sake of its whereabouts.
-    room = width if pane.needs_operator else max(width * 3 // 5, width - 5 - width_of(place))
-    return spread(shorten(verdict, room) if width_of(place) + room <= width - 3 else verdict, place, width - 2)
+    verdict = (pane_chip(pane), gap(), safe_span(pane.name, STRONG), gap(2), *reason_line(pane))
+    folder = short_path(pane.cwd)
+    if pane.branch:
+        folder += f"@{pane.branch}"
+    location = (safe_span(join_present(" · ", (folder, pane.model, pane.target)), MUTED),)
+    # An answer runs to any length, but what an agent in need says is never cut to make room for its location.
+    if not pane.needs_operator:
+        room = max(width * 3 // 5, width - 5 - width_of(location))
+        if width_of(location) + room <= width - 3:
+            verdict = shorten(verdict, room)
+    return spread(verdict, location, width - 2)
 
 
 def _witnesses(pane: Pane, width: int) -> Line:
-    ordered = sorted(pane.evidence, key=lambda each: (not each.decided, each.agrees is not False))
-    whole = (gap(), *join(map(_witness, ordered), gap(3)))
-    return whole if width_of(whole) <= width else (gap(), *join(map(_terse_witness, ordered), gap(3)))
+    """The one that decided comes first, and then those that disagree."""
+    ordered = sorted(pane.evidence, key=lambda evidence: (not evidence.decided, evidence.agrees is not False))
+    in_full = (gap(), *join(map(_witness, ordered), gap(3)))
+    if width_of(in_full) <= width:
+        return in_full
+    return (gap(), *join(map(_short_witness, ordered), gap(3)))
 
 
-def _terse_witness(evidence: Evidence) -> Line:
-    is_mere_assent = evidence.agrees and not evidence.decided
-    return (Span(evidence.witness, PLAIN), Span(" ✓", GOOD)) if is_mere_assent else _witness(evidence)
+def _short_witness(evidence: Evidence) -> Line:
+    if evidence.agrees and not evidence.decided:
+        return (Span(evidence.witness, PLAIN), Span(" ✓", GOOD))
+    return _witness(evidence)
 
 
 def _witness(evidence: Evidence) -> Line:
     name = Span(evidence.witness, PLAIN)
     if evidence.agrees is None and not evidence.decided:
-        return (name, gap(), say(evidence.says[:70], MUTED))
-    detail = citation(evidence) or (evidence.says if evidence.decided or not evidence.agrees else "")
-    return (name, gap(), stance(evidence), Span(": " if detail else "", MUTED), say(detail[:70], MUTED))
+        return (name, gap(), safe_span(evidence.says[:_LONGEST_DETAIL], MUTED))
+    detail = citation(evidence)
+    if not detail and (evidence.decided or not evidence.agrees):
+        detail = evidence.says
+    if not detail:
+        return (name, gap(), stance(evidence))
+    return (name, gap(), stance(evidence), Span(": ", MUTED), safe_span(detail[:_LONGEST_DETAIL], MUTED))
 
 
-def _outlook(session: Session, pane: Pane) -> Line:
-    now, key = session.now, session.keymap.label
-    facts = [f"! {trouble}" for trouble in pane.diagnostics]
-    for credential in session.view.credentials:
-        if credential.name == pane.credential and (quarantine := credential.quarantine):
+def _outlook(state: UiState, pane: Pane) -> Line:
+    facts = [f"! {diagnostic}" for diagnostic in pane.diagnostics]
+    for credential in state.view.credentials:
+        quarantine = credential.quarantine
+        if quarantine and credential.name == pane.credential:
             scope = f" for {quarantine.model}" if quarantine.model else ""
-            facts.append(f"{credential.name} is quarantined{scope} until {release_time(quarantine, now)}.")
+            facts.append(f"{credential.name} is quarantined{scope} until {release_time(quarantine, state.now)}.")
     if pane.resumes_at:
-        facts.append(f"It continues by itself at {clock(pane.resumes_at, now)}.")
+        facts.append(f"It continues by itself at {clock(pane.resumes_at, state.now)}.")
     if not pane.transcript:
         facts.append("No transcript is bound: the screen alone is read.")
-    stall = f"{key('settle')} settles the turn" if pane.open_turn else f"{key('acknowledge')} acknowledges it"
-    advice = {
-        State.NEEDS_INPUT: f"{key('type')} types your answer into the pane.",
-        State.STALLED: f"{key('interrupt')} interrupts it, {stall}.",
-        State.EXHAUSTED: f"{key('carry_over')} carries the work over to another credential.",
-    }.get(pane.state, f"{key('acknowledge')} acknowledges it." if pane.needs_operator else "")
-    hint = "" if session.read_only or session.typing else advice
-    return (gap(), *join([(say(" ".join(facts)),), (Span(hint, MUTED),)], gap()))
+    return (gap(), *join_spans([safe_span(" ".join(facts)), Span(_advice(state, pane), MUTED)], gap()))
 
 
-def _urgent(session: Session, width: int) -> list[Line]:
-    view = session.view
-    if notice := session.notice:
-        text, ink = notice.text, notice.ink
-    elif (why := staleness(session)) and view.panes:
-        text, ink = f"Stale: {why}. This is how things stood at {clock(view.at, view.at, seconds=True)}.", WARNING
-    elif view.ledger_trouble:
-        text, ink = f"Nothing is being recorded: {view.ledger_trouble}", BAD
-    else:
-        return []
-    sign = {GOOD: "✓", BAD: "✗", WARNING: "▲"}.get(ink, "●")
-    lines = wrap(text[:1000], width, bold(ink))
-    return [(Span(f" {' ' if number else sign} ", ink), *line) for number, line in enumerate(lines)]
+def _advice(state: UiState, pane: Pane) -> str:
+    if state.read_only or state.typing:
+        return ""
+    key = state.keymap.label
+    if pane.state is State.NEEDS_INPUT:
+        return f"{key('type')} types your answer into the pane."
+    if pane.state is State.STALLED:
+        other_way = f"{key('settle')} settles the turn" if pane.open_turn else f"{key('acknowledge')} acknowledges it"
+        return f"{key('interrupt')} interrupts it, {other_way}."
+    if pane.state is State.EXHAUSTED:
+        return f"{key('carry_over')} carries the work over to another credential."
+    return f"{key('acknowledge')} acknowledges it." if pane.needs_operator else ""
+
+
+def _standing_notice(state: UiState) -> Notice | None:
+    """A warning that lasts for as long as its cause does."""
+    view = state.view
+    if state.stale_reason and view.panes:
+        last_seen = clock(view.at, view.at, seconds=True)
+        return Notice(f"Stale: {state.stale_reason}. This is how things stood at {last_seen}.", WARNING, view.at)
+    if view.ledger_trouble:
+        return Notice(f"Nothing is being recorded: {view.ledger_trouble}", BAD, view.at)
+    return None
+
+
+def _notice_lines(notice: Notice, width: int) -> list[Line]:
+    sign = _NOTICE_SIGNS.get(notice.style, "●")
+    first, *others = wrap(notice.text[:_LONGEST_NOTICE], width, bold(notice.style))
+    return [(Span(f" {sign} ", notice.style), *first), *indent(others, gap(3))]

@@ -1,83 +1,127 @@
 """A grid of live mirrors."""
 
-from functools import partial
+import math
+from itertools import pairwise
 
 from textual.geometry import Region
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Pane
-from fleetview.ui.draw.badges import badge_of, chip_of
-from fleetview.ui.draw.boxes import FOCUSED, RESTING, box, placard
-from fleetview.ui.draw.inks import MUTED, STRONG, TITLE
-from fleetview.ui.draw.lines import crop, gap, join, say, shorten
-from fleetview.ui.draw.mirror import cited_row, telling_rows
-from fleetview.ui.draw.phrases import time_in_state
-from fleetview.ui.draw.table import keep_in_view
-from fleetview.ui.frame import Layer
-from fleetview.ui.panels.fleet import failures
+from fleetview.ui.format.badges import pane_badge, pane_chip
+from fleetview.ui.format.evidence import cited_row
+from fleetview.ui.format.phrases import join_present, time_in_state
+from fleetview.ui.format.reasons import failed_subagents
+from fleetview.ui.lines.boxes import FOCUSED, UNFOCUSED, Border, box, placeholder
+from fleetview.ui.lines.frame import Tile
+from fleetview.ui.lines.mirror import rows_to_show
+from fleetview.ui.lines.scrolling import clamp, keep_in_view
+from fleetview.ui.lines.styles import MUTED, STRONG, TITLE
+from fleetview.ui.lines.text import crop, gap, join_spans, safe_span, shorten
 from fleetview.ui.panels.panel import why_no_panes
-from fleetview.ui.session import Session
+from fleetview.ui.state import UiState
 
-TILE_WIDTH, TILE_HEIGHT = 48, 13
+TILE_WIDTH = 48
+TILE_HEIGHT = 13
+_BADGE_ROOM = 27  # What a tile's top edge needs besides the name.
 
 
 class Wall:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        self.shown: tuple[str, ...] = ()
-        self.page = self._across = 1
+    """It takes the place of all the panels, with one tile for each pane in view."""
+
+    def __init__(self, state: UiState) -> None:
+        self.state = state
+        self.shown: tuple[str, ...] = ()  # The panes in view.
+        self.page = 1  # The rows of tiles in view.
+        self._columns = 1
         self._top = 0
 
     @property
     def _cursor(self) -> int:
-        return next((n for n, pane in enumerate(self.session.roster.tiles) if pane.id == self.session.selected), 0)
+        for number, pane in enumerate(self.state.agents.wall_order):
+            if pane.id == self.state.selected:
+                return number
+        return 0
 
     def move(self, by: int) -> None:
-        self.pan(by * self._across)
+        self.pan(by * self._columns)
 
     def pan(self, by: int) -> None:
-        if panes := self.session.roster.tiles:
-            self.session.selected = panes[max(0, min(self._cursor + by, len(panes) - 1))].id
+        panes = self.state.agents.wall_order
+        if panes:
+            self.state.selected = panes[clamp(self._cursor + by, 0, len(panes) - 1)].id
 
-    def layers(self, area: Region) -> list[Layer]:
-        panes = self.session.roster.tiles
+    def tiles(self, area: Region) -> list[Tile]:
+        panes = self.state.agents.wall_order
         if not panes:
             self.shown = ()
-            why = placard(why_no_panes(self.session), area.width - 2, area.height - 2)
-            return [Layer(area, box(why, area.width, area.height, FOCUSED, (Span("Wall", TITLE),)))]
-        self._across = min(max(2 if area.width >= 80 else 1, area.width // TILE_WIDTH), int(len(panes) ** 0.5 + 0.99))
-        rows = -(-len(panes) // self._across)
-        self.page = min(rows, max(2 if area.height >= 16 else 1, area.height // TILE_HEIGHT))
-        self._top = keep_in_view(self._top, self._cursor // self._across, self.page, rows)
-        shown = panes[self._top * self._across :][: self.page * self._across]
+            why = placeholder(why_no_panes(self.state), area.width - 2, area.height - 2)
+            return [Tile(area, box(why, area.width, area.height, FOCUSED, (Span("Wall", TITLE),)))]
+        self._arrange(area, len(panes))
+        regions = _grid(area, self._columns, self.page)
+        first = self._top * self._columns
+        shown = panes[first : first + len(regions)]
         self.shown = tuple(pane.id for pane in shown)
-        regions = _grid(area, self._across, self.page)
-        spare = [Layer(region, [(gap(region.width),)] * region.height) for region in regions[len(shown) :]]
-        return [*map(self._tile, shown, regions), *spare]
+        tiles = [self._pane_tile(pane, region) for pane, region in zip(shown, regions, strict=False)]
+        for region in regions[len(shown) :]:
+            tiles.append(Tile(region, [(gap(region.width),)] * region.height))
+        return tiles
 
-    def _tile(self, pane: Pane, region: Region) -> Layer:
-        session, chosen = self.session, pane.id == self.session.selected
-        border = FOCUSED if chosen else RESTING._replace(ink=badge_of(pane).ink) if pane.needs_operator else RESTING
-        signs = Span("+ " * (pane.id in session.marked) + "• " * pane.unread, TITLE)
-        name = shorten((signs, say(pane.name, TITLE if chosen else STRONG)), region.width - 27)
-        title = (*name, gap(), chip_of(pane), Span(f" {time_in_state(pane, session.now)}", MUTED))
-        place = f"{self._cursor + 1}/{len(session.roster.tiles)}" if chosen else None
-        note = say(" · ".join(filter(None, (pane.agent, pane.credential, place))), MUTED)
-        notes = join([(failures(pane),), (note,)], gap(2))
-        lines = box(self._mirror(pane, region), region.width, region.height, border, title, notes)
-        return Layer(region, lines, partial(self._choose, pane.id), self.move)
+    def _arrange(self, area: Region, pane_count: int) -> None:
+        """Choose a grid that is about square, and that is at least two by two on a terminal of 80x24."""
+        most_columns = max(2 if area.width >= 80 else 1, area.width // TILE_WIDTH)
+        most_rows = max(2 if area.height >= 16 else 1, area.height // TILE_HEIGHT)
+        self._columns = min(most_columns, math.ceil(math.sqrt(pane_count)))
+        rows = math.ceil(pane_count / self._columns)
+        self.page = min(rows, most_rows)
+        self._top = keep_in_view(self._top, self._cursor // self._columns, self.page, rows)
+
+    def _pane_tile(self, pane: Pane, region: Region) -> Tile:
+        def select(x: int, y: int) -> None:
+            self.state.selected = pane.id
+
+        is_selected = pane.id == self.state.selected
+        title = self._title(pane, is_selected, region.width)
+        note = self._note(pane, is_selected)
+        lines = box(self._mirror(pane, region), region.width, region.height, _border(pane, is_selected), title, note)
+        return Tile(region, lines, select, self.move)
+
+    def _title(self, pane: Pane, is_selected: bool, width: int) -> Line:
+        signs = ""
+        if pane.id in self.state.marked:
+            signs += "+ "
+        if pane.unread:
+            signs += "• "
+        name = (Span(signs, TITLE), safe_span(pane.name, TITLE if is_selected else STRONG))
+        waited = Span(f" {time_in_state(pane, self.state.now)}", MUTED)
+        return (*shorten(name, width - _BADGE_ROOM), gap(), pane_chip(pane), waited)
+
+    def _note(self, pane: Pane, is_selected: bool) -> Line:
+        position = f"{self._cursor + 1}/{len(self.state.agents.wall_order)}" if is_selected else None
+        facts = safe_span(join_present(" · ", (pane.agent, pane.credential, position)), MUTED)
+        return join_spans([failed_subagents(pane), facts], gap(2))
 
     def _mirror(self, pane: Pane, region: Region) -> list[Line]:
-        if (picture := self.session.news.pictures.get(pane.id)) is None:
-            return placard(self.session.news.trouble, region.width - 2, region.height - 2)
-        rows = telling_rows(picture, region.height - 2, cited_row(pane))
-        return [crop(picture.lines[row], 0, region.width - 2) for row in rows]
+        width = region.width - 2
+        height = region.height - 2
+        screen = self.state.update.screens.get(pane.id)
+        if screen is None:
+            return placeholder(self.state.update.screen_failure, width, height)
+        return [crop(screen.lines[row], 0, width) for row in rows_to_show(screen, height, cited_row(pane))]
 
-    def _choose(self, pane: str, x: int, y: int) -> None:
-        self.session.selected = pane
+
+def _border(pane: Pane, is_selected: bool) -> Border:
+    if is_selected:
+        return FOCUSED
+    if pane.needs_operator:
+        return UNFOCUSED._replace(style=pane_badge(pane).style)
+    return UNFOCUSED
 
 
-def _grid(area: Region, across: int, down: int) -> list[Region]:
-    xs = [area.x + area.width * column // across for column in range(across + 1)]
-    ys = [area.y + area.height * row // down for row in range(down + 1)]
-    return [Region.from_corners(xs[c], ys[r], xs[c + 1], ys[r + 1]) for r in range(down) for c in range(across)]
+def _grid(area: Region, columns: int, rows: int) -> list[Region]:
+    column_edges = [area.x + area.width * column // columns for column in range(columns + 1)]
+    row_edges = [area.y + area.height * row // rows for row in range(rows + 1)]
+    regions = []
+    for top, bottom in pairwise(row_edges):
+        for left, right in pairwise(column_edges):
+            regions.append(Region.from_corners(left, top, right, bottom))
+    return regions

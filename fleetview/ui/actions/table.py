@@ -1,0 +1,133 @@
+"""Everything that the operator can do. This one table feeds the keys, the footer, the help and the palette."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from fleetview.ui.actions import credentials, general, panes, reports
+from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.dialogs.entries import Entry
+from fleetview.ui.format.badges import pane_badge
+from fleetview.ui.keys import Keymap
+from fleetview.ui.panels.panel import ALL_THE_WAY
+from fleetview.ui.state import PanelId, UiState
+
+
+class Action(NamedTuple):
+    """One row of the table. Its name, which is its key there, is what `[keys]` in the settings refers to."""
+
+    keys: str  # The default ones, separated by spaces.
+    title: str
+    run: Callable[[ActionContext], None]
+
+
+def _open_help(context: ActionContext) -> None:
+    from fleetview.ui.dialogs.help import HelpDialog
+
+    context.host.open_dialog(HelpDialog(_allowed_entries(context)))
+
+
+def _open_palette(context: ActionContext) -> None:
+    from fleetview.ui.dialogs.palette import PaletteDialog
+
+    entries = [entry for entry in _allowed_entries(context) if entry.name not in ("palette", "stop_typing")]
+    for pane in context.state.view.panes:
+        title = f"show this agent ({pane_badge(pane).word.lower()})"
+        entries.append(Entry(pane.name, title, partial(context.navigation.reveal, pane.id)))
+    context.host.open_dialog(PaletteDialog(entries))
+
+
+def _focus(panel: PanelId) -> Callable[[ActionContext], None]:
+    return lambda context: context.navigation.focus(panel)
+
+
+def _move(by: int) -> Callable[[ActionContext], None]:
+    return lambda context: context.navigation.move(by)
+
+
+ACTING_GROUP = "Act"  # `--read-only` removes it.
+GROUPS = {
+    "Triage": {
+        "next": Action("n", "next in need, or next match", lambda context: context.navigation.go_to_next(1)),
+        "previous": Action("N", "previous in need, or match", lambda context: context.navigation.go_to_next(-1)),
+        "filter": Action("/", "filter agents; search a transcript", general.filter_or_search),
+        "group": Action(
+            "b", "group by session, credential, state", lambda context: context.navigation.cycle_grouping()
+        ),
+        "fold": Action("f", "unfold incidents, or tool output", lambda context: context.navigation.toggle_fold()),
+        "explain": Action("e", "explain the verdict", reports.explain),
+        "turns": Action("t", "list the agent's turns", reports.list_turns),
+        "copy": Action("y", "copy the answer", reports.copy_answer),
+    },
+    ACTING_GROUP: {
+        "type": Action("i", "type into the pane", lambda context: context.navigation.start_typing()),
+        "stop_typing": Action("ctrl+]", "stop typing into the pane", lambda context: context.navigation.stop_typing()),
+        "prompt": Action("p", "send a prompt", panes.prompt),
+        "interrupt": Action("I", "interrupt the turn", panes.interrupt),
+        "go_to": Action("o", "go to the pane in tmux", panes.go_to),
+        "acknowledge": Action("a", "acknowledge until its state changes", panes.acknowledge),
+        "settle": Action("s", "force-settle the open turn", panes.settle),
+        "quarantine": Action("x", "quarantine the credential", credentials.quarantine),
+        "release": Action("u", "release the credential", credentials.release),
+        "carry_over": Action("c", "carry work to a healthy credential", panes.carry_over),
+        "mark": Action("space", "mark, to act on several at once", lambda context: context.navigation.mark()),
+        "mark_all": Action("*", "mark all that are listed", lambda context: context.navigation.mark_all()),
+    },
+    "View": {
+        "wall": Action("w", "the wall of live panes", lambda context: context.navigation.toggle_wall()),
+        "view": Action("v", "stack raw over transcript", lambda context: context.navigation.toggle_stacked()),
+        "zoom": Action("z", "zoom the panel", lambda context: context.navigation.toggle_zoom()),
+        "fleet": Action("1", "the fleet", _focus(PanelId.FLEET)),
+        "raw": Action("2", "the raw pane", _focus(PanelId.RAW)),
+        "transcript": Action("3", "the transcript", _focus(PanelId.TRANSCRIPT)),
+        "credentials": Action("4", "the credentials", _focus(PanelId.CREDENTIALS)),
+        "events": Action("5", "the events", _focus(PanelId.EVENTS)),
+        "palette": Action(":", "find an action or an agent", _open_palette),
+        "help": Action("?", "keys, badges and signs", _open_help),
+        "quit": Action("q ctrl+c", "quit; the agents go on", general.leave),
+    },
+    "Move": {
+        "down": Action("j down", "down", _move(1)),
+        "up": Action("k up", "up", _move(-1)),
+        "left": Action("h left", "pan left", lambda context: context.navigation.pan(-1)),
+        "right": Action("l right", "pan right", lambda context: context.navigation.pan(1)),
+        "page_down": Action("pagedown ctrl+d", "a page down", lambda context: context.navigation.move_pages(1)),
+        "page_up": Action("pageup ctrl+u", "a page up", lambda context: context.navigation.move_pages(-1)),
+        "top": Action("g home", "to the start", _move(-ALL_THE_WAY)),
+        "bottom": Action("G end", "to the end, and follow it", _move(ALL_THE_WAY)),
+        "next_agent": Action("J", "next agent, from any panel", lambda context: context.state.move_selection(1)),
+        "previous_agent": Action(
+            "K", "previous agent, from any panel", lambda context: context.state.move_selection(-1)
+        ),
+        "next_panel": Action("tab", "next panel", lambda context: context.navigation.cycle_focus(1)),
+        "previous_panel": Action("shift+tab", "previous panel", lambda context: context.navigation.cycle_focus(-1)),
+        "open": Action("enter", "open what is under the cursor", general.open_selected),
+        "back": Action("escape", "back; clear marks or the filter", lambda context: context.navigation.back()),
+    },
+}
+ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
+
+
+def load_keymap(chosen: Mapping[str, str]) -> Keymap:
+    return Keymap({name: action.keys for name, action in ACTIONS.items()}, chosen)
+
+
+def is_allowed(state: UiState, name: str) -> bool:
+    return not (state.read_only and name in GROUPS[ACTING_GROUP])
+
+
+def perform(context: ActionContext, name: str) -> None:
+    if is_allowed(context.state, name):
+        ACTIONS[name].run(context)
+    else:
+        context.state.refuse("This console is read-only")
+
+
+def _allowed_entries(context: ActionContext) -> list[Entry]:
+    entries = []
+    for group, actions in GROUPS.items():
+        for name, action in actions.items():
+            if is_allowed(context.state, name):
+                keys = " ".join(context.state.keymap.labels(name))
+                entries.append(Entry(name, action.title, partial(perform, context, name), keys, group))
+    return entries

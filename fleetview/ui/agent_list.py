@@ -1,0 +1,135 @@
+"""Which panes are listed, and in what order."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from rapidfuzz import fuzz
+
+from fleetview.core.model.view import Pane
+from fleetview.core.status.badge import BadgeKind
+from fleetview.ui.format.badges import badge_kind, pane_badge
+from fleetview.ui.format.phrases import join_present
+
+GROUPINGS: dict[str, Callable[[Pane], str]] = {
+    "session": lambda pane: pane.tmux_session,
+    "credential": lambda pane: pane.credential or "no credential",
+    "state": lambda pane: pane_badge(pane).word.lower(),
+}
+SMALLEST_FOLDED_INCIDENT = 3
+_URGENCY = {kind: rank for rank, kind in enumerate(BadgeKind)}
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One pane, the panes of a folded incident, or the heading of a group with all of the group's panes."""
+
+    panes: tuple[Pane, ...]
+    heading: str | None = None
+
+
+class AgentList:
+    """The filtered, sorted and grouped panes. It is rebuilt when the fleet changes, never for a move of the cursor."""
+
+    def __init__(self, panes: Sequence[Pane] = (), words: str = "", grouping: str = "", fold: bool = True) -> None:
+        self.panes = sorted(_matching(panes, words), key=_by_need)
+        if grouping:
+            self.rows = _grouped_rows(self.panes, grouping)
+        elif fold and not words.strip():
+            self.rows = _folded_rows(self.panes)
+        else:
+            self.rows = [Row((pane,)) for pane in self.panes]
+        self.selectable_rows = [row for row in self.rows if row.heading is None]
+        self.row_number = _number_by_pane(self.rows)
+        self.position = _number_by_pane(self.selectable_rows)
+
+    @cached_property
+    def wall_order(self) -> list[Pane]:
+        """Those in need come first, and the rest go by name alone, so that the end of a turn moves no tile."""
+        in_need = [pane for pane in self.panes if pane.needs_operator]
+        others = [pane for pane in self.panes if not pane.needs_operator]
+        return in_need + sorted(others, key=lambda pane: _natural_order(pane.name))
+
+    def next_in_need(self, after: str | None, step: int) -> Pane | None:
+        """The next pane that needs the operator. When none does, the next one with an unread answer."""
+        start = self.position.get(after or "", -1)
+        total = len(self.selectable_rows)
+        panes: list[Pane] = []
+        for distance in range(1, total + 1):
+            panes += self.selectable_rows[(start + step * distance) % total].panes
+        in_need = [pane for pane in panes if pane.needs_operator]
+        unread = [pane for pane in panes if pane.unread]
+        return next(iter(in_need or unread), None)
+
+
+def _number_by_pane(rows: Sequence[Row]) -> dict[str, int]:
+    return {pane.id: number for number, row in enumerate(rows) for pane in row.panes}
+
+
+def _by_need(pane: Pane) -> tuple[bool, bool, int, float, str]:
+    """Those who have waited longest come first. The rest go by name, so that they hold still."""
+    waiting_since = pane.since if pane.needs_operator else 0.0
+    urgency = _URGENCY[badge_kind(pane)]
+    return (not pane.needs_operator, pane.acknowledged, urgency, waiting_since, _natural_order(pane.name))
+
+
+@lru_cache(maxsize=2048)
+def _natural_order(name: str) -> str:
+    """A sort key that puts "api-2" before "api-10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(8), name.casefold())
+
+
+def _folded_rows(panes: Sequence[Pane]) -> list[Row]:
+    incidents = defaultdict(list)
+    for pane in panes:
+        if pane.incident:
+            incidents[pane.incident].append(pane)
+    rows = []
+    for pane in panes:
+        stopped_together = incidents.get(pane.incident or "", [])
+        if len(stopped_together) < SMALLEST_FOLDED_INCIDENT:
+            rows.append(Row((pane,)))
+        elif pane is stopped_together[0]:
+            rows.append(Row(tuple(stopped_together)))
+    return rows
+
+
+def _grouped_rows(panes: Sequence[Pane], grouping: str) -> list[Row]:
+    groups = defaultdict(list)
+    for pane in panes:
+        groups[GROUPINGS[grouping](pane)].append(pane)
+    rows = []
+    for heading, members in groups.items():
+        rows.append(Row(tuple(members), heading))
+        rows += [Row((pane,)) for pane in members]
+    return rows
+
+
+def _matching(panes: Sequence[Pane], words: str) -> Sequence[Pane]:
+    """Every word must match. Only one that is nowhere as typed is matched loosely, so "api-1" never brings "api-2"."""
+    if not words.strip():
+        return panes
+    texts = {pane.id: _searchable_text(pane) for pane in panes}
+    for word in words.casefold().split():
+        if any(word in text for text in texts.values()):
+            panes = [pane for pane in panes if word in texts[pane.id]]
+        else:
+            panes = [pane for pane in panes if _resembles(word, pane, texts[pane.id])]
+    return panes
+
+
+def _searchable_text(pane: Pane) -> str:
+    prompt = pane.turn.prompt[:1000] if pane.turn else ""
+    state = f"{pane.state} {pane_badge(pane).word}"
+    fields = (pane.name, pane.id, pane.cwd, pane.branch, state, pane.agent, pane.credential, pane.model, prompt)
+    return join_present("\n", fields).casefold()
+
+
+def _resembles(word: str, pane: Pane, text: str) -> bool:
+    # Each test of membership consumes the iterator up to its match, so the letters must come in order.
+    remaining_letters = iter(pane.name.casefold())
+    if all(letter in remaining_letters for letter in word):
+        return True
+    return len(word) > 3 and fuzz.partial_ratio(word, text, score_cutoff=80) > 0

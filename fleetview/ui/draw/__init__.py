@@ -1,1 +1,0 @@
-"""Pure functions from data to lines of spans. They know no theme and no terminal: their colours are meanings."""

@@ -1,0 +1,68 @@
+"""How badges look. A badge is a glyph and a word, so that it reads the same without colour."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.screen import CellStyle, Line, Span
+from fleetview.core.model.view import Pane, TurnSummary
+from fleetview.core.status.badge import BadgeKind, outcome_badge_kind, pane_badge_kind
+from fleetview.ui.lines.styles import BAD, GOOD, MUTED, WARNING, WORKING, inverse
+
+
+class Badge(NamedTuple):
+    """The look of one badge, and what the help says of it."""
+
+    glyph: str
+    word: str
+    style: CellStyle
+    meaning: str = ""
+
+    def span(self) -> Span:
+        return Span(f"{self.glyph} {self.word}", self.style)
+
+    def chip(self, needs_operator: bool, width: int = 0) -> Span:
+        """With a space on each side, and in reverse video when it needs the operator."""
+        style = inverse(self.style) if needs_operator else self.style
+        return Span(f" {self.glyph} {self.word} ".ljust(width), style)
+
+
+BADGES = {
+    BadgeKind.BLOCKED: Badge("◆", "BLOCKED", WARNING, "waits for your approval or answer"),
+    BadgeKind.EXHAUSTED: Badge("■", "EXHAUSTED", BAD, "its allowance or credit is spent"),
+    BadgeKind.ERROR: Badge("✗", "ERROR", BAD, "the turn ended in an error"),
+    BadgeKind.DEAD: Badge("†", "DEAD", BAD, "the agent's process is gone"),
+    BadgeKind.STALLED: Badge("▲", "STALLED", WARNING, "an open turn makes no progress"),
+    BadgeKind.EMPTY: Badge("∅", "EMPTY", WARNING, "the turn ended with no answer"),
+    BadgeKind.CUT_OFF: Badge("¬", "CUT OFF", WARNING, "it reached the output limit"),
+    BadgeKind.BUDGET: Badge("¬", "BUDGET", WARNING, "it used up its steps"),
+    BadgeKind.FAILED: Badge("✗", "FAILED", BAD, "an operator settled it as failed"),
+    BadgeKind.WORKING: Badge("●", "WORKING", WORKING, "a turn is running"),
+    BadgeKind.DONE: Badge("✓", "DONE", GOOD, "the turn has a final answer"),
+    BadgeKind.STOPPED: Badge("□", "STOPPED", MUTED, "the turn was interrupted"),
+    BadgeKind.IDLE: Badge("○", "IDLE", MUTED, "ready for a prompt"),
+    BadgeKind.UNKNOWN: Badge("?", "UNKNOWN", MUTED, "no witness can tell"),
+}
+CHIP_WIDTH = max(len(badge.chip(False).text) for badge in BADGES.values())
+
+
+def badge_kind(pane: Pane) -> BadgeKind:
+    return pane_badge_kind(pane.state, pane.turn.outcome if pane.turn else None)
+
+
+def pane_badge(pane: Pane) -> Badge:
+    return BADGES[badge_kind(pane)]
+
+
+def outcome_badge(outcome: Outcome) -> Badge:
+    return BADGES[outcome_badge_kind(outcome)]
+
+
+def pane_chip(pane: Pane, width: int = 0) -> Span:
+    return pane_badge(pane).chip(pane.needs_operator, width)
+
+
+def timeline(turns: Sequence[TurnSummary], length: int) -> Line:
+    """One glyph for each of the latest turns."""
+    badges = [outcome_badge(turn.outcome) for turn in turns[-length:]]
+    return tuple(Span(badge.glyph, badge.style) for badge in badges)

@@ -1,0 +1,49 @@
+"""A credential's health and usage."""
+
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.values import Meter
+from fleetview.core.model.view import Credential
+from fleetview.ui.format.badges import Badge
+from fleetview.ui.format.phrases import clock, excerpt, release_time
+from fleetview.ui.lines.styles import BAD, BORDER, GOOD, MUTED, WARNING
+from fleetview.ui.lines.text import wrap
+
+
+def credential_chip(credential: Credential, width: int = 0) -> Span:
+    quarantine = credential.quarantine
+    if quarantine and quarantine.model:
+        badge = Badge("■", "ONE MODEL", WARNING)
+    elif quarantine:
+        badge = Badge("■", "QUARANTINED", BAD)
+    elif credential.suspect:
+        badge = Badge("▲", "suspect", WARNING)
+    else:
+        badge = Badge("✓", "ok", GOOD)
+    return badge.chip(quarantine is not None, width)
+
+
+def gauge(meter: Meter, length: int) -> Line:
+    used = max(0.0, min(100.0, meter.used_percent))
+    if used >= 95:
+        style = BAD
+    elif used >= 75:
+        style = WARNING
+    else:
+        style = GOOD
+    filled = round(used * length / 100)
+    return (Span("━" * filled, style), Span("─" * (length - filled), BORDER), Span(f"{used:4.0f}%", style))
+
+
+def health_lines(credential: Credential, now: float, width: int) -> list[Line]:
+    """Who quarantined a credential, why and until when, and why it is suspect."""
+    lines: list[Line] = []
+    for quarantine in credential.quarantines:
+        scope = f" for {quarantine.model}" if quarantine.model else ""
+        guess = ", a guess" if quarantine.until_is_guess else ""
+        since = clock(quarantine.since, now)
+        lines += wrap(f"by {quarantine.by} at {since}{scope}, until {release_time(quarantine, now)}{guess}", width)
+        if quarantine.reason:
+            lines += wrap(excerpt(quarantine.reason), width, MUTED)
+    if credential.suspect:
+        lines += wrap(f"suspect: {excerpt(credential.suspect)}", width, WARNING)
+    return lines

@@ -1,0 +1,122 @@
+"""The bottom line: the keys that apply at the moment, or the way out of typing."""
+
+from textual.geometry import Region
+
+from fleetview.core.model.enums import State
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Pane
+from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.actions.panes import can_carry_over, can_interrupt
+from fleetview.ui.actions.table import is_allowed, perform
+from fleetview.ui.lines.frame import Tile
+from fleetview.ui.lines.styles import PLAIN, TITLE, WARNING, inverse
+from fleetview.ui.lines.text import fit, gap, on_background, safe_span, text_of, width_of
+from fleetview.ui.navigation import Navigation
+from fleetview.ui.state import PanelId, Typing, UiState
+
+_WORDS = {"next": "next in need", "go_to": "go to", "carry_over": "carry over", "acknowledge": "ack", "explain": "why"}
+_ALWAYS_SHOWN = ("help", "quit")
+
+
+def footer_tile(context: ActionContext, region: Region) -> Tile:
+    typing = context.state.typing
+    if typing:
+        return Tile(region, [_typing_banner(context.state, typing, region.width)])
+    hints = _hints_that_fit(context, region.width)
+    line = tuple(span for _, hint in hints for span in hint)
+
+    def click(x: int, y: int) -> None:
+        for action, hint in hints:
+            if action and 0 <= x < width_of(hint):
+                perform(context, action)
+            x -= width_of(hint)
+
+    return Tile(region, [on_background("surface", fit(line, region.width))], click)
+
+
+def _typing_banner(state: UiState, typing: Typing, width: int) -> Line:
+    name = safe_span(typing.pane.name[:30]).text
+    if typing.pane_has_gone:
+        destination = f"{name} has gone, and keys go nowhere"
+    elif typing.key_has_failed:
+        destination = f"a key did not reach {name}, and keys go nowhere"
+    else:
+        destination = f"every key goes to {name}"
+    banner = Span(f" TYPING   {state.keymap.label('stop_typing')} stops   {destination}", PLAIN)
+    return (Span(text_of(fit((banner,), width)), inverse(WARNING)),)
+
+
+def _hints_that_fit(context: ActionContext, width: int) -> list[tuple[str | None, Line]]:
+    """Each action with its hint, from left to right. The gap before the last hints has no action."""
+    state = context.state
+    last_hints = [(action, _hint(context.navigation, action)) for action in _ALWAYS_SHOWN]
+    room = width - sum(width_of(hint) for _, hint in last_hints)
+    hints: list[tuple[str | None, Line]] = []
+    for action in _applicable_actions(context.navigation):
+        if not is_allowed(state, action) or not state.keymap.keys[action]:
+            continue
+        hint = _hint(context.navigation, action)
+        hint_width = width_of(hint)
+        if hint_width <= room:
+            hints.append((action, hint))
+            room -= hint_width
+    hints.append((None, (gap(max(0, room)),)))
+    return [*hints, *last_hints]
+
+
+def _hint(navigation: Navigation, action: str) -> Line:
+    key = navigation.state.keymap.label(action)
+    return (gap(), Span(key, TITLE), Span(f" {_word_for(navigation, action)} ", PLAIN))
+
+
+def _word_for(navigation: Navigation, action: str) -> str:
+    in_transcript = navigation.state.focus is PanelId.TRANSCRIPT
+    if action == "next" and navigation.is_searching:
+        return "next match"
+    if action == "filter" and in_transcript:
+        return "search"
+    if action == "fold":
+        is_folded = not navigation.transcript.unfolded if in_transcript else navigation.state.folds_incidents
+        return "unfold" if is_folded else "fold"
+    return _WORDS.get(action, action)
+
+
+def _applicable_actions(navigation: Navigation) -> list[str]:
+    """The most pressing come first, because a narrow terminal shows only the first few."""
+    state = navigation.state
+    is_quarantined = any(credential.quarantine for credential in state.target_credentials)
+    if state.focus is PanelId.CREDENTIALS:
+        release = ["release"] if is_quarantined else []
+        return ["open", *release, "quarantine", "mark", "back", "zoom", "palette"]
+    if state.pane is None:
+        return ["back", "filter"] if state.filter else ["palette"]
+    return _actions_for_pane(navigation, state.pane, is_quarantined)
+
+
+def _actions_for_pane(navigation: Navigation, pane: Pane, is_quarantined: bool) -> list[str]:
+    state = navigation.state
+    targets = state.targets
+    is_blocked = pane.state is State.NEEDS_INPUT
+    has_narrowed = navigation.layout.zoomed or bool(state.marked or state.filter)
+    candidates = [
+        ("next", True),
+        ("back", has_narrowed or state.focus is not PanelId.FLEET),
+        ("type", is_blocked),
+        ("settle", any(target.state is State.STALLED and target.open_turn for target in targets)),
+        ("release", is_quarantined),
+        ("carry_over", any(target.incident or target.state is State.EXHAUSTED for target in targets)),
+        ("explain", True),
+        ("acknowledge", any(target.needs_operator for target in targets)),
+        ("filter", True),
+        ("fold", state.focus is PanelId.TRANSCRIPT or len(state.under_cursor) > 1 or not state.folds_incidents),
+        ("copy", bool(pane.turn and pane.turn.answer)),
+        ("prompt", not is_blocked and not can_carry_over(pane)),
+        ("interrupt", any(can_interrupt(target) for target in targets)),
+        ("wall", True),
+        ("type", not is_blocked),
+        ("go_to", True),
+        ("turns", True),
+        ("quarantine", not is_quarantined),
+    ]
+    applicable = [action for action, applies in candidates if applies]
+    return [*applicable, "mark", "view", "zoom", "group", "palette"]
