@@ -28,9 +28,9 @@ from fleetview.host.tmux import Server
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.log import mask_in_log
 
-READ_BUDGET = 1 << 20
-"""Bytes of one transcript that one read takes."""
+__all__ = ["Capture", "Intake"]
 
+_READ_BUDGET = 1 << 20  # bytes of one transcript that one read takes
 _FINGERPRINTS_KEPT_FOR = 1.0
 _MOST_PROCESSES_REMEMBERED = 10_000
 
@@ -138,7 +138,7 @@ class Intake:
     def read(self, run: Run, agent: Agent, ref: TranscriptRef, cursor: Cursor | None) -> Batch:
         """The cursor is masked too, because a decoder keeps texts in it."""
         self._prepare([run])
-        return self._redactor.mask_within(agent.read(ref, cursor, READ_BUDGET))
+        return self._redactor.mask_within(agent.read(ref, cursor, _READ_BUDGET))
 
     def page(self, run: Run, agent: Agent, ref: TranscriptRef, before: Cursor | None) -> Page:
         self._prepare([run])

@@ -143,4 +143,4 @@ class Controller:
         self._reading = None
         pane = self.state.pane
         if pane and pane.id == reading.pane:
-            self.state.order("mark the answer as read", lambda fleet: fleet.mark_read(pane.id))
+            self.state.order("mark the answer as read", lambda fleet: fleet.mark_read(pane.ref))

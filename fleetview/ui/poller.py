@@ -79,7 +79,7 @@ class Poller(threading.Thread):
         try:
             seconds_until_due = self._poll(fleet)
             if not self._is_stopping and not self._woken.wait(LEAST_PAUSE):
-                fleet.rest(seconds_until_due)
+                fleet.wait_for_change(seconds_until_due)
         except Exception as error:
             latest = self._latest or Update(FleetView(time.time(), ""))
             self._latest = replace(latest, view=replace(latest.view, stale=describe_failure(error)))
@@ -93,7 +93,7 @@ class Poller(threading.Thread):
         """
         was_woken = self._woken.is_set()
         self._woken.clear()
-        view = fleet.look()
+        view = fleet.poll()
         subscription = self._subscription
         self._latest = fetch_update(fleet, view, subscription, self._latest)
         self._collect_alerts(fleet)

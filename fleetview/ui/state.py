@@ -55,7 +55,7 @@ class Typing:
         if self.key_has_failed:
             return
         try:
-            fleet.type(self.pane.id, keys)
+            fleet.type(self.pane.ref, keys)
         except Exception:
             self.key_has_failed = True
             raise

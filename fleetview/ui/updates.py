@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.screen import StyledScreen
 from fleetview.core.model.view import Conversation, FleetView
 from fleetview.engine.fleet import FRAME, Fleet
@@ -48,7 +49,8 @@ def fetch_update(fleet: Fleet, view: FleetView, subscription: Subscription, prev
     screens: Mapping[str, StyledScreen] = {}
     screen_failure = ""
     try:
-        screens = fleet.pictures(subscription.mirrors, frame=subscription.frame)
+        pictures = fleet.pictures([Ref(pane) for pane in subscription.mirrors], frame=subscription.frame)
+        screens = {ref.name: picture for ref, picture in pictures.items()}
     except Exception as error:
         screen_failure = describe_failure(error)
     history = _fetch_history(fleet, subscription.history, previous)
@@ -62,8 +64,9 @@ def _fetch_history(fleet: Fleet, request: HistoryRequest | None, previous: Updat
         return None
     if previous and previous.history and previous.subscription.history == request:
         return previous.history
+    pane = Ref(request.pane)
     try:
-        return fleet.pictures([request.pane], request.lines).get(request.pane)
+        return fleet.pictures([pane], request.lines).get(pane)
     except Exception as error:
         # The raw panel shows the live screen meanwhile, and the next update tries again.
         describe_failure(error)
@@ -73,10 +76,11 @@ def _fetch_history(fleet: Fleet, request: HistoryRequest | None, previous: Updat
 def _fetch_conversation(fleet: Fleet, subscription: Subscription) -> Conversation | None:
     if subscription.conversation is None:
         return None
+    pane = Ref(subscription.conversation)
     try:
-        loaded = fleet.conversation(subscription.conversation)
+        loaded = fleet.conversation(pane)
         if loaded.has_earlier and len(loaded.messages) == subscription.earlier_than:
-            return fleet.conversation(subscription.conversation, earlier=True)
+            return fleet.conversation(pane, earlier=True)
     except Exception as error:
         return Conversation(note=describe_failure(error))
     return loaded

@@ -110,7 +110,7 @@ class Operator:
     def _poll(self):
         for _ in range(500):
             subscription = self.controller.subscription
-            self.state.apply(fetch_update(self.fleet, self.fleet.look(), subscription, self.state.update))
+            self.state.apply(fetch_update(self.fleet, self.fleet.poll(), subscription, self.state.update))
             self.app.redraw()
             if self.controller.subscription == subscription:
                 return

@@ -4,9 +4,10 @@ import threading
 from dataclasses import replace
 
 from fleetview.core.model.errors import UsageError
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.parsed_screen import NearMiss
 from fleetview.core.model.view import Conversation, Explanation
-from fleetview.engine.fleet import CarryResult
+from fleetview.engine.fleet import CarryResult, InterruptResult
 from fleetview.ui.lines.text import text_of
 from tests.ui import sample
 
@@ -30,10 +31,10 @@ class FakeFleet:
     def close(self):
         self.open_count -= 1
 
-    def look(self):
+    def poll(self):
         return self.view
 
-    def rest(self, at_most):
+    def wait_for_change(self, at_most):
         self._woken.wait(at_most)
         self._woken.clear()
 
@@ -51,14 +52,15 @@ class FakeFleet:
         self.view = replace(self.view, panes=tuple(pane for pane in self.view.panes if pane.id != pane_id))
 
     def pictures(self, panes, history=0, frame=0):
-        return {pane.id: self._picture(pane, history) for pane in self.view.panes if pane.id in panes}
+        return {Ref(pane.id): self._picture(pane, history) for pane in self.view.panes if Ref(pane.id) in panes}
 
     def _picture(self, pane, history):
         screen = self.screens.get(pane.id) or sample.screen_of(pane)
         above = sample.picture(self.scrollback.get(pane.id, [])[-history:], height=0).lines if history else ()
         return replace(screen, lines=above + screen.lines)
 
-    def conversation(self, pane, earlier=False):
+    def conversation(self, ref, earlier=False):
+        pane = ref.name
         if pane not in {each.id for each in self.view.panes}:
             raise UsageError(f"no pane {pane}")
         if pane not in self.talk:
@@ -68,17 +70,17 @@ class FakeFleet:
         return Conversation(tuple(self.talk[pane][first:]), has_earlier=first > 0)
 
     def turns(self, pane=None):
-        return [turn] if (turn := self.pane(pane).turn) else []
+        return [turn] if (turn := self.pane(pane.name).turn) else []
 
     def explain(self, pane):
         rows = tuple(map(text_of, self.pictures([pane])[pane].lines))
-        return Explanation(self.pane(pane), rows, (NearMiss("retrying", 0, "inside a prompt"),))
+        return Explanation(self.pane(pane.name), rows, (NearMiss("retrying", 0, "inside a prompt"),))
 
     def alerts(self):
         return [self.pending_alerts.pop(0) for _ in range(len(self.pending_alerts))]
 
     def go_to(self, pane):
-        return ["tmux", "attach", "-t", pane]
+        return ["tmux", "attach", "-t", pane.name]
 
     def __getattr__(self, name):
         if name not in ORDERS:
@@ -87,7 +89,10 @@ class FakeFleet:
         def order(*arguments):
             if self.refusal:
                 raise self.refusal
-            self.orders.append((name, *arguments))
+            target, *rest = (arguments[0].pane, arguments[0].text) if name == "send" else arguments
+            self.orders.append((name, target.name, *rest))
+            if name == "interrupt":
+                return InterruptResult(target.name, was_pressed=True)
             return CarryResult("team-b", is_prompted=True)
 
         return order

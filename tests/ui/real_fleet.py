@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from fleetview.engine.local import LocalFleet
+from fleetview.engine.connect import FleetOptions, open_fleet
 from fleetview.host.tmux import Server
 from fleetview.settings.schema import Settings
 
@@ -12,18 +12,17 @@ PUPPET = Path(__file__).parent / "puppet.py"
 
 
 def open_real_fleet(socket, settings=None):
-    return LocalFleet(Server(socket), settings or Settings())
+    return open_fleet(FleetOptions(Server(socket), settings or Settings(), is_console=True))
 
 
 def forget_pane(fleet, pane):
     """Take it out of the ledger, as a watcher does when the pane has gone, before this fleet has looked again."""
-    desk = fleet._desk
-    with desk.pen().transaction():
-        desk.pen().seats.remove(desk.viewer.seats[pane])
+    monitor = fleet._monitor
+    monitor.ledgers.writer().runs.remove(monitor.runs[pane])
 
 
 def set_mirror_clock(monkeypatch, clock):
-    monkeypatch.setattr("fleetview.engine.mirrors.monotonic", clock)
+    monkeypatch.setattr("fleetview.host.clock.Clock.monotonic", lambda _: clock())
 
 
 def start_agent(tmux, home, name, *prompts, credential="team-a", beside=None):

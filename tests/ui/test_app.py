@@ -26,7 +26,7 @@ async def test_keys_work_and_the_view_is_called_stale_while_the_engine_hangs():
     fleet, released = FakeFleet(), threading.Event()
     async with running(fleet.open) as ui:
         await ui.see("● live")
-        fleet.look = lambda: released.wait() and sample.VIEW
+        fleet.poll = lambda: released.wait() and sample.VIEW
         await ui.press("G")
         await ui.see("▸", "spare")
         await ui.see("STALE")

@@ -5,6 +5,7 @@ import functools
 import pytest
 
 from fleetview.core.model.enums import Outcome
+from fleetview.core.model.ids import Ref
 from fleetview.settings.schema import NamedCredential, Settings
 from tests.ui.driving import click_events
 from tests.ui.piloting import piloted, running
@@ -54,7 +55,7 @@ async def test_a_limit_is_explained_acknowledged_released_and_quarantined_again(
         await ui.see("team-a", "✓ ok")
         await ui.press("x", "shift+tab", *"audit", "shift+tab", *"2h", "enter")
         await ui.see("until", "audit")
-        quarantine = ui.ledger(lambda fleet: fleet.look().credentials[0].quarantine)
+        quarantine = ui.ledger(lambda fleet: fleet.poll().credentials[0].quarantine)
         assert (quarantine.reason, round(quarantine.until - quarantine.since)) == ("audit", 7200)
 
 
@@ -67,7 +68,7 @@ async def test_one_turn_is_settled_and_another_interrupted(console, agent, tmux)
         await ui.see("one", "FAILED", "forced by")
         await ui.press(*":other", "enter", "I", "y")
         await ui.see("other", "STOPPED")
-        outcomes = ui.ledger(lambda fleet: [fleet.turns(pane)[0].outcome for pane in (one, other)])
+        outcomes = ui.ledger(lambda fleet: [fleet.turns(Ref(pane))[0].outcome for pane in (one, other)])
     assert outcomes == [Outcome.FAILED, Outcome.INTERRUPTED]
     assert "Pondering" in tmux.show(one)
 

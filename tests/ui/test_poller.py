@@ -30,7 +30,7 @@ def polling(fleet, subscription):
 
 def look_again(fleet):
     looks = []
-    fleet.look = lambda: looks.append(1) or fleet.view
+    fleet.poll = lambda: looks.append(1) or fleet.view
     wait_for(lambda: fleet.wake() or len(looks) > 2)
 
 
@@ -51,7 +51,7 @@ def test_a_look_that_finds_nothing_new_draws_nothing():
         assert len(published) == 1
 
 
-@pytest.mark.parametrize("call", ["look", "rest", "pictures", "conversation"])
+@pytest.mark.parametrize("call", ["poll", "wait_for_change", "pictures", "conversation"])
 @piloted
 async def test_a_call_that_raises_is_shown_and_the_console_recovers(call):
     def fail(*_, **__):

@@ -7,9 +7,9 @@ from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.screen import Line, Screen
 from fleetview.core.screen.reader import read_screen
 from fleetview.engine.context import Context
+from fleetview.engine.intake import Capture
 from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.tracked import TrackedAgent
-from fleetview.host.capture import Capture
 from fleetview.host.screens import coloured_screen
 
 

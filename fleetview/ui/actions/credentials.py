@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.view import Credential
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.state import UiState
@@ -26,7 +27,7 @@ def quarantine(context: ActionContext) -> None:
 def _quarantine(state: UiState, name: str, seconds: float | None, reason: str) -> None:
     state.order(
         f"quarantine {name}",
-        lambda fleet: fleet.quarantine(name, seconds, reason),
+        lambda fleet: fleet.quarantine(Ref(name), seconds, reason),
         lambda _: state.tell(f"Quarantined {name}"),
     )
 
@@ -54,7 +55,7 @@ def _offer_release(context: ActionContext, credentials: Sequence[Credential]) ->
 def _release(state: UiState, name: str, reason: str) -> None:
     state.order(
         f"release {name}",
-        lambda fleet: fleet.release(name, reason),
+        lambda fleet: fleet.release(Ref(name), reason),
         lambda _: state.tell(f"Released {name}"),
     )
 

@@ -1,12 +1,14 @@
 """The actions on panes. Each acts on what its dialog named, however the list has changed beneath it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.view import Pane
-from fleetview.engine.fleet import CarryResult, Fleet
+from fleetview.engine.fleet import CarryResult, Fleet, SendRequest
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.format.phrases import name_panes
 from fleetview.ui.jobs import Job
@@ -34,9 +36,9 @@ def acknowledge(context: ActionContext) -> None:
 
 def _acknowledge(pane: Pane, fleet: Fleet) -> Pane:
     if pane.needs_operator:
-        fleet.acknowledge(pane.id)
+        fleet.acknowledge(pane.ref)
     else:
-        fleet.mark_read(pane.id)
+        fleet.mark_read(pane.ref)
     return pane
 
 
@@ -49,7 +51,7 @@ def go_to(context: ActionContext) -> None:
         if command:
             context.host.hand_over(command)
 
-    context.state.order(f"go to {pane.name}", lambda fleet: fleet.go_to(pane.id), succeeded)
+    context.state.order(f"go to {pane.name}", lambda fleet: fleet.go_to(pane.ref), succeeded)
 
 
 def settle(context: ActionContext) -> None:
@@ -69,10 +71,10 @@ def settle(context: ActionContext) -> None:
 
 
 def _settle(state: UiState, pane: Pane, outcome: Outcome, reason: str) -> None:
-    turn_id = pane.open_turn or ""
+    turn = replace(pane.ref, name=pane.open_turn or "")
     state.order(
         f"settle {pane.name}",
-        lambda fleet: fleet.settle(turn_id, outcome, reason),
+        lambda fleet: fleet.settle(turn, outcome, reason),
         lambda _: state.tell(f"Settled {pane.name}'s turn as {outcome}"),
     )
 
@@ -99,11 +101,11 @@ def interrupt(context: ActionContext) -> None:
 
 
 def _interrupt(state: UiState, pane: Pane) -> None:
-    state.order(
-        f"interrupt {pane.name}",
-        lambda fleet: fleet.interrupt(pane.id),
-        lambda _: state.tell(f"Interrupted {pane.name}"),
-    )
+    def press_key(fleet: Fleet) -> None:
+        if not fleet.interrupt(pane.ref).was_pressed:
+            raise FleetviewError(f"{pane.name} has nothing to interrupt")
+
+    state.order(f"interrupt {pane.name}", press_key, lambda _: state.tell(f"Interrupted {pane.name}"))
 
 
 def prompt(context: ActionContext) -> None:
@@ -136,7 +138,7 @@ def _send(state: UiState, pane: Pane, text: str) -> None:
 
     _submit_slow_job(
         state,
-        lambda fleet: fleet.send(pane.id, text),
+        lambda fleet: fleet.send(SendRequest(text, pane.ref)),
         lambda _: state.tell(f"{pane.name} took the prompt"),
         failed,
     )
@@ -177,7 +179,7 @@ def _carry_over(state: UiState, pane: Pane) -> None:
 
     _submit_slow_job(
         state,
-        lambda fleet: fleet.carry_over(pane.id),
+        lambda fleet: fleet.carry_over(pane.ref),
         succeeded,
         lambda why: state.fail(f"Could not carry {pane.name} over: {why}"),
     )

@@ -15,7 +15,7 @@ def explain(context: ActionContext) -> None:
         return
     dialog = ExplanationDialog(pane)
     context.host.open_dialog(dialog)
-    context.state.submit(Job(lambda fleet: fleet.explain(pane.id), dialog.show_explanation, dialog.show_failure))
+    context.state.submit(Job(lambda fleet: fleet.explain(pane.ref), dialog.show_explanation, dialog.show_failure))
 
 
 def list_turns(context: ActionContext) -> None:
@@ -26,7 +26,7 @@ def list_turns(context: ActionContext) -> None:
         return
     dialog = TurnsDialog(pane, context.state.now)
     context.host.open_dialog(dialog)
-    context.state.submit(Job(lambda fleet: fleet.turns(pane.id), dialog.show_turns, dialog.show_failure))
+    context.state.submit(Job(lambda fleet: fleet.turns(pane.ref), dialog.show_turns, dialog.show_failure))
 
 
 def copy_answer(context: ActionContext) -> None:

@@ -49,7 +49,7 @@ def draw_snapshot(
 
     app = ConsoleApp(settings, run_at_once, read_only, simulated, Depth.FULL)
     with closing(open_fleet()) as fleet:
-        app.state.apply(Update(fleet.look()))
+        app.state.apply(Update(fleet.poll()))
         _select_pane(app.state, pane, view)
         lines = asyncio.run(_draw(app, fleet, size, view))
     if app.crashed_with:

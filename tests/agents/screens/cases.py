@@ -26,6 +26,9 @@ class Wording(NamedTuple):
     model: str | None
 
 
+_UNLABELLED = ("row", "progress", "fault", "dialog_text")
+
+
 def screen_of(text, title=""):
     """␛ stands for the escape character. A screen with none was saved without colour."""
     rows = text.replace("␛", "\x1b").split("\n")
@@ -34,7 +37,7 @@ def screen_of(text, title=""):
 
 def facts(reading):
     """A reading as a case states it: what is empty is left out."""
-    found = {key: value for key, value in asdict(reading).items() if value and key not in ("row", "progress", "fault")}
+    found = {key: value for key, value in asdict(reading).items() if value and key not in _UNLABELLED}
     if reading.prompts:
         found["prompts"] = list(reading.prompts)
     if fault := reading.fault:
