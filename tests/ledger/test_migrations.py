@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -87,6 +88,7 @@ def test_an_upgrade_leaves_a_private_backup_of_the_file_as_it_was(tmp_path):
 KILLED_AT_A_STATEMENT = """
 import itertools, os, signal, sys
 from pathlib import Path
+from types import SimpleNamespace
 from fleetview.ledger.database import Database
 from fleetview.ledger.ledger import Ledger
 
@@ -216,3 +218,18 @@ def test_numbers_and_the_knowledge_of_pruned_events_survive_an_upgrade(tmp_path)
         assert (ledger.events.last_pruned("SOCKET"), ledger.events.last_seq) == (4, last_seq)
         assert ledger.turns.next_number() == 6
         assert replayed(ledger) == [event for event in printed_events(1) if 4 < event["seq"] < last_seq]
+
+
+@pytest.mark.parametrize(("namespace_is_older", "outcome"), [(False, "open"), (True, "worker_exited")])
+def test_a_container_does_not_take_over_the_runs_that_format_1_recorded_outside_it(
+    fleetview, monkeypatch, namespace_is_older, outcome
+):
+    restore(1, fleetview.ledger, str(Path(fleetview.tmux.socket).resolve()))
+    [(recorded_at,)] = sql(fleetview.ledger, "SELECT min(started_at) FROM turns")
+    namespace_started_at = recorded_at - 100 if namespace_is_older else recorded_at + 100
+    first_process = SimpleNamespace(create_time=lambda: namespace_started_at)
+    system = SimpleNamespace(
+        boot_time=lambda: recorded_at - 1000, Process=lambda _: first_process, disk_partitions=lambda all: []
+    )
+    monkeypatch.setattr("fleetview.host.machine.psutil", system)
+    assert fleetview.json("turns")[-1]["outcome"] == outcome
