@@ -1,5 +1,8 @@
 """What every part of one engine works with."""
 
+from collections.abc import Mapping
+from functools import cached_property
+
 from fleetview.agents.base import Agent
 from fleetview.agents.registry import load_agents
 from fleetview.core.model.errors import UsageError
@@ -20,9 +23,13 @@ class Context:
         self.settings = settings
         self.read_only = read_only
         self.clock = Clock()
-        self.agents = load_agents()
         self.rules = Rules()
-        self.intake = Intake(server, self.clock)
+        self.intake = Intake(server)
+
+    @cached_property
+    def agents(self) -> Mapping[str, Agent]:
+        """A command that only reads another process's verdicts never needs them."""
+        return load_agents()
 
     def agent(self, name: str) -> Agent:
         """By a name that a user typed."""

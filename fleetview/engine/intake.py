@@ -21,7 +21,6 @@ from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.core.text.redact import Redactor, secrets_in
 from fleetview.host.capture import Capture, capture
-from fleetview.host.clock import Clock
 from fleetview.host.panes import ListedPane
 from fleetview.host.processes import Process
 from fleetview.host.tmux import Server
@@ -31,21 +30,19 @@ from fleetview.settings.log import mask_in_log
 __all__ = ["Capture", "Intake"]
 
 _READ_BUDGET = 1 << 20  # bytes of one transcript that one read takes
-_FINGERPRINTS_KEPT_FOR = 1.0
 _MOST_PROCESSES_REMEMBERED = 10_000
 
 
 class Intake:
     """The secrets themselves are held in memory only."""
 
-    def __init__(self, server: Server, clock: Clock) -> None:
+    def __init__(self, server: Server) -> None:
         self._server = server
-        self._clock = clock
         self._redactor = Redactor()
         self._learnt: set[ProcessId | None] = set()
         self._ledger: Ledger | None = None
-        self._fingerprints_due = clock.deadline(0)
-        self._learn(os.environ)
+        self._fingerprints_read_at: int | None = None  # the ledger's count of foreign writes
+        self._own_secrets = self._learn(os.environ)
         mask_in_log(self._redactor)
 
     # Learning
@@ -54,7 +51,7 @@ class Intake:
         """It has the fingerprints of dead agents' secrets, and of those that another process has read."""
         if ledger is not self._ledger:
             self._ledger = ledger
-            self._fingerprints_due = self._clock.deadline(0)
+            self._fingerprints_read_at = None
 
     def learn_process(self, process: Process) -> set[str]:
         """Returns its secrets."""
@@ -78,6 +75,10 @@ class Intake:
             secrets |= self._learn({name: value.strip("'\"")})
         return secrets
 
+    def own_secrets_in(self, text: str) -> set[str]:
+        """The secrets of this process's own environment that a text holds. No other process may know them."""
+        return {secret for secret in self._own_secrets if secret in text}
+
     def _learn(self, environment: Mapping[str, str]) -> set[str]:
         secrets = secrets_in(environment, _is_path)
         self._redactor.learn(secrets)
@@ -95,13 +96,16 @@ class Intake:
                 if process:
                     self._learn(process.environment)
                 self._remember(run.process)
-                self._fingerprints_due = self._clock.deadline(0)
 
-        if self._ledger and self._fingerprints_due.has_passed:
+        if self._ledger:
             with suppress(LedgerError):
-                fingerprints = self._ledger.secrets.of_server(self._server.socket)
-                self._redactor.learn_fingerprints(fingerprints, self._ledger.salt)
-                self._fingerprints_due = self._clock.deadline(_FINGERPRINTS_KEPT_FOR)
+                self._learn_fingerprints(self._ledger)
+
+    def _learn_fingerprints(self, ledger: Ledger) -> None:
+        foreign_writes = ledger.database.foreign_writes
+        if foreign_writes != self._fingerprints_read_at:
+            self._redactor.learn_fingerprints(ledger.secrets.of_server(self._server.socket), ledger.salt)
+            self._fingerprints_read_at = foreign_writes
 
     # Reading
 

@@ -1,9 +1,13 @@
-"""The fleet of one tmux server on this machine."""
+"""The fleet of one tmux server on this machine.
+
+Each method imports what only it needs, because imports are most of a short command's time.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fleetview.core.credentials.health import describe
 from fleetview.core.model.enums import Outcome
@@ -13,19 +17,15 @@ from fleetview.core.model.screen import StyledScreen
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Alert, Conversation, Credential, Event, Explanation, FleetView, Pane
 from fleetview.engine.context import Context
-from fleetview.engine.credentials import placement
 from fleetview.engine.fleet import FRAME, CarryResult, Health, InterruptResult, LaunchPlan, SendRequest, WaitResult
 from fleetview.engine.monitor import Monitor
-from fleetview.engine.orders import launch, operator
-from fleetview.engine.orders.input import PaneInput
-from fleetview.engine.orders.send import send
-from fleetview.engine.orders.wait import wait_for_turns
-from fleetview.engine.read.cases import case_files, explain_pane
-from fleetview.engine.read.conversations import Conversations
-from fleetview.engine.read.events import follow_events
-from fleetview.engine.read.mirrors import Mirrors
-from fleetview.engine.read.notify import Notifier
 from fleetview.engine.resolve import find_pane, find_turn, list_turns
+
+if TYPE_CHECKING:
+    from fleetview.engine.orders.input import PaneInput
+    from fleetview.engine.read.conversations import Conversations
+    from fleetview.engine.read.mirrors import Mirrors
+    from fleetview.engine.read.notify import Notifier
 
 
 class LocalFleet:
@@ -34,15 +34,26 @@ class LocalFleet:
     def __init__(self, context: Context, is_console: bool = False, warn: Callable[[str], object] | None = None) -> None:
         self._context = context
         self._monitor = Monitor(context, is_console)
-        self._conversations = Conversations(self._monitor)
-        self._notifier = Notifier(self._monitor)
         self._warn = warn or _ignore
         self._is_polled = False
 
     @cached_property
-    def _mirrors(self) -> Mirrors:
-        """Made when it is first needed, because a user has only so many inotify instances."""
+    def _mirrors(self) -> "Mirrors":
+        from fleetview.engine.read.mirrors import Mirrors
+
         return Mirrors(self._monitor)
+
+    @cached_property
+    def _conversations(self) -> "Conversations":
+        from fleetview.engine.read.conversations import Conversations
+
+        return Conversations(self._monitor)
+
+    @cached_property
+    def _notifier(self) -> "Notifier":
+        from fleetview.engine.read.notify import Notifier
+
+        return Notifier(self._monitor)
 
     def close(self) -> None:
         if "_mirrors" in vars(self):
@@ -82,7 +93,9 @@ class LocalFleet:
     def _turn(self, ref: Ref) -> Turn:
         return find_turn(self._monitor, self._name(ref))
 
-    def _input(self, pane: Pane) -> PaneInput:
+    def _input(self, pane: Pane) -> "PaneInput":
+        from fleetview.engine.orders.input import PaneInput
+
         return PaneInput(self._context, self._monitor.checkpoint(pane).run, pane.name)
 
     # Following
@@ -114,6 +127,8 @@ class LocalFleet:
         return self._notifier.for_terminal(view)
 
     def events(self, after: int | None = None) -> Iterator[Event]:
+        from fleetview.engine.read.events import follow_events
+
         view = self.poll()
         self._warn_of(view)
         if view.no_server:
@@ -161,21 +176,29 @@ class LocalFleet:
             return self._conversations.of(self._pane(pane), earlier)
 
     def explain(self, pane: Ref) -> Explanation:
+        from fleetview.engine.read.cases import explain_pane
+
         with self._current(needs_server=True):
             return explain_pane(self._monitor, self._pane(pane))
 
     def case_files(self, pane: Ref) -> Mapping[str, str]:
+        from fleetview.engine.read.cases import case_files
+
         with self._current(needs_server=True):
             return case_files(self._monitor, self._pane(pane))
 
     def wait(
         self, turns: Sequence[Ref], timeout: float, for_any: bool = False, until_input: bool = False
     ) -> WaitResult:
+        from fleetview.engine.orders.wait import wait_for_turns
+
         with self._current():
             found = [self._turn(ref) for ref in turns]
             return wait_for_turns(self._monitor, found, self._context.clock.deadline(timeout), for_any, until_input)
 
     def pick(self, agent: str | None = None, model: str | None = None, timeout: float | None = 0) -> Credential:
+        from fleetview.engine.credentials import placement
+
         monitor = self._monitor
         with self._current():
             chosen = placement.retry_until_healthy(monitor, lambda: placement.pick(monitor, agent, model), timeout)
@@ -184,22 +207,32 @@ class LocalFleet:
     # Changing the ledger
 
     def quarantine(self, credential: Ref, seconds: float | None, reason: str) -> Credential:
+        from fleetview.engine.orders import operator
+
         with self._current(acts=True):
             return operator.quarantine(self._monitor, self._name(credential), seconds, reason)
 
     def release(self, credential: Ref, reason: str) -> Credential:
+        from fleetview.engine.orders import operator
+
         with self._current(acts=True):
             return operator.release(self._monitor, self._name(credential), reason)
 
     def settle(self, turn: Ref, outcome: Outcome, reason: str) -> Turn:
+        from fleetview.engine.orders import operator
+
         with self._current(acts=True):
             return operator.force_settle(self._monitor, self._turn(turn).id, outcome, reason)
 
     def acknowledge(self, pane: Ref) -> None:
+        from fleetview.engine.orders import operator
+
         with self._current(acts=True):
             operator.acknowledge(self._monitor, self._pane(pane))
 
     def mark_read(self, pane: Ref) -> None:
+        from fleetview.engine.orders import operator
+
         with self._current():
             operator.mark_read(self._monitor, self._pane(pane))
 
@@ -217,6 +250,8 @@ class LocalFleet:
             return InterruptResult(found.name, was_pressed)
 
     def send(self, request: SendRequest) -> WaitResult:
+        from fleetview.engine.orders.send import send
+
         if request.pane:
             self._name(request.pane)
         # A repeated key is answered from the ledger, even when its server has gone.
@@ -226,6 +261,9 @@ class LocalFleet:
     def plan_launch(
         self, agent: str, arguments: Sequence[str], continues: Ref | None = None, timeout: float | None = 0
     ) -> LaunchPlan:
+        from fleetview.engine.credentials import placement
+        from fleetview.engine.orders import launch
+
         monitor = self._monitor
         with self._current(acts=True):
             stopped = self._turn(continues) if continues else None
@@ -234,6 +272,8 @@ class LocalFleet:
             )
 
     def carry_over(self, pane: Ref) -> CarryResult:
+        from fleetview.engine.orders import launch, operator
+
         with self._current(needs_server=True, acts=True):
             left = self._pane(pane)
             result = launch.carry_to_new_window(self._monitor, left)

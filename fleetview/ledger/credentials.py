@@ -1,7 +1,5 @@
 """Credentials, which all of a user's tmux servers share."""
 
-from dataclasses import dataclass
-
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.view import WATCHER, Quarantine
 from fleetview.ledger.codec import decode, encode
@@ -12,29 +10,29 @@ from fleetview.ledger.schema import StoredCredentialState
 _DAMAGED = Quarantine(WATCHER, "its row in the ledger is damaged, and may have held a quarantine", since=0.0)
 
 
-@dataclass(frozen=True, slots=True)
 class CredentialTable:
     """One row for each credential's name."""
 
-    database: Database
-    machines: MachineTable
+    def __init__(self, database: Database, machines: MachineTable) -> None:
+        self._database = database
+        self._machines = machines
 
     def all(self) -> dict[str, CredentialState]:
         """A damaged one counts as quarantined, until it is released or a turn on it completes."""
         states = {}
-        for name, agent, details in self.database.rows("SELECT name, agent, details FROM credentials ORDER BY name"):
+        for name, agent, details in self._database.rows("SELECT name, agent, details FROM credentials ORDER BY name"):
             state = decode(details, StoredCredentialState, CredentialState)
             states[name] = state or CredentialState(name, agent, quarantines=(_DAMAGED,))
         return states
 
     def revisions(self) -> dict[str, int]:
-        return dict(self.database.rows("SELECT name, revision FROM credentials"))
+        return dict(self._database.rows("SELECT name, revision FROM credentials"))
 
     def save(self, state: CredentialState) -> None:
         statement = """INSERT INTO credentials (name, agent, machine, details) VALUES (?1, ?2, ?3, ?4)
             ON CONFLICT (name) DO UPDATE SET agent = ?2, machine = ?3, details = ?4, revision = revision + 1"""
         details = encode(state, StoredCredentialState)
-        self.database.run(statement, state.name, state.agent, self.machines.own_id(), details)
+        self._database.run(statement, state.name, state.agent, self._machines.own_id(), details)
 
     def remove(self, name: str) -> None:
-        self.database.run("DELETE FROM credentials WHERE name = ?", name)
+        self._database.run("DELETE FROM credentials WHERE name = ?", name)

@@ -29,12 +29,12 @@ _FIRST_AFTER = _AFTER.format(ours=_OURS, order="ASC")
 _NEWEST_AFTER = _AFTER.format(ours=_OURS, order="DESC")
 
 
-@dataclass(frozen=True, slots=True)
 class EventTable:
     """An event keeps its pane or turn as that was at the time, and shares the turn's texts."""
 
-    database: Database
-    machines: MachineTable
+    def __init__(self, database: Database, machines: MachineTable) -> None:
+        self._database = database
+        self._machines = machines
 
     def add(self, socket: str, event: Event) -> None:
         """The event's own `seq` is ignored."""
@@ -47,13 +47,13 @@ class EventTable:
             fields["pane"].pop("recent", None)
         if turn:
             number = turn_number(turn.id) or 0
-            texts = TextWriter(self.database, number)
+            texts = TextWriter(self._database, number)
             version = self._version(number, to_json(texts.turn_fields(turn.without_progress())))
             if event.pane and event.pane.reason:
                 fields["pane"]["reason"] = texts.number_of(event.pane.reason)
-        self.database.insert(
+        self._database.insert(
             "events",
-            machine=self.machines.own_id(),
+            machine=self._machines.own_id(),
             socket=socket,
             at=event.at,
             type=event.type,
@@ -63,27 +63,27 @@ class EventTable:
         )
 
     def _version(self, turn: int, details: str) -> int:
-        known = self.database.value("SELECT id FROM turn_versions WHERE turn = ? AND details = ?", turn, details)
-        return int(known or self.database.insert("turn_versions", turn=turn, details=details))
+        known = self._database.value("SELECT id FROM turn_versions WHERE turn = ? AND details = ?", turn, details)
+        return int(known or self._database.insert("turn_versions", turn=turn, details=details))
 
     @property
     def last_seq(self) -> int:
-        return int(self.database.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
+        return int(self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
 
     def last_seq_before(self, at: float) -> int:
-        return int(self.database.value("SELECT seq FROM events WHERE at < ? ORDER BY seq DESC LIMIT 1", at) or 0)
+        return int(self._database.value("SELECT seq FROM events WHERE at < ? ORDER BY seq DESC LIMIT 1", at) or 0)
 
     def last_pruned(self, socket: str) -> int:
         """The newest event that this server's readers can no longer get, or 0."""
         query = "SELECT max(value) FROM properties WHERE key IN (?, ?)"
-        return int(self.database.value(query, pruned_key(socket), pruned_key(EVERY_SERVER)) or 0)
+        return int(self._database.value(query, pruned_key(socket), pruned_key(EVERY_SERVER)) or 0)
 
     def after(self, socket: str, seq: int, limit: int = 1000, newest: bool = False) -> tuple[list[Event], int]:
         """The first events after `seq`, or the newest ones, oldest first. Also gives the number to go on after."""
-        rows = sorted(self.database.rows(_NEWEST_AFTER if newest else _FIRST_AFTER, socket, seq, limit))
+        rows = sorted(self._database.rows(_NEWEST_AFTER if newest else _FIRST_AFTER, socket, seq, limit))
         if not rows:
             return [], seq
-        texts = read_texts(self.database, {row[3] for row in rows})
+        texts = read_texts(self._database, {row[3] for row in rows})
         events = []
         for number, at, kind, turn, turn_details, details in rows:
             with skipping_damage("event"):

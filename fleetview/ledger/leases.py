@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.ids import ProcessId
 from fleetview.host.processes import Process
 from fleetview.ledger.codec import decode, encode
@@ -17,6 +18,10 @@ LATE = 5.0
 """A lease that has not been renewed for this long is free."""
 
 _OURS = f"socket = ? AND (machine IS NULL OR {JUDGED_HERE})"
+
+
+class LeaseLostError(LedgerError):
+    """Another process watches now, and what this one holds in memory is out of date."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,21 +49,23 @@ class Lease:
         return process is None or not process.is_alive()
 
 
-@dataclass(frozen=True, slots=True)
 class LeaseTable:
     """One lease for each socket on each machine, since a container may have a server of its own at the same path."""
 
-    database: Database
-    machines: MachineTable
+    def __init__(self, database: Database, machines: MachineTable) -> None:
+        self._database = database
+        self._machines = machines
 
     def get(self, socket: str) -> Lease:
-        details = self.database.value(f"SELECT details FROM leases WHERE {_OURS}", socket)
+        details = self._database.value(f"SELECT details FROM leases WHERE {_OURS}", socket)
         if details is None:
             return Lease()
         return decode(details, StoredLease, Lease) or Lease()
 
     def put(self, socket: str, lease: Lease) -> None:
-        machine = self.machines.own_id()
+        machine = self._machines.own_id()
         details = encode(lease, StoredLease)
-        if not self.database.run(f"UPDATE leases SET machine = ?, details = ? WHERE {_OURS}", machine, details, socket):
-            self.database.insert("leases", socket=socket, machine=machine, details=details)
+        if not self._database.run(
+            f"UPDATE leases SET machine = ?, details = ? WHERE {_OURS}", machine, details, socket
+        ):
+            self._database.insert("leases", socket=socket, machine=machine, details=details)

@@ -28,39 +28,39 @@ class RunRow:
     encoded_checkpoint: str
 
 
-@dataclass(frozen=True, slots=True)
 class RunTable:
     """A run's row is removed once its agent has left and its turns are over. Its worker's row stays."""
 
-    database: Database
-    machines: MachineTable
-    turns: TurnTable
+    def __init__(self, database: Database, machines: MachineTable, turns: TurnTable) -> None:
+        self._database = database
+        self._machines = machines
+        self._turns = turns
 
     # For the watcher
 
     def add(self, socket: str, worker: int, run: Run) -> int:
-        machine = self.machines.own_id()
-        return self.database.insert(
+        machine = self._machines.own_id()
+        return self._database.insert(
             "runs", worker=worker, machine=machine, socket=socket, server=run.server, pane=run.pane, agent=run.agent
         )
 
     def remove(self, run: int) -> None:
-        self.database.run("DELETE FROM runs WHERE id = ?", run)
+        self._database.run("DELETE FROM runs WHERE id = ?", run)
 
     def show(self, run: int, pane: Pane) -> None:
         update = "UPDATE runs SET details = ?, latest_turn = ?, shown = 1, revision = revision + 1 WHERE id = ?"
         latest_turn = turn_number(pane.turn.id) if pane.turn else None
-        self.database.run(update, encode(pane, StoredPane), latest_turn, run)
+        self._database.run(update, encode(pane, StoredPane), latest_turn, run)
 
     def hide(self, run: int) -> bool:
         """Whether it was shown until now."""
-        return bool(self.database.run("UPDATE runs SET shown = 0 WHERE id = ? AND shown", run))
+        return bool(self._database.run("UPDATE runs SET shown = 0 WHERE id = ? AND shown", run))
 
     def save_checkpoint(self, run: int, checkpoint: Checkpoint, stored: str = "") -> str:
         """It is written only if it differs from `stored`, which is what the last call returned."""
         encoded = encode(checkpoint, StoredCheckpoint)
         if encoded != stored:
-            self.database.run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", run, encoded)
+            self._database.run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", run, encoded)
         return encoded
 
     def of_server(self, socket: str) -> list[RunRow]:
@@ -72,15 +72,15 @@ class RunTable:
         return self._rows("socket = ? AND machine IS NULL", socket)
 
     def claim(self, run: RunRow) -> None:
-        machine = self.machines.own_id()
-        self.database.run("UPDATE runs SET machine = ? WHERE id = ?", machine, run.id)
-        self.database.run("UPDATE workers SET machine = ? WHERE id = ?", machine, run.worker)
+        machine = self._machines.own_id()
+        self._database.run("UPDATE runs SET machine = ? WHERE id = ?", machine, run.id)
+        self._database.run("UPDATE workers SET machine = ? WHERE id = ?", machine, run.worker)
 
     def _rows(self, condition: str, *values: object) -> list[RunRow]:
         query = f"""SELECT id, worker, server, pane, agent, checkpoints.details
             FROM runs LEFT JOIN checkpoints ON run = id WHERE {condition} ORDER BY id"""
         found = []
-        for run, worker, server, pane, agent, encoded in self.database.rows(query, *values):
+        for run, worker, server, pane, agent, encoded in self._database.rows(query, *values):
             checkpoint = decode(encoded, StoredCheckpoint, Checkpoint) if encoded else None
             found.append(RunRow(run, worker, server, pane, agent, checkpoint, encoded if checkpoint else ""))
         return found
@@ -92,14 +92,14 @@ class RunTable:
     # For everyone
 
     def checkpoint(self, run: int) -> Checkpoint | None:
-        encoded = self.database.value("SELECT details FROM checkpoints WHERE run = ?", run)
+        encoded = self._database.value("SELECT details FROM checkpoints WHERE run = ?", run)
         return decode(encoded, StoredCheckpoint, Checkpoint) if encoded else None
 
     def revisions(self, socket: str) -> dict[int, tuple[int, int | None]]:
         """For each shown run, in order, a value that differs whenever its pane does."""
         query = f"""SELECT id, revision, (SELECT revision FROM turns WHERE id = latest_turn)
             FROM runs WHERE socket = ? AND shown = 1 AND {JUDGED_HERE}"""
-        rows = sorted(self.database.rows(query, socket))
+        rows = sorted(self._database.rows(query, socket))
         return {run: (revision, turn_revision) for run, revision, turn_revision in rows}
 
     def panes(self, runs: Iterable[int]) -> dict[int, Pane]:
@@ -109,8 +109,8 @@ class RunTable:
     def _panes(self, runs: Iterable[int]) -> dict[int, tuple[Pane, float | None, str | None]]:
         query = """SELECT id, socket, details, latest_turn, acknowledged, read_turn
             FROM runs WHERE id IN (SELECT value FROM json_each(?)) AND details IS NOT NULL ORDER BY id"""
-        rows = self.database.rows(query, json.dumps(list(runs)))
-        turns = {turn.id: turn for turn in self.turns.with_numbers(row[3] for row in rows)}
+        rows = self._database.rows(query, json.dumps(list(runs)))
+        turns = {turn.id: turn for turn in self._turns.with_numbers(row[3] for row in rows)}
         found = {}
         for run, socket, details, latest_turn, acknowledged, read_turn in rows:
             pane = decode(details, StoredPane, Pane)
@@ -126,7 +126,7 @@ class RunTable:
         """The agents of all servers, with their panes' turns left out."""
         query = "SELECT checkpoints.details, runs.details FROM runs JOIN checkpoints ON run = id WHERE shown = 1"
         found = []
-        for encoded_checkpoint, encoded_pane in self.database.rows(query):
+        for encoded_checkpoint, encoded_pane in self._database.rows(query):
             checkpoint = decode(encoded_checkpoint, StoredCheckpoint, Checkpoint)
             pane = decode(encoded_pane, StoredPane, Pane)
             if checkpoint and pane:
@@ -136,7 +136,7 @@ class RunTable:
     # For operators
 
     def acknowledge(self, run: int, pane: Pane) -> None:
-        self.database.run("UPDATE runs SET acknowledged = ?, revision = revision + 1 WHERE id = ?", pane.since, run)
+        self._database.run("UPDATE runs SET acknowledged = ?, revision = revision + 1 WHERE id = ?", pane.since, run)
 
     def mark_read(self, run: int, turn: str) -> None:
-        self.database.run("UPDATE runs SET read_turn = ?, revision = revision + 1 WHERE id = ?", turn, run)
+        self._database.run("UPDATE runs SET read_turn = ?, revision = revision + 1 WHERE id = ?", turn, run)

@@ -13,18 +13,18 @@ class UsedKey:
     turn: str | None  # None for a command that started no turn
 
 
-@dataclass(frozen=True, slots=True)
 class SendKeyTable:
     """A key is stored before anything is typed for it."""
 
-    database: Database
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def get(self, key: str) -> UsedKey | None:
-        rows = self.database.rows("SELECT turn FROM send_keys WHERE key = ?", key)
+        rows = self._database.rows("SELECT turn FROM send_keys WHERE key = ?", key)
         if not rows:
             return None
         number = rows[0][0]
         return UsedKey(None if number is None else turn_id(number))
 
     def put(self, key: str, turn: str | None) -> None:
-        self.database.run("INSERT OR REPLACE INTO send_keys VALUES (?, ?)", key, turn_number(turn))
+        self._database.run("INSERT OR REPLACE INTO send_keys VALUES (?, ?)", key, turn_number(turn))

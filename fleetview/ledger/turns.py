@@ -31,21 +31,21 @@ class Origin:
     run: int
 
 
-@dataclass(frozen=True, slots=True)
 class TurnTable:
     """The turns of all servers. Their ids rise, and are never given out twice."""
 
-    database: Database
-    machines: MachineTable
+    def __init__(self, database: Database, machines: MachineTable) -> None:
+        self._database = database
+        self._machines = machines
 
     def next_number(self) -> int:
         """It stays free until the transaction ends."""
-        return int(self.database.value("SELECT seq FROM sqlite_sequence WHERE name = 'turns'") or 0) + 1
+        return int(self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'turns'") or 0) + 1
 
     def write(self, turn: Turn, origin: Origin) -> Turn:
         """Store a new turn, or a change to the revision that was read. Returns it with its new revision."""
         number = _number(turn.id)
-        fields = TextWriter(self.database, number).turn_fields(turn)
+        fields = TextWriter(self._database, number).turn_fields(turn)
         del fields["id"]
         columns = {}
         for name in TURN_COLUMNS:
@@ -56,17 +56,17 @@ class TurnTable:
 
         if turn.revision == 0:
             self._insert(number, origin, columns)
-        elif not self.database.run(_UPDATE, *columns.values(), number, turn.revision):
+        elif not self._database.run(_UPDATE, *columns.values(), number, turn.revision):
             raise StaleTurnError(f"turn {turn.id} was changed by another process")
         return replace(turn, revision=turn.revision + 1)
 
     def _insert(self, number: int, origin: Origin, columns: dict[str, object]) -> None:
-        self.database.insert(
+        self._database.insert(
             "turns",
             id=number,
             revision=1,
-            machine=self.machines.own_id(),
-            worker=self.database.value("SELECT worker FROM runs WHERE id = ?", origin.run),
+            machine=self._machines.own_id(),
+            worker=self._database.value("SELECT worker FROM runs WHERE id = ?", origin.run),
             run=origin.run,
             socket=origin.socket,
             server=origin.server,
@@ -74,10 +74,10 @@ class TurnTable:
         )
 
     def _select(self, condition: str, *values: object) -> list[Turn]:
-        rows = self.database.rows(f"{_SELECT} WHERE {condition}", *values)
+        rows = self._database.rows(f"{_SELECT} WHERE {condition}", *values)
         if not rows:
             return []
-        texts = read_texts(self.database, (row[0] for row in rows))
+        texts = read_texts(self._database, (row[0] for row in rows))
         turns = []
         for number, revision, details, *columns in rows:
             with skipping_damage("turn"):
@@ -105,12 +105,12 @@ class TurnTable:
 
     def free_damaged_key(self, key: str, for_turn: str) -> None:
         """Take a key from a row that cannot be read, so that its turn can be recorded anew. The row itself stays."""
-        holder = self.database.value("SELECT id FROM turns WHERE key = ? AND id != ?", key, _number(for_turn))
+        holder = self._database.value("SELECT id FROM turns WHERE key = ? AND id != ?", key, _number(for_turn))
         if holder and not self.with_numbers([holder]):
-            self.database.run("UPDATE turns SET key = NULL, live = 0 WHERE id = ?", holder)
+            self._database.run("UPDATE turns SET key = NULL, live = 0 WHERE id = ?", holder)
 
     def origin_of(self, turn: str) -> Origin | None:
-        rows = self.database.rows("SELECT socket, server, run FROM turns WHERE id = ?", _number(turn))
+        rows = self._database.rows("SELECT socket, server, run FROM turns WHERE id = ?", _number(turn))
         return Origin(*rows[0]) if rows else None
 
     def changeable(self, run: int, current: str | None = None, latest: str | None = None) -> list[Turn]:
@@ -124,7 +124,7 @@ class TurnTable:
         """For each run, the revision of each of its live turns."""
         query = "SELECT run, id, revision FROM turns INDEXED BY turns_live WHERE live AND socket = ?"
         revisions: dict[int, dict[str, int]] = {}
-        for run, number, revision in self.database.rows(query, socket):
+        for run, number, revision in self._database.rows(query, socket):
             revisions.setdefault(run, {})[turn_id(number)] = revision
         return revisions
 
@@ -140,7 +140,7 @@ class TurnTable:
         query = """SELECT server, pane FROM turns WHERE id = coalesce(
             (SELECT max(id) FROM turns WHERE socket = ?1 AND name = ?2),
             (SELECT max(id) FROM turns WHERE socket = ?1 AND pane = ?2))"""
-        rows = self.database.rows(query, socket, name)
+        rows = self._database.rows(query, socket, name)
         return rows[0] if rows else None
 
 

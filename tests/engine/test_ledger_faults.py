@@ -328,3 +328,13 @@ def test_a_watcher_that_runs_out_of_descriptors_ends_no_turn(tmux, fleetview):
     resource.prlimit(watch.pid, resource.RLIMIT_NOFILE, limits)
     api.write(answer("Done."))
     assert [turn["outcome"] for turn in wait_for(lambda: settled_in(watch))] == ["completed"]
+
+
+def test_a_read_only_console_knows_the_quarantines_again_once_the_ledger_can_be_read(history, tmux, fleetview):
+    sound = fleetview.ledger.read_bytes()
+    overwrite(fleetview.ledger)
+    with fleet_of(tmux, read_only=True) as console:
+        assert "not a database" in console.poll().ledger_trouble
+        fleetview.ledger.write_bytes(sound)
+        wait_for(lambda: console.poll().ledger_trouble is None)
+        assert [credential.name for credential in console.credentials() if credential.quarantine] == ["team-a"]

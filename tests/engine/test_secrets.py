@@ -82,3 +82,15 @@ def test_no_other_module_of_the_engine_reads_a_screen_or_a_transcript():
     )
     sources = Path(package.__file__).parent.glob("engine/**/*.py")
     assert [source.name for source in sources if reads.search(source.read_text())] == ["intake.py"]
+
+
+@pytest.mark.parametrize("secret", [KEY, "correct horse battery staple 7"])
+def test_a_prompt_with_a_secret_that_only_its_sender_knows_is_taken(tmux, fleetview, secret):
+    api, watch = Scripted(tmux, "api"), fleetview.watch()
+    wait_for(lambda: watch.events)
+    sender = fleetview.start("send", "api", f"use {secret}", "--wait", env={"DEPLOY_PASSWORD": secret})
+    wait_for(lambda: api.typed.endswith(b"\r"))
+    api.write(prompt(f"use {secret}"), answer(f"Used {secret}."))
+    assert (sender.wait(), len(fleetview.json("turns"))) == (0, 1)
+    if secret == KEY:
+        assert sender.stdout.read() == f"Used {'*' * len(KEY)}.\n"

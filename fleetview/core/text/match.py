@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from rapidfuzz import fuzz, process
-
 from fleetview.core.model.errors import UsageError
 from fleetview.core.text.format import one_line
 
@@ -12,6 +10,7 @@ from fleetview.core.text.format import one_line
 _SHORTEST_DISTINCTIVE = 24
 _COMPARED_LENGTH = 600
 _LEAST_SIMILARITY = 85
+_MASK = "*" * 8  # no secret is shorter
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -35,12 +34,27 @@ def same_text(one: str, other: str) -> bool:
     return "".join(one.split()) == "".join(other.split())
 
 
+def same_but_for_masks(one: str, other: str) -> bool:
+    """As `same_text`, for two copies that were masked by processes which may know different secrets."""
+    first = "".join(one.split())
+    second = "".join(other.split())
+    if first == second:
+        return True
+    if len(first) != len(second) or (_MASK not in first and _MASK not in second):
+        return False
+    return all(left == right or "*" in (left, right) for left, right in zip(first, second, strict=True))
+
+
 def screen_matches(on_screen: str, recorded: str) -> bool:
     """Whether a stretch of screen renders a recorded text, or the part of it that fits."""
     seen = _normalised(on_screen)
     whole = _normalised(recorded)
+    if seen == whole:
+        return True
     if min(len(seen), len(whole)) < _SHORTEST_DISTINCTIVE:
-        return seen == whole
+        return False
+    from rapidfuzz import fuzz  # it is slow to import, and most commands never come here
+
     beginnings = (seen[:_COMPARED_LENGTH], whole[: 2 * _COMPARED_LENGTH])
     ends = (seen[-_COMPARED_LENGTH:], whole[-2 * _COMPARED_LENGTH :])
     return any(fuzz.partial_ratio(part, within, score_cutoff=_LEAST_SIMILARITY) for part, within in (beginnings, ends))
@@ -48,6 +62,8 @@ def screen_matches(on_screen: str, recorded: str) -> bool:
 
 def no_such_name(kind: str, name: str, names: Iterable[str]) -> UsageError:
     """The refusal of a name, with the nearest ones."""
+    from rapidfuzz import process
+
     ranked = process.extract(name, sorted(set(names)), processor=str.casefold, limit=3)
     nearest = [candidate for candidate, _score, _index in ranked]
     hint = f"the nearest: {', '.join(nearest)}" if nearest else "there is none at all"

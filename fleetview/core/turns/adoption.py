@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fleetview.core.model.enums import Witness
 from fleetview.core.model.turn import NO_PROGRESS, Turn
-from fleetview.core.text.match import same_text, screen_matches
+from fleetview.core.text.match import same_but_for_masks, screen_matches
 
 # A screen is captured a little after its transcript is written, and a busy pane may hold a prompt back for a while.
 _LONGEST_LEAD = 120.0
@@ -30,7 +30,7 @@ def _was_sent_as(turn: Turn, prompt: str | None, at: float | None) -> bool:
         return False
     if prompt is None:
         return turn.is_open
-    if same_text(turn.prompt, prompt):
+    if same_but_for_masks(turn.prompt, prompt):
         return True
     return turn.is_open and screen_matches(prompt, turn.prompt)
 

@@ -7,6 +7,7 @@ from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.view import Pane
+from fleetview.core.text.redact import fingerprint_secrets
 from fleetview.core.turns.step import step
 from fleetview.engine.credentials.placement import known_credentials, require_healthy
 from fleetview.engine.credentials.store import CredentialStore
@@ -146,9 +147,16 @@ class Delivery:
                 raise BusyError
             self._ledger.send_keys.put(key, turn.id if turn else None)
 
+    def _share_secrets(self) -> None:
+        """The watcher is about to read this prompt on the screen and in the transcript, and must mask it there too."""
+        secrets = self._context.intake.own_secrets_in(self._prompt)
+        fingerprints = fingerprint_secrets(secrets, self._ledger.salt)
+        self._ledger.secrets.add(self._context.socket, self._checkpoint.run, fingerprints)
+
     def _type_without_new_turn(self, running: Turn | None, is_command: bool) -> None:
         with self._ledger.transaction():
             self._use_key(running)
+            self._share_secrets()
         self.may_have_typed = True
         self._input.paste(self._prompt)
         self._input.submit(is_command=is_command and running is None)
@@ -159,6 +167,7 @@ class Delivery:
                 raise BusyError
             turn = self._record_turn()
             self._use_key(turn)
+            self._share_secrets()
         self.may_have_typed = True
         try:
             self._input.paste(self._prompt)

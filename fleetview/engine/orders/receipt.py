@@ -3,7 +3,7 @@
 from fleetview.core.model.errors import FleetviewError, TimedOutError
 from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.model.view import Pane
-from fleetview.core.text.match import same_text
+from fleetview.core.text.match import same_but_for_masks
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.orders.input import PaneInput
 from fleetview.engine.orders.wait import FollowedTurn
@@ -47,7 +47,7 @@ def await_effect(monitor: Monitor, pane: Pane, running: Turn | None, prompt: str
         latest = find_pane(monitor, pane.id).turn
         if latest is None or latest.id == turn_before:
             continue
-        if running is None or latest.steers or same_text(latest.prompt, prompt):
+        if running is None or latest.steers or same_but_for_masks(latest.prompt, prompt):
             return latest
     if running:
         raise TimedOutError(f"{pane.name} has not taken up the steering prompt yet; it was not sent again")

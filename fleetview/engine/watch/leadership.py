@@ -4,15 +4,18 @@ import os
 import secrets
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.observation import SECOND_LOOK
 from fleetview.engine.context import Context
 from fleetview.engine.ledgers import Ledgers
-from fleetview.engine.watch.loop import LeaseLostError, Watcher
 from fleetview.host.processes import Process
-from fleetview.ledger.leases import FRESH, Lease
+from fleetview.ledger.leases import FRESH, Lease, LeaseLostError
 from fleetview.ledger.ledger import Ledger
+
+if TYPE_CHECKING:
+    from fleetview.engine.watch.loop import Watcher
 
 FOLLOW_INTERVAL = 0.1
 """How often a process that does not watch looks for the watcher's writes."""
@@ -42,7 +45,7 @@ class Leadership:
         self._discard_memory_watcher()
 
     @property
-    def watcher(self) -> Watcher | None:
+    def watcher(self) -> "Watcher | None":
         return self._in_memory if self._ledgers.fallback else self._on_stored
 
     @property
@@ -57,9 +60,7 @@ class Leadership:
         try:
             self._notice_replaced_ledger()
             if self._retry_stored.has_passed and self._step_on_stored(sweep):
-                self._ledgers.trouble = None
-                self._discard_memory_watcher()
-                self._ledgers.drop_fallback()
+                self._recover()
                 return
         except LedgerError as error:
             self.give_up_on_stored(error)
@@ -99,6 +100,11 @@ class Leadership:
             if lease.holder == self._holder:
                 ledger.leases.put(self._context.socket, replace(lease, holder=None, last_holder=self._holder))
 
+    def _recover(self) -> None:
+        self._ledgers.trouble = None
+        self._discard_memory_watcher()
+        self._ledgers.drop_fallback()
+
     def _is_last_pass_fresh(self) -> bool:
         try:
             passed = self.lease().passed
@@ -125,6 +131,8 @@ class Leadership:
         if self._on_stored is None:
             if self._is_watched_by_another(ledger):
                 return True
+            if self._context.read_only and self._ledgers.trouble:
+                self._recover()  # it can be read again, and that is all that this process asks of it
             is_still_locked = self._ledgers.trouble is not None and ledger.database.is_locked()
             if self._context.read_only or is_still_locked:
                 self._retry_stored = self._clock.deadline(_HOLDER_CHECK)
@@ -153,8 +161,10 @@ class Leadership:
         self._check_holder = self._clock.deadline(_HOLDER_CHECK)
         return True
 
-    def _take_lease(self, ledger: Ledger) -> Watcher | None:
+    def _take_lease(self, ledger: Ledger) -> "Watcher | None":
         """None if another process was quicker."""
+        from fleetview.engine.watch.loop import Watcher  # a command beside a watcher never needs it
+
         socket = self._context.socket
         fallback = self._ledgers.fallback
         is_stored = ledger is not fallback
@@ -178,7 +188,7 @@ class Leadership:
                 ledger.number_from("events", fallback.events.last_seq)
             return self._recall_watcher(lease) or Watcher(self._context, ledger, self._holder, may_type=is_stored)
 
-    def _recall_watcher(self, lease: Lease) -> Watcher | None:
+    def _recall_watcher(self, lease: Lease) -> "Watcher | None":
         """The watcher that stepped down, if nobody has watched since. What it remembers saves a look at every pane."""
         watcher = self._stepped_down
         self._stepped_down = None

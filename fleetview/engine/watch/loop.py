@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fleetview.core.model.errors import LedgerError, NoNewsError, TmuxError
+from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.core.model.inputs import ClockJumped, LostSight
 from fleetview.core.turns.step import step
 from fleetview.engine.context import Context
@@ -13,6 +13,7 @@ from fleetview.engine.watch.discovery import Discovery
 from fleetview.engine.watch.restore import restore_runs
 from fleetview.engine.watch.schedule import QUIET
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.ledger.leases import LeaseLostError
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.pruning import prune
 
@@ -21,10 +22,6 @@ _FAST_TICK = 0.02
 _LONG_PASS = 2.0  # after which the lease is renewed in the middle of one
 _PRUNE_EVERY = 3600  # sweeps
 _DAY = 86400
-
-
-class LeaseLostError(LedgerError):
-    """Another process watches now, and what this one holds in memory is out of date."""
 
 
 class Watcher:
