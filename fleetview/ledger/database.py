@@ -1,5 +1,6 @@
 """One connection to the SQLite file: statements and transactions, with every failure as a `LedgerError`."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -36,7 +37,15 @@ class Database:
     def _failure(self, cause: sqlite3.Error) -> FleetviewError:
         if isinstance(cause, sqlite3.IntegrityError):
             return RefusedWriteError(f"the ledger refused a write: {cause}")
-        return LedgerError(f"the ledger {self.path or 'in memory'} cannot be used: {cause}")
+        # SQLite reports only an I/O error where there is no room for the files that it keeps beside the database.
+        words = f"{cause} (the disk is full)" if self._is_disk_full() else str(cause)
+        return LedgerError(f"the ledger {self.path or 'in memory'} cannot be used: {words}")
+
+    def _is_disk_full(self) -> bool:
+        try:
+            return self.path is not None and os.statvfs(self.path.parent).f_bavail == 0
+        except OSError:
+            return False
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -163,3 +164,9 @@ def test_another_programs_database_is_left_alone(path):
     with pytest.raises(LedgerError, match="not a fleetview ledger"):
         Ledger.open(path)
     assert path.read_bytes() == before
+
+
+def test_a_failure_on_a_full_disk_says_that_the_disk_is_full(ledger, monkeypatch):
+    monkeypatch.setattr("os.statvfs", lambda _: SimpleNamespace(f_bavail=0))
+    with pytest.raises(LedgerError, match="the disk is full"):
+        ledger.database.run("DELETE FROM missing")
