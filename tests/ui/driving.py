@@ -166,7 +166,14 @@ class Operator:
     @property
     def painted(self):
         """The lines in real colours, as Textual would send them to the terminal."""
-        return self._run(capture_screen(self.app))
+
+        async def capture():
+            # Textual passes a new size on after a short delay.
+            while self.app.screen.outer_size != self.app.size:
+                await asyncio.sleep(0.005)
+            return await capture_screen(self.app)
+
+        return self._run(capture())
 
     @property
     def rows(self):

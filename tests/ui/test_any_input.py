@@ -149,7 +149,8 @@ def test_any_keys_clicks_and_sizes_leave_a_whole_frame(fleet, seed):
         assert_frame_is_whole(operator)
         if step % 5 == 0:
             lines = operator.painted
-            assert list(map(width_of, lines)) == [operator.app.size.width] * operator.app.size.height
+            assert len(lines) == operator.app.size.height
+            assert [line for line in lines if width_of(line) != operator.app.size.width] == []
             assert_only_text("".join(map(text_of, lines)))
     assert len(dialogs) > 1
 

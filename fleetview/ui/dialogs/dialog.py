@@ -98,17 +98,15 @@ class Dialog(Overlay[ResultT]):
 
     def lay_out(self) -> None:
         """Wrap the body to the terminal's width, and give it the rows that the controls leave."""
-        terminal = self.app.size
-        box_width = min(self.WIDTH, terminal.width - 2)
-        width = max(1, box_width - _FRAME_WIDTH)
-        self._box.styles.width = width + _FRAME_WIDTH
+        self._box.styles.width = self.box_width(self.WIDTH)
+        width = self.box_width(self.WIDTH) - _FRAME_WIDTH
 
         error_lines = wrap(self._error, width, BAD) if self._error else []
         self._error_body.display = bool(error_lines)
         self._error_body.show(error_lines, len(error_lines))
 
         # One row is left free above the box and one below it, for the status line and the footer.
-        room = terminal.height - 2 - _FRAME_HEIGHT - len(error_lines) - self._fit_buttons(width)
+        room = self.app.size.height - 2 - _FRAME_HEIGHT - len(error_lines) - self._fit_buttons(width)
         if self._fields:
             # A blank row parts the fields from the body.
             room -= 1

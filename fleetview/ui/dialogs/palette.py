@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from rapidfuzz import fuzz
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.command import CommandInput, CommandPalette, Hit, Hits, Provider, SearchIcon
-from textual.geometry import Size
 from textual.widgets import LoadingIndicator
 
 from fleetview.core.model.screen import Span
@@ -20,6 +18,7 @@ from fleetview.ui.lines.text import fit, gap, safe_span, shorten, spread, width_
 from fleetview.ui.lines.widget_colours import widget_text
 
 _WIDTH = 76
+_FRAME_WIDTH = 4  # The border, and the padding of each row.
 _MOST_ROWS = 14
 _NAME_WIDTH = 17
 _LONGEST_QUERY = 100
@@ -47,10 +46,6 @@ def _score(words: str, entry: Entry) -> float:
     if name.startswith(words):
         return score + 1
     return score
-
-
-def _box_width(terminal: Size) -> int:
-    return clamp(terminal.width - 2, 1, _WIDTH)
 
 
 class PaletteDialog(CommandPalette, Overlay[None]):
@@ -82,9 +77,8 @@ class PaletteDialog(CommandPalette, Overlay[None]):
 
     def on_resize(self) -> None:
         """The box keeps one size however many entries match, so that it does not jump as the operator types."""
-        terminal = self.app.size
-        self.query_one("#--container").styles.width = _box_width(terminal)
-        self.query_one("#--results").styles.height = clamp(terminal.height - 8, 1, _MOST_ROWS)
+        self.query_one("#--container").styles.width = self.box_width(_WIDTH)
+        self.query_one("#--results").styles.height = clamp(self.app.size.height - 8, 1, _MOST_ROWS)
 
 
 class EntryProvider(Provider):
@@ -98,10 +92,9 @@ class EntryProvider(Provider):
         palette = self.app.screen
         if not isinstance(palette, PaletteDialog):
             return
+        width = palette.box_width(_WIDTH) - _FRAME_WIDTH
         try:
-            entries = best_matches(palette.entries, query)
-            # The hits score the same, so the palette keeps them in this order.
-            hits = [Hit(1.0, self._label(entry), entry.run, text=safe_span(entry.name).text) for entry in entries]
+            hits = [_hit(entry, width) for entry in best_matches(palette.entries, query)]
         except Exception as error:
             # The palette would swallow it.
             palette.console_app.crash(error)
@@ -109,8 +102,11 @@ class EntryProvider(Provider):
         for hit in hits:
             yield hit
 
-    def _label(self, entry: Entry) -> Text:
-        width = _box_width(self.app.size) - 4
-        keys = (Span(entry.keys, TITLE),)
-        about = (*fit((safe_span(entry.name),), _NAME_WIDTH), gap(), safe_span(entry.title, MUTED))
-        return widget_text(spread(shorten(about, width - width_of(keys) - 1), keys, width))
+
+def _hit(entry: Entry, width: int) -> Hit:
+    name = safe_span(entry.name)
+    keys = (Span(entry.keys, TITLE),)
+    about = (*fit((name,), _NAME_WIDTH), gap(), safe_span(entry.title, MUTED))
+    label = spread(shorten(about, width - width_of(keys) - 1), keys, width)
+    # Every hit has the same score, so the palette keeps them in the order given.
+    return Hit(1.0, widget_text(label), entry.run, text=name.text)
