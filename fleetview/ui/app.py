@@ -143,6 +143,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
         return True
 
     async def _give_to_overlay(self, overlay: Overlay[object], event: events.Event) -> None:
+        if isinstance(event, events.Key) and event.key == "ctrl+v":
+            # A field would take what was copied as it is, line breaks and all.
+            event = events.Paste(self.clipboard)
         if isinstance(event, events.Paste) and not overlay.TAKES_SEVERAL_LINES:
             # Textual's one-line field would drop every line but the first.
             event.text = " ".join(event.text.splitlines())

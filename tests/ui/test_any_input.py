@@ -34,7 +34,8 @@ from tests.ui.driving import Operator, click_events, key_event, wheel_event
 from tests.ui.fake_fleet import FakeFleet
 
 HOSTILE = "[b]x[/] </svg> \x1b]0;t\x07\x1b[2J\x9b\u202e\u2066\ud800\uffff\x00\r\n\t世界 ⚠️ e\u0301 &#27; "
-KEYS = [*(key for action in ACTIONS.values() for key in action.keys.split()), "backspace", "ctrl+w", "世"]
+EDITING_KEYS = ["backspace", "delete", "ctrl+w", "ctrl+j", "ctrl+v", "ctrl+x", "ctrl+z", "shift+left", "世"]
+KEYS = [*(key for action in ACTIONS.values() for key in action.keys.split()), *EDITING_KEYS]
 
 
 def hostile_fleet(text):
@@ -87,6 +88,13 @@ def test_hostile_text_stays_text_in_every_field(operator, keys):
     assert "[b]x[/] </svg>" in "".join(map(text_of, lines))
     assert_only_text("".join(map(text_of, lines)))
     assert set(map(width_of, lines)) == {200}
+
+
+@pytest.mark.parametrize("key", ["/", ":"])
+def test_a_copied_answer_stays_on_one_line_in_a_field(operator, key):
+    rows = operator.select("review").press("y", key, "ctrl+v").rows
+    assert_only_text("".join(rows))
+    assert any('return "done"' in row for row in rows)
 
 
 def test_a_hostile_name_stays_text_in_a_title_and_in_the_palette():

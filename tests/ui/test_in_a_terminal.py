@@ -120,11 +120,18 @@ def test_inside_tmux_it_does_not_list_itself_and_switches_the_client(terminal, c
     wait_for(lambda: tmux("list-clients", "-F", "#{session_name}") == "docs")
 
 
-def test_it_ends_when_its_terminal_goes_even_with_no_signal(terminal, command, home):
+@pytest.mark.parametrize(
+    ("key", "words", "fleets"),
+    [("g", "BLOCKED", 1), ("p", "Prompt docs", 1), ("o", "[docs]", 2)],
+    ids=["in the console", "in a dialog", "in a tmux client"],
+)
+def test_it_ends_when_its_terminal_goes_even_with_no_signal(terminal, command, home, key, words, fleets):
     pane = terminal.spawn("sh", "-c", f"trap '' HUP; {shlex.join(command)}; true")
     terminal.wait_to_show(pane, "BLOCKED")
+    terminal("send-keys", "-t", pane, key)
+    terminal.wait_to_show(pane, words)
     terminal("kill-pane", "-t", pane)
-    assert ended(home) == "code 0, closed 1"
+    assert ended(home) == f"code 0, closed {fleets}"
 
 
 @pytest.fixture
