@@ -120,7 +120,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
         if overlay or self.overlay:
             await wait_for_messages(self)
         self.controller.note_attention()
-        self.redraw()
+        stayed_in_dialog = overlay is not None and overlay is self.overlay and overlay.COVERS_PANELS
+        if not stayed_in_dialog:
+            self.redraw()
 
     def _give_to_controller(self, event: events.Event) -> bool:
         """Return whether it means anything there.

@@ -68,7 +68,8 @@ class FakeFleet:
         return Conversation(tuple(self.talk[pane][first:]), has_earlier=first > 0)
 
     def turns(self, pane=None):
-        return [turn] if (turn := self.pane(pane).turn) else []
+        turn = self.pane(pane).turn
+        return [turn] if turn else []
 
     def explain(self, pane):
         rows = tuple(map(text_of, self.pictures([pane])[pane].lines))

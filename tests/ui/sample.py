@@ -141,7 +141,8 @@ def screen_of(pane):
 
 
 def conversation_of(pane):
-    if not (turn := pane.turn):
+    turn = pane.turn
+    if not turn:
         return Conversation(note="No transcript is bound, and the screen shows no turn.")
     messages = [
         Message(MessageKind.PROMPT, turn.prompt, turn.started_at),

@@ -29,6 +29,7 @@ def burst(operator, keys):
         ("p a enter i b", [("send", "%1", "a"), ("type", "%1", "b")]),
         ("I y y y", [("interrupt", "%1")]),
         (": w e b enter : i n t e r r enter y", [("interrupt", "%9")]),
+        (": pageup pagedown enter y", [("quarantine", "openai-1", None, "")]),
         ("/ w e b enter I y", [("interrupt", "%9")]),
     ],
 )

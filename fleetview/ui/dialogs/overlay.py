@@ -53,6 +53,11 @@ class Overlay(ModalScreen[ResultT]):
             lines[1:] = map(_faded, lines[1:])
         self.backdrop.show(Tile(self.app.size.region, lines))
 
+    def on_screen_suspend(self) -> None:
+        # Textual keeps the rendered lines of its last thousand widgets, even of closed ones. A refresh drops them.
+        for widget in self.query("*"):
+            widget.refresh()
+
     def yield_to_panels(self, event: events.MouseEvent) -> bool:
         """Return whether the panels behind should get this event in place of this screen."""
         return False

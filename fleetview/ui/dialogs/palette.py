@@ -6,7 +6,7 @@ from typing import ClassVar
 from rapidfuzz import fuzz
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.command import CommandInput, CommandPalette, Hit, Hits, Provider, SearchIcon
+from textual.command import CommandInput, CommandList, CommandPalette, Hit, Hits, Provider, SearchIcon
 from textual.widgets import LoadingIndicator
 
 from fleetview.core.model.screen import Span
@@ -54,6 +54,8 @@ class PaletteDialog(CommandPalette, Overlay[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab,ctrl+n", "cursor_down", priority=True),
         Binding("shift+tab,ctrl+p", "command_list('cursor_up')", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
+        Binding("pageup", "page(-1)", priority=True),
         Binding("ctrl+c", "escape", priority=True),
     ]
 
@@ -78,7 +80,17 @@ class PaletteDialog(CommandPalette, Overlay[None]):
     def on_resize(self) -> None:
         """The box keeps one size however many entries match, so that it does not jump as the operator types."""
         self.query_one("#--container").styles.width = self.box_width(_WIDTH)
-        self.query_one("#--results").styles.height = clamp(self.app.size.height - 8, 1, _MOST_ROWS)
+        self.query_one("#--results").styles.height = self._rows
+
+    @property
+    def _rows(self) -> int:
+        return clamp(self.app.size.height - 8, 1, _MOST_ROWS)
+
+    def action_page(self, direction: int) -> None:
+        """Textual's own paging fails on a list that has not been laid out, which a key typed ahead can meet."""
+        results = self.query_one(CommandList)
+        if results.highlighted is not None:
+            results.highlighted = clamp(results.highlighted + direction * self._rows, 0, results.option_count - 1)
 
 
 class EntryProvider(Provider):
