@@ -1,5 +1,6 @@
 """Every test gets a temporary home, and may ask for a private tmux server."""
 
+import logging
 import os
 
 import pytest
@@ -21,6 +22,9 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("TMUX_TMPDIR", str(folder))
     monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setattr(
+        logging.getLogger("fleetview"), "handlers", [logging.NullHandler()]
+    )  # each test has its own log
     return folder
 
 

@@ -1,7 +1,6 @@
 """The `fleetview` command: its options, and how failures become messages and exit codes."""
 
 import errno
-import logging
 import signal
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from fleetview.cli.options import GlobalOptions
 from fleetview.cli.output import stdout_failure, warn
 from fleetview.core.model.errors import FleetviewError
 from fleetview.host.tmux import Server
-from fleetview.settings.log import keep_log, log_path
+from fleetview.settings.log import keep_log, log_crash, log_path
 
 _EXAMPLES = """\b
 Examples:
@@ -94,6 +93,5 @@ def _last_words(error: Exception) -> str:
         return str(error.strerror)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EBADF) and error.filename is None:
         return str(stdout_failure(error))  # click prints the help and the version itself
-    keep_log()
-    logging.getLogger(__name__).error("fleetview crashed", exc_info=error)
+    log_crash(error)
     return f"crashed with {type(error).__name__}; {log_path()} has the details"

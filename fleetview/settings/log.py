@@ -9,11 +9,14 @@ from fleetview.core.text.redact import Redactor, mask_key_like
 from fleetview.settings.paths import state_folder
 
 _LARGEST = 1 << 20
+_logger = logging.getLogger("fleetview")
 _redactors: WeakSet[Redactor] = WeakSet()
 
 
 def log_path() -> Path:
-    return state_folder() / "fleetview.log"
+    """Once a log is kept it stays where it is, also when the demo has moved this process to a home of its own."""
+    handler = _kept_log()
+    return handler.path if handler else state_folder() / "fleetview.log"
 
 
 def mask_in_log(redactor: Redactor) -> None:
@@ -22,21 +25,33 @@ def mask_in_log(redactor: Redactor) -> None:
 
 
 def keep_log(crashes_only: bool = False) -> None:
-    logger = logging.getLogger("fleetview")
-    logger.handlers = [handler for handler in logger.handlers if not isinstance(handler, _SharedFile)]
-    handler = _SharedFile(logging.ERROR if crashes_only else logging.WARNING)
-    handler.setFormatter(logging.Formatter("%(asctime)s pid %(process)d %(levelname)s %(message)s"))
-    logger.addHandler(handler)
+    handler = _kept_log() or _SharedFile(log_path())
+    handler.setLevel(logging.ERROR if crashes_only else logging.WARNING)
+    _logger.addHandler(handler)
+
+
+def log_crash(error: BaseException) -> None:
+    keep_log()
+    _logger.error("fleetview crashed", exc_info=error)
+
+
+def _kept_log() -> "_SharedFile | None":
+    return next((handler for handler in _logger.handlers if isinstance(handler, _SharedFile)), None)
 
 
 class _SharedFile(logging.Handler):
     """Opens the file for each entry, because several processes share it and any of them may set it aside."""
 
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+        self.setFormatter(logging.Formatter("%(asctime)s pid %(process)d %(levelname)s %(message)s"))
+
     def emit(self, record: logging.LogRecord) -> None:
         entry = self.format(record)
         for redactor in list(_redactors):
             entry = redactor.mask(entry)
-        path = log_path()
+        path = self.path
         with suppress(OSError):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)

@@ -10,10 +10,10 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
+from fleetview.settings.log import log_crash
 from fleetview.settings.schema import Settings
 from fleetview.ui.actions.table import load_keymap
 from fleetview.ui.controller import Controller
-from fleetview.ui.crash import log_crash
 from fleetview.ui.dialogs.overlay import Overlay
 from fleetview.ui.input_queue import InputQueue, wait_for_messages, wait_for_workers
 from fleetview.ui.jobs import Job
@@ -120,7 +120,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
         if overlay or self.overlay:
             await wait_for_messages(self)
         self.controller.note_attention()
-        self.redraw()
+        stayed_in_dialog = overlay is not None and overlay is self.overlay and overlay.COVERS_PANELS
+        if not stayed_in_dialog:
+            self.redraw()
 
     def _give_to_controller(self, event: events.Event) -> bool:
         """Return whether it means anything there.
@@ -143,6 +145,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
         return True
 
     async def _give_to_overlay(self, overlay: Overlay[object], event: events.Event) -> None:
+        if isinstance(event, events.Key) and event.key == "ctrl+v":
+            # A field would take what was copied as it is, line breaks and all.
+            event = events.Paste(self.clipboard)
         if isinstance(event, events.Paste) and not overlay.TAKES_SEVERAL_LINES:
             # Textual's one-line field would drop every line but the first.
             event.text = " ".join(event.text.splitlines())

@@ -8,20 +8,12 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
-from fleetview.settings.log import keep_log, log_path
+from fleetview.settings.log import log_path
 
 log = logging.getLogger(__name__)
-
-
-def log_crash(error: BaseException) -> None:
-    # A read-only console has no log until now, and on a first run there may be no folder for one.
-    keep_log()
-    with suppress(OSError):
-        log_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    log.error("the console crashed", exc_info=error)
 
 
 def crash_message(error: BaseException) -> str:

@@ -13,6 +13,7 @@ from fleetview.core.model.ids import Ref
 from fleetview.demo.run import running_demo
 from fleetview.engine.connect import open_fleet
 from fleetview.engine.fleet import SendRequest
+from fleetview.settings.log import keep_log, log_crash, log_path
 from fleetview.settings.paths import settings_folder
 from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
 from fleetview.ui.themes import theme_names
@@ -79,6 +80,13 @@ def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home,
     assert not Path(options.server.socket).parent.exists()
     wait_for(lambda: all(map(has_ended, processes)))
     assert (files_in(home), dict(os.environ)) == (files, environment)
+
+
+def test_a_crash_in_the_demo_is_logged_outside_its_sandbox(home, monkeypatch):
+    keep_log()
+    monkeypatch.setenv("HOME", str(home / "sandbox"))
+    log_crash(KeyError("planted"))
+    assert (log_path().parent, "planted" in log_path().read_text()) == (home / ".local/state/fleetview", True)
 
 
 def check_the_first_look(view):

@@ -152,9 +152,9 @@ def test_once_a_key_fails_the_rest_of_the_line_is_not_typed(operator):
 
 def test_one_pane_that_cannot_be_acknowledged_does_not_stop_the_rest(operator):
     def acknowledge(pane):
-        if pane == "%2":
+        if pane.name == "%2":
             raise FleetviewError("it has left")
-        operator.fleet.orders.append(pane)
+        operator.fleet.orders.append(pane.name)
 
     operator.fleet.acknowledge = acknowledge
     assert operator.press("j", "a").fleet.orders == ["%3", "%4"]
