@@ -22,9 +22,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("TMUX_TMPDIR", str(folder))
     monkeypatch.setenv("TZ", "UTC")
-    monkeypatch.setattr(
-        logging.getLogger("fleetview"), "handlers", [logging.NullHandler()]
-    )  # each test has its own log
+    monkeypatch.setattr(logging.getLogger("fleetview"), "handlers", [logging.NullHandler()])
     return folder
 
 

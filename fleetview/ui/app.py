@@ -69,6 +69,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [self._theme_filter]
 
+    def delay_update(self, delay: float = 0.05) -> None:
+        """Do not delay. The palette would pause layout as it closes, and a snapshot would show the old screen."""
+
     def on_mount(self) -> None:
         self.run_worker(self.input_queue.run())
         self.screen_change_signal.subscribe(self, lambda _: self.redraw(), immediate=True)

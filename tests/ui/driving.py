@@ -160,7 +160,9 @@ class Operator:
         return self
 
     def find(self, text):
-        y, row = next((y, row) for y, row in enumerate(self.rows) if text in row)
+        rows = self.rows
+        assert any(text in row for row in rows), "\n".join(rows)
+        y, row = next((y, row) for y, row in enumerate(rows) if text in row)
         return row.index(text), y
 
     @property
