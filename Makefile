@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
+PYTEST := pytest -q -n auto --maxprocesses 4
 
-.PHONY: demo test lint bench screenshots tmux
+.PHONY: demo test test-oldest lint bench screenshots tmux
 
 demo: tmux .venv/has-test
 	$(BIN)/fleetview demo
 
 test: tmux .venv/has-test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/$(PYTEST)
+
+# The same tests, on the lowest version of each dependency that pyproject.toml allows.
+test-oldest: tmux $(OLDEST)/has-test
+	$(OLDEST)/bin/$(PYTEST)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .
@@ -35,4 +41,10 @@ $(BIN)/python:
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@touch $@
+
+$(OLDEST)/has-test: pyproject.toml .ci/oldest_pins.py
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python .ci/oldest_pins.py > $(OLDEST)/pins.txt
+	$(OLDEST)/bin/python -m pip install --quiet --constraint $(OLDEST)/pins.txt --editable '.[test]'
 	@touch $@
