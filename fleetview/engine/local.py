@@ -5,7 +5,7 @@ Each method imports what only it needs, because imports are most of a short comm
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -61,15 +61,19 @@ class LocalFleet:
         self._monitor.close()
 
     @contextmanager
-    def _current(self, needs_server: bool = False, acts: bool = False) -> Iterator[FleetView]:
+    def _current(
+        self, needs_server: bool = False, needs_history: bool = False, acts: bool = False
+    ) -> Iterator[FleetView]:
         """The view that a call goes by. An instance that is polled has one already."""
         if acts:
             self._context.require_actions()
-        if self._is_polled:
-            yield self._monitor.view
-            return
-        with self._monitor.refreshed(needs_server) as view:
-            self._warn_of(view, acts)
+        monitor = self._monitor
+        looking = nullcontext(monitor.view) if self._is_polled else monitor.refreshed(needs_server)
+        with looking as view:
+            if needs_history:
+                monitor.ledgers.require_history()
+            if not self._is_polled:
+                self._warn_of(view, acts)
             yield view
 
     def _warn_of(self, view: FleetView, acts: bool = False) -> None:
@@ -130,6 +134,8 @@ class LocalFleet:
         from fleetview.engine.read.events import follow_events
 
         view = self.poll()
+        if after is not None:
+            self._monitor.ledgers.require_history()
         self._warn_of(view)
         if view.no_server:
             self._warn(f"no tmux server is running on {self._context.socket} yet; waiting for one")
@@ -153,8 +159,7 @@ class LocalFleet:
             return Health(view, self._context.socket, str(ledgers.path), damage)
 
     def credentials(self) -> Sequence[Credential]:
-        with self._current() as view:
-            self._monitor.ledgers.require_history()
+        with self._current(needs_history=True) as view:
             return view.credentials
 
     def resolve(self, pane: Ref) -> Pane:
@@ -162,7 +167,7 @@ class LocalFleet:
             return self._pane(pane)
 
     def turns(self, pane: Ref | None = None) -> Sequence[Turn]:
-        with self._current():
+        with self._current(needs_history=True):
             return list_turns(self._monitor, self._name(pane) if pane else None)
 
     def pictures(self, panes: Sequence[Ref], history: int = 0, frame: float = FRAME) -> Mapping[Ref, StyledScreen]:
@@ -192,7 +197,7 @@ class LocalFleet:
     ) -> WaitResult:
         from fleetview.engine.orders.wait import wait_for_turns
 
-        with self._current():
+        with self._current(needs_history=True):
             found = [self._turn(ref) for ref in turns]
             return wait_for_turns(self._monitor, found, self._context.clock.deadline(timeout), for_any, until_input)
 
@@ -200,7 +205,7 @@ class LocalFleet:
         from fleetview.engine.credentials import placement
 
         monitor = self._monitor
-        with self._current():
+        with self._current(needs_history=True):
             chosen = placement.retry_until_healthy(monitor, lambda: placement.pick(monitor, agent, model), timeout)
             return describe(chosen, monitor.view.panes, self._context.clock.now())
 

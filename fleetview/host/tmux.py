@@ -13,7 +13,7 @@ from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.host.failures import is_shortage
 
 TIMEOUT = 3.0
-INSTALL_HINT = "fleetview needs tmux: run 'brew install tmux' or 'sudo apt install tmux'."
+INSTALL_HINT = "tmux is not installed: run 'brew install tmux' or 'sudo apt install tmux'."
 
 
 class NoServerError(TmuxError):

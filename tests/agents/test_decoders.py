@@ -217,3 +217,9 @@ def test_a_codex_turn_keeps_its_key_when_a_fork_stamps_its_rows_afresh(tmp_path)
     rows = [{**row, "timestamp": "2027-01-01T00:00:00Z"} for row in rows_of("codex", "empty")]
     copy, original = write_rows(tmp_path / "fork.jsonl", rows), FIXTURES / "codex/empty.jsonl"
     assert only(Prompt, whole("codex", copy).records) == only(Prompt, whole("codex", original).records)
+
+
+def test_the_row_that_names_the_account_of_a_claude_conversation_is_known(tmp_path):
+    owner = {"type": "session-owner", "accountUuid": "a", "organizationUuid": "o", "sessionId": "s"}
+    path = write_rows(tmp_path / "s.jsonl", [owner, *rows_of("claude", "steered")])
+    assert whole("claude", path).unknown == 0

@@ -91,6 +91,8 @@ def test_a_command_that_needs_a_corrupt_ledger_fails(history, fleetview, spoil):
     for words in (["wait", "t1"], ["wait", "first"], ["pick"], ["turns"], ["credentials"], ["watch", "--after", "1"]):
         refusal = fleetview(*words)
         assert (refusal.exit_code, refusal.stdout, "ledger" in refusal.stderr) == (1, "", True), words
+        assert len(refusal.stderr.splitlines()) == 1, words
+    assert fleetview("status", "--summary").stdout.endswith(", not recording\n")
     status = fleetview.json("status")
     assert {pane["turn"]["id"] for pane in status["panes"]} == {"t1000000001", "t1000000002"}
     assert [credential["suspect"] for credential in status["credentials"]] == [True, True]

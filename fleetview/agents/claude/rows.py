@@ -17,6 +17,7 @@ _BOOKKEEPING = {
     "pr-link",
     "progress",
     "queue-operation",
+    "session-owner",
     "summary",
     "tag",
     "tools-used",

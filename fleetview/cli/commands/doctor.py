@@ -90,7 +90,8 @@ def _check_server(health: Health) -> Finding:
     if not view.panes:
         return "note", "tmux server: no agent is running. For one behind ssh, set the pane option @fleetview-agent."
     watcher = f"process {view.watcher} watches it" if view.watcher else "nothing else watches it"
-    return "ok", f"tmux server: {health.socket} has {len(view.panes)} agents, and {watcher}"
+    agents = "1 agent" if len(view.panes) == 1 else f"{len(view.panes)} agents"
+    return "ok", f"tmux server: {health.socket} has {agents}, and {watcher}"
 
 
 def _check_pane(pane: Pane) -> Iterator[Finding]:

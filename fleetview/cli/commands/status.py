@@ -43,7 +43,14 @@ def _summary(view: FleetView) -> str:
     counts = Counter(_NEED_YOU if pane.needs_operator else pane.state.value for pane in view.panes)
     counts[_QUARANTINED] = len([credential for credential in view.credentials if credential.quarantines])
     parts = [f"{counts[what]} {what}" for what in (_NEED_YOU, State.WORKING, State.IDLE, _QUARANTINED) if counts[what]]
-    return ", ".join(parts) or f"{len(view.panes)} agents"
+    if not parts:
+        parts.append(f"{len(view.panes)} agents")
+    # tmux's status bar does not show the warnings on stderr.
+    if view.stale:
+        parts.append("stale")
+    if view.ledger_trouble:
+        parts.append("not recording")
+    return ", ".join(parts)
 
 
 def _say_tables(view: FleetView) -> None:
