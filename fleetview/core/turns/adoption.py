@@ -1,6 +1,6 @@
 """A turn that `send` or the screen has opened gets its key when the transcript comes to the same prompt."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 from fleetview.core.model.enums import Witness
@@ -13,16 +13,23 @@ _LONGEST_LAG = 2.0
 _ROUNDING = 1.0  # some transcripts keep whole seconds
 
 
-def find_adoptable(turns: Iterable[Turn], prompt: str | None, at: float | None, now: float) -> Turn | None:
+def find_adoptable(turns: Collection[Turn], prompt: str | None, at: float | None, now: float) -> Turn | None:
     """The oldest turn with no key that was opened for this very prompt. `prompt` is None if its row was lost."""
     for turn in turns:
         if turn.key is not None:
+            continue
+        if prompt is None and _was_overtaken(turn, turns):
             continue
         if turn.sent and _was_sent_as(turn, prompt, at):
             return turn
         if not turn.sent and _was_seen_as(turn, prompt, at, now):
             return turn
     return None
+
+
+def _was_overtaken(turn: Turn, turns: Collection[Turn]) -> bool:
+    """The transcript has come to a later prompt, so a row that was lost after that one was not this turn's."""
+    return any(other.key is not None and other.started_at > turn.started_at for other in turns)
 
 
 def _was_sent_as(turn: Turn, prompt: str | None, at: float | None) -> bool:
@@ -36,13 +43,18 @@ def _was_sent_as(turn: Turn, prompt: str | None, at: float | None) -> bool:
 
 
 def _was_seen_as(turn: Turn, prompt: str | None, at: float | None, now: float) -> bool:
-    earliest = turn.started_at - _LONGEST_LEAD
+    if turn.is_open and turn.prompt and prompt is not None and screen_matches(turn.prompt, prompt):
+        return True  # however long it had been running when the screen was first seen
+    # With no prompt to compare, only the time shows whose output this is.
+    earliest = turn.started_at - (_ROUNDING if prompt is None else _LONGEST_LEAD)
     latest = (turn.settled_at or now) + _LONGEST_LAG
     if at is not None and not earliest <= at <= latest:
         return False
     if turn.is_open or not turn.prompt:
         return True
-    return prompt is not None and screen_matches(turn.prompt, prompt)
+    if prompt is None:
+        return at is not None and at <= (turn.settled_at or now)
+    return screen_matches(turn.prompt, prompt)
 
 
 def adopted(turn: Turn, key: str, prompt: str | None, at: float, template: Turn) -> Turn:

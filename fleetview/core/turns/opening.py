@@ -89,7 +89,7 @@ class _Screen:
     def _shows_new_failure(self, error: ScreenError) -> bool:
         if not error.is_confirmed(self.observation):
             return False
-        latest = self.tracker.latest
+        latest = self.tracker.last_at_work
         if latest and self._belongs_to(latest, error):
             account_for_prompt(self.history, self.parsed)
             return False

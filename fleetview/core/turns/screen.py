@@ -21,9 +21,12 @@ from fleetview.core.turns.lifecycle import Signal
 from fleetview.core.turns.opening import open_from_screen
 from fleetview.core.turns.progress import with_subagent
 from fleetview.core.turns.prompts import account_for_prompt, follows_known_prompt, has_new_prompt, newest_prompt
-from fleetview.core.turns.settlement import WORKER_EXITED, SignalContext
+from fleetview.core.turns.settlement import WORKER_EXITED, SignalContext, with_diagnostic
 from fleetview.core.turns.stale_errors import was_taken_back
 from fleetview.core.turns.tracker import TurnTracker
+
+ANOTHER_PROMPT_SHOWN = "ANOTHER_PROMPT_SHOWN"
+"""The diagnostic of a turn with no transcript whose screen went on, or back, to a prompt that is not its own."""
 
 _RECORDING_DELAY = 3.0  # seconds that a CLI gets to record a sent prompt, before an error on screen counts as refusal
 
@@ -61,10 +64,10 @@ class _Judge:
         """A later prompt is on the screen, so what stands below it is not this turn's."""
         if turn.phase is not Phase.RUNNING or self._has_transcript(turn) or parsed.joins:
             return
-        if not follows_known_prompt(self.history, parsed):
+        if not follows_known_prompt(self.history, parsed) or self._is_back_on_screen(turn, parsed):
             return
         is_right_above = same_message(parsed.prompts[-2], self.history.prompt)
-        if parsed.earlier_reply and is_right_above and self._is_on_screen(turn):
+        if parsed.earlier_reply and is_right_above and self._is_on_screen(turn) and not self.observation.is_bound:
             self._settle_by_reply(turn, parsed.earlier_reply, Ending.FINISHED)
         else:
             self._signal(turn, Signal.SUPERSEDED, Witness.SCREEN)
@@ -104,6 +107,8 @@ class _Judge:
         if turn.phase is Phase.SENT:
             self._look_for_receipt(turn, parsed)
         elif turn.phase is not Phase.WAITING:
+            if turn.key is None and turn.prompt and has_new_prompt(self.history, parsed):
+                turn = self._note_if_another_prompt(turn, parsed)
             self._judge_by_screen(turn, parsed)
 
         turn = self.tracker.turns[turn.id]
@@ -124,12 +129,32 @@ class _Judge:
             return
 
         has_started_work = observation.is_at_work and not history.work_has_turn
-        if not observation.is_bound and (is_shown or has_started_work):
-            self.tracker.pointers.predates_process = False
-            if history.idle_since:
-                history.idle_since = observation.now
-            taken = self._signal(replace(turn, source=Witness.SCREEN), Signal.PROGRESSED, Witness.SCREEN)
-            self._judge_by_screen(taken, parsed)
+        if not observation.is_bound and (is_shown or has_started_work) and self._can_show_receipt(turn, parsed):
+            self._take_receipt(turn, parsed)
+
+    def _can_show_receipt(self, turn: Turn, parsed: ParsedScreen) -> bool:
+        """A screen that is half drawn cannot, nor one that still ends in the turn before and in that turn's reply."""
+        if has_new_prompt(self.history, parsed):
+            return True
+        prompt = newest_prompt(parsed)
+        if prompt:
+            return screen_matches(prompt, turn.prompt)
+        return self.observation.is_generic or self.observation.activity is not Activity.UNKNOWN
+
+    def _take_receipt(self, turn: Turn, parsed: ParsedScreen) -> None:
+        self.tracker.pointers.predates_process = False
+        if self.history.idle_since:
+            self.history.idle_since = self.observation.now
+        taken = self._signal(replace(turn, source=Witness.SCREEN), Signal.PROGRESSED, Witness.SCREEN)
+        # A CLI may draw a long paste in words of its own, so the newest prompt counts unless the sent one is above it.
+        if any(screen_matches(earlier, turn.prompt) for earlier in parsed.prompts[:-1]):
+            taken = self._note_if_another_prompt(taken, parsed)
+        self._judge_by_screen(taken, parsed)
+
+    def _note_if_another_prompt(self, turn: Turn, parsed: ParsedScreen) -> Turn:
+        if parsed.joins or screen_matches(newest_prompt(parsed), turn.prompt):
+            return turn
+        return self.tracker.put(with_diagnostic(turn, ANOTHER_PROMPT_SHOWN))
 
     def _judge_by_screen(self, turn: Turn, parsed: ParsedScreen) -> None:
         history = self.history
@@ -160,11 +185,16 @@ class _Judge:
         return turn.key is not None and self.observation.is_bound
 
     def _is_on_screen(self, turn: Turn) -> bool:
-        """A turn whose transcript was lost can be followed by others unseen, so its own prompt must be the last."""
-        return turn.key is None or screen_matches(self.history.prompt, turn.prompt)
+        """Where other turns may have followed it unseen, its own prompt must be the last."""
+        was_always_in_sight = turn.key is None and ANOTHER_PROMPT_SHOWN not in turn.diagnostics
+        return was_always_in_sight or screen_matches(self.history.prompt, turn.prompt)
+
+    def _is_back_on_screen(self, turn: Turn, parsed: ParsedScreen) -> bool:
+        """Someone has scrolled up and down again, so the prompt that follows the known one is this turn's own."""
+        return not self._is_on_screen(turn) and screen_matches(newest_prompt(parsed), turn.prompt)
 
     def _may_take_reply_from_screen(self, turn: Turn, parsed: ParsedScreen) -> bool:
-        if self._has_transcript(turn) or not self._is_idle_for(self._wait_before_reply(parsed)):
+        if self.observation.is_bound or not self._is_idle_for(self._wait_before_reply(parsed)):
             return False
         return self._is_on_screen(turn)
 

@@ -39,7 +39,7 @@ def stale_reason(
     fault: Fault, history: ScreenHistory, tracker: TurnTracker, observation: Observation, parsed: ParsedScreen
 ) -> str:
     """The reason, or nothing if the error is to be believed."""
-    latest = tracker.latest
+    latest = tracker.last_at_work
     if latest is None:
         was_prompted = bool(history.prompt) and has_new_prompt(history, parsed)
         if observation.is_resumed and not was_prompted:

@@ -124,7 +124,7 @@ def _witness(
 def _reload(tracker: TurnTracker, history: ScreenHistory, inputs: Reloaded) -> None:
     tracker.turns = {turn.id: turn for turn in inputs.turns}
     for turn in inputs.turns:
-        if turn.sent and turn.key is None and turn.is_open:
+        if turn.sent and turn.key is None and turn.is_open and tracker.is_newer_than_latest(turn):
             tracker.pointers.latest = turn.id
             history.progress_at = max(history.progress_at, turn.started_at)
 

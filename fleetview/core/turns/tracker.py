@@ -5,9 +5,9 @@ from copy import copy
 from dataclasses import replace
 
 from fleetview.core.model.enums import BudgetAction, Witness
-from fleetview.core.model.ids import turn_id
+from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.core.model.inputs import Changes, TurnEvent
-from fleetview.core.model.turn import Turn
+from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.model.turn_state import ScreenHistory, TurnState
 from fleetview.core.model.values import Meter
 from fleetview.core.model.view import EventType
@@ -52,8 +52,22 @@ class TurnTracker:
         return own
 
     @property
+    def last_at_work(self) -> Turn | None:
+        """The turn that an error at the bottom of the screen is about: the latest, or one that was woken since."""
+        current = self.current
+        latest = self.latest
+        if current is None or latest is None or latest.key is None:
+            return latest
+        has_model = current.phase in (Phase.RUNNING, Phase.PAUSED)
+        return current if has_model or current.fault else latest
+
+    @property
     def open_turns(self) -> list[Turn]:
         return [turn for turn in self.turns.values() if turn.is_open]
+
+    def is_newer_than_latest(self, turn: Turn) -> bool:
+        """By their ids, which rise whatever the clock does."""
+        return (turn_number(turn.id) or 0) >= (turn_number(self.pointers.latest) or 0)
 
     def put(self, turn: Turn) -> Turn:
         if turn is not self.turns.get(turn.id):

@@ -76,7 +76,7 @@ class _Applier:
             case AutoResume():
                 self._apply_auto_resume(record)
             case SubagentUpdate():
-                self._apply_subagent_update(record.subagent)
+                self._apply_subagent_update(record.subagent, record.at)
             case Gap():
                 self._apply_gap(record)
 
@@ -113,8 +113,29 @@ class _Applier:
                 if child.awaited and child.id == resume.subagent:
                     self._take_subagent_report(turn, child, resume)
                     return
-        if not resume.absorbed:
+        if resume.absorbed:
+            return
+        parent = self._parent_that_took(resume)
+        if parent is None:
             self._begin(resume, resume.text, resume.at)
+        else:
+            self.tracker.pointers.current = parent.id if parent.id in self.tracker.turns else None
+            self.tracker.pointers.gap = None
+
+    def _parent_that_took(self, resume: AutoResume) -> Turn | None:
+        """A report that woke its parent has no key of its own, so only that turn shows that it was read before."""
+        tracker = self.tracker
+        known = [*tracker.turns.values(), *self.inputs.known_turns.values()]
+        if tracker.foreign_turn:
+            known.append(tracker.foreign_turn)
+        key = _key(tracker.template.agent, resume)
+        if resume.at is None or any(turn.key == key for turn in known):
+            return None
+        for turn in known:
+            has_report = any(child.id == resume.subagent and not child.awaited for child in turn.subagents)
+            if has_report and turn.settled_at is not None and turn.settled_at >= resume.at:
+                return turn
+        return None
 
     def _take_subagent_report(self, turn: Turn, child: Subagent, resume: AutoResume) -> None:
         turn = self.tracker.put(with_subagent(turn, replace(child, awaited=False)))
@@ -147,19 +168,30 @@ class _Applier:
     def _return_to_own(self, turn: Turn, at: float | None) -> None:
         """The turn is being read again, so what was counted of it is counted afresh."""
         self.tracker.pointers.current = turn.id
-        self.tracker.pointers.latest = turn.id
+        self._return_latest_to(turn)
         self._date(at, turn.clock_offset)
         if turn.is_open:
             progress = TurnProgress(nudged=turn.progress.nudged)
             afresh = replace(turn, progress=progress, steps=0, tokens=0, steers=0, subagents=())
             self._signal(afresh, Signal.PROGRESSED, at)
+        elif turn.outcome is Outcome.BACKEND_EXHAUSTED and turn.source is Witness.TRANSCRIPT:
+            # Until this stop has been read again, no output is work that resumed after it, whatever its time says.
+            stop = Stop(turn.settled_at, Ending.FAILED, fault=turn.fault)
+            self.tracker.put(replace(turn, progress=replace(turn.progress, stop=stop)))
 
     def _return_to_foreign(self, turn: Turn, at: float | None) -> None:
         """A fork or a resume has copied the turn here. It is shown, and its records change nothing."""
         self.tracker.pointers.current = None
-        self.tracker.pointers.latest = turn.id
+        self._return_latest_to(turn)
         self.tracker.foreign_turn = turn
         self._date(at, turn.clock_offset)
+
+    def _return_latest_to(self, turn: Turn) -> None:
+        """Reading on would never lead back to a later turn that the transcript does not have, so that one stays."""
+        latest = self.tracker.latest
+        is_unrecorded = latest is not None and latest.key is None and latest.transcript == turn.transcript
+        if not is_unrecorded or self.tracker.is_newer_than_latest(turn):
+            self.tracker.pointers.latest = turn.id
 
     def _begin_new(self, key: str, prompt: str | None, at: float | None) -> None:
         tracker = self.tracker
@@ -224,9 +256,12 @@ class _Applier:
                 progress = replace(turn.progress, is_answer=False)
                 tracker.put(with_diagnostic(replace(turn, progress=progress), TRANSCRIPT_GAP))
         else:
-            self._note_gap_on_current_turn()
-            self._begin(gap, None, record.at)
-            self._note_gap_on_current_turn()
+            self._begin_after_gap(gap, record.at)
+
+    def _begin_after_gap(self, gap: Gap, at: float | None) -> None:
+        self._note_gap_on_current_turn()
+        self._begin(gap, None, at)
+        self._note_gap_on_current_turn()
 
     def _has_outlived(self, gap: Gap, turn: Turn, record: Output | Stop) -> bool:
         if isinstance(record, ToolResult) and record.id == turn.progress.tool_id:
@@ -263,6 +298,8 @@ class _Applier:
             after = self.tracker.put(with_output(turn, record))
             if shows_work(turn, record):
                 self._signal(after, Signal.PROGRESSED, record.at)
+        elif turn.progress.stop:
+            pass  # it is being read again, and this came before its limit
         elif isinstance(record, Text | ToolCall) and _goes_on_after_limit(turn, record):
             self._begin(record, turn.prompt, record.at)
             resumed = self.tracker.current
@@ -290,6 +327,8 @@ class _Applier:
     def _apply_late_stop(self, turn: Turn, stop: Stop) -> None:
         """The outcome stands, but a credential that has run out has run out all the same."""
         tracker = self.tracker
+        if turn.progress.stop and stop.fault and stop.fault.cause is Cause.SPENT:
+            turn = replace(turn, progress=replace(turn.progress, stop=None))
         turn = tracker.put(with_late_stop(turn, stop))
         has_limit = turn.fault is not None and turn.fault.cause is Cause.SPENT
         is_known = has_limit or turn.source is Witness.TRANSCRIPT
@@ -297,14 +336,17 @@ class _Applier:
             turn = tracker.put(replace(turn, fault=stop.fault))
             tracker.late_faults.append(replace(turn, settled_at=stop.at or self.now, tokens=0))
 
-    def _apply_subagent_update(self, update: Subagent) -> None:
-        parent = self.tracker.current
-        for turn in self.tracker.turns.values():
+    def _apply_subagent_update(self, update: Subagent, at: float | None) -> None:
+        tracker = self.tracker
+        for turn in tracker.turns.values():
             if any(child.id == update.id for child in turn.subagents):
-                parent = turn
-                break
-        if parent:
-            self.tracker.put(with_subagent_update(parent, update))
+                tracker.put(with_subagent_update(turn, update))
+                return
+        if tracker.pointers.gap and update.awaited:
+            # The reply to its report will be its parent's answer, so in doubt it is not the earlier turn's either.
+            self._begin_after_gap(tracker.pointers.gap, at)
+        if tracker.current:
+            tracker.put(with_subagent_update(tracker.current, update))
 
 
 def _goes_on_after_limit(turn: Turn, record: Text | ToolCall) -> bool:
