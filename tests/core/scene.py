@@ -33,6 +33,7 @@ class Scene:
         self.now = START
         self.process_started_at = START - 100
         self.taken_over_at = None
+        self.credentials = {}
         self.turn_state = TurnState()
         self.observation = Observation(self.now, ready(), transcript=transcript)
         self.stored = {}  # in place of the ledger
@@ -82,6 +83,7 @@ class Scene:
             timers=Timers(),
             parts=parts,
             known_turns={turn.key: turn for turn in self.turns if turn.key in keys},
+            credentials=self.credentials,
             process_started_at=self.process_started_at,
             taken_over_at=self.taken_over_at,
         )
