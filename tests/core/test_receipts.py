@@ -36,6 +36,23 @@ def test_a_sent_prompt_that_has_scrolled_away_or_is_drawn_in_other_words_gets_it
     assert (scene.turn.answer, scene.turn.diagnostics) == ("Fixed.", ())
 
 
+def test_a_prompt_that_stood_there_before_the_sent_one_is_no_receipt(scene):
+    scene.look(ready("unseen", reply="Not yours.", progress=1)).send("fix it")
+    assert scene.hold(40).outcomes == ["backend_error"]
+
+
+def test_a_sent_prompt_that_meets_the_same_limit_again_has_a_notice_of_its_own(scene):
+    scene.hold(1, ready("earlier", "first", fault=LIMIT)).look(after=5).send("fix it")
+    seen_at = scene.now + 5
+    scene.look(ready("first", "fix it", fault=LIMIT), after=5).hold(1)
+    assert (scene.outcomes, scene.turn.settled_at) == (["backend_exhausted"] * 2, seen_at)
+
+
+def test_a_limit_is_confirmed_although_the_last_turn_ended_in_the_future(scene):
+    scene.look(busy("fix it")).hold(2, ready("fix it", reply="Fixed.")).look(after=-3600)
+    assert scene.hold(1, ready("fix it", "next", fault=LIMIT)).outcomes == ["completed", "backend_exhausted"]
+
+
 def test_a_repeated_prompt_whose_first_copy_has_scrolled_away_gets_its_reply(scene):
     scene.send("earlier")
     assert scene.look(after=0.1).hold(2, ready("earlier", reply="Again.", progress=1)).turn.answer == "Again."
@@ -48,7 +65,7 @@ def test_any_change_is_the_receipt_of_a_program_whose_screen_is_unknown(scene):
 
 def test_a_sent_turn_does_not_get_the_reply_to_a_prompt_below_its_own(scene):
     scene.send("fix it")
-    scene.hold(40, ready("earlier", "fix it", "later", reply="Not yours.", progress=1))
+    scene.look(after=0.1).hold(40, ready("earlier", "fix it", "later", reply="Not yours.", progress=1))
     assert (scene.outcomes, scene.turn.diagnostics[0]) == (["empty_result"], "ANOTHER_PROMPT_SHOWN")
 
 

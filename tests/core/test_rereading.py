@@ -132,6 +132,17 @@ def test_a_turn_outlives_an_emptied_file_while_its_prompt_is_the_screens_last(sc
     assert len(scene.turns) == turns
 
 
+def test_lost_rows_that_a_turn_outlived_open_no_turn_when_they_are_read_again(scene):
+    call, result = scene.uses_tool()
+    records = [scene.prompt(), call, Gap("gap"), result, *scene.says("Done."), scene.stop(), scene.prompt("next")]
+    assert scene.read(*records).read(*records).outcomes == ["completed", "open"]
+
+
+def test_a_gap_that_opened_a_turn_keeps_it_when_it_is_read_again_behind_another(scene):
+    records = [Gap("first"), *scene.says("Done."), scene.stop(), Gap("second")]
+    assert scene.read(*records).read(*records).outcomes == ["completed"]
+
+
 def test_a_subagent_that_starts_after_lost_rows_brings_the_earlier_turn_no_answer(scene):
     scene.read(scene.prompt(), Gap("gap"), scene.uses_tool()[1], delegation(scene), *scene.says("Wait."), scene.stop())
     scene.read(*report(scene), *scene.says("Done."), scene.stop())

@@ -102,6 +102,12 @@ def test_a_limit_that_is_recorded_after_its_turn_was_forced_reaches_the_credenti
     assert scene.read(scene.stop(fault=LIMIT)).changes.late_faults == ()
 
 
+def test_a_limit_reaches_the_credential_although_an_earlier_error_had_seemed_to_end_its_turn(scene):
+    scene.read(scene.stop(final=False, fault=OVERLOADED)).hold(2, ready("fix it"))
+    [late] = scene.read(scene.stop(fault=LIMIT)).changes.late_faults
+    assert (late.outcome, late.fault) == ("backend_error", LIMIT)
+
+
 def test_a_late_answer_is_withdrawn_when_the_model_calls_another_tool(scene):
     assert scene.force().read(*scene.says("Done."), scene.stop()).turn.late_answer == "Done."
     assert scene.read(*scene.uses_tool()).turn.late_answer is None

@@ -8,6 +8,7 @@ from fleetview.core.model.inputs import Interpret
 from fleetview.core.model.observation import Observation
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Gap, Meters, Note, Record, SubagentUpdate
+from fleetview.core.model.turn import Phase
 from fleetview.core.model.turn_state import ScreenError, ScreenHistory
 from fleetview.core.text.match import letters
 from fleetview.core.turns.prompts import account_for_prompt, has_new_prompt
@@ -97,7 +98,7 @@ def _note_error(
 
     now = observation.now
     error = history.error
-    if error is None or _is_another_error(error, history, tracker, parsed):
+    if error is None or _is_another_error(error, history, tracker, parsed, now):
         error = ScreenError(interpret(parsed.fault, now), since=now, confirmed_at=now)
     elif observation.is_fresh:
         error = replace(error, confirmed_at=now)
@@ -110,19 +111,26 @@ def _note_error(
     history.error = error
 
 
-def _is_another_error(known: ScreenError, history: ScreenHistory, tracker: TurnTracker, parsed: ParsedScreen) -> bool:
+def _is_another_error(
+    known: ScreenError, history: ScreenHistory, tracker: TurnTracker, parsed: ParsedScreen, now: float
+) -> bool:
     """It is if its words differ, or if a new prompt has met with the same words again."""
     if parsed.fault is None or not _same_but_for_digits(known.fault.text, parsed.fault.text):
         return True
-    return has_new_prompt(history, parsed) and not _awaits_its_turn(known, tracker)
+    return has_new_prompt(history, parsed) and not _awaits_its_turn(known, tracker, now)
 
 
-def _awaits_its_turn(error: ScreenError, tracker: TurnTracker) -> bool:
+def _awaits_its_turn(error: ScreenError, tracker: TurnTracker, now: float) -> bool:
     """Whether it appeared after the last turn's end, and so already belongs to the new prompt."""
     if error.stale_reason:
         return False
     latest = tracker.latest
-    return latest is None or latest.is_open or (latest.settled_at or 0) < error.since
+    if latest is None:
+        return True
+    # A time in the future is from before the clock was set back, and so from before the error.
+    if latest.phase is Phase.SENT:
+        return not error.since < latest.started_at <= now
+    return latest.is_open or not error.since <= (latest.settled_at or 0) <= now
 
 
 def _note_dialog(history: ScreenHistory, tracker: TurnTracker, observation: Observation, parsed: ParsedScreen) -> None:

@@ -134,7 +134,8 @@ class _Judge:
 
     def _can_show_receipt(self, turn: Turn, parsed: ParsedScreen) -> bool:
         """A screen that is half drawn cannot, nor one that still ends in the turn before and in that turn's reply."""
-        if has_new_prompt(self.history, parsed):
+        has_moved = (self.history.moved_at or 0) > turn.started_at
+        if has_moved and has_new_prompt(self.history, parsed):
             return True
         prompt = newest_prompt(parsed)
         if prompt:

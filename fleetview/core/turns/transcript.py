@@ -237,16 +237,16 @@ class _Applier:
     # Lost rows
 
     def _apply_gap(self, gap: Gap) -> None:
-        """Of several gaps in a row, the one that leaves most doubt counts."""
+        """Of several gaps in a row, the one that leaves most doubt counts, unless one is being read again."""
         pending = self.tracker.pointers.gap
-        if pending is None or pending.truncated:
+        if pending is None or pending.truncated or self._has_opened_turn(gap):
             self.tracker.pointers.gap = gap
 
     def _cross_gap(self, gap: Gap, record: Output | Stop) -> None:
         """Decide whose turn the first record after lost rows belongs to. In doubt it is not the earlier turn's."""
         tracker = self.tracker
         turn = tracker.current
-        if turn and self._has_outlived(gap, turn, record):
+        if self._was_crossed_before(gap, record) or (turn and self._has_outlived(gap, turn, record)):
             tracker.pointers.gap = None
         elif isinstance(record, ToolResult):
             pass  # it may answer any of several calls, and it changes no outcome
@@ -262,6 +262,17 @@ class _Applier:
         self._note_gap_on_current_turn()
         self._begin(gap, None, at)
         self._note_gap_on_current_turn()
+
+    def _was_crossed_before(self, gap: Gap, record: Output | Stop) -> bool:
+        """Whether the settled turn that is being read again went on beyond this gap when it was first read."""
+        turn = self.tracker.latest
+        if turn is None or turn.source is not Witness.TRANSCRIPT or turn.settled_at is None or record.at is None:
+            return False
+        is_read_again = turn is self.tracker.foreign_turn
+        return is_read_again and not self._has_opened_turn(gap) and turn.started_at <= record.at <= turn.settled_at
+
+    def _has_opened_turn(self, gap: Gap) -> bool:
+        return _key(self.tracker.template.agent, gap) in self.inputs.known_turns
 
     def _has_outlived(self, gap: Gap, turn: Turn, record: Output | Stop) -> bool:
         if isinstance(record, ToolResult) and record.id == turn.progress.tool_id:
@@ -331,7 +342,7 @@ class _Applier:
             turn = replace(turn, progress=replace(turn.progress, stop=None))
         turn = tracker.put(with_late_stop(turn, stop))
         has_limit = turn.fault is not None and turn.fault.cause is Cause.SPENT
-        is_known = has_limit or turn.source is Witness.TRANSCRIPT
+        is_known = has_limit or (turn.source is Witness.TRANSCRIPT and not _is_limit_after_error(turn, stop))
         if stop.fault and not is_known and not tracker.pointers.predates_process:
             turn = tracker.put(replace(turn, fault=stop.fault))
             tracker.late_faults.append(replace(turn, settled_at=stop.at or self.now, tokens=0))
@@ -347,6 +358,12 @@ class _Applier:
             self._begin_after_gap(tracker.pointers.gap, at)
         if tracker.current:
             tracker.put(with_subagent_update(tracker.current, update))
+
+
+def _is_limit_after_error(turn: Turn, stop: Stop) -> bool:
+    """The turn was settled by an error that the CLI then retried after all, and the retry has met a limit."""
+    is_limit = stop.fault is not None and stop.fault.cause is Cause.SPENT
+    return is_limit and turn.outcome is Outcome.BACKEND_ERROR
 
 
 def _goes_on_after_limit(turn: Turn, record: Text | ToolCall) -> bool:

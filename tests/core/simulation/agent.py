@@ -57,6 +57,7 @@ class Task:
     is_fault_recorded: bool = False
     subagent: str | None = None  # one that has yet to report
     has_delegated: bool = False
+    has_retried: bool = False
     has_lost_opening: bool = False  # the row of its prompt, or of its subagent's report
 
 
@@ -127,6 +128,7 @@ class Agent:
             self._write(SubagentUpdate(self.clock.now, Subagent(task.subagent, awaited=True)))
 
     def retry(self):
+        self.running.has_retried = True
         self._write(Stop(self.clock.now, Ending.FAILED, final=False, fault=Fault(Cause.OTHER, "overloaded")))
 
     def answer(self):
@@ -153,7 +155,8 @@ class Agent:
             task.fault = Fault(Cause.SPENT, self._name("usage limit "), reset_at)
         else:
             task.fault = Fault(self.random.choice([Cause.OTHER, Cause.DOUBTFUL]), self._name("refused "))
-        task.is_fault_recorded = self.random.random() < 0.7
+        # A CLI that records the errors that it retries records the last one too.
+        task.is_fault_recorded = self.random.random() < 0.7 or task.has_retried
         if task.is_fault_recorded:
             self._end(Ending.FAILED, final=self.random.random() < 0.7)
         else:

@@ -64,8 +64,13 @@ class CredentialRules:
         task = next((task for task in world.agent.tasks if has_limit(task) and task.fault == on_screen), None)
         if task is None or task.is_history or task.fault.text in self._before_release:
             return
-        if any(turn.forced and turn.prompt == task.prompt for turn in world.turn_rules.turns.values()):
+        turns = [turn for turn in world.turn_rules.turns.values() if turn.prompt == task.prompt]
+        if self._has_clock_jumped and any(turn.sent and has_limit(turn) for turn in turns):
+            return  # a prompt that was sent by another clock cannot tell its notice from a like one before it
+        if any(turn.forced for turn in turns):
             return  # a notice that was on the screen when an operator settled its turn has been attended to
+        if world.observation.is_bound and world.agent.has_lost_rows:
+            return  # what is left of the transcript may end in an answer, or in an error that is no limit
         if task.fault.reset_at > world.clock.now:
             self.reached.add("a limit in the present")
             assert any(quarantine.is_automatic for quarantine in self._in_force()), "a limit was missed"
