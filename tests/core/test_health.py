@@ -57,7 +57,7 @@ def test_only_a_spent_allowance_quarantines(cause, is_quarantined, is_suspect):
 def test_a_quarantine_ends_at_the_reset():
     state = failed(HEALTHY)
     assert expired(state, NOW + 499).quarantines
-    assert not expired(state, NOW + 500).quarantines
+    assert expired(state, NOW + 500).quarantines == ()
 
 
 def test_with_no_reset_it_lasts_an_hour_from_the_notice_until_a_time_is_stated():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetview.core.model.inputs import AbandonPrompt
+from fleetview.core.model.inputs import AbandonPrompt, Reloaded
 from fleetview.core.model.observation import TranscriptStatus
 from fleetview.core.model.parsed_screen import ParsedScreen
 from tests.core.scene import LIMIT, OVERLOADED, Scene, busy, ready
@@ -111,3 +111,12 @@ def test_a_prompt_that_could_not_be_typed_fails_its_turn(scene):
     scene.step(AbandonPrompt(scene.now + 1, turn.id))
     assert (scene.outcomes, scene.turn.diagnostics) == (["backend_error"], ("PROMPT_NOT_TAKEN",))
     assert scene.turn.settled_at == scene.now + 1
+
+
+def test_a_turn_that_another_process_has_sent_becomes_the_latest_and_counts_as_progress(scene):
+    scene.look(busy("fix it")).hold(2, ready("fix it", reply="Fixed.")).look(after=1000)
+    watchers_state = scene.turn_state
+    sent = scene.send("next")
+    scene.turn_state = watchers_state
+    scene.step(Reloaded(tuple(scene.turns)))
+    assert (scene.turn_state.latest, scene.state) == (sent, "working")

@@ -196,3 +196,35 @@ def test_below_a_turn_from_before_the_process_only_a_new_prompts_error_counts(pr
     scene = Scene()
     scene.look(ready("old"), records=[replace(scene.prompt("old"), at=START - 500)])
     assert len(scene.hold(5, ready(*prompts, fault=fault)).turns) == turns
+
+
+def test_a_subagent_that_dies_with_its_process_says_so_and_is_awaited_no_more(scene):
+    scene.read(SubagentUpdate(scene.now, Subagent("child", awaited=True))).look(process=ProcessStatus.GONE)
+    [child] = scene.turn.subagents
+    assert (child.diagnostics, child.awaited) == (("WORKER_EXITED_WITHOUT_RESULT",), False)
+    assert child.error.endswith("the process that ran it is gone")
+
+
+@pytest.mark.parametrize(("draft", "has_spoken"), [("something else", False), ("fix it", True)])
+def test_a_draft_is_no_interruption_if_it_is_another_text_or_the_model_has_spoken(scene, draft, has_spoken):
+    if has_spoken:
+        scene.read(*scene.says("Looking."))
+    assert scene.hold(5, ready(draft=draft)).outcomes == ["open"]
+
+
+def test_a_turn_that_is_read_again_gets_no_second_nudge():
+    scene = Scene().look(ready())
+    scene.send("fix it", max_steps=3)
+    records = [scene.prompt(), *scene.says("Looking."), *scene.uses_tool()]
+    assert [scene.read(*records).changes.budget_action for _ in range(2)] == [BudgetAction.NUDGE, None]
+
+
+def test_a_reply_that_the_screen_marks_as_cut_off_is_only_a_partial():
+    scene = Scene(TranscriptStatus.NONE).look(busy("fix it"))
+    scene.hold(2, ready("fix it", reply="Half of", ending=Ending.CUT_OFF))
+    assert (scene.outcomes, scene.turn.partial) == (["cut_off"], "Half of")
+
+
+def test_a_limit_on_screen_does_not_count_after_a_late_answer(scene):
+    scene.force().look(after=1).read(*scene.says("Done."), scene.stop())
+    assert scene.hold(5, ready("fix it", fault=LIMIT)).outcomes == ["failed"]
