@@ -23,6 +23,6 @@ class FleetOptions:
 
 def open_fleet(options: FleetOptions) -> Fleet:
     """Fails at once if the user's screen rules have a mistake. Nothing else is touched until the first call."""
-    context = Context(options.server, options.settings, options.read_only)
+    context = Context(options.server, options.settings, options.read_only, options.warn)
     context.rules.check()
-    return LocalFleet(context, options.is_console, options.warn)
+    return LocalFleet(context, options.is_console)

@@ -1,6 +1,6 @@
 """What every part of one engine works with."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from fleetview.agents.base import Agent
@@ -17,11 +17,14 @@ from fleetview.settings.schema import Settings
 class Context:
     """One tmux server, and the user's settings and rules. Its parts cache, so each thread has its own."""
 
-    def __init__(self, server: Server, settings: Settings, read_only: bool = False) -> None:
+    def __init__(
+        self, server: Server, settings: Settings, read_only: bool = False, warn: Callable[[str], object] | None = None
+    ) -> None:
         self.server = server
         self.socket = server.socket
         self.settings = settings
         self.read_only = read_only
+        self.warn = warn or _ignore  # is told of trouble that does not stop a call
         self.clock = Clock()
         self.rules = Rules()
         self.intake = Intake(server)
@@ -40,3 +43,7 @@ class Context:
     def require_actions(self) -> None:
         if self.read_only:
             raise UsageError("--read-only forbids every action")
+
+
+def _ignore(_warning: str) -> None:
+    """For a caller that reads the view's own `stale` and `ledger_trouble`."""

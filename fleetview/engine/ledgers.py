@@ -6,6 +6,7 @@ left as it is. When it works again, its cursors lead to the same turns.
 
 import logging
 from contextlib import suppress
+from pathlib import Path
 
 from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.turn import Turn
@@ -26,6 +27,7 @@ class Ledgers:
         self.trouble: str | None = None  # why nothing is being recorded
         self._writer: Ledger | None = None
         self._last_given: dict[str, int] = {}  # the numbers that a ledger which has been replaced had reached
+        self._used_keys: list[str] = []  # and its keys of `send --key`
 
     def close(self) -> None:
         self.drop_fallback()
@@ -50,12 +52,15 @@ class Ledgers:
         """Whether the stored turns and quarantines could be read, or there are none."""
         if self.fallback is None or self.fallback.has_copy or self.trouble is None:
             return True
-        return not self._exists()
+        return self._readable_path() is None
 
     def require_history(self) -> None:
         """Without it, an id could name another turn, and a quarantined credential would look healthy."""
         if not self.knows_history:
             raise LedgerError(self.trouble)
+
+    def is_recorded(self, turn: Turn) -> bool:
+        return self.stored is not None and self.stored.turns.origin_of(turn.id) is not None
 
     def turn(self, turn_id: str | None) -> Turn | None:
         for ledger in reversed(self.both):
@@ -82,10 +87,15 @@ class Ledgers:
         if self.stored and not self.trouble:
             return self.stored
         if not self._context.read_only:
-            self._use(Ledger.open(self.path, seed=common_ledger_path()))
-        elif self._exists():
-            self._use(Ledger.open_read_only(self.path))
+            self._use(Ledger.open(self.path, seed=common_ledger_path(), on_long_upgrade=self._announce_upgrade))
+            return self.stored
+        path = self._readable_path()
+        if path:
+            self._use(Ledger.open_read_only(path))
         return self.stored
+
+    def _announce_upgrade(self) -> None:
+        self._context.warn(f"the ledger {self.path} is being upgraded, which can take a minute")
 
     def _use(self, ledger: Ledger) -> None:
         self._close_stored()
@@ -96,23 +106,31 @@ class Ledgers:
             with ledger.transaction():
                 for table, number in self._last_given.items():
                     ledger.number_from(table, number)
+                ledger.send_keys.add_without_turns(self._used_keys)
         self._last_given = {}
+        self._used_keys = []
 
-    def _exists(self) -> bool:
-        """One that cannot even be looked for may well exist."""
-        try:
-            self.path.stat()
-        except (FileNotFoundError, NotADirectoryError):
+    def _readable_path(self) -> Path | None:
+        """On a network home, this machine's own file starts as a copy of the common one, which stands in till then."""
+        for path in (self.path, common_ledger_path()):
+            if _may_exist(path):
+                return path
+        return None
+
+    def is_stored_replaced(self) -> bool:
+        if self.stored is None:
             return False
-        except OSError:
-            return True
-        return True
+        is_stand_in = self.stored.database.path != self.path
+        return self.stored.is_replaced() or (is_stand_in and _may_exist(self.path))
 
-    def forget_replaced(self, replaced: Ledger) -> None:
-        """Close a ledger that was moved or removed. Its successor goes on from its numbers."""
+    def forget_replaced(self) -> None:
+        """Close a ledger that was moved or removed. Its successor goes on from its numbers, and keeps its keys."""
+        replaced = self.stored
+        assert replaced is not None, "only an open ledger is found to be replaced"
         logging.getLogger(__name__).warning("the ledger %s was moved or replaced, and is opened again", self.path)
         with suppress(LedgerError):
             self._last_given = {"turns": replaced.turns.next_number() - 1, "events": replaced.events.last_seq}
+            self._used_keys = replaced.send_keys.all()
         self.close()
 
     def note_trouble(self, error: LedgerError) -> None:
@@ -123,16 +141,17 @@ class Ledgers:
     def fall_back(self) -> FallbackLedger:
         if self.fallback:
             return self.fallback
-        if self.stored is None and self.trouble and self._exists():
+        path = self._readable_path() if self.trouble else None
+        if self.stored is None and path:
             # A full disk or a read-only file still lets it be read.
             with suppress(LedgerError):
-                self.stored = Ledger.open_read_only(self.path)
+                self.stored = Ledger.open_read_only(path)
         self.fallback = FallbackLedger(self.stored, self._context.socket)
         if self.stored and not self.fallback.has_copy:
             self.trouble = self.trouble or self.fallback.copy_failure
             self._close_stored()
         if self.trouble:
-            self.fallback.use_provisional_ids()
+            self.fallback.use_provisional_numbers()
         return self.fallback
 
     def drop_fallback(self) -> None:
@@ -150,3 +169,14 @@ class Ledgers:
         if self._writer:
             self._writer.close()
             self._writer = None
+
+
+def _may_exist(path: Path) -> bool:
+    """A file that cannot even be looked for may well exist."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError:
+        return True
+    return True

@@ -4,7 +4,7 @@ Each method imports what only it needs, because imports are most of a short comm
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -31,10 +31,10 @@ if TYPE_CHECKING:
 class LocalFleet:
     """Implements `Fleet`, which says what each method does."""
 
-    def __init__(self, context: Context, is_console: bool = False, warn: Callable[[str], object] | None = None) -> None:
+    def __init__(self, context: Context, is_console: bool = False) -> None:
         self._context = context
         self._monitor = Monitor(context, is_console)
-        self._warn = warn or _ignore
+        self._warn = context.warn
         self._is_polled = False
 
     @cached_property
@@ -82,6 +82,16 @@ class LocalFleet:
         # An action fails with the same cause.
         if view.ledger_trouble and not acts:
             self._warn(f"{view.ledger_trouble}; nothing is being recorded")
+
+    def _warn_of_turn(self, ref: Ref, turn: Turn) -> None:
+        ledgers = self._monitor.ledgers
+        if ref.name == turn.id and not ledgers.is_recorded(turn):
+            self._warn(f"turn {turn.id} is not recorded, so its id is provisional; here it names a turn of {turn.name}")
+        if turn.is_open and ledgers.stored and ledgers.stored.turns.is_out_of_sight(turn.id):
+            self._warn(
+                f"turn {turn.id} runs in another container or machine, and only a watcher there can see it end; "
+                f"if that has stopped, `fleetview settle {turn.id} --as failed` ends it"
+            )
 
     def _is_here(self, ref: Ref) -> bool:
         return ref.host == LOCAL_HOST and ref.server in (None, self._context.socket)
@@ -199,6 +209,8 @@ class LocalFleet:
 
         with self._current(needs_history=True):
             found = [self._turn(ref) for ref in turns]
+            for ref, turn in zip(turns, found, strict=True):
+                self._warn_of_turn(ref, turn)
             return wait_for_turns(self._monitor, found, self._context.clock.deadline(timeout), for_any, until_input)
 
     def pick(self, agent: str | None = None, model: str | None = None, timeout: float | None = 0) -> Credential:
@@ -297,7 +309,3 @@ class LocalFleet:
         # tmux refuses to attach from inside another server unless TMUX is unset. Detaching is the way back.
         prefix = ["env", "-u", "TMUX"] if os.environ.get("TMUX") else []
         return [*prefix, *server.command("attach-session", "-t", target)]
-
-
-def _ignore(_warning: str) -> None:
-    """For a caller that reads the view's own `stale` and `ledger_trouble`."""

@@ -11,8 +11,8 @@ from fleetview.core.model.turn import Turn
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.opening import open_in_memory
 
-FIRST_PROVISIONAL_TURN = 1_000_000_001
-"""Turns that could not be stored are numbered from here, so that no stored turn will ever have one of their ids."""
+_BLOCK = 1_000_000  # more turns or events than one process ever holds in memory
+_PROVISIONAL_BLOCKS = range(1_000, 1_000_000)
 
 _RUNS = "SELECT id FROM runs WHERE socket = ?1"
 _POINTED_AT = """SELECT CAST(substr(json_extract(details, '$.pointers.' || pointer), 2) AS INTEGER)
@@ -28,10 +28,12 @@ class FallbackLedger(Ledger):
     def __init__(self, stored: Ledger | None, socket: str) -> None:
         super().__init__(open_in_memory())
         self.stored = stored
+        self._socket = socket
         self.has_copy = False  # without one, stored turns and quarantines are not known here
         self.copy_failure: str | None = None
         self.first_seq = 0  # its own events come after this one
         self._mirrored: dict[str, int] = {}  # the revision of each credential that was taken over
+        self._copied_revisions: dict[int, dict[str, int]] = {}
         if stored:
             try:
                 self._copy_present(stored, socket)
@@ -53,6 +55,7 @@ class FallbackLedger(Ledger):
             self._copy_turns(stored, _TURNS, socket)
             for table, last_given in stored.database.rows("SELECT name, seq FROM sqlite_sequence"):
                 self.number_from(table, last_given)
+            self._copied_revisions = stored.turns.live_revisions(socket)
         self.first_seq = self.events.last_seq
         self._mirrored = self.credentials.revisions()
         self.has_copy = True
@@ -67,8 +70,16 @@ class FallbackLedger(Ledger):
         for row in stored.database.rows(f"SELECT * FROM {table} WHERE {condition}", *values):
             self.database.run(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
 
-    def use_provisional_ids(self) -> None:
-        self.number_from("turns", FIRST_PROVISIONAL_TURN - 1)
+    def use_provisional_numbers(self) -> None:
+        """What could not be stored gets numbers that mean nothing in the stored ledger, or to another process."""
+        self.number_from("turns", secrets.choice(_PROVISIONAL_BLOCKS) * _BLOCK)
+        self.number_from("events", self.events.last_seq + _BLOCK)
+
+    def is_outdated(self) -> bool:
+        """Whether another process has changed the open turns since they were copied."""
+        if self.stored is None or not self.has_copy:
+            return False
+        return self.stored.turns.live_revisions(self._socket) != self._copied_revisions
 
     def known_turns(self, keys: Collection[str]) -> dict[str, Turn]:
         """A turn that is stored keeps its id, however old it is."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -42,9 +42,9 @@ class Ledger:
         self._file = _file_id(database.path)
 
     @classmethod
-    def open(cls, path: Path, seed: Path | None = None) -> Self:
+    def open(cls, path: Path, seed: Path | None = None, on_long_upgrade: Callable[[], object] | None = None) -> Self:
         """It is created, or upgraded, if need be. A new one starts as a copy of `seed`, if there is such a file."""
-        return cls(open_for_writing(path, seed))
+        return cls(open_for_writing(path, seed, on_long_upgrade))
 
     @classmethod
     def open_read_only(cls, path: Path) -> Self:

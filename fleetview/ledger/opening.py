@@ -3,7 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from fleetview.ledger.database import Database, newer_format
 from fleetview.ledger.migrations import APPLICATION_ID, MIGRATIONS
 
 _SIDE_FILES = ("-wal", "-shm")
+_SMALLEST_DATABASE = 512  # bytes
+_LONG_UPGRADE = 10_000_000  # bytes, from which an upgrade takes more than a second
 
 
 def open_in_memory() -> Database:
@@ -21,18 +23,26 @@ def open_in_memory() -> Database:
     return _ready(database)
 
 
-def open_for_writing(path: Path, seed: Path | None = None) -> Database:
+def open_for_writing(
+    path: Path, seed: Path | None = None, on_long_upgrade: Callable[[], object] | None = None
+) -> Database:
     """A ledger that does not exist yet starts as a copy of `seed`, if that does."""
     with _file_errors(path), ExitStack() as on_failure:
         if not path.exists():
             _create(path, seed)
+        _require_whole_header(path)
+        _restore_side_file_modes(path)
         database = on_failure.enter_context(closing(_connect(path, "mode=rw")))
         found = _format_of(database)
         _use_write_ahead_log(database)
         database.rows("PRAGMA synchronous = NORMAL")
         database.rows("PRAGMA cache_size = -512")  # KiB; old turns are written once and seldom read
         if found < len(MIGRATIONS):
-            _upgrade(database, with_backup=True)
+            if on_long_upgrade and path.stat().st_size > _LONG_UPGRADE:
+                on_long_upgrade()
+            # SQLite's own lock is waited for only briefly. This one lets every other process wait for the upgrade.
+            with _locked(path.parent):
+                _upgrade(database, with_backup=True)
         _ready(database)
         on_failure.pop_all()
         return database
@@ -41,6 +51,7 @@ def open_for_writing(path: Path, seed: Path | None = None) -> Database:
 def open_for_reading(path: Path) -> Database:
     """A file of an earlier format is upgraded in a temporary copy, which SQLite removes when it is closed."""
     with _file_errors(path), ExitStack() as on_failure:
+        _require_whole_header(path)
         database = on_failure.enter_context(closing(_connect_read_only(path)))
         if _format_of(database) < len(MIGRATIONS):
             original = database
@@ -63,6 +74,23 @@ def _file_errors(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise LedgerError(f"the ledger {path} cannot be used: {error.strerror}") from error
+
+
+def _require_whole_header(path: Path) -> None:
+    """SQLite would take a file of one byte for a new database, and write over it."""
+    if 0 < path.stat().st_size < _SMALLEST_DATABASE:
+        raise LedgerError(f"the ledger {path} cannot be used: the file is cut short, or is not a database")
+
+
+def _restore_side_file_modes(path: Path) -> None:
+    """SQLite gives them the mode that the ledger had when they were made, which may have been read-only."""
+    if not os.access(path, os.W_OK):
+        return
+    for ending in _SIDE_FILES:
+        side_file = Path(f"{path}{ending}")
+        if not os.access(side_file, os.W_OK):
+            with suppress(FileNotFoundError):
+                side_file.chmod(path.stat().st_mode)
 
 
 def _connect(path: Path, options: str) -> Database:

@@ -1,5 +1,6 @@
 """The keys of `send --key`. A key outlives its turn, so that a repeat is known as one for ever."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fleetview.core.model.ids import turn_id, turn_number
@@ -25,6 +26,14 @@ class SendKeyTable:
             return None
         number = rows[0][0]
         return UsedKey(None if number is None else turn_id(number))
+
+    def all(self) -> list[str]:
+        return [key for (key,) in self._database.rows("SELECT key FROM send_keys")]
+
+    def add_without_turns(self, keys: Iterable[str]) -> None:
+        """For keys from another ledger, whose ids mean nothing here. No turn has the number 0."""
+        for key in keys:
+            self._database.run("INSERT OR IGNORE INTO send_keys VALUES (?, 0)", key)
 
     def put(self, key: str, turn: str | None) -> None:
         self._database.run("INSERT OR REPLACE INTO send_keys VALUES (?, ?)", key, turn_number(turn))

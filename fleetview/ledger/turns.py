@@ -8,7 +8,7 @@ from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.core.model.turn import Turn
 from fleetview.ledger.codec import skipping_damage, to_json
 from fleetview.ledger.database import Database, RefusedWriteError
-from fleetview.ledger.machines import MachineTable
+from fleetview.ledger.machines import JUDGED_HERE, MachineTable
 from fleetview.ledger.schema import TURN_COLUMNS, TURN_TEXTS
 from fleetview.ledger.texts import TextWriter, read_texts, turn_from_fields
 
@@ -112,6 +112,12 @@ class TurnTable:
     def origin_of(self, turn: str) -> Origin | None:
         rows = self._database.rows("SELECT socket, server, run FROM turns WHERE id = ?", _number(turn))
         return Origin(*rows[0]) if rows else None
+
+    def is_out_of_sight(self, turn: str) -> bool:
+        """Whether its run belongs to a machine whose processes cannot be seen from here."""
+        query = f"""SELECT 1 FROM runs WHERE id = (SELECT run FROM turns WHERE id = ?)
+            AND machine IS NOT NULL AND NOT {JUDGED_HERE}"""
+        return bool(self._database.value(query, _number(turn)))
 
     def changeable(self, run: int, current: str | None = None, latest: str | None = None) -> list[Turn]:
         """A run's turns that can still change, and those that a transcript may yet adopt. Oldest first."""

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fleetview.core.model.ids import Machine
+from fleetview.core.model.ids import Machine, turn_number
 from fleetview.demo.simulator.program import PACE_VARIABLE
 from fleetview.host.machine import this_machine
 from tests.ledger.released import sql
@@ -66,7 +66,8 @@ def test_a_read_only_ledger_gives_the_stored_truth_and_no_id_that_a_later_turn_w
         file.seek(18)
         file.write(b"\3")
     assert (fleetview("wait", "t1").stdout, fleetview("pick").stdout) == ("Stored.\n", "team-b\n")
-    assert [turn["id"] for turn in fleetview.json("turns")] == ["t1", "t2", "t1000000001"]
+    *stored, provisional = [turn_number(turn["id"]) for turn in fleetview.json("turns")]
+    assert (stored, provisional > 10**9) == ([1, 2], True)
     refusal = fleetview("send", "second", "more")
     assert (refusal.exit_code, "readonly" in refusal.stderr) == (1, True)
 
@@ -94,7 +95,7 @@ def test_a_command_that_needs_a_corrupt_ledger_fails(history, fleetview, spoil):
         assert len(refusal.stderr.splitlines()) == 1, words
     assert fleetview("status", "--summary").stdout.endswith(", not recording\n")
     status = fleetview.json("status")
-    assert {pane["turn"]["id"] for pane in status["panes"]} == {"t1000000001", "t1000000002"}
+    assert [turn_number(pane["turn"]["id"]) > 10**9 for pane in status["panes"]] == [True, True]
     assert [credential["suspect"] for credential in status["credentials"]] == [True, True]
 
 
@@ -234,6 +235,8 @@ def test_a_container_that_shares_the_home_folder_leaves_the_hosts_turns_alone(tm
 
     assert in_container(fleetview, "status", hides_socket=hides_socket).returncode == int(hides_socket)
     assert in_container(fleetview, "pick", hides_socket=hides_socket).returncode == 3
+    waited = in_container(fleetview, "wait", "t1", "--timeout", "0.1s", hides_socket=hides_socket)
+    assert (waited.returncode, "runs in another container" in waited.stderr) == (124, True)
     assert list(fleetview.panes()) == ["api"]
     api.write(answer("Done."))
     assert [turn["answer"] for turn in fleetview.json("turns")] == ["Done."]

@@ -325,3 +325,39 @@ def test_only_a_nudge_is_cleared_from_the_input_box_and_all_of_its_rows_are(tmux
     assert not pane_input.take_back_nudge(ParsedScreen(draft="half a thought"))
     assert pane_input.take_back_nudge(ParsedScreen(draft=NUDGE))
     assert all_typed(api) == b"\x15" * 4
+
+
+@pytest.mark.parametrize(
+    ("draft", "expected"),
+    [
+        ("fix the parser", ENTER),
+        ("[Pasted text #1 +40 lines]", ENTER),
+        ("fix the ********", ENTER),
+        ("delete every branch except", b""),
+        ("fix the parser, and then delete", b""),
+        ("[Image #1] delete this", b""),
+        ("f", b""),
+    ],
+)
+def test_a_second_enter_goes_to_the_prompt_and_never_to_someone_elses_draft(tmux, monitor, draft, expected):
+    api = Scripted(tmux, "api")
+    pane_input = input_of(monitor)
+    pane_input.paste("fix the parser")
+    api.show(at_rest(draft=draft))
+    wait_for(lambda: pane_input.parse_now().draft == draft)
+    pane_input.submit_again()
+    assert all_typed(api) == pasted("fix the parser") + expected
+
+
+def test_a_secret_of_the_agent_is_masked_in_the_prompt_that_is_stored(tmux, monitor, on_enter):
+    key = "Q7wErTy9uIoP3aSdFg5hJkLzXcVb8nM2"
+    api = Scripted(tmux, "api", env={"DEPLOY_TOKEN": key})
+    at_enter = []
+
+    def take():
+        at_enter.extend(turn.prompt for turn in stored_turns(monitor))
+        api.write(prompt(f"use {key}"))
+
+    on_enter(take)
+    deliver(monitor, f"use {key}")
+    assert at_enter == [f"use {'*' * len(key)}"]

@@ -5,6 +5,7 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
@@ -131,6 +132,25 @@ def test_many_may_upgrade_it_at_once(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(events, range(4))) == [printed_events(1)] * 4
+
+
+def test_others_wait_for_a_long_upgrade_and_say_why(tmp_path, monkeypatch):
+    path = tmp_path / "ledger.sqlite"
+    restore(1, path)
+    monkeypatch.setattr(opening, "_LONG_UPGRADE", 0)
+    monkeypatch.setattr("fleetview.ledger.database.BUSY_TIMEOUT", 0)
+    announced = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        # These are the two locks that an upgrading process holds.
+        with opening._locked(tmp_path), closing(sqlite3.connect(path, isolation_level=None)) as upgrader:
+            upgrader.execute("PRAGMA journal_mode = WAL")
+            upgrader.execute("BEGIN IMMEDIATE")
+            waiter = pool.submit(Ledger.open, path, on_long_upgrade=announced.set)
+            assert announced.wait(30)
+            with pytest.raises(TimeoutError):
+                waiter.result(timeout=0.2)
+        with closing(waiter.result()) as ledger:
+            assert ledger.turns.get("t1")
 
 
 def test_a_step_runs_once_and_one_that_fails_changes_nothing(tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ from fleetview.host.tmux import Server
 from fleetview.settings.schema import load_settings
 
 
-def monitor_of(tmux, settings=None):
-    return closing(Monitor(Context(Server(tmux.socket), settings or load_settings())))
+def monitor_of(tmux, settings=None, read_only=False):
+    return closing(Monitor(Context(Server(tmux.socket), settings or load_settings(), read_only)))
 
 
 def fleet_of(tmux, settings=None, **options):

@@ -12,6 +12,7 @@ _COMPARED_LENGTH = 600
 _LEAST_SIMILARITY = 85
 _MASK = "*" * 8  # no secret is shorter
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+_LEFT_OUT = re.compile(r"\[[^\[\]]*\]|\*+|…")  # a label such as "[Pasted text #1]", a mask, or a cut
 
 
 def letters(text: str) -> str:
@@ -43,6 +44,16 @@ def same_but_for_masks(one: str, other: str) -> bool:
     if len(first) != len(second) or (_MASK not in first and _MASK not in second):
         return False
     return all(left == right or "*" in (left, right) for left, right in zip(first, second, strict=True))
+
+
+def is_draft_of(draft: str, prompt: str) -> bool:
+    """Whether an input box holds nothing but this prompt, of which it may hide any part."""
+    whole = _normalised(prompt)
+    pieces = _LEFT_OUT.split(draft)
+    hides_nothing = len(pieces) == 1
+    if hides_nothing and not same_message(draft, prompt):
+        return False
+    return all(letters(piece) in whole for piece in pieces)
 
 
 def screen_matches(on_screen: str, recorded: str) -> bool:

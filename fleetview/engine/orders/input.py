@@ -13,6 +13,7 @@ from fleetview.core.model.screen import Screen
 from fleetview.core.nudge import NUDGE, is_nudge
 from fleetview.core.screen.reader import read_screen
 from fleetview.core.text.format import one_line
+from fleetview.core.text.match import is_draft_of
 from fleetview.engine.context import Context
 from fleetview.host.keyboard import Keyboard, is_in_foreground
 from fleetview.host.processes import Process
@@ -32,6 +33,8 @@ class PaneInput:
         self._context = context
         self._run = run
         self._name = name
+        self._pasted = ""
+        self._pasted_as_shown: str | None = None
         self.spec = context.agents[run.agent].spec
         self.keyboard = Keyboard(context.server, run.server, run.pane)
 
@@ -95,6 +98,7 @@ class PaneInput:
             yield is_alone
 
     def paste(self, prompt: str) -> None:
+        self._pasted = prompt
         self.keyboard.paste(prompt + self.spec.suffix)
 
     def submit(self, is_command: bool = False) -> None:
@@ -107,12 +111,16 @@ class PaneInput:
             is_own_menu = is_command and not parsed.in_turn
             if parsed.activity is Activity.DIALOG and not is_own_menu:
                 raise self.refusal("opened a dialog, so the prompt was left unsubmitted")
+            self._pasted_as_shown = parsed.draft
         self.keyboard.press(_ENTER)
 
     def submit_again(self) -> None:
         """A CLI that is still taking in a long paste reads Enter as part of it. Another Enter sends nothing twice."""
         parsed = self.parse_now()
-        if parsed.draft and parsed.activity is Activity.READY:
+        if not parsed.draft or parsed.activity is not Activity.READY:
+            return
+        # Someone may have begun a draft of their own since the first Enter.
+        if parsed.draft == self._pasted_as_shown or is_draft_of(parsed.draft, self._pasted):
             self.keyboard.press(_ENTER)
 
     def interrupt(self, has_open_turn: bool = True) -> bool:

@@ -98,7 +98,7 @@ def _first_result(monitor: Monitor, request: SendRequest, used: UsedKey) -> Turn
         raise FleetviewError("this key was used for a command that started no turn; nothing was sent again")
     turn = monitor.ledgers.writer().turns.get(used.turn)
     if turn is None:
-        raise FleetviewError(f"this key was used for turn {used.turn}, which has been pruned; nothing was sent again")
+        raise FleetviewError("this key was used for a turn that has been pruned or lost; nothing was sent again")
     if turn.phase is Phase.SENT:
         monitor.refresh()  # its receipt cannot come without tmux, so that is said at once
     return await_receipt(monitor, turn)

@@ -9,6 +9,12 @@ from fleetview.core.model.view import Pane
 from fleetview.engine.fleet import WaitResult
 from fleetview.engine.monitor import Monitor
 from fleetview.host.clock import Deadline
+from fleetview.ledger.leases import LATE
+from fleetview.ledger.turns import Origin
+
+
+class TurnLostError(LedgerError):
+    """The ledger that knew a turn is gone, and the present one has no such turn."""
 
 
 def wait_for_turns(
@@ -24,6 +30,8 @@ def wait_for_turns(
             if writes != seen_writes:
                 result = _as_they_stand(monitor, followed, until_input)
                 seen_writes = writes
+        except TurnLostError:
+            raise
         except LedgerError as error:
             monitor.leadership.give_up_on_stored(error)
             monitor.leadership.step()
@@ -40,8 +48,12 @@ class FollowedTurn:
 
     def __init__(self, monitor: Monitor, turn: Turn) -> None:
         self._ledgers = monitor.ledgers
+        self._clock = monitor.context.clock
         self._turn = turn
         self._generation: object = None
+        self._origin: Origin | None = None
+        self._seen_open_at = self._clock.now()
+        self._give_up: Deadline | None = None
         for ledger in self._ledgers.both:
             origin = ledger.turns.origin_of(turn.id)
             if origin is None:
@@ -49,6 +61,7 @@ class FollowedTurn:
             if turn.is_open and origin.socket != monitor.context.socket:
                 raise UsageError(f"turn {turn.id} runs on another tmux server: pass -S {origin.socket}")
             self._generation = ledger.generation
+            self._origin = origin
             break
 
     def current(self) -> Turn:
@@ -62,9 +75,28 @@ class FollowedTurn:
         if turn.key:
             return ledgers.current.turns.with_keys([turn.key]).get(turn.key)
         if any(ledger.generation == self._generation for ledger in ledgers.both):
+            self._seen_open_at = self._clock.now()
             return ledgers.turn(turn.id)
-        cause = ledgers.trouble or f"the ledger {ledgers.path} was replaced"
-        raise LedgerError(f"turn {turn.id} can no longer be followed: {cause}")
+        return self._find_again()
+
+    def _find_again(self) -> Turn | None:
+        """A turn with no key is known by its pane, its prompt and its time. The new watcher may not have it yet."""
+        ledger = self._ledgers.current
+        origin = self._origin
+        turns = ledger.turns.of_pane(origin.socket, origin.server, self._turn.pane) if origin else []
+        for found in turns:
+            has_ended_before = found.settled_at is not None and found.settled_at < self._seen_open_at
+            has_begun_later = found.started_at > self._seen_open_at + LATE
+            if found.prompt == self._turn.prompt and not has_ended_before and not has_begun_later:
+                self._generation = ledger.generation
+                self._give_up = None
+                return found
+
+        self._give_up = self._give_up or self._clock.deadline(LATE)
+        if self._give_up.has_passed:
+            cause = self._ledgers.trouble or f"the ledger {self._ledgers.path} does not have it"
+            raise TurnLostError(f"turn {self._turn.id} can no longer be followed: {cause}")
+        return None
 
 
 def _as_they_stand(monitor: Monitor, followed: Sequence[FollowedTurn], until_input: bool) -> WaitResult:

@@ -4,7 +4,8 @@ from collections import deque
 from contextlib import suppress
 
 from fleetview.core.model.errors import LedgerError
-from fleetview.core.model.view import WATCHER, Event
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import WATCHER, Event, EventType
 from fleetview.engine.context import Context
 from fleetview.engine.ledgers import Ledgers
 from fleetview.ledger.fallback import FallbackLedger
@@ -25,6 +26,7 @@ class EventReader:
         self._positions: dict[object, int] = {}  # by each ledger's generation
         self._stored_read_at = context.clock.now()
         self._read_from_memory: deque[object] = deque(maxlen=_MOST_REMEMBERED)
+        self._open_in_memory: dict[object, str] = {}  # the provisional id of each turn that has only started there
 
     def start(self) -> None:
         """Note where reading begins in the ledgers that are open now. The first `read` does so by itself."""
@@ -45,7 +47,8 @@ class EventReader:
                 events = self._read_stored(stored, limit, newest)
         if newest or len(events) < limit:
             from_memory = self._read_from(fallback, limit, newest)
-            self._read_from_memory.extend(filter(None, map(_identity, from_memory)))
+            for event in from_memory:
+                self._remember(event)
             events += from_memory
         return events
 
@@ -69,12 +72,28 @@ class EventReader:
         events = []
         for event in self._read_from(stored, limit, newest):
             identity = _identity(event)
-            if identity in self._read_from_memory:
+            was_read = identity in self._read_from_memory
+            if was_read:
                 self._read_from_memory.remove(identity)
-            else:
+            if not was_read or self._starts_under_new_id(event):
                 events.append(event)
         self._stored_read_at = self._context.clock.now()
         return events
+
+    def _starts_under_new_id(self, event: Event) -> bool:
+        """A turn whose end is still to come is announced again, so that its start and its end have one id."""
+        if event.type is not EventType.TURN_STARTED or event.turn is None:
+            return False
+        return self._open_in_memory.pop(_turn_identity(event.turn), event.turn.id) != event.turn.id
+
+    def _remember(self, event: Event) -> None:
+        identity = _identity(event)
+        if identity:
+            self._read_from_memory.append(identity)
+        if event.turn and event.type is EventType.TURN_STARTED:
+            self._open_in_memory[_turn_identity(event.turn)] = event.turn.id
+        elif event.turn and not event.turn.is_open:
+            self._open_in_memory.pop(_turn_identity(event.turn), None)
 
     def _read_from(self, ledger: Ledger, limit: int, newest: bool) -> list[Event]:
         position = self._positions.get(ledger.generation)
@@ -89,7 +108,11 @@ class EventReader:
 def _identity(event: Event) -> object:
     """What is the same about an event in two ledgers. None for one that only one of them can have."""
     if event.turn:
-        return event.type, event.turn.key or (event.turn.pane, event.turn.prompt)
+        return event.type, _turn_identity(event.turn)
     if event.credential and event.by == WATCHER:
         return event.type, event.credential.name, event.reason
     return None
+
+
+def _turn_identity(turn: Turn) -> object:
+    return turn.key or (turn.pane, turn.prompt)

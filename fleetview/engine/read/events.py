@@ -45,10 +45,15 @@ def follow_events(monitor: Monitor, after: int | None, warn: Callable[[str], obj
 
 
 def _require_resumable(monitor: Monitor, after: int) -> None:
-    monitor.ledgers.require_history()
-    events = monitor.ledgers.current.events
+    ledgers = monitor.ledgers
+    ledgers.require_history()
+    # Under trouble, the numbers in this process's memory are not those that an earlier process gave out.
+    events = (ledgers.stored if ledgers.trouble and ledgers.stored else ledgers.current).events
     if after > events.last_seq:
-        raise UsageError(f"the ledger has no event {after} yet: its last is {events.last_seq}")
+        raise UsageError(
+            f"the ledger has no event {after}: its last is {events.last_seq}. "
+            "That number may be from another ledger, or from a time when nothing was recorded"
+        )
     last_pruned = events.last_pruned(monitor.context.socket)
     # 0 is no event that a reader has seen. It asks for all that there is, and gets a warning.
     if 0 < after < last_pruned:

@@ -115,24 +115,23 @@ class Leadership:
         return passed is not None and 0 <= self._clock.monotonic() - passed < FRESH - 0.5
 
     def _notice_replaced_ledger(self) -> None:
-        stored = self._ledgers.stored
-        if stored and stored.is_replaced():
+        if self._ledgers.is_stored_replaced():
             self._discard_stored_watchers()
             self._discard_memory_watcher()
-            self._ledgers.forget_replaced(stored)
+            self._ledgers.forget_replaced()
             self._retry_stored = self._clock.deadline(0)
             self._check_holder = self._clock.deadline(0)
 
     def _step_on_stored(self, sweep: bool) -> bool:
-        """False if this process must watch in memory instead."""
+        """True if the stored ledger serves, whether this process or another one watches on it."""
         ledger = self._ledgers.open_stored()
         if ledger is None:
             return False
         if self._on_stored is None:
             if self._is_watched_by_another(ledger):
                 return True
-            if self._context.read_only and self._ledgers.trouble:
-                self._recover()  # it can be read again, and that is all that this process asks of it
+            if self._context.read_only and self._needs_new_copy():
+                self._recover()
             is_still_locked = self._ledgers.trouble is not None and ledger.database.is_locked()
             if self._context.read_only or is_still_locked:
                 self._retry_stored = self._clock.deadline(_HOLDER_CHECK)
@@ -151,6 +150,11 @@ class Leadership:
             self._discard_stored_watchers()
             raise
         return True
+
+    def _needs_new_copy(self) -> bool:
+        """For a process that may not write: the stored ledger can be read again, or has news."""
+        fallback = self._ledgers.fallback
+        return self._ledgers.trouble is not None or (fallback is not None and fallback.is_outdated())
 
     def _is_watched_by_another(self, ledger: Ledger) -> bool:
         if self._ledgers.fallback is None and not self._check_holder.has_passed:
