@@ -1,9 +1,13 @@
 """The one place where text enters the engine, and where secrets are masked.
 
 Every screen and every transcript is read through an `Intake`, and so is what an operator types for the ledger. All
-that is stored, printed or drawn is made from what it returns, so no other module masks anything. Each reading method
-takes the run whose text it reads, and learns that run's secrets first. `tests/engine/test_secrets.py` checks that no
-other module of the engine captures a pane or reads a transcript.
+that is stored, printed or drawn is made from what it returns. Each reading method takes the run whose text it reads,
+and learns that run's secrets first. `tests/engine/test_secrets.py` checks that no other module of the engine captures
+a pane or reads a transcript.
+
+Two modules mask a second time. `settings/log.py` masks the secrets learnt here, because an exception can quote a text
+from before it was masked. Both it and `engine/read/cases.py` also mask whatever looks like a key, known or not, because
+their files are meant to be shared.
 """
 
 import os

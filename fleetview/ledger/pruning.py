@@ -4,6 +4,7 @@ import json
 
 from fleetview.ledger.database import Database
 from fleetview.ledger.events import pruned_key
+from fleetview.ledger.secrets import SecretTable
 
 _MOST_TURNS = 5000
 _MOST_EVENTS = 20_000
@@ -17,6 +18,7 @@ def prune(database: Database, before: float) -> None:
         AND id NOT IN (SELECT worker FROM runs)
         AND NOT EXISTS (SELECT 1 FROM turns WHERE worker = workers.id)"""
     database.run(statement, before)
+    SecretTable(database).remove_retired(before)
 
 
 def _prune_turns(database: Database, before: float) -> set[int]:

@@ -80,9 +80,9 @@ def test_other_names_hold_no_secret(name):
 
 @pytest.mark.parametrize(
     "value",
-    ["/run/secrets/api_key", "~/.keys/x9Qz", "./k3Yz81.pem", "https://example.test/token", "postgres", "100000000", ""],
+    ["/run/secrets/api_key", "~/.keys/x9Qz", "./k3Yz81.pem", "postgres", "100000000", ""],
 )
-def test_paths_addresses_and_short_plain_values_are_no_secrets(value):
+def test_paths_and_short_plain_values_are_no_secrets(value):
     assert secrets_in({"API_KEY": value}, no_path) == set()
 
 
@@ -206,10 +206,11 @@ def test_source_code_is_unchanged():
 
 
 @pytest.mark.parametrize("make_redactor", [knowing, recognising])
-@pytest.mark.parametrize("secret", ["administrator", "development_mode", "internationalization"])
+@pytest.mark.parametrize("secret", ["administrator", "Infrastructure", "internationalization"])
 def test_a_secret_that_is_a_word_is_masked_only_as_a_value(secret, make_redactor):
     redactor = make_redactor(secret)
     values = ["PW={} run", '{{"pw": "{}"}}', "a\n  {}\nb", "│ {} │", "db://me:{}@host", "password: {} was refused"]
+    values += ["psql --password {} now", "mysql -p{} shop", "The password is `{}`.", "with the token '{}' set"]
     for form in [*values, "PW=\x1b[31m{}\x1b[0m"]:
         assert redactor.mask(form.format(secret)) == form.format("*" * len(secret))
     for form in ["ask the {}", "{} is set", "if {}:", "x = {}()", "x = {}s", "Note: {} is needed", "the\n{} is"]:
@@ -221,6 +222,100 @@ def test_a_secret_that_is_a_word_is_masked_only_as_a_value(secret, make_redactor
 )
 def test_any_other_whole_secret_is_masked_anywhere(secret):
     assert knowing(secret).mask(f"try -p{secret} now") == f"try -p{'*' * len(secret)} now"
+
+
+@pytest.mark.parametrize("make_redactor", [knowing, recognising])
+@pytest.mark.parametrize("secret", ["correct-horse-battery", "BlueTigerMountain", "changemeplease", "passwordmanager"])
+def test_a_password_of_several_words_is_masked_anywhere(secret, make_redactor):
+    for form in ("psql --password {} now", "mysql -p{}", "It is `{}`.", "try {} again"):
+        assert make_redactor(secret).mask(form.format(secret)) == form.format("*" * len(secret))
+
+
+def test_an_address_under_a_plainly_secret_name_is_masked_and_its_public_part_is_not():
+    address = f"https://hooks.example.com/services/T0A1/{KEY}"
+    redactor = knowing(*secrets_in({"WEBHOOK_SECRET": address}, no_path))
+    assert redactor.mask(f"post {address} or {KEY}") == f"post {'*' * len(address)} or {STARS}"
+    public = "see https://hooks.example.com/services/help"
+    assert redactor.mask(public) == public
+
+
+@pytest.mark.parametrize(
+    "assignment",
+    [
+        *("SECRETS_MANAGER_REGION=us-east-1", "KEY_VAULT_RESOURCE_GROUP=payments-api-v2", "SSH_KEY=id_ed25519"),
+        *("TOKEN_COUNTER_MODEL=claude-opus-5-6", "GIT_CONFIG_KEY_0=safe.directory", "USE_AUTH=oauth2-proxy"),
+        *("TOKEN_EXPIRES_AT=1735689600000", "TOKEN_ISSUER=https://login.example.com/v2.0", "JIRA_KEY=PROJ-1234"),
+        *("AWS_CREDENTIALS=prod-profile-2", "SONAR_PROJECT_KEY=payments-service", "REQUIRED_KEYS=name,email,phone"),
+        *("TOKEN_SLACK_CHANNEL=#deployments", "SECRETS_GLOB=**/*.secret.yaml", "S3_KEY=uploads/2024/report.csv"),
+        "SECRET_ROTATION_ROLE=arn:aws:iam::123456789012:role/rotate",
+    ],
+)
+def test_a_name_that_only_mentions_a_secret_needs_a_random_value(assignment):
+    name, _, value = assignment.partition("=")
+    assert secrets_in({name: value}, no_path) == set()
+    assert secrets_in({name: KEY}, no_path) == {KEY}
+
+
+@pytest.mark.parametrize(
+    "assignment",
+    [
+        *("DB_PASSWORD_2=correct-horse-battery", "DB_PASSWORD_PROD=BlueTigerMountain", "BASIC_AUTH=admin:hunter2"),
+        *("PASSWORD_FOR_CI=Summer2024!", "SIGNING_KEY=correct-horse-battery", "API_KEY_2=x8Kq2LmZ"),
+    ],
+)
+def test_a_password_that_a_person_chose_is_a_secret(assignment):
+    name, _, value = assignment.partition("=")
+    assert secrets_in({name: value}, no_path) == {value}
+
+
+def test_the_fields_of_json_are_judged_one_by_one():
+    fields = {
+        "auth_uri": "https://accounts.example.com/o/oauth2/auth",
+        "client_email": "deploy@payments-api.iam.example.com",
+        "private_key": KEY,
+        "databases": [{"password": "correct-horse-battery", "port": 5432}],
+    }
+    assert secrets_in({"GOOGLE_CREDENTIALS": json.dumps(fields)}, no_path) == {KEY, "correct-horse-battery"}
+    for whole in ('{"a": "correct-horse"}', '{"broken": "correct-horse', '{"a":' * 5000):
+        assert secrets_in({"APP_SECRET": whole}, no_path) == {whole}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_shortened_key_is_masked_by_its_fingerprints(seed):
+    chance = random.Random(seed)
+    for _ in range(20):
+        key = chance.choice(["", "sk-ant-api03-", "/"]) + "".join(chance.choices(chance.choice(ALPHABETS), k=80))
+        count = chance.randint(48, 79)
+        form = chance.choice(["Bash(curl -H {}…)", "mysql -p{}... more", "key={}…\nNext", "(…{}) more", "at ...{}"])
+        shown = key[:count] if "{}…" in form or "{}..." in form else key[-count:]
+        width = chance.randint(20, 90)
+        text, expected = ("\n".join(rows_of(form.format(part), width)) for part in (shown, "*" * count))
+        assert recognising(key).mask(text) == expected
+
+
+def test_more_of_a_key_is_masked_when_more_of_it_appears():
+    redactor = recognising(KEY)
+    assert redactor.mask(f"run {KEY[:24]}\nNext row") == f"run {STARS[:24]}\nNext row"
+    assert redactor.mask(f"{KEY[:38]}…") == f"{STARS[:38]}…"
+    assert redactor.mask(f"{KEY}, then") == f"{STARS}, then"
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [*WORDY_SECRETS[:6], "C0rr3ctH0rs3B4tt3rySt4pl3", "Q7wErTy9uIoP3aSd", "a1b2" * 10, "3f9a1c7e5b2d8046af"],
+)
+def test_no_end_that_could_be_guessed_is_fingerprinted(secret):
+    assert [found.length for found in fingerprint_secrets([secret], SALT)] == [len(secret.replace(" ", ""))]
+
+
+@pytest.mark.parametrize("width", range(8, 50, 3))
+@pytest.mark.parametrize("secret", ["correct horse battery staple 7", "blue tiger hill", "x9!k Lq2#mm"])
+def test_a_secret_with_spaces_is_masked_by_its_fingerprint(secret, width):
+    redactor = recognising(secret)
+    stars = re.sub(r"\S", "*", secret)
+    for form in ("log in with '{}' today", "{}"):
+        text, expected = (textwrap.fill(form.format(part), width) for part in (secret, stars))
+        assert redactor.mask(text) == expected
 
 
 def test_each_of_many_keys_with_one_prefix_is_masked_whole_and_cut_short():
@@ -239,7 +334,13 @@ def test_a_passphrase_is_masked_with_its_spaces_kept():
 
 def test_fingerprints_are_sorted_salted_and_keep_their_stored_form():
     fingerprints = fingerprint_secrets([KEY, "hunter2!x", KEY], SALT)
-    assert fingerprints == (SecretFingerprint(9, "5aa64cc2"), SecretFingerprint(40, "1dd00d876660"))
+    assert fingerprints == (
+        SecretFingerprint(9, "5aa64cc2"),
+        SecretFingerprint(16, "tail:40:c14d144a"),
+        SecretFingerprint(20, "head:40:2ad9937289ee"),
+        SecretFingerprint(40, "1dd00d876660"),
+    )
+    assert fingerprint_secrets(["hunter 2!x"], SALT) == (SecretFingerprint(9, "spaced:5aa64cc2"),)
     stranger = Redactor()
     stranger.learn_fingerprints(fingerprints, b"another salt")
     assert stranger.mask(KEY) == KEY

@@ -48,6 +48,36 @@ def test_a_key_is_masked_after_its_agent_has_died(tmux, fleetview, tmp_path, was
     assert (KEY[4:16] in written, f"It is {'*' * len(KEY)} here." in written) == (False, True)
 
 
+@pytest.mark.parametrize(
+    ("secret", "shown"), [(KEY, f"{KEY[:26]}…"), ("correct horse battery staple 7", "correct horse battery staple 7")]
+)
+def test_a_shortened_key_or_a_passphrase_is_masked_after_its_agent_has_died(tmux, fleetview, tmp_path, secret, shown):
+    api = Scripted(tmux, "api", at_rest("❯ go", "", f"● Bash(curl -H {shown})"), env={"MY_TOKEN": secret}, bound=False)
+    fleetview.panes()
+    tmux("set-environment", "-u", "-t", api.id, "MY_TOKEN")
+    api.kill()
+    written = everything_written(fleetview, tmp_path)
+    assert (secret[4:16] in written, "curl -H *******" in written) == (False, True)
+
+
+def test_a_key_is_masked_after_its_holders_pane_has_closed(tmux, fleetview, tmp_path):
+    holder = Scripted(tmux, "holder", env={"DEPLOY_TOKEN": KEY})
+    printing(tmux, "UNRELATED", KEY)
+    fleetview.panes()
+    tmux("kill-pane", "-t", holder.id)
+    fleetview.panes()
+    assert KEY[4:16] not in everything_written(fleetview, tmp_path)
+
+
+def test_an_answer_loses_passwords_and_keeps_the_values_of_settings(tmux, fleetview):
+    secrets = {"DB_PASSWORD": "correct-horse-battery", "WEBHOOK_SECRET": f"https://hooks.example.com/T0A1/{KEY}"}
+    settings = {"TOKEN_COUNTER_MODEL": "claude-opus-5-6", "GIT_CONFIG_KEY_0": "safe.directory"}
+    variables = secrets | settings
+    Scripted(tmux, "api", env=variables).write(prompt("go"), answer(" and ".join(variables.values())))
+    expected = ["*" * len(secret) for secret in secrets.values()] + list(settings.values())
+    assert fleetview("wait", "api").stdout == " and ".join(expected) + "\n"
+
+
 def test_a_command_beside_a_watcher_masks_another_panes_key(tmux, fleetview, tmp_path):
     Scripted(tmux, "holder", env={"DEPLOY_TOKEN": KEY})
     printing(tmux, "UNRELATED", KEY)

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from fleetview.core.text.flattening import FlatMap, Run, without_escapes
-from fleetview.core.text.secret_index import SHORTEST_PIECE, Piece
+from fleetview.core.text.secret_index import SHORTEST_PIECE, KnownSecret, Piece
 from fleetview.core.text.secret_variables import is_secret_name
 from fleetview.core.text.wordlike import has_word_ending, is_about_one_word
 
@@ -20,6 +20,12 @@ _FARTHEST_NEIGHBOURING_ROW = 1000
 _ELLIPSES = ("…", "...")
 _ROW_PADDING = " \t\r\xa0|│┃║⎿└●⏺•"
 _ASSIGNMENT = re.compile(r"(?P<name>[\w-]{0,80})[\"'\\ ]{0,4}(?P<sign>[=:])[ \t\"'`\\]*\Z")
+# A name and what leads from it to its value: `--password x`, `the password is x`, `password "x"`.
+_INTRODUCTION = re.compile(r"(?<![\w-])(?P<name>[\w-]{1,80})(?P<verb> (?:is|was|to))? +(?P<quote>[\"'`\\]*)\Z")
+_PASSWORD_OPTION = re.compile(r"(?<!\S)-p ?[\"'\\]*\Z")
+_URL_SCHEME = re.compile(rb"[a-z]+://")
+_ONE_WORD = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+")
+_OTHER_WORD_ENDING = re.compile(r"(?:[eo]r|ure|ous|[ae]nt|[acglmrt]y|ship|ate|i[sz]e|ist|ful|less|ian|hood)s?$")
 _NAME_GOES_ON = re.compile(r"[\w(\[]|[-./]\w")
 _SENTENCE_GOES_ON = re.compile(r" [^\W\d]")
 _ENCODED_CHARACTERS = re.compile(r"(?:\\+u(?!001[bB])[0-9a-fA-F]{4}|[^\s\x00-\x1f\\]|\\(?![nrtu]))+")
@@ -31,13 +37,17 @@ def may_give_away(piece: Piece) -> bool:
 
 
 def stands_as_value(text: str, start: int, end: int) -> bool:
-    """Whether a word is assigned to something or is alone on its row, rather than being part of prose or code."""
+    """Whether a word is assigned, given as a password or alone on its row, rather than being part of prose or code."""
     before = _row_before(text, start)
     after = _row_after(text, end)
     if not before.strip(_ROW_PADDING) and not after.strip(_ROW_PADDING):
         return True
+    if _NAME_GOES_ON.match(after):
+        return False
+    if _introduces_a_secret(before):
+        return True
     assignment = _ASSIGNMENT.search(before)
-    if not assignment or _NAME_GOES_ON.match(after):
+    if not assignment:
         return False
     # In "Note: administrator rights are needed" the colon starts a sentence.
     starts_sentence = assignment["sign"] == ":" and _SENTENCE_GOES_ON.match(after)
@@ -93,13 +103,16 @@ class MaskedText:
             yield piece._replace(start=group[0].flat_start - piece.shift, end=group[-1].flat_end - piece.shift), group
 
     def _gives_away(self, piece: Piece, start: int, end: int) -> bool:
-        if piece.secret.is_wordlike:
+        if _is_one_ordinary_word(piece.secret):
             return piece.is_whole and stands_as_value(self._text, start, end)
-        if piece.is_whole or piece.length >= _TOO_LONG_FOR_CHANCE:
+        if piece.is_whole:
+            return True
+        # A secret address shares its host and the start of its path with public ones.
+        if piece.length >= _TOO_LONG_FOR_CHANCE and b"://" not in piece.secret.flat:
             return True
         if piece.length < SHORTEST_PIECE:
             return False
-        randomness = 0 if is_about_one_word(piece.text) else piece.randomness
+        randomness = _randomness_of(piece)
         if randomness >= _LEAST_RANDOMNESS:
             return True
         return self._is_cut_short(piece, start, end) and (randomness > 0 or _stops_inside_a_word(piece))
@@ -153,6 +166,35 @@ class MaskedText:
 
     def _rows_between(self, upper: Run, lower: Run) -> int:
         return without_escapes(self._text[upper.end : lower.start]).count("\n")
+
+
+def _randomness_of(piece: Piece) -> int:
+    if is_about_one_word(piece.text):
+        return 0
+    # `https` has no vowel, so it would count as random.
+    scheme = _URL_SCHEME.match(piece.secret.flat)
+    if scheme:
+        return piece._replace(start=max(piece.start, scheme.end())).randomness
+    return piece.randomness
+
+
+def _introduces_a_secret(before: str) -> bool:
+    if _PASSWORD_OPTION.search(before):
+        return True
+    found = _INTRODUCTION.search(before)
+    if not found or not is_secret_name(found["name"]):
+        return False
+    return found["name"].startswith("-") or bool(found["verb"] or found["quote"])
+
+
+def _is_one_ordinary_word(secret: KnownSecret) -> bool:
+    """Every such secret is long, and a long word has a typical ending, which `supersecretpass` lacks."""
+    if not secret.is_wordlike or len(secret.breaks) > 1 or not _ONE_WORD.fullmatch(secret.flat):
+        return False
+    word = secret.flat.decode().lower()
+    if "password" in word or "secret" in word:
+        return False  # These are words run together, as in `passwordmanager`.
+    return has_word_ending(word) or bool(_OTHER_WORD_ENDING.search(word))
 
 
 def _stops_inside_a_word(piece: Piece) -> bool:

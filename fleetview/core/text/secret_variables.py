@@ -1,5 +1,6 @@
 """Which environment variables hold secrets, judged by their names and their values."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -27,8 +28,22 @@ _HARMLESS_NAME = re.compile(r"(?:^|_)(?:PUBLIC|PUBLISHABLE|CACHE|SORT|PRIMARY|PA
 _DESCRIBING_PART = re.compile(
     r"FILE|FILENAME|PATH|DIR|DIRECTORY|FOLDER|SOCK|SOCKET|URL|URI|ENDPOINT|HOST|ARN|ID|NAME|USER|USERNAME|TYPE|MODE"
     r"|METHOD|SOURCE|PROVIDER|BACKEND|STORE|FORMAT|ALGORITHM|HEADER|PREFIX|HELPER|COMMAND|CMD|ENV|VAR|LIMIT|LENGTH"
-    r"|SIZE|COUNT|BUDGET|TTL|MS|SECONDS|TIMEOUT|EXPIRY|EXPIRATION|ENABLED|BINDINGS|LAYOUT"
+    r"|SIZE|COUNT|BUDGET|TTL|MS|SECONDS|TIMEOUT|EXPIRY|EXPIRATION|ENABLED|BINDINGS|LAYOUT|REGEX|PATTERN"
 )
+# These names say plainly that their value is a secret. A number or a stage may follow most, as in DB_PASSWORD_PROD.
+_PASSWORD_NAME = re.compile(
+    r"(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|SSHPASS|(?:^|_)(?:PASS|PAT|PWD?)|SECRET_(?:ID|KEY))"
+    r"(?:_(?:PROD|PRODUCTION|STAGING|DEV|TEST|LOCAL|OLD|NEW|BACKUP|BASE|VALUE))?$"
+)
+# A key may also be what something is looked up by, so only a name that ends in the word is plain, and not each one.
+_KEY_NAME = re.compile(r"(?i)(?<!PROJECT_)(?<!ISSUE_)(?<!OBJECT_)(?<!S3_)(?<!CONFIG_)(?<!IDEMPOTENCY_)KEY$")
+_LOGIN_NAME = re.compile(r"(?:AUTH|CREDENTIALS?)$")
+_USER_AND_PASSWORD = re.compile(r"[\w.@-]+:[^\s/]\S*")
+_PASSWORD_SYMBOL = re.compile(r"[!#$%^&*]")
+
+_FEWEST_RANDOM_CHARACTERS = 12
+_LEAST_RANDOM_SHARE_OF_A_SHORT_KEY = 0.75
+_LONGEST_ORDINARY_NUMBER = 19
 
 _EVIDENT_PATH = re.compile(r"(?:~|\.\.?|\$HOME)/[\w./@ -]*|[\w./@ -]+\.(?:json|pem|key|txt|env|p12|ya?ml|toml|gpg)")
 _ABSOLUTE_PATH = re.compile(r"(?:/[\w.@ -]+){2,}/?")
@@ -41,19 +56,15 @@ def secrets_in(environment: Mapping[str, str], is_path: Callable[[str], bool]) -
     A key in base64 can start with a slash, so `is_path` is asked whether such a value names something on disk.
     """
     candidates: set[str] = set()
-    for name, padded_value in environment.items():
-        value = padded_value.strip()
-        if "://" in value:
-            candidates.update(_secrets_in_urls(value))
-        if is_secret_name(name) and not _URL.match(value) and not _is_a_path(value, is_path):
-            candidates.add(value)
-    return {value for value in candidates if _is_long_enough(value)}
+    for name, value in environment.items():
+        candidates.update(_secrets_in_variable(name, value.strip(), is_path))
+    return candidates
 
 
 @lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
-    """Whether a variable, an option or a field of this name holds a secret. Letter case and numbers do not count."""
-    parts = [part.upper() for part in _NAME_PART.findall(name)]
+    """Whether a variable, an option or a field of this name may hold a secret. Letter case and numbers do not count."""
+    parts = _words_of(name)
     if not parts:
         return False
     joined = "_".join(parts)
@@ -73,6 +84,66 @@ def reads_as_path(value: str) -> bool:
         return False
     random_count = len(random_characters(value).replace(" ", ""))
     return random_count <= len(value) * _MOST_RANDOM_SHARE_OF_A_PATH
+
+
+def _words_of(name: str) -> list[str]:
+    return [part.upper() for part in _NAME_PART.findall(name)]
+
+
+def _secrets_in_variable(name: str, value: str, is_path: Callable[[str], bool]) -> set[str]:
+    secrets = set(_secrets_in_urls(value)) if "://" in value else set()
+    if is_secret_name(name) and not _is_a_path(value, is_path):
+        in_fields: set[str] = set()
+        for field_name, field_value in _json_fields(name, value):
+            in_fields |= _secrets_in_variable(field_name, field_value.strip(), is_path)
+        secrets |= in_fields
+        if not in_fields and _is_secret_value(name, value):
+            secrets.add(value)
+    return {secret for secret in secrets if _is_long_enough(secret)}
+
+
+def _json_fields(name: str, value: str) -> list[tuple[str, str]]:
+    """The strings in a JSON object, each named as if it were a variable: `GOOGLE_CREDENTIALS_private_key`.
+
+    A file of credentials has public addresses beside its key, so its fields are judged one by one.
+    """
+    if not value.startswith("{"):
+        return []
+    try:
+        pending = [(name, json.loads(value))]
+    except (ValueError, RecursionError):
+        return []
+    fields = []
+    while pending:
+        path, item = pending.pop()
+        if isinstance(item, dict):
+            pending += [(f"{path}_{key}", inner) for key, inner in item.items()]
+        elif isinstance(item, list):
+            pending += [(path, inner) for inner in item]
+        elif isinstance(item, str):
+            fields.append((path, item))
+    return fields
+
+
+def _is_secret_value(name: str, value: str) -> bool:
+    """A name such as `SECRETS_MANAGER_REGION` only mentions a secret, so there the value must look like one."""
+    words = "_".join(_words_of(name))
+    if _PASSWORD_NAME.search(words):
+        return True
+    if _KEY_NAME.search(name) and len(value) >= _SHORTEST_PLAIN_SECRET:
+        return True
+    if _LOGIN_NAME.search(words) and _USER_AND_PASSWORD.fullmatch(value):
+        return True
+    if "PASS" in words and _PASSWORD_SYMBOL.search(value) and not _URL.match(value):
+        return True
+    return _looks_random(value)
+
+
+def _looks_random(value: str) -> bool:
+    random = random_characters(value.removeprefix("https://")).replace(" ", "")
+    if random.isdigit():
+        return len(random) > _LONGEST_ORDINARY_NUMBER
+    return len(random) >= min(_FEWEST_RANDOM_CHARACTERS, len(value) * _LEAST_RANDOM_SHARE_OF_A_SHORT_KEY)
 
 
 def _is_a_path(value: str, is_path: Callable[[str], bool]) -> bool:

@@ -176,7 +176,7 @@ class Watcher:
             elif is_check_due and self._is_only_a_shell_again(tracked, run_id, now):
                 self._discovery.leave_pane(tracked)
         if has_removed:
-            self._ledger.secrets.remove_unused(self._context.socket)
+            self._ledger.secrets.retire_unused(self._context.socket, now)
 
     def _is_only_a_shell_again(self, tracked: TrackedAgent, run_id: int, now: float) -> bool:
         """Whether its agent quit long ago, and the pane lives on and needs nobody."""
