@@ -126,7 +126,8 @@ def test_resuming_after_an_event_that_was_never_recorded_says_so(tmux, fleetview
     api.write(prompt("two"), answer("2"), prompt("three"), answer("3"))
     resumed = fleetview.watch("--after", watch.events[-1]["seq"])
     wait_for(lambda: resumed.events or resumed.poll())
-    assert (resumed.poll(), "nothing was recorded" in resumed.stderr.readline()) == (2, True)
+    assert resumed.poll() == 2
+    assert "nothing was recorded" in resumed.stderr.readline()
 
 
 def test_a_read_only_process_follows_a_turn_with_no_key_into_a_new_watchers_ledger(tmux, fleetview):

@@ -47,7 +47,7 @@ class Redactor:
                 search.stop_seeking(known.flat)
 
     def learn_fingerprints(self, fingerprints: Iterable[SecretFingerprint], salt: bytes) -> None:
-        """Each secret is learnt when a text first holds the whole of it. One with spaces in it is never found."""
+        """Each secret is learnt when a text first holds the whole of it, or one end of a random key."""
         if salt not in self._searches:
             search = self._searches.setdefault(salt, FingerprintSearch(salt))
             for secret in list(self._secrets):

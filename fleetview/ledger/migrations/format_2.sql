@@ -83,6 +83,7 @@ CREATE TABLE secret_fingerprints (
     pane TEXT NOT NULL,
     length INTEGER NOT NULL,
     digest TEXT NOT NULL,
+    retired_at REAL,  -- since when its pane has had no agent; `server` and `pane` are then empty
     PRIMARY KEY (socket, server, pane, length, digest)
 ) WITHOUT ROWID;
 
