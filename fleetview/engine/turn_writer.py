@@ -9,6 +9,7 @@ from fleetview.core.model.inputs import Changes, TurnEvent
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, EventType
 from fleetview.engine.credentials.store import CredentialStore
+from fleetview.ledger.database import RefusedWriteError
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.turns import Origin
 
@@ -52,9 +53,14 @@ class TurnWriter:
         return stored
 
     def _store(self, turn: Turn, origin: Origin) -> Turn:
-        if turn.key:
-            self._ledger.turns.free_damaged_key(turn.key, for_turn=turn.id)
-        return self._ledger.turns.write(turn, origin)
+        turns = self._ledger.turns
+        try:
+            return turns.write(turn, origin)
+        except RefusedWriteError:
+            if turn.key is None:
+                raise
+            turns.free_damaged_key(turn.key, for_turn=turn.id)
+            return turns.write(turn, origin)
 
     def charge_credentials(self) -> None:
         """Good turns go first, so that a limit which they have outdated never quarantines at all."""

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fleetview.core.model.checkpoint import Checkpoint, Run
+from fleetview.core.model.copying import replace
 from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.core.model.view import Pane
 from fleetview.core.status.pane import with_operator_marks, with_turn

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from fleetview.core.model.copying import replace
 from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.core.model.turn import Turn
 from fleetview.ledger.codec import skipping_damage, to_json

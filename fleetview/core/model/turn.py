@@ -1,8 +1,9 @@
 """One turn: what scripts are told about it, and what the watcher must remember to settle it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from fleetview.core.model.copying import replace
 from fleetview.core.model.enums import Outcome, Witness
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.records import Stop

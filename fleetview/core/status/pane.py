@@ -1,10 +1,11 @@
 """A pane as the operator sees it: the watcher's verdict first, and then what operators and quarantines add to it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fleetview.core.credentials.health import blocking_pane
 from fleetview.core.credentials.names import Credentials
+from fleetview.core.model.copying import replace
 from fleetview.core.model.enums import Activity, Outcome, State, Witness
 from fleetview.core.model.observation import Observation, ProcessStatus, Timers
 from fleetview.core.model.turn import Turn

@@ -1,7 +1,6 @@
 """What one record adds to the turn that it belongs to."""
 
-from dataclasses import replace
-
+from fleetview.core.model.copying import replace
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.records import Ending, Step, Stop, Text, ToolCall, ToolResult
 from fleetview.core.model.turn import Turn, TurnProgress

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.enums import Activity
@@ -48,7 +49,10 @@ class PaneInput:
         return coloured_screen(found.rows, found.width, found.title)
 
     def parse_now(self) -> ParsedScreen:
-        return read_screen(self.screen_now(), self._context.rules.of(self._run.agent))
+        return self._parse(self.screen_now())
+
+    def _parse(self, screen: Screen) -> ParsedScreen:
+        return read_screen(screen, self._context.rules.of(self._run.agent))
 
     def require_listener(self) -> None:
         """Where the agent does not read its terminal, a shell does, and would run the text."""
@@ -106,7 +110,8 @@ class PaneInput:
         self._context.clock.sleep(self.spec.submit_pause)
         # Nothing tells a generic program's dialog from a pasted text that has a dialog's words.
         if self._run.agent != "generic":
-            parsed = self.parse_now()
+            # Colours only tell a draft from a suggestion, and reading them would leave a dialog more time to open.
+            parsed = self._parse(replace(self.screen_now(), coloured=None))
             # A command brings up a list of commands, which can look like a dialog, and which Enter is meant for.
             is_own_menu = is_command and not parsed.in_turn
             if parsed.activity is Activity.DIALOG and not is_own_menu:

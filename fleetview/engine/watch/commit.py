@@ -32,6 +32,7 @@ class Committer:
         self._ledger = ledger
         self._publisher = Publisher(context, ledger)
         self.credentials = CredentialStore(ledger, context)
+        self._next_turn_number = 0
 
     def take_in_foreign_writes(self, agents: Sequence[TrackedAgent]) -> None:
         """An operator may have settled or sent a turn, or changed a credential."""
@@ -44,6 +45,7 @@ class Committer:
                 reload_turns(self._ledger, tracked)
 
     def commit(self, due: Sequence[TrackedAgent], in_panes: Collection[TrackedAgent], now: float) -> None:
+        self._next_turn_number = self._ledger.turns.next_number()
         # Living agents go first: a turn that two have read is theirs.
         in_order = sorted(due, key=lambda tracked: tracked.is_gone or tracked.run.left_pane)
         with writing_turns(self._ledger, self.credentials, now) as writer:
@@ -88,7 +90,7 @@ class Committer:
         return Witnessed(
             observation=observation,
             template=_template(tracked, observation),
-            next_turn_number=self._ledger.turns.next_number(),
+            next_turn_number=self._next_turn_number,
             interpret=partial(self._context.rules.interpret, tracked.agent.name, time_zone(run.zone)),
             timers=self._context.settings.timers,
             parts=parts,
@@ -118,6 +120,8 @@ class Committer:
         # All that the first step finds was over, or under way, before anyone could be told of it.
         news_since = tracked.run.first_seen if tracked.stored.checkpoint else float("inf")
         stored_turns = writer.write(changes, origin, credential, news_since)
+        if changes.events:
+            self._next_turn_number = self._ledger.turns.next_number()  # a new turn always has an event
 
         tracked.state = state.with_stored(stored_turns)
         tracked.transcript.pending = []

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 
 from fleetview.core.model.enums import Cause, State
 from fleetview.core.model.observation import SECOND_LOOK, STILL, TranscriptStatus
+from fleetview.core.model.turn import Phase
 from fleetview.engine.watch.tracked import TrackedAgent
 
 _RECHECK_FOR = 1.5 * STILL
 _SHORT_RUN = 5.0
+_QUICK_RECEIPT = 2.0
 _CROWD = 50  # so many agents at work are captured in every sweep
 
 
@@ -74,10 +76,14 @@ def _needs_recheck(tracked: TrackedAgent, now: float) -> bool:
 
 
 def _needs_fast_poll(tracked: TrackedAgent, now: float) -> bool:
-    """A fast model takes several steps of its budget between two sweeps, and a short run exits between them."""
+    """Between two sweeps a short run exits, a sender waits, or a fast model takes several steps of its budget."""
     run = tracked.run
     if run.left_pane:
         return False
     if run.headless and not tracked.transcript.position.is_bound and now - run.first_seen < _SHORT_RUN:
+        return True
+    latest = tracked.state.latest
+    is_just_sent = latest is not None and latest.phase is Phase.SENT and now - latest.started_at < _QUICK_RECEIPT
+    if is_just_sent and tracked.transcript.position.is_bound:
         return True
     return any(turn.max_steps and turn.is_open for turn in tracked.state.turns)
