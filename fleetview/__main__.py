@@ -2,8 +2,6 @@
 
 import gc
 
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # a pass over a large fleet makes thousands, and hardly any cycles
-
 
 def main() -> None:
     """Imports make many objects and no garbage. Keeping them from the collector saves a short command's time."""
@@ -11,7 +9,6 @@ def main() -> None:
     from fleetview.cli.main import main as run_command
 
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
     try:
         run_command()
