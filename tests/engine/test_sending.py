@@ -319,8 +319,8 @@ def test_enter_is_pressed_again_only_while_the_prompt_sits_in_an_idle_box(
     api, looks = Scripted(tmux, "api"), []
     parse_now = PaneInput.parse_now
 
-    def parse_after_the_first_enter(pane_input):
-        looks.append(parse_now(pane_input))
+    def parse_after_the_first_enter(pane_input, **options):
+        looks.append(parse_now(pane_input, **options))
         if len(looks) <= 2:  # before the paste, and before the first Enter
             return looks[-1]
         api.write(prompt("next"))

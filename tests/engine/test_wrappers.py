@@ -123,11 +123,11 @@ def test_a_screen_is_never_judged_under_the_account_of_a_wrapper_that_has_handed
 def test_a_prompt_is_not_sent_under_the_account_of_a_wrapper_that_has_handed_over(sim, tmux, monkeypatch, looks_before):
     pane, look, looks = start_wrapper(sim, "claude", "exec {agent}"), PaneInput.parse_now, count()
 
-    def look_as_it_hands_over(pane_input):
+    def look_as_it_hands_over(pane_input, **options):
         if next(looks) == looks_before:
             sim.press(pane, "\r")
             tmux.wait_to_show(pane, "─\n❯")
-        return look(pane_input)
+        return look(pane_input, **options)
 
     monkeypatch.setattr(PaneInput, "parse_now", look_as_it_hands_over)
     with fleet_of(tmux) as fleet:

@@ -48,10 +48,10 @@ class PaneInput:
             raise TmuxError(f"the pane of {self._name} is gone")
         return coloured_screen(found.rows, found.width, found.title)
 
-    def parse_now(self) -> ParsedScreen:
-        return self._parse(self.screen_now())
-
-    def _parse(self, screen: Screen) -> ParsedScreen:
+    def parse_now(self, with_colours: bool = True) -> ParsedScreen:
+        screen = self.screen_now()
+        if not with_colours:
+            screen = replace(screen, coloured=None)
         return read_screen(screen, self._context.rules.of(self._run.agent))
 
     def require_listener(self) -> None:
@@ -110,8 +110,8 @@ class PaneInput:
         self._context.clock.sleep(self.spec.submit_pause)
         # Nothing tells a generic program's dialog from a pasted text that has a dialog's words.
         if self._run.agent != "generic":
-            # Colours only tell a draft from a suggestion, and reading them would leave a dialog more time to open.
-            parsed = self._parse(replace(self.screen_now(), coloured=None))
+            # A dialog is known without colours, and reading them would leave one more time to open.
+            parsed = self.parse_now(with_colours=False)
             # A command brings up a list of commands, which can look like a dialog, and which Enter is meant for.
             is_own_menu = is_command and not parsed.in_turn
             if parsed.activity is Activity.DIALOG and not is_own_menu:
