@@ -149,7 +149,7 @@ class LocalFleet:
         self._warn_of(view)
         if view.no_server:
             self._warn(f"no tmux server is running on {self._context.socket} yet; waiting for one")
-        return follow_events(self._monitor, after, self._warn)
+        return follow_events(self._monitor, after)
 
     # Reading
 

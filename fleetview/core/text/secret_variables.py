@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from urllib.parse import unquote
 
-from fleetview.core.text.wordlike import could_be_a_name, random_characters
+from fleetview.core.text.wordlike import WORD_IN_A_NAME, could_be_a_name, random_characters
 
 SHORTEST_SECRET = 8
 # A shorter word or number is too common to be hidden, even where it stands as a value.
@@ -18,7 +18,6 @@ _URL_USER = re.compile(r"://(?P<user>[^\s/:@]+)[:@](?:(?<=@)|[^\s/]*@)")
 _URL_PARAMETER = re.compile(r"[?&;](?P<name>[\w-]+)=(?P<value>[^\s&;#]+)")
 _URL = re.compile(r"[A-Za-z][\w+.:-]{0,40}://")
 
-_NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TELLING_PART = re.compile(r"[A-Z]*(?:KEYS?|TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?)|PASS|PAT|SSHPASS")
 # These say "secret" only at the end of a longer name: MYSQL_PWD does, and PWD and AUTH_METHOD do not.
 _TELLING_LAST_PARTS = frozenset({"AUTH", "PW", "PWD"})
@@ -87,7 +86,7 @@ def reads_as_path(value: str) -> bool:
 
 
 def _words_of(name: str) -> list[str]:
-    return [part.upper() for part in _NAME_PART.findall(name)]
+    return [part.upper() for part in WORD_IN_A_NAME.findall(name)]
 
 
 def _secrets_in_variable(name: str, value: str, is_path: Callable[[str], bool]) -> set[str]:

@@ -10,7 +10,7 @@ _MOST_WORDS_IN_A_NAME = 3
 _WORD_ENDING = re.compile(r"(?:[ts]ions?|ity|ies|ings?|ly|ness|ments?|ble|ed|al|ive|nce|ic|isms?|ators?|wise)$")
 _VOWEL = re.compile(r"[aeiouy]")
 _UNSPEAKABLE = re.compile(r"[^aeiouy]{6}|[aeiou]{5}|q[^ul]|j[^aeious]|[bcdfghjkmpqvwz][qxz]|(.)\1\1")
-_WORD_IN_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+WORD_IN_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NAME = re.compile(r"_*[A-Za-z]+(?:[-_. ][A-Za-z]+)*")
 _PART = re.compile(r"[A-Za-z0-9]+")
 _PLAIN_PART = re.compile(r"([A-Z]?[a-z]+|[A-Z]+)[0-9]{0,4}|[0-9]{1,8}")
@@ -30,7 +30,7 @@ def could_be_a_name(text: str) -> bool:
         return text.isalpha() and len(text) <= _LONGEST_PLAIN_WORD
     if not _NAME.fullmatch(text):
         return False
-    words = _WORD_IN_A_NAME.findall(text)
+    words = WORD_IN_A_NAME.findall(text)
     return len(words) <= _MOST_WORDS_IN_A_NAME and all(_could_be_one_word(word) for word in words)
 
 
@@ -61,7 +61,7 @@ def _is_plain_part(part: str) -> bool:
 
 
 def _blank_if_speakable(found: re.Match[str]) -> str:
-    words = _WORD_IN_A_NAME.findall(found[0])
+    words = WORD_IN_A_NAME.findall(found[0])
     return " " * len(found[0]) if all(map(_is_speakable, words)) else found[0]
 
 

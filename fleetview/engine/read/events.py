@@ -1,6 +1,6 @@
 """The events of one server, in order and with rising numbers, for as long as someone reads them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ _LONGEST_SLEEP = 1.0
 _PRUNED = "some events were pruned before they were read, and are missing here"
 
 
-def follow_events(monitor: Monitor, after: int | None, warn: Callable[[str], object]) -> Iterator[Event]:
+def follow_events(monitor: Monitor, after: int | None) -> Iterator[Event]:
     """Begins after the event numbered `after` or, without one, with the state of every pane."""
     context = monitor.context
     opening: list[Event] = []
@@ -32,9 +32,9 @@ def follow_events(monitor: Monitor, after: int | None, warn: Callable[[str], obj
     while True:
         if monitor.ledgers.trouble != trouble:
             trouble = monitor.ledgers.trouble
-            warn(f"{trouble}; nothing is being recorded" if trouble else "the ledger works again")
+            context.warn(f"{trouble}; nothing is being recorded" if trouble else "the ledger works again")
 
-        events = _with_rising_numbers(monitor, _read(monitor, reader, warn), last_seq)
+        events = _with_rising_numbers(monitor, _read(monitor, reader), last_seq)
         yield from events
         if context.settings.notifications.command:
             notifier.run_command(monitor.poll())
@@ -63,10 +63,10 @@ def _require_resumable(monitor: Monitor, after: int) -> None:
         )
 
 
-def _read(monitor: Monitor, reader: EventReader, warn: Callable[[str], object]) -> list[Event]:
+def _read(monitor: Monitor, reader: EventReader) -> list[Event]:
     try:
         if monitor.ledgers.trouble is None and reader.has_missed_pruned():
-            warn(_PRUNED)
+            monitor.context.warn(_PRUNED)
         return reader.read()
     except LedgerError as error:
         monitor.leadership.give_up_on_stored(error)
