@@ -1,10 +1,11 @@
 """What the engine asks of an agent CLI. The defaults describe one that has nothing but a screen."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar
+
+from msgspec import Struct, field
 
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import ProcessId, TranscriptRef
@@ -27,8 +28,7 @@ class Mode(StrEnum):
     HEADLESS = "headless"  # runs one prompt and exits; it reads no keys
 
 
-@dataclass(frozen=True, slots=True)
-class BindRequest:
+class BindRequest(Struct, frozen=True):
     """An agent's process in its pane, with what is known of it so far."""
 
     pane: str
@@ -40,8 +40,7 @@ class BindRequest:
     prompted_at: float | None = None  # when the watcher last saw this pane start work or show a new prompt
 
 
-@dataclass(frozen=True, slots=True)
-class BindResult:
+class BindResult(Struct, frozen=True):
     """What an agent's own files and descriptors say about its process."""
 
     binding: TranscriptRef | None = None
@@ -51,8 +50,7 @@ class BindResult:
     replays: bool = False  # started to resume a conversation, so its first screen is history
 
 
-@dataclass(frozen=True, slots=True)
-class Account:
+class Account(Struct, frozen=True):
     """The credential that an agent pays with: a stored login or a key."""
 
     key: str  # the same for every pane that uses it: "claude:folder:/home/x/.claude-a", "claude:key:3fa91c20"
@@ -63,8 +61,7 @@ class Account:
     identity: str | None = None  # the CLI's non-secret account id
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """The records that one read found."""
 
     records: tuple[Record, ...]
@@ -75,8 +72,7 @@ class Batch:
     understood: int = 0  # all other rows
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(Struct, frozen=True):
     """A stretch of conversation that begins with a turn."""
 
     records: tuple[Record, ...]
@@ -84,8 +80,7 @@ class Page:
     later: Cursor  # for `read`, to follow on from its end
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(Struct, frozen=True):
     """A CLI's flags. Those that say what an agent may do go with its conversation when that is carried over."""
 
     switches: frozenset[str] = frozenset()
@@ -99,8 +94,7 @@ class Options:
         return cls(**{kind: frozenset(flags.split()) for kind, flags in kinds.items()})
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
+class Move(Struct, frozen=True):
     """The files to copy, so that a conversation can be resumed under another config folder."""
 
     files: Sequence[Path]  # the main transcript first
@@ -113,8 +107,7 @@ class Move:
         return self.target / file.relative_to(self.source)
 
 
-@dataclass(frozen=True, slots=True)
-class CliSpec:
+class CliSpec(Struct, frozen=True):
     """How a CLI is started and typed into. Keys are written as the bytes that a terminal sends for them."""
 
     program: str = ""

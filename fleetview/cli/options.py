@@ -1,11 +1,11 @@
 """The options before a command, and those that several commands share."""
 
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import click
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetview.cli.output import warn
@@ -17,8 +17,7 @@ from fleetview.host.tmux import Server
 from fleetview.settings.schema import Settings, load_settings
 
 
-@dataclass
-class GlobalOptions:
+class GlobalOptions(Struct, frozen=True, dict=True):
     """What stands before the command."""
 
     server: Server

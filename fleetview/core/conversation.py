@@ -1,8 +1,9 @@
 """From records to the messages of the formatted view. Each shows once, and only a committed answer shows as one."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Cause, Outcome, Witness
 from fleetview.core.model.records import (

@@ -1,9 +1,11 @@
 """The verdict on saved files, through the same step as a living pane's."""
 
 import time
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.agents.base import Agent, TranscriptError
 from fleetview.agents.registry import load_agents
@@ -34,8 +36,7 @@ _PANE = "%0"
 _NAME = "saved"
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(Struct, frozen=True):
     """Saved evidence. It is judged as if a living process, older than the transcript, had held still on it."""
 
     screen: Screen
@@ -45,8 +46,7 @@ class Case:
     zone: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class _SavedTranscript:
+class _SavedTranscript(Struct, frozen=True):
     ref: TranscriptRef
     records: tuple[Record, ...]
     stats: ParseStats

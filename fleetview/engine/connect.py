@@ -1,7 +1,8 @@
 """Where a front end gets its `Fleet`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetview.engine.context import Context
 from fleetview.engine.fleet import Fleet
@@ -10,8 +11,7 @@ from fleetview.host.tmux import Server
 from fleetview.settings.schema import Settings
 
 
-@dataclass(frozen=True, slots=True)
-class FleetOptions:
+class FleetOptions(Struct, frozen=True):
     """Which agents, and with what rights."""
 
     server: Server

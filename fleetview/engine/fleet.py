@@ -5,8 +5,9 @@ another host, or several fleets as one, can implement the same protocol.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
+
+from msgspec import Struct, field
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.ids import Ref
@@ -21,8 +22,7 @@ LONGEST_PROMPT = 2_000_000
 """In characters."""
 
 
-@dataclass(frozen=True, slots=True)
-class SendRequest:
+class SendRequest(Struct, frozen=True):
     """A prompt, and where and how it is to be delivered."""
 
     text: str
@@ -39,8 +39,7 @@ class SendRequest:
     timeout: float = 600.0
 
 
-@dataclass(frozen=True, slots=True)
-class WaitResult:
+class WaitResult(Struct, frozen=True):
     """Turns as they stand when a wait ends, be they settled or not."""
 
     turns: tuple[Turn, ...]
@@ -61,8 +60,7 @@ class CarryResult(NamedTuple):
     is_prompted: bool  # it was told to go on, which it is only if it has all the options that it had
 
 
-@dataclass(frozen=True, slots=True)
-class LaunchPlan:
+class LaunchPlan(Struct, frozen=True):
     """How to start an agent under a credential. It names the variable that holds a key, and never the key."""
 
     credential: str
@@ -72,8 +70,7 @@ class LaunchPlan:
     folder: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Health:
+class Health(Struct, frozen=True):
     """What `doctor` needs to know of the engine."""
 
     view: FleetView

@@ -14,8 +14,9 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.base import Agent, Batch, Cursor, Page
 from fleetview.core.model.checkpoint import Run

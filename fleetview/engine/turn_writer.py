@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.inputs import Changes, TurnEvent
@@ -14,8 +15,7 @@ from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.turns import Origin
 
 
-@dataclass(frozen=True, slots=True)
-class _Charge:
+class _Charge(Struct, frozen=True):
     turn: Turn
     run_credential: str | None
     historic: bool

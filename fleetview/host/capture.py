@@ -2,7 +2,8 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetview.host.panes import IDENTITY
 from fleetview.host.tmux import Server
@@ -10,8 +11,7 @@ from fleetview.host.tmux import Server
 _HEADER = IDENTITY + " #{pane_id} #{pane_tty} #{pane_width} #{pane_height} #{cursor_flag} #{cursor_x} #{cursor_y}"
 
 
-@dataclass(frozen=True, slots=True)
-class Capture:
+class Capture(Struct, frozen=True):
     """What one pane showed at one moment."""
 
     server: str  # its identity

@@ -1,7 +1,8 @@
 """The two clocks. The engine reads time only through these classes."""
 
 import time
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
 class Clock:
@@ -23,8 +24,7 @@ class Clock:
         return Deadline(self, float("inf") if seconds is None else self.monotonic() + seconds)
 
 
-@dataclass(frozen=True, slots=True)
-class Deadline:
+class Deadline(Struct, frozen=True):
     """A moment by the monotonic clock."""
 
     clock: Clock

@@ -9,8 +9,9 @@ import re
 import secrets
 import subprocess
 import sys
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.host.failures import answer_or
@@ -19,8 +20,7 @@ from fleetview.host.processes import leads_its_terminal
 from fleetview.host.tmux import TIMEOUT, Server
 
 
-@dataclass(frozen=True, slots=True)
-class Keyboard:
+class Keyboard(Struct, frozen=True):
     """Types into one pane. Each write raises `TmuxError`, with nothing typed, if the pane cannot take it."""
 
     server: Server

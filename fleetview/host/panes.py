@@ -2,8 +2,9 @@
 
 import secrets
 import signal
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.host.tmux import Server, literal
@@ -74,8 +75,7 @@ IDENTITY = "#{pid}-#{start_time}"
 """Tells a server from a later one on the same socket, which will reuse its pane ids."""
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(Struct, frozen=True):
     """The panes of one server at one moment, by their ids."""
 
     server: str  # its identity

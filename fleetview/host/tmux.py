@@ -6,8 +6,9 @@ timeouts and reports an unreachable server as an empty one, so these calls go to
 
 import os
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.host.failures import is_shortage
@@ -24,8 +25,7 @@ class TmuxNotAskedError(TmuxError, NoNewsError):
     """No client could be started, for lack of file descriptors, memory or processes."""
 
 
-@dataclass(frozen=True, slots=True)
-class Server:
+class Server(Struct, frozen=True):
     """A tmux server, known by the path of its socket."""
 
     socket: str

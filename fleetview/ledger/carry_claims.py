@@ -1,6 +1,6 @@
 """The conversations that have been carried over to another credential, by their old transcripts' paths."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from fleetview.core.model.ids import ProcessId
 from fleetview.ledger.codec import decode, encode
@@ -11,8 +11,7 @@ _PROPERTY = "handovers"
 _SHAPE = dict[str, StoredCarryClaim]
 
 
-@dataclass(frozen=True, slots=True)
-class CarryClaim:
+class CarryClaim(Struct, frozen=True):
     """The process that goes on with a conversation."""
 
     credential: str

@@ -1,7 +1,9 @@
 """Numbered events. Those about a credential belong to no one server, and every server's readers get them."""
 
 import json
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.model.ids import turn_number
 from fleetview.core.model.view import Credential, Event, EventType, Pane
@@ -48,7 +50,7 @@ class EventTable:
         if turn:
             number = turn_number(turn.id) or 0
             texts = TextWriter(self._database, number)
-            version = self._version(number, to_json(texts.turn_fields(turn.without_progress())))
+            version = self._version(number, to_json(texts.turn_fields(turn.as_shown())))
             if event.pane and event.pane.reason:
                 fields["pane"]["reason"] = texts.number_of(event.pane.reason)
         self._database.insert(
@@ -95,8 +97,7 @@ def pruned_key(socket: str) -> str:
     return f"pruned:{socket}"
 
 
-@dataclass(frozen=True, slots=True)
-class _Details:
+class _Details(Struct, frozen=True):
     """The fields of an event that have no column."""
 
     pane: Pane | None = None

@@ -1,7 +1,8 @@
 """Who watches each tmux server. A lease is timed by the monotonic clock, which no one can set."""
 
 import time
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.ids import ProcessId
@@ -24,8 +25,7 @@ class LeaseLostError(LedgerError):
     """Another process watches now, and what this one holds in memory is out of date."""
 
 
-@dataclass(frozen=True, slots=True)
-class Lease:
+class Lease(Struct, frozen=True):
     """The right to watch one server, with what its holder last reported."""
 
     holder: str | None = None  # one process may run several engines, so a pid is not enough

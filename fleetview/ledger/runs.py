@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.model.checkpoint import Checkpoint, Run
-from fleetview.core.model.copying import replace
 from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.core.model.view import Pane
 from fleetview.core.status.pane import with_operator_marks, with_turn
@@ -16,8 +17,7 @@ from fleetview.ledger.schema import StoredCheckpoint, StoredPane
 from fleetview.ledger.turns import TurnTable
 
 
-@dataclass(frozen=True, slots=True)
-class RunRow:
+class RunRow(Struct, frozen=True):
     """A run as the last watcher left it."""
 
     id: int

@@ -1,14 +1,14 @@
 """The keys of `send --key`. A key outlives its turn, so that a repeat is known as one for ever."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.ledger.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class UsedKey:
+class UsedKey(Struct, frozen=True):
     """What was sent under a key."""
 
     turn: str | None  # None for a command that started no turn

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 
-from fleetview.core.model.copying import replace
+from msgspec import Struct
+from msgspec.structs import replace
+
 from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.core.model.turn import Turn
 from fleetview.ledger.codec import skipping_damage, to_json
@@ -23,8 +24,7 @@ class StaleTurnError(RefusedWriteError):
     """Someone else has written the turn since it was read."""
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """Where a turn ran."""
 
     socket: str

@@ -1,7 +1,8 @@
 """Each agent's screen rules, loaded when first needed, and what they say about an error's wording."""
 
-from dataclasses import replace
 from datetime import tzinfo
+
+from msgspec.structs import replace
 
 from fleetview.agents.rulebooks import load_rulebook
 from fleetview.core.credentials.resets import read_reset

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from msgspec import Struct
 from rapidfuzz import fuzz
 
 from fleetview.core.model.view import Pane
@@ -22,8 +22,7 @@ SMALLEST_FOLDED_INCIDENT = 3
 _URGENCY = {kind: rank for rank, kind in enumerate(BadgeKind)}
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Struct, frozen=True):
     """One pane, the panes of a folded incident, or the heading of a group with all of the group's panes."""
 
     panes: tuple[Pane, ...]

@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any
+
+from msgspec import Struct
 
 from fleetview.engine.fleet import Fleet
 from fleetview.ui.failures import describe_failure
@@ -15,8 +16,7 @@ from fleetview.ui.failures import describe_failure
 Reply = Callable[[], None]
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(Struct, frozen=True):
     """One call to the fleet, and what the console does with its result or with the reason for its failure."""
 
     call: Callable[[Fleet], Any]

@@ -5,7 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.view import Alert, FleetView
 from fleetview.engine.fleet import Fleet

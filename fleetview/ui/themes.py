@@ -3,9 +3,10 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from fleetview.core.model.errors import UsageError
 from fleetview.settings.paths import settings_folder
@@ -33,8 +34,7 @@ _PACKAGE = Path(__file__).parent.parent
 _BUILT_IN = _PACKAGE / "themes" if (_PACKAGE / "themes").is_dir() else _PACKAGE.parent / "themes"
 
 
-@dataclass(frozen=True, slots=True)
-class Theme:
+class Theme(Struct, frozen=True):
     """A "#rrggbb" for every name in MEANINGS and in TERMINAL_COLOURS."""
 
     name: str

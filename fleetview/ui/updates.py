@@ -1,8 +1,9 @@
 """What the console asks to see, and how that is fetched from the fleet."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.screen import StyledScreen
@@ -19,8 +20,7 @@ class HistoryRequest(NamedTuple):
     serial: int  # It tells apart two requests that are otherwise the same.
 
 
-@dataclass(frozen=True, slots=True)
-class Subscription:
+class Subscription(Struct, frozen=True):
     """What is drawn at the moment. Nothing else is fetched."""
 
     mirrors: tuple[str, ...] = ()
@@ -32,8 +32,7 @@ class Subscription:
     most_interval: float = 1.0  # An update is sent this often even if nothing has changed.
 
 
-@dataclass(frozen=True, slots=True)
-class Update:
+class Update(Struct, frozen=True):
     """The fleet at one moment, with all that one subscription asked for."""
 
     view: FleetView

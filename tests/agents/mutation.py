@@ -1,5 +1,6 @@
 import json
-from dataclasses import asdict
+
+from msgspec import to_builtins
 
 from fleetview.core.model.records import SubagentUpdate
 
@@ -21,5 +22,5 @@ def assert_well_formed(agent, binding, records):
     """Whatever was in the file, records can be stored as JSON and printed, and their subagents looked up."""
     news = [agent.follow_up(binding, record.subagent) for record in records if isinstance(record, SubagentUpdate)]
     for record in (*records, *filter(None, news)):
-        assert json.dumps(asdict(record), ensure_ascii=False, allow_nan=False).encode()
+        assert json.dumps(to_builtins(record), ensure_ascii=False, allow_nan=False).encode()
         assert record.at is None or isinstance(record.at, float)

@@ -1,5 +1,6 @@
 """Real processes and files, with screens as the rules would have read them."""
 
+import dataclasses
 import hashlib
 import re
 import sqlite3
@@ -7,10 +8,10 @@ import sys
 import time
 import uuid
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.agents.base import BindRequest
 from fleetview.agents.registry import load_agents
@@ -172,7 +173,7 @@ def test_the_same_prompt_in_a_new_conversation_moves_the_binding(start, pi_file)
 
 def test_twins_started_apart_are_told_by_when_their_conversations_began(start, pi_file):
     early, late, now = start("pi"), start("pi"), time.time()
-    late.id = replace(late.id, started_at=now + 10)
+    late.id = dataclasses.replace(late.id, started_at=now + 10)
     pi_file("a", "same", at=now + 20, created_at=now)
     pi_file("b", "same", at=now + 20, created_at=now + 11)
     assert sessions("pi", pane_of(early, "same"), pane_of(late, "same")) == ["a", "b"]

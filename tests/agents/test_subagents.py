@@ -1,7 +1,7 @@
 import shutil
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.agents.base import TranscriptError
 from fleetview.agents.pi.runs import background_update

@@ -1,7 +1,8 @@
 """One agent under a clock that the test turns, with no tmux and no files. It goes through the real `step`."""
 
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Activity, Cause, Outcome
 from fleetview.core.model.inputs import ForceSettle, SendPrompt, TranscriptPart, Witnessed

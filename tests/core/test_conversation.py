@@ -1,4 +1,4 @@
-from dataclasses import replace
+from msgspec.structs import replace
 
 from fleetview.core.conversation import ConversationBuilder
 from fleetview.core.model.enums import Cause, Outcome

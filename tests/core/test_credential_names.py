@@ -1,8 +1,7 @@
 """A quarantine follows its folder or key to whichever name the settings give it."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.credentials.names import ChosenName, with_chosen_names
 from fleetview.core.model.credential import CredentialState

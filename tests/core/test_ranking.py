@@ -1,8 +1,7 @@
 """Which credential or pane gets the next piece of work."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.credentials.ranking import Load, best_panes_first, is_free, least_loaded
 from fleetview.core.model.credential import CredentialState

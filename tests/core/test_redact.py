@@ -380,6 +380,11 @@ def test_strings_are_masked_inside_records_and_containers(make_redactor):
     assert make_redactor(KEY).mask_within(clean) is clean
 
 
+def test_a_value_that_cannot_be_searched_is_refused():
+    with pytest.raises(TypeError, match="cannot mask the secrets in a set"):
+        knowing(KEY).mask_within([{KEY}])
+
+
 @pytest.mark.parametrize("form", ["sk-ant-{}", "Bearer {}", "MY_TOKEN={}", "AIza{}", "postgres://me:{}@db"])
 def test_key_like_strings_are_masked_for_sharing(form):
     assert "a1a1" not in mask_key_like(f"see {form.format('a1' * 10)} here")

@@ -1,8 +1,7 @@
 """Transcripts that are read again, that have lost rows, that are bound late, or whose clock was set back."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.inputs import Reloaded

@@ -1,8 +1,7 @@
 """Turns, limits and errors that only the screen shows."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Activity, Cause
 from fleetview.core.model.observation import ProcessStatus, TranscriptStatus

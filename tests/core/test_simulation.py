@@ -20,7 +20,7 @@ def story(seed, restarts):
     world = World(seed, restarts).run()
     watcher = world.watcher
     events = [event for changes in watcher.committed for event in changes.events]
-    turns = [turn.without_progress() for turn in watcher.turns]
+    turns = [turn.as_shown() for turn in watcher.turns]
     result = {"turns": turns, "events": events, "credential": watcher.credential}
     watcher.ledger.close()
     return result, world.turn_rules.reached | world.credential_rules.reached

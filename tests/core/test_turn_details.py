@@ -1,8 +1,7 @@
 """What a turn counts and carries besides its outcome, and how timers and dialogs follow the screen."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Activity, BudgetAction, Outcome
 from fleetview.core.model.errors import FleetviewError

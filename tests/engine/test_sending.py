@@ -6,10 +6,10 @@ import signal
 import subprocess
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.api import Fleet, NoCredentialError
 from fleetview.core.model.enums import Activity

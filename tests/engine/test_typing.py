@@ -1,9 +1,9 @@
 """Exactly which keys reach a real pane, and when none do."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.errors import FleetviewError, TimedOutError, TmuxError, UsageError

@@ -2,11 +2,11 @@
 
 import os
 import signal
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.ids import Ref

@@ -80,10 +80,11 @@ def filled(kind, numbers):
         return tuple(filled(argument, numbers) for argument in arguments)
     if origin in (dict, Mapping):
         return {filled(str, numbers): filled(arguments[1], numbers)}
-    if dataclasses.is_dataclass(kind):
-        names = [field.name for field in dataclasses.fields(kind) if field.name not in NOT_IN_THE_SHAPE.get(kind, ())]
+    if dataclasses.is_dataclass(kind) or issubclass(kind, msgspec.Struct):
+        fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else msgspec.structs.fields(kind)
+        names = [field.name for field in fields if field.name not in NOT_IN_THE_SHAPE.get(kind, ())]
         hints = typing.get_type_hints(kind)
-        defaults = {field.name: field.default for field in dataclasses.fields(kind)}
+        defaults = {field.name: field.default for field in fields}
         return kind(
             **{name: not defaults[name] if hints[name] is bool else filled(hints[name], numbers) for name in names}
         )
@@ -98,7 +99,7 @@ def test_every_field_of_the_engines_objects_is_stored_and_comes_back(kind):
     """A field that was added or renamed on one side only would otherwise be reset without a word."""
     value = filled(kind, count(1))
     decoded = codec.decode(codec.encode(value, SHAPES[kind]), SHAPES[kind], kind)
-    assert dataclasses.asdict(decoded) == dataclasses.asdict(value)
+    assert msgspec.to_builtins(decoded) == msgspec.to_builtins(value)
 
 
 @pytest.mark.parametrize("kind", SHAPES, ids=lambda kind: kind.__name__)

@@ -4,10 +4,10 @@ import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import Cause, Outcome, State
@@ -108,7 +108,7 @@ def test_any_text_comes_back_as_it_was(ledger, seed):
     ledger.turns.write(turn, ORIGIN)
     ledger.events.add("socket", Event(1, 1.0, EventType.TURN_SETTLED, turn=turn))
     ledger.credentials.save(credential)
-    assert ledger.turns.with_keys([turn.key]) == {turn.key: turn}
+    assert ledger.turns.with_keys([turn.key]) == {turn.key: replace(turn, revision=1)}
     assert ledger.events.after("socket", 0)[0][0].turn == turn
     assert ledger.credentials.all() == {credential.name: credential}
 
@@ -119,7 +119,8 @@ def test_pruning_keeps_a_text_for_as_long_as_an_event_shows_it(ledger):
     ledger.events.add("socket", Event(0, 50.0, EventType.TURN_SETTLED, turn=turn))
 
     prune(ledger.database, before=20.0)
-    assert (ledger.turns.get("t1"), [event.turn for event in ledger.events.after("socket", 0)[0]]) == (None, [turn])
+    assert ledger.turns.get("t1") is None
+    assert [event.turn for event in ledger.events.after("socket", 0)[0]] == [turn.as_shown()]
     assert (ledger.events.last_pruned("socket"), ledger.events.last_pruned("another")) == (1, 0)
 
     prune(ledger.database, before=60.0)

@@ -1,7 +1,8 @@
 """A fleet that shows what a test gives it, and writes down what it is told to do."""
 
 import threading
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.ids import Ref

@@ -3,10 +3,10 @@
 import os
 import random
 import unicodedata
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from msgspec.structs import replace
 from textual import events
 
 from fleetview.core.model.enums import Outcome, State, Witness

@@ -2,9 +2,9 @@
 
 import random
 import threading
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.errors import LedgerError, UsageError
 from fleetview.core.model.view import Alert

@@ -1,9 +1,9 @@
 """The thread that reads the fleet: how soon it looks, what it passes on, and what it survives."""
 
 from contextlib import contextmanager
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.ui.poller import Poller
 from fleetview.ui.updates import Subscription

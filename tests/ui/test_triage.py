@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import State
 from fleetview.core.model.view import Event, EventType, FleetView

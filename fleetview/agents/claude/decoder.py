@@ -13,8 +13,9 @@ The keys of its memory, which ledgers store:
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from fleetview.agents.claude import subagents
 from fleetview.agents.claude.ancestry import Ancestry

@@ -1,7 +1,8 @@
 """Claude Code's subagents: where their transcripts are, and how a run ended."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.subagents import finished_run, went_wrong

@@ -1,8 +1,10 @@
 """Codex: its processes, its credential, and where its conversations are."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptError
 from fleetview.agents.codex.account import KEY_VARIABLES, account_of
@@ -97,7 +99,7 @@ class Codex(JsonlAgent):
         return "payload" in header and "type" in header and "timestamp" in header
 
     def bind_file(self, path: str) -> TranscriptRef:
-        return replace(super().bind_file(path), session_id=thread_of(path).id or None)
+        return dataclasses.replace(super().bind_file(path), session_id=thread_of(path).id or None)
 
     def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         path = subagent.transcript

@@ -4,9 +4,10 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.cursor.store import is_subagent

@@ -1,7 +1,8 @@
 """A message of Cursor's as records. Its two transcripts differ only in what they call a tool call's fields."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.subagents import finished_run

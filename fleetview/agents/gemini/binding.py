@@ -4,8 +4,9 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.toolkit.accounts import folder_of

@@ -1,7 +1,8 @@
 """Gemini's subagents. The parent's call says `success` whatever became of the run, and only its text tells."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.json_object import JsonObject

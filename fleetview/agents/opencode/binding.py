@@ -7,8 +7,9 @@ descriptor is the end of its latest line, which gives that id. Where offsets can
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.base import BindRequest, BindResult, TranscriptError
 from fleetview.agents.opencode.account import data_home

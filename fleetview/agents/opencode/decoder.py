@@ -9,8 +9,9 @@ The keys of its memory, which ledgers store:
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from fleetview.agents.opencode.endings import ending_of
 from fleetview.agents.opencode.store import Message, Part, Store, address_of

@@ -5,8 +5,9 @@ transcript, which the run's log names.
 """
 
 import re
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.base import TranscriptError
 from fleetview.agents.toolkit.decoder import Decoder, rows_with

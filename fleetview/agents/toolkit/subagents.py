@@ -1,6 +1,6 @@
 """The outcomes of a subagent's run that are the same for every CLI."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.values import Subagent

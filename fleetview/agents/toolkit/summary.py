@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.agents.base import Cursor, TranscriptError
 from fleetview.agents.toolkit.caches import LruCache

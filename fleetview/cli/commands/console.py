@@ -4,11 +4,11 @@ import re
 import shutil
 import sys
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from fleetview.cli.options import GlobalOptions
 from fleetview.cli.output import tell

@@ -9,7 +9,8 @@ lies in the future outdates nothing. A turn's `clock_offset` keeps the turns of 
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.credential import CredentialState, ends_at
 from fleetview.core.model.enums import Cause, Outcome

@@ -6,13 +6,14 @@ follows the key to whichever name it has.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.model.credential import CredentialState
 
 
-@dataclass(frozen=True, slots=True)
-class ChosenName:
+class ChosenName(Struct, frozen=True):
     """One entry of `[[credentials]]`, as far as this process can resolve it."""
 
     name: str
@@ -32,8 +33,7 @@ class ChosenName:
         return account_key == login or account_key.startswith(f"{login}:")
 
 
-@dataclass(frozen=True, slots=True)
-class Credentials:
+class Credentials(Struct, frozen=True):
     """All credentials, under the names that this process's settings give them."""
 
     by_name: Mapping[str, CredentialState]

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import State
@@ -12,8 +13,7 @@ _AT_WORK = (State.WORKING, State.STALLED, State.NEEDS_INPUT)
 _BETWEEN_TURNS = (State.IDLE, State.ERROR, State.EXHAUSTED)
 
 
-@dataclass(frozen=True, slots=True)
-class Load:
+class Load(Struct, frozen=True):
     """For each credential's name, how many agents live on it and how many of those are at work."""
 
     agents: Counter[str] = field(default_factory=Counter)

@@ -1,15 +1,15 @@
 """What one watcher leaves for the next about a run: one agent's process in one pane."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.core.model.turn_state import ScreenHistory, TurnPointers
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct):
     """Which process is the agent of which pane, and what has become of it."""
 
     server: str  # tells its tmux server from a later one on the same socket
@@ -30,8 +30,7 @@ class Run:
     cwd: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class ParseStats:
+class ParseStats(Struct, frozen=True):
     """How well a transcript is understood."""
 
     records: int = 0
@@ -62,8 +61,7 @@ class ParseStats:
         return tuple(found)
 
 
-@dataclass(slots=True)
-class TranscriptPosition:
+class TranscriptPosition(Struct):
     """Which transcript is an agent's, and how far it has been read."""
 
     ref: TranscriptRef | None = None  # the last one, which is read for as long as a turn in it is open
@@ -79,8 +77,7 @@ class TranscriptPosition:
         return self.ref if self.is_bound else None
 
 
-@dataclass(frozen=True, slots=True)
-class Checkpoint:
+class Checkpoint(Struct, frozen=True):
     """It is committed together with the turns, so that the cursor never runs ahead of them or lags behind."""
 
     run: Run

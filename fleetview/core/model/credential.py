@@ -1,15 +1,15 @@
 """What is known of one credential. `credentials.health` says how it changes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from fleetview.core.model.ids import ProcessId
 from fleetview.core.model.values import Meter
 from fleetview.core.model.view import Quarantine
 
 
-@dataclass(frozen=True, slots=True)
-class CredentialState:
+class CredentialState(Struct, frozen=True):
     """A credential as the ledger keeps it, with the evidence that decides whether it can take work."""
 
     name: str

@@ -1,7 +1,9 @@
-"""How things are told apart."""
+"""How things are told apart. Two of these are dataclasses, because a struct compares all of its fields."""
 
 import re
 from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 LOCAL_HOST = "local"
 
@@ -18,8 +20,7 @@ class ProcessId:
     start_token: str | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Ref:
+class Ref(Struct, frozen=True):
     """Addresses a pane, a turn or a credential, wherever it is."""
 
     name: str  # an id such as "%3" or "t42", or anything else that a user may type for it
@@ -36,8 +37,7 @@ class TranscriptRef:
     evidence: str = field(default="", compare=False)  # why it is this pane's and no other's
 
 
-@dataclass(frozen=True, slots=True)
-class Machine:
+class Machine(Struct, frozen=True):
     """A place in which process ids mean one thing: one kernel, from boot to shutdown, and one process namespace."""
 
     name: str  # the same after a reboot

@@ -1,7 +1,8 @@
 """What can be put into `turns.step`, and what comes out of it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from fleetview.core.model.enums import BudgetAction, Outcome
 from fleetview.core.model.observation import Observation, Timers
@@ -14,8 +15,7 @@ Interpret = Callable[[Fault, float], Fault]
 """Adds to a fault, first seen at a given time, what its wording says: the cause, the model and the reset. Pure."""
 
 
-@dataclass(frozen=True, slots=True)
-class TranscriptPart:
+class TranscriptPart(Struct, frozen=True):
     """Records that were read from one conversation, in order."""
 
     path: str
@@ -23,8 +23,7 @@ class TranscriptPart:
     records: tuple[Record, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Witnessed:
+class Witnessed(Struct, frozen=True):
     """What the three witnesses have said since the last step, with the facts that are needed to judge it."""
 
     observation: Observation
@@ -41,27 +40,23 @@ class Witnessed:
     taken_over_at: float | None = None  # when another process took the transcript over
 
 
-@dataclass(frozen=True, slots=True)
-class Reloaded:
+class Reloaded(Struct, frozen=True):
     """The agent's turns as the ledger has them, after another process has written one."""
 
     turns: tuple[Turn, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class LostSight:
+class LostSight(Struct, frozen=True):
     """Nothing could be seen for a while. That is not time for which a pane is known to have been idle."""
 
 
-@dataclass(frozen=True, slots=True)
-class ClockJumped:
+class ClockJumped(Struct, frozen=True):
     """The clock was set, or the machine has slept."""
 
     now: float
 
 
-@dataclass(frozen=True, slots=True)
-class SendPrompt:
+class SendPrompt(Struct, frozen=True):
     """A prompt is about to be typed."""
 
     now: float
@@ -71,16 +66,14 @@ class SendPrompt:
     max_steps: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class AbandonPrompt:
+class AbandonPrompt(Struct, frozen=True):
     """A prompt that was about to be typed could not be."""
 
     now: float
     turn_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class ForceSettle:
+class ForceSettle(Struct, frozen=True):
     """An operator settles a turn."""
 
     now: float
@@ -92,8 +85,7 @@ class ForceSettle:
 Inputs = Witnessed | Reloaded | LostSight | ClockJumped | SendPrompt | AbandonPrompt | ForceSettle
 
 
-@dataclass(frozen=True, slots=True)
-class TurnEvent:
+class TurnEvent(Struct, frozen=True):
     """A turn started or settled."""
 
     type: EventType
@@ -101,8 +93,7 @@ class TurnEvent:
     predates_process: bool = False  # it happened under an earlier process, and perhaps under another credential
 
 
-@dataclass(frozen=True, slots=True)
-class Changes:
+class Changes(Struct, frozen=True):
     """What the caller of a step must store, announce and do."""
 
     turns: tuple[Turn, ...] = ()  # new or changed

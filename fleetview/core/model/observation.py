@@ -1,6 +1,5 @@
 """What the screen and the process of one agent say at one moment, and the timers that apply to it."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Annotated
 
@@ -42,8 +41,7 @@ class TranscriptStatus(Enum):
     NONE = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(Struct, frozen=True):
     """The screen and the process at one moment."""
 
     now: float

@@ -1,14 +1,13 @@
 """What the rules made of one screen."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.records import Ending
 from fleetview.core.model.values import Fault
 
 
-@dataclass(frozen=True, slots=True)
-class ParsedScreen:
+class ParsedScreen(Struct, frozen=True):
     """One look at one screen, with no memory of the last.
 
     `fault` is set only for the CLI's own notice, as the last word of the newest turn or as its dialog. An error that
@@ -33,8 +32,7 @@ class ParsedScreen:
     progress: int = 0  # a checksum of the conversation that spinners, timers, hints and drafts leave unchanged
 
 
-@dataclass(frozen=True, slots=True)
-class NearMiss:
+class NearMiss(Struct, frozen=True):
     """A rule whose words are on the screen and that did not decide."""
 
     rule: str
@@ -42,8 +40,7 @@ class NearMiss:
     why: str  # "inside a tool's output", "vetoed by …", "not the last word"
 
 
-@dataclass(frozen=True, slots=True)
-class ScreenPart:
+class ScreenPart(Struct, frozen=True):
     """The rows that one mark, or one part of a frame, has taken."""
 
     first_row: int  # from 0

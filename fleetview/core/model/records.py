@@ -4,14 +4,14 @@ A decoder only translates. Which turn a record belongs to, and what it does to t
 `at` is None where a transcript keeps no times.
 """
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from fleetview.core.model.values import Fault, Meter, Subagent
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     """Opens a turn. `id` and `at` must survive a fork or a copy, because together they are the turn's key."""
 
     id: str
@@ -20,8 +20,7 @@ class Prompt:
     steering: bool = False  # typed into a running turn, which it joins
 
 
-@dataclass(frozen=True, slots=True)
-class AutoResume:
+class AutoResume(Struct, frozen=True):
     """The CLI set the model going by itself: a subagent or a background job has ended, or a limit has reset.
 
     The reply belongs to the turn that awaits `subagent`. If there is none, it is a new turn.
@@ -34,8 +33,7 @@ class AutoResume:
     absorbed: bool = False  # handed to a turn that was running anyway, so no separate reply will come
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     """One model response. It may be repeated under the same id, and the last copy counts."""
 
     id: str
@@ -45,8 +43,7 @@ class Step:
     provider: str | None = None  # for the CLIs whose credential is the provider's
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(Struct, frozen=True):
     """The model's words. Blocks that share an id are one message; a tool call after them makes them interim."""
 
     id: str
@@ -55,8 +52,7 @@ class Text:
     interim: bool = False  # already known not to be the answer
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True):
     """The model asked for a tool to be run."""
 
     id: str
@@ -65,8 +61,7 @@ class ToolCall:
     summary: str  # the command, path or query, on one line
 
 
-@dataclass(frozen=True, slots=True)
-class ToolResult:
+class ToolResult(Struct, frozen=True):
     """What a tool gave back."""
 
     id: str  # the call's
@@ -84,8 +79,7 @@ class Ending(StrEnum):
     INTERRUPTED = "interrupted"
 
 
-@dataclass(frozen=True, slots=True)
-class Stop:
+class Stop(Struct, frozen=True):
     """The model stopped.
 
     A final stop is the CLI's own record that the turn is over. Any other may yet be followed by a retry or a tool
@@ -98,32 +92,28 @@ class Stop:
     fault: Fault | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class SubagentUpdate:
+class SubagentUpdate(Struct, frozen=True):
     """News of a subagent: its start, its progress or its end. Empty fields leave what is known as it is."""
 
     at: float | None
     subagent: Subagent
 
 
-@dataclass(frozen=True, slots=True)
-class Meters:
+class Meters(Struct, frozen=True):
     """How much of its allowance the credential has used, as the CLI recorded it."""
 
     at: float | None
     meters: tuple[Meter, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
+class Note(Struct, frozen=True):
     """Shown in the conversation and part of no turn: a compaction, a slash command, a shell escape."""
 
     at: float | None
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(Struct, frozen=True):
     """Rows were lost here, and one of them may have opened a turn. What follows may be another turn's."""
 
     id: str  # the same whenever this place is read again, because it may become a turn's key

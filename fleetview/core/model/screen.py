@@ -1,8 +1,9 @@
 """A pane's screen as plain data: coloured for drawing, or as rows for the rules."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 Colour = int | str | None
 """An index into the 256-colour palette, "#rrggbb", or None for the terminal's default."""
@@ -31,8 +32,7 @@ class Span(NamedTuple):
 Line = tuple[Span, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class StyledScreen:
+class StyledScreen(Struct, frozen=True):
     """What a pane looks like. A line that has not changed since the last capture is the same object."""
 
     width: int
@@ -40,8 +40,7 @@ class StyledScreen:
     cursor: tuple[int, int] | None = None  # column and row, when it is shown
 
 
-@dataclass(frozen=True, slots=True)
-class Screen:
+class Screen(Struct, frozen=True):
     """What the rules read. Colour is costly, so it is fetched by row and only when a rule asks."""
 
     rows: tuple[str, ...]

@@ -1,9 +1,10 @@
 """One turn: what scripts are told about it, and what the watcher must remember to settle it."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 
-from fleetview.core.model.copying import replace
+from msgspec import Struct
+from msgspec.structs import replace
+
 from fleetview.core.model.enums import Outcome, Witness
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.records import Stop
@@ -23,8 +24,7 @@ class Phase(StrEnum):
     SETTLED = "settled"
 
 
-@dataclass(frozen=True, slots=True)
-class TurnProgress:
+class TurnProgress(Struct, frozen=True):
     """The output of a turn so far."""
 
     all_text: str = ""  # every message, cut a little past the length of a partial
@@ -45,16 +45,14 @@ class TurnProgress:
 NO_PROGRESS = TurnProgress()
 
 
-@dataclass(frozen=True, slots=True)
-class ForcedBy:
+class ForcedBy(Struct, frozen=True):
     """Who force-settled a turn, and why."""
 
     by: str
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True):
     """One prompt, and what came of it."""
 
     id: str
@@ -90,7 +88,7 @@ class Turn:
     progress: TurnProgress = NO_PROGRESS
     # Added to its times, this puts it after the turn before it, although the clock was set back between them.
     clock_offset: float = 0.0
-    revision: int = field(default=0, compare=False)  # of the stored row that this was made from; 0 if there is none
+    revision: int = 0  # of the stored row that this was made from; 0 if there is none
 
     @property
     def ref(self) -> Ref:
@@ -121,8 +119,6 @@ class Turn:
     def failed_subagents(self) -> tuple[Subagent, ...]:
         return tuple(child for child in self.subagents if child.outcome not in (Outcome.OPEN, Outcome.COMPLETED))
 
-    def without_progress(self) -> "Turn":
-        """The turn as views and events show it."""
-        if self.progress == NO_PROGRESS:
-            return self
-        return replace(self, progress=NO_PROGRESS)
+    def as_shown(self) -> "Turn":
+        """The turn as views and events have it, without what changes at every write and is only the watcher's."""
+        return replace(self, progress=NO_PROGRESS, revision=0)

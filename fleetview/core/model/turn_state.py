@@ -1,6 +1,7 @@
 """All that the turn logic remembers about one agent between two steps. Only `turns.step` makes a new one."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.observation import SECOND_LOOK, STILL, Observation
@@ -9,8 +10,7 @@ from fleetview.core.model.turn import Turn
 from fleetview.core.model.values import Fault
 
 
-@dataclass(slots=True)
-class TurnPointers:
+class TurnPointers(Struct):
     """Where an agent stands in its conversation."""
 
     current: str | None = None  # the id of the turn that the transcript's next records belong to
@@ -19,8 +19,7 @@ class TurnPointers:
     gap: Gap | None = None  # rows were lost, and nothing has shown yet whose turn goes on
 
 
-@dataclass(frozen=True, slots=True)
-class ScreenError:
+class ScreenError(Struct, frozen=True):
     """A limit or an error that has been the last thing on the screen, at every capture since it appeared."""
 
     fault: Fault
@@ -40,8 +39,7 @@ class ScreenError:
         return held_for >= 0
 
 
-@dataclass(slots=True)
-class ScreenHistory:
+class ScreenHistory(Struct):
     """What earlier screens showed. It is stored, so that timers run on from one watcher to the next."""
 
     has_looked: bool = False
@@ -67,8 +65,7 @@ class ScreenHistory:
         return self.error
 
 
-@dataclass(frozen=True, slots=True)
-class TurnState:
+class TurnState(Struct, frozen=True):
     """One agent's turns that can still change, and what is needed to judge them."""
 
     turns: tuple[Turn, ...] = ()  # oldest first

@@ -1,12 +1,11 @@
 """Small values that records, turns and views share."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from fleetview.core.model.enums import Cause, Outcome
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
+class Fault(Struct, frozen=True):
     """A failed model call, in the provider's or the CLI's own words."""
 
     cause: Cause
@@ -15,8 +14,7 @@ class Fault:
     model: str | None = None  # the one model that a limit concerns; "" for "the turn's own", None for the account
 
 
-@dataclass(frozen=True, slots=True)
-class Subagent:
+class Subagent(Struct, frozen=True):
     """A run that a turn delegated, with an outcome of its own."""
 
     id: str
@@ -31,8 +29,7 @@ class Subagent:
     awaited: bool = False  # its parent will be woken by a notice of its end, and stays open until then
 
 
-@dataclass(frozen=True, slots=True)
-class Meter:
+class Meter(Struct, frozen=True):
     """How much of one allowance window is used, as the CLI recorded it."""
 
     window: str  # "5h", "7d"

@@ -1,7 +1,8 @@
 """The fleet as plain, immutable data. The console and the commands draw this and nothing else."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from fleetview.core.model.enums import Outcome, State, Witness
 from fleetview.core.model.ids import LOCAL_HOST, Ref
@@ -13,8 +14,7 @@ WATCHER = "watcher"
 """Stands in place of a login for what fleetview did by itself."""
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """What one witness says."""
 
     witness: Witness
@@ -25,8 +25,7 @@ class Evidence:
     row: int | None = None  # of the screen, from 0
 
 
-@dataclass(frozen=True, slots=True)
-class TurnSummary:
+class TurnSummary(Struct, frozen=True):
     """A turn, as much as a timeline needs."""
 
     id: str
@@ -35,8 +34,7 @@ class TurnSummary:
     settled_at: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Pane:
+class Pane(Struct, frozen=True):
     """One agent in a tmux pane, and the verdict on it."""
 
     id: str
@@ -76,8 +74,7 @@ class Pane:
         return Ref(self.id, self.host, self.server)
 
 
-@dataclass(frozen=True, slots=True)
-class Quarantine:
+class Quarantine(Struct, frozen=True):
     """A reason to send no work to a credential, or to one of its models."""
 
     by: str  # `WATCHER`, or an operator's login
@@ -93,8 +90,7 @@ class Quarantine:
         return self.by == WATCHER
 
 
-@dataclass(frozen=True, slots=True)
-class Credential:
+class Credential(Struct, frozen=True):
     """A login or a key, as the operator sees it."""
 
     name: str
@@ -120,8 +116,7 @@ class EventType(StrEnum):
     UNQUARANTINED = "unquarantined"
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(Struct, frozen=True):
     """Something that happened, with the one object that it concerns as it was then."""
 
     seq: int
@@ -135,8 +130,7 @@ class Event:
     historic: bool = False  # it was over before fleetview first saw the pane, so it notifies nobody
 
 
-@dataclass(frozen=True, slots=True)
-class FleetView:
+class FleetView(Struct, frozen=True):
     """Everything at one moment. Panes and credentials that have not changed are the same objects as before."""
 
     at: float  # of the pass that this reflects
@@ -162,8 +156,7 @@ class MessageKind(StrEnum):
     NOTE = "note"
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Struct, frozen=True):
     """One entry of the formatted conversation."""
 
     kind: MessageKind
@@ -174,8 +167,7 @@ class Message:
     outcome: Outcome | None = None  # of a subagent, a failure or a tool call
 
 
-@dataclass(frozen=True, slots=True)
-class Conversation:
+class Conversation(Struct, frozen=True):
     """As much of a pane's conversation as has been loaded. Messages that have not changed are the same objects."""
 
     messages: tuple[Message, ...] = ()
@@ -183,8 +175,7 @@ class Conversation:
     note: str = ""  # why it is empty, or why it comes from the screen
 
 
-@dataclass(frozen=True, slots=True)
-class Explanation:
+class Explanation(Struct, frozen=True):
     """A verdict with everything that was weighed for it."""
 
     pane: Pane
@@ -194,8 +185,7 @@ class Explanation:
     parts: tuple[ScreenPart, ...] = ()  # how the rules divided the screen
 
 
-@dataclass(frozen=True, slots=True)
-class Alert:
+class Alert(Struct, frozen=True):
     """One notification. It may stand for many events, as when an account stops twenty panes."""
 
     kind: str  # "needs_input", "failure", "quarantine" or "release"

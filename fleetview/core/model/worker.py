@@ -1,7 +1,8 @@
 """A worker: the lasting record of one job's agent, which outlives its process, its pane and its tmux server."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 
 class WorkerState(StrEnum):
@@ -12,8 +13,7 @@ class WorkerState(StrEnum):
     CLOSED = "closed"
 
 
-@dataclass(frozen=True, slots=True)
-class Worker:
+class Worker(Struct, frozen=True):
     """Where a job's agent ran, in which conversation, and under which credential."""
 
     name: str

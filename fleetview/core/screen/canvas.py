@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from unicodedata import combining, east_asian_width
+
+from msgspec import Struct
 
 from fleetview.core.screen.patterns import Shape
 from fleetview.core.screen.rules import Layout
@@ -14,8 +15,7 @@ _MOST_COLUMNS = 1000
 _FIRST_WIDE_CHARACTER = "\u2e80"
 
 
-@dataclass(frozen=True, slots=True)
-class Canvas:
+class Canvas(Struct, frozen=True):
     """Every row has a line break before it and no spaces after it, and the last one is not blank."""
 
     text: str

@@ -1,8 +1,9 @@
 """Decides, from the notices that were found, how the newest turn ended."""
 
-from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import Ending

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from fleetview.core.screen.canvas import Canvas
 from fleetview.core.screen.colours import Tint
@@ -15,7 +15,7 @@ SPEECH = frozenset({Region.BANNER, Region.PROMPT, Region.ANSWER, Region.TOOL})
 _FRAME_REGIONS = (Region.BOX, Region.FOOTER, Region.DIALOG)
 
 
-class Block(NamedTuple):
+class Block(Struct, frozen=True):
     """A stretch of the screen that one mark, or one group of a frame, has found."""
 
     region: Region
@@ -26,8 +26,7 @@ class Block(NamedTuple):
     marker_length: int = 0  # with the line break before it; a part of a frame has no marker
 
 
-@dataclass(frozen=True, slots=True)
-class Structure:
+class Structure(Struct, frozen=True):
     """A screen, divided into the blocks of its conversation and the parts of its frame."""
 
     canvas: Canvas
@@ -44,13 +43,13 @@ class Structure:
         return self.blocks[start:]
 
 
-class _FoundFrame(NamedTuple):
+class _FoundFrame(Struct, frozen=True):
     start: int
     whole: Block
     groups: dict[str, Block]
 
 
-class _Marker(NamedTuple):
+class _Marker(Struct, frozen=True):
     mark: Mark
     start: int
     end: int
@@ -89,9 +88,11 @@ def _find_blocks(text: str, rulebook: Rulebook, refuted: Collection[int]) -> lis
     """A block's text runs from the end of its marker to the start of the next."""
     blocks = []
     end = len(text)
-    for mark, start, offset in reversed(list(_find_markers(text, rulebook, refuted))):
-        blocks.append(Block(mark.region, text[offset:end], offset, mark.id, mark.tint, offset - start))
-        end = start
+    for marker in reversed(list(_find_markers(text, rulebook, refuted))):
+        mark = marker.mark
+        marker_length = marker.end - marker.start
+        blocks.append(Block(mark.region, text[marker.end : end], marker.end, mark.id, mark.tint, marker_length))
+        end = marker.start
     blocks.reverse()
     return blocks
 

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from fleetview.core.text.format import one_line
 
 _LONGEST_NAME = 80
 
 
-@dataclass(frozen=True, slots=True)
-class NameChoices:
+class NameChoices(Struct, frozen=True):
     """What a pane could be called, in order of preference."""
 
     chosen: str  # by the pane option

@@ -1,11 +1,12 @@
 """A pane as the operator sees it: the watcher's verdict first, and then what operators and quarantines add to it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.credentials.health import blocking_pane
 from fleetview.core.credentials.names import Credentials
-from fleetview.core.model.copying import replace
 from fleetview.core.model.enums import Activity, Outcome, State, Witness
 from fleetview.core.model.observation import Observation, ProcessStatus, Timers
 from fleetview.core.model.turn import Turn
@@ -19,8 +20,7 @@ _RECENT_TURNS = 8
 _NEEDS_OPERATOR = {State.NEEDS_INPUT, State.STALLED, State.EXHAUSTED, State.ERROR}
 
 
-@dataclass(frozen=True, slots=True)
-class PaneFacts:
+class PaneFacts(Struct, frozen=True):
     """What is known of a pane without judging it."""
 
     id: str
@@ -70,7 +70,7 @@ def build_pane(
         session_id=facts.session_id,
         transcript=facts.transcript,
         resumes_at=verdict.resumes_at,
-        turn=latest.without_progress() if latest else None,
+        turn=latest.as_shown() if latest else None,
         open_turn=_newest_open_turn(state),
         recent=_recent(before.recent if before else (), state, changed_turns),
         evidence=evidence_for(verdict, state, observation, _binding_words(facts)),
@@ -121,7 +121,7 @@ def with_turn(pane: Pane, turn: Turn | None) -> Pane:
     has_settled = pane.open_turn == turn.id and not turn.is_open
     return replace(
         pane,
-        turn=turn.without_progress(),
+        turn=turn.as_shown(),
         open_turn=None if has_settled else pane.open_turn,
         unread=pane.unread and not turn.forced,
     )

@@ -1,6 +1,6 @@
 """A pane's state and the reason for it, from its turns and what the witnesses say now."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from fleetview.core.model.enums import Activity, Cause, Outcome, State, Witness
 from fleetview.core.model.observation import Observation, ProcessStatus, Timers
@@ -19,8 +19,7 @@ _STATE_AFTER = {
 _NO_SCREEN = ParsedScreen()
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """What a pane is doing, and which witness decided that."""
 
     state: State

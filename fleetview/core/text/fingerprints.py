@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from hashlib import blake2s
 from itertools import accumulate
+
+from msgspec import Struct
 
 from fleetview.core.text.flattening import flatten, unbroken_stretches
 from fleetview.core.text.secret_variables import SHORTEST_SECRET
@@ -36,8 +37,7 @@ _UP_TO_ELLIPSIS = re.compile(rb"(.*?)\.\n?\.\n?\.", re.DOTALL)
 _KEY_CHARACTERS = re.compile(rb"(?:[\w+/=\n-]|\.(?=\w))*")
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class SecretFingerprint:
+class SecretFingerprint(Struct, frozen=True, order=True):
     """What may be stored about a secret. Both fields describe its flat form, which for a key is the key itself.
 
     The digest is `HEX` for a whole secret, and `spaced:HEX` for one with white space in it. For a key's first or last

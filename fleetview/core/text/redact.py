@@ -6,10 +6,12 @@ stored, so that a later process masks them too, although it cannot read the envi
 
 import re
 from collections.abc import Iterable
-from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from operator import is_
 from typing import Any, TypeVar, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.text.fingerprints import FingerprintSearch, SecretFingerprint, fingerprint_secrets
 from fleetview.core.text.flattening import flatten
@@ -75,9 +77,9 @@ class Redactor:
         return masked.result()
 
     def mask_within(self, value: T) -> T:
-        """Mask every string in dataclasses, dicts, lists and tuples. What has no secret in it is returned itself.
+        """Mask every string in structs, dicts, lists and tuples. What has no secret in it is returned itself.
 
-        A dataclass's `id` is left alone, because other records refer to it.
+        A struct's `id` is left alone, because other records refer to it.
         """
         if not self._secrets and not any(search.is_active for search in list(self._searches.values())):
             return value
@@ -92,9 +94,11 @@ class Redactor:
             items = list(value.items())
             masked_items = self._masked_sequence(items)
             return value if masked_items is items else dict(masked_items)
-        if is_dataclass(value) and not isinstance(value, type):
-            return self._masked_dataclass(value)
-        return value
+        if isinstance(value, Struct):
+            return self._masked_struct(value)
+        if value is None or isinstance(value, int | float | Enum):
+            return value
+        raise TypeError(f"cannot mask the secrets in a {type(value).__name__}")
 
     def _masked_sequence(self, sequence: Any) -> Any:
         items = [self._masked(item) for item in sequence]
@@ -103,13 +107,13 @@ class Redactor:
         is_named_tuple = hasattr(sequence, "_make")
         return sequence._make(items) if is_named_tuple else type(sequence)(items)
 
-    def _masked_dataclass(self, record: Any) -> Any:
+    def _masked_struct(self, record: Struct) -> Struct:
         changes = {}
-        for field in fields(record):
-            if field.name == "id":
+        for name in record.__struct_fields__:
+            if name == "id":
                 continue
-            original = getattr(record, field.name)
+            original = getattr(record, name)
             masked = self._masked(original)
             if masked is not original:
-                changes[field.name] = masked
+                changes[name] = masked
         return replace(record, **changes) if changes else record

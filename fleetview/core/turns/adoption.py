@@ -1,7 +1,8 @@
 """A turn that `send` or the screen has opened gets its key when the transcript comes to the same prompt."""
 
 from collections.abc import Collection
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Witness
 from fleetview.core.model.turn import NO_PROGRESS, Turn

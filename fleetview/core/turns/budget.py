@@ -1,7 +1,8 @@
 """A turn's step budget. A step is one model response."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import BudgetAction, Outcome
 from fleetview.core.model.records import Prompt, Record, ToolCall

@@ -1,7 +1,8 @@
 """Keeping the screen's history: what moved, what went idle, and which error or dialog is a new one."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.inputs import Interpret

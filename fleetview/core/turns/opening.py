@@ -1,6 +1,7 @@
 """When the screen opens a turn: where no transcript does, or where the CLI has failed a prompt without a record."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Activity, Cause, Outcome, Witness
 from fleetview.core.model.observation import Observation, ProcessStatus, TranscriptStatus
@@ -33,8 +34,7 @@ def open_from_screen(
     history.work_has_turn = True
 
 
-@dataclass(frozen=True, slots=True)
-class _Screen:
+class _Screen(Struct, frozen=True):
     tracker: TurnTracker
     history: ScreenHistory
     observation: Observation

@@ -1,6 +1,7 @@
 """What one record adds to the turn that it belongs to."""
 
-from fleetview.core.model.copying import replace
+from msgspec.structs import replace
+
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.records import Ending, Step, Stop, Text, ToolCall, ToolResult
 from fleetview.core.model.turn import Turn, TurnProgress

@@ -1,6 +1,7 @@
 """What the screen, the process and the timers do to open turns. It runs after the transcript has been applied."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Activity, Outcome, Witness
 from fleetview.core.model.observation import (
@@ -53,8 +54,7 @@ def _fail_subagents(tracker: TurnTracker) -> None:
             turn = tracker.put(with_subagent(turn, lost))
 
 
-@dataclass(frozen=True, slots=True)
-class _Judge:
+class _Judge(Struct, frozen=True):
     tracker: TurnTracker
     history: ScreenHistory
     observation: Observation

@@ -1,6 +1,7 @@
 """What a signal makes of a turn: its next phase or, where the table closes it, its outcome and the words for it."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Cause, Outcome, Witness
 from fleetview.core.model.records import Ending
@@ -12,8 +13,7 @@ PARTIAL_LENGTH = 4000
 WORKER_EXITED = "WORKER_EXITED_WITHOUT_RESULT"
 
 
-@dataclass(frozen=True, slots=True)
-class SignalContext:
+class SignalContext(Struct, frozen=True):
     """Who gave a signal, when, and with what details."""
 
     at: float

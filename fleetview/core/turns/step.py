@@ -29,7 +29,8 @@ a crash: a known key is never a new turn. The step cannot ask the ledger which k
 
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Witness
 from fleetview.core.model.errors import FleetviewError

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import BudgetAction, Witness
 from fleetview.core.model.ids import turn_id, turn_number
@@ -107,7 +108,7 @@ class TurnTracker:
         turn = self.turns[event.turn.id]
         if event.type is EventType.TURN_STARTED:
             turn = replace(event.turn, credential=turn.credential)
-        return replace(event, turn=turn.without_progress())
+        return replace(event, turn=turn.as_shown())
 
     def next_state(self, history: ScreenHistory, model: str | None, provider: str | None) -> TurnState:
         """It keeps only the turns that can still change."""

@@ -1,7 +1,9 @@
 """From a transcript's records to turns. Applying the same records again makes no new turn, because turns have keys."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Cause, Outcome, Witness
 from fleetview.core.model.inputs import Witnessed
@@ -61,8 +63,7 @@ def _key(agent: str, opening: _Opening) -> str:
     return f"{agent}:{opening.id}:{opening.at}"
 
 
-@dataclass(frozen=True, slots=True)
-class _Applier:
+class _Applier(Struct, frozen=True):
     tracker: TurnTracker
     inputs: Witnessed
     now: float

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.agents.base import Account
 from fleetview.core.credentials import health
@@ -38,8 +40,7 @@ def _chosen_names(ledger: Ledger, settings: Settings) -> list[ChosenName]:
     return chosen
 
 
-@dataclass(frozen=True, slots=True)
-class Author:
+class Author(Struct, frozen=True):
     """Who changes a credential, when, and why, for the event."""
 
     now: float

@@ -4,7 +4,8 @@ import fcntl
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.enums import Activity

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.errors import LedgerError, UsageError
 from fleetview.core.model.view import Event, EventType, Pane

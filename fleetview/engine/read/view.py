@@ -1,7 +1,8 @@
 """From the ledger to a view. Only what has changed is read again, and what has not stays the same object."""
 
 from collections import deque
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.credentials.health import describe
 from fleetview.core.credentials.names import Credentials

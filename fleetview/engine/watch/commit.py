@@ -1,8 +1,9 @@
 """The second half of a pass: stepping each agent that has news, and writing the result, in one transaction."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from fleetview.core.model.checkpoint import Checkpoint
 from fleetview.core.model.inputs import Changes, Witnessed

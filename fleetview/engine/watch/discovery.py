@@ -1,7 +1,8 @@
 """Which panes hold an agent, and what each is called."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from fleetview.agents.base import Agent, Mode
 from fleetview.agents.toolkit.programs import is_shell

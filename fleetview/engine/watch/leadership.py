@@ -3,8 +3,9 @@
 import os
 import secrets
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.observation import SECOND_LOOK

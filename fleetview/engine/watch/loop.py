@@ -1,6 +1,6 @@
 """The watcher of one tmux server. Each pass collects news, and then commits what follows from it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.core.model.inputs import ClockJumped, LostSight

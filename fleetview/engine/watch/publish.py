@@ -1,7 +1,8 @@
 """Writing what everyone reads about an agent: its pane, that pane's events, and its worker."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.observation import Observation

@@ -1,9 +1,10 @@
 """The actions on panes. Each acts on what its dialog named, however the list has changed beneath it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.errors import FleetviewError

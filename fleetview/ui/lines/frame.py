@@ -1,15 +1,14 @@
 """A frame is the whole screen as plain data: tiles of lines that cover it without overlapping."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from textual.geometry import Region
 
 from fleetview.core.model.screen import Line
 
 
-@dataclass(frozen=True, slots=True)
-class Tile:
+class Tile(Struct, frozen=True):
     """One rectangle of a frame, and what the mouse does there."""
 
     region: Region

@@ -1,9 +1,10 @@
 """The labelled screens and wordings in this folder."""
 
 import tomllib
-from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import asdict
 
 from fleetview.core.model.screen import Screen
 from fleetview.host.mirror import coloured_rows, plain

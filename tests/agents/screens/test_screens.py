@@ -2,10 +2,10 @@
 
 import random
 import re
-from dataclasses import replace
 
 import pytest
 from msgspec import structs
+from msgspec.structs import replace
 
 from fleetview.agents.rulebooks import load_rulebook
 from fleetview.core.model.screen import Screen

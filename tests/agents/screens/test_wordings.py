@@ -1,9 +1,9 @@
 """Both directions for every wording: as a notice it is never missed, and as anyone else's words it never counts."""
 
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.agents.rulebooks import load_rulebook
 from fleetview.core.screen.patterns import squeeze

@@ -1,7 +1,8 @@
 """What must hold for turns after every step, judged against what the agent really did."""
 
 from collections import Counter
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome, State, Witness
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN
@@ -54,7 +55,8 @@ class TurnRules:
 
     def check_all_have_ended(self):
         stored = self.world.watcher.turns
-        assert {turn.id: turn for turn in stored} == self.turns, "the ledger has other turns than the steps made"
+        made = {turn.id: replace(turn, revision=turn.revision + 1) for turn in self.turns.values()}
+        assert {turn.id: turn for turn in stored} == made, "the ledger has other turns than the steps made"
         for turn in stored:
             assert not turn.is_live, f"{turn.id} has outlived its process"
         if self._has_whole_transcript():

@@ -1,8 +1,9 @@
 """The watcher and the operator, with nothing but the real `step` and a real ledger in memory."""
 
 from copy import copy
-from dataclasses import replace
 from types import SimpleNamespace
+
+from msgspec.structs import replace
 
 from fleetview.core.model.checkpoint import Checkpoint, Run, TranscriptPosition
 from fleetview.core.model.inputs import ForceSettle, Reloaded, SendPrompt, TranscriptPart, Witnessed

@@ -1,8 +1,9 @@
 """One seed's story: an agent, an operator, a clock and a watcher act in a random order."""
 
 from contextlib import suppress
-from dataclasses import replace
 from random import Random
+
+from msgspec.structs import replace
 
 from fleetview.core.credentials import health
 from fleetview.core.model.enums import Activity, Outcome
