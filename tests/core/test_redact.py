@@ -86,6 +86,12 @@ def test_paths_and_short_plain_values_are_no_secrets(value):
     assert secrets_in({"API_KEY": value}, no_path) == set()
 
 
+@pytest.mark.parametrize("value", ["config/very.secret.key", "my.long.passphrase.txt"])
+def test_an_ending_like_a_files_does_not_make_a_password_a_path(value):
+    assert secrets_in({"DB_PASSWORD": value}, no_path) == {value}
+    assert secrets_in({"DB_PASSWORD": f"./{value}", "TLS_KEY": value}, no_path) == set()
+
+
 def test_a_value_with_a_leading_slash_is_a_secret_unless_it_is_on_disk():
     value = "/Q7wErTy9/uIoP3aSdFg5hJk"
     assert secrets_in({"API_KEY": value}, no_path) == {value}

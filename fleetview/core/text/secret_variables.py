@@ -45,6 +45,7 @@ _LEAST_RANDOM_SHARE_OF_A_SHORT_KEY = 0.75
 _LONGEST_ORDINARY_NUMBER = 19
 
 _EVIDENT_PATH = re.compile(r"(?:~|\.\.?|\$HOME)/[\w./@ -]*|[\w./@ -]+\.(?:json|pem|key|txt|env|p12|ya?ml|toml|gpg)")
+_STARTS_OF_A_PATH = ("/", "./", "../", "~/", "$HOME/")
 _ABSOLUTE_PATH = re.compile(r"(?:/[\w.@ -]+){2,}/?")
 _MOST_RANDOM_SHARE_OF_A_PATH = 0.25
 
@@ -91,7 +92,7 @@ def _words_of(name: str) -> list[str]:
 
 def _secrets_in_variable(name: str, value: str, is_path: Callable[[str], bool]) -> set[str]:
     secrets = set(_secrets_in_urls(value)) if "://" in value else set()
-    if is_secret_name(name) and not _is_a_path(value, is_path):
+    if is_secret_name(name) and not _is_a_path(name, value, is_path):
         in_fields: set[str] = set()
         for field_name, field_value in _json_fields(name, value):
             in_fields |= _secrets_in_variable(field_name, field_value.strip(), is_path)
@@ -124,10 +125,14 @@ def _json_fields(name: str, value: str) -> list[tuple[str, str]]:
     return fields
 
 
+def _names_a_password(name: str) -> bool:
+    return _PASSWORD_NAME.search("_".join(_words_of(name))) is not None
+
+
 def _is_secret_value(name: str, value: str) -> bool:
     """A name such as `SECRETS_MANAGER_REGION` only mentions a secret, so there the value must look like one."""
     words = "_".join(_words_of(name))
-    if _PASSWORD_NAME.search(words):
+    if _names_a_password(name):
         return True
     if _KEY_NAME.search(name) and len(value) >= _SHORTEST_PLAIN_SECRET:
         return True
@@ -145,7 +150,9 @@ def _looks_random(value: str) -> bool:
     return len(random) >= min(_FEWEST_RANDOM_CHARACTERS, len(value) * _LEAST_RANDOM_SHARE_OF_A_SHORT_KEY)
 
 
-def _is_a_path(value: str, is_path: Callable[[str], bool]) -> bool:
+def _is_a_path(name: str, value: str, is_path: Callable[[str], bool]) -> bool:
+    if _names_a_password(name) and not value.startswith(_STARTS_OF_A_PATH):
+        return False  # an ending such as `.key` is too little to go by
     return reads_as_path(value) or (value.startswith("/") and is_path(value))
 
 
