@@ -71,7 +71,7 @@ class LocalFleet:
         looking = nullcontext(monitor.view) if self._is_polled else monitor.refreshed(needs_server)
         with looking as view:
             if needs_history:
-                monitor.ledgers.require_history()
+                monitor.ledgers.require_history()  # first, or the same trouble would be a warning too
             if not self._is_polled:
                 self._warn_of(view, acts)
             yield view

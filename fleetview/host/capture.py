@@ -8,7 +8,10 @@ from msgspec import Struct
 from fleetview.host.panes import IDENTITY
 from fleetview.host.tmux import Server
 
-_HEADER = IDENTITY + " #{pane_id} #{pane_tty} #{pane_width} #{pane_height} #{cursor_flag} #{cursor_x} #{cursor_y}"
+_HEADER = (
+    IDENTITY + " #{pane_id} #{pane_tty} #{pane_width} #{pane_height}"
+    " #{cursor_flag} #{cursor_x} #{cursor_y} #{pane_in_mode}"
+)
 
 
 class Capture(Struct, frozen=True):
@@ -21,6 +24,7 @@ class Capture(Struct, frozen=True):
     cursor: tuple[int, int] | None  # column and row in `text`, when it is shown
     title: str
     text: str  # scrollback first, where it was asked for
+    is_in_mode: bool  # such as copy mode; `text` is then the screen beneath it
 
     @property
     def rows(self) -> tuple[str, ...]:
@@ -42,11 +46,11 @@ def capture(server: Server, panes: Mapping[str, bool], history: int = 0) -> dict
     parts = server.run("source-file", "-", stdin="".join(commands).encode(), in_part=True).split(nonce)
     found = {}
     for header, body in zip(parts[1::2], parts[2::2], strict=False):
-        identity, pane, tty, width, height, has_cursor, column, row, title = header.split(" ", 8)
+        identity, pane, tty, width, height, has_cursor, column, row, modes, title = header.split(" ", 9)
         # The body starts with the line break that ends the header.
         row_count = body.count("\n") - 1
         if pane in panes and row_count >= int(height):
             scrollback_rows = row_count - int(height)
             cursor = (int(column), scrollback_rows + int(row)) if has_cursor == "1" else None
-            found[pane] = Capture(identity, tty, int(width), int(height), cursor, title, body[1:-1])
+            found[pane] = Capture(identity, tty, int(width), int(height), cursor, title, body[1:-1], modes != "0")
     return found

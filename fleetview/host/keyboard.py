@@ -34,9 +34,6 @@ class Keyboard(Struct, frozen=True):
         """As one bracketed paste. Copy mode would drop the brackets, and every line would then submit itself."""
         self._write(text, "-p", refuse_in_mode=True)
 
-    def is_in_mode(self) -> bool:
-        return self.server.run("display-message", "-p", "-t", self.pane, "#{pane_in_mode}").strip() not in ("", "0")
-
     def leave_mode(self) -> None:
         self.server.run("copy-mode", "-q", "-t", self.pane)
 

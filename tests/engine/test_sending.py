@@ -317,16 +317,16 @@ def test_enter_is_pressed_again_only_while_the_prompt_sits_in_an_idle_box(
 ):
     """Some CLIs draw a dialog above their input box, so the prompt can still be seen there."""
     api, looks = Scripted(tmux, "api"), []
-    parse_now = PaneInput.parse_now
+    parse = PaneInput.parse
 
-    def parse_after_the_first_enter(pane_input, **options):
-        looks.append(parse_now(pane_input, **options))
+    def parse_after_the_first_enter(pane_input, found, **options):
+        looks.append(parse(pane_input, found, **options))
         if len(looks) <= 2:  # before the paste, and before the first Enter
             return looks[-1]
         api.write(prompt("next"))
         return replace(looks[-1], activity=activity, draft="next")
 
-    monkeypatch.setattr(PaneInput, "parse_now", parse_after_the_first_enter)
+    monkeypatch.setattr(PaneInput, "parse", parse_after_the_first_enter)
     monkeypatch.setattr("fleetview.engine.orders.receipt._ENTER_AGAIN_AFTER", (0.05,))
     assert fleetview("send", "api", "next").exit_code == 0
     api.show(at_rest("everything typed so far has been read"))

@@ -275,7 +275,7 @@ def test_a_command_returns_the_turn_that_it_starts(tmux, monitor, on_enter):
 def test_enter_goes_to_a_menu_only_after_a_command(tmux, monitor, monkeypatch, is_command, expected):
     api = Scripted(tmux, "api")
     pane_input = input_of(monitor)
-    monkeypatch.setattr(pane_input, "parse_now", lambda **options: ParsedScreen(Activity.DIALOG))
+    monkeypatch.setattr(pane_input, "parse", lambda found, **options: ParsedScreen(Activity.DIALOG))
     with ExitStack() as expecting:
         if not is_command:
             expecting.enter_context(pytest.raises(FleetviewError, match="opened a dialog"))

@@ -121,15 +121,15 @@ def test_a_screen_is_never_judged_under_the_account_of_a_wrapper_that_has_handed
 
 @pytest.mark.parametrize("looks_before", [0, 1, 2])
 def test_a_prompt_is_not_sent_under_the_account_of_a_wrapper_that_has_handed_over(sim, tmux, monkeypatch, looks_before):
-    pane, look, looks = start_wrapper(sim, "claude", "exec {agent}"), PaneInput.parse_now, count()
+    pane, look, looks = start_wrapper(sim, "claude", "exec {agent}"), PaneInput.capture, count()
 
-    def look_as_it_hands_over(pane_input, **options):
+    def look_as_it_hands_over(pane_input):
         if next(looks) == looks_before:
             sim.press(pane, "\r")
             tmux.wait_to_show(pane, "─\n❯")
-        return look(pane_input, **options)
+        return look(pane_input)
 
-    monkeypatch.setattr(PaneInput, "parse_now", look_as_it_hands_over)
+    monkeypatch.setattr(PaneInput, "capture", look_as_it_hands_over)
     with fleet_of(tmux) as fleet:
         [turn] = fleet.send(SendRequest("go #short", Ref(pane))).turns
     assert turn.credential == "claude-b"

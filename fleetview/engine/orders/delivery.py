@@ -99,8 +99,10 @@ class Delivery:
 
     def _check_screen(self) -> ParsedScreen:
         pane = self._pane
-        self._leave_copy_mode()
-        parsed = self._input.parse_now()
+        found = self._input.capture()
+        if found.is_in_mode:
+            self._leave_copy_mode()
+        parsed = self._input.parse(found)
         activity = parsed.activity
 
         # Until the watcher has seen the agent's screen, the credential that was checked may be a wrapper's.
@@ -122,11 +124,9 @@ class Delivery:
         return parsed
 
     def _leave_copy_mode(self) -> None:
-        keyboard = self._input.keyboard
-        if keyboard.is_in_mode():
-            if not self._request.leave_copy_mode:
-                raise self._input.refusal("is in copy mode; `send --leave-copy-mode` ends that")
-            keyboard.leave_mode()
+        if not self._request.leave_copy_mode:
+            raise self._input.refusal("is in copy mode; `send --leave-copy-mode` ends that")
+        self._input.keyboard.leave_mode()
 
     def _check_steering(self) -> None:
         if not self._request.steer or self._pane.open_turn is None:

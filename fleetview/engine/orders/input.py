@@ -11,12 +11,12 @@ from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.errors import FleetviewError, TmuxError
 from fleetview.core.model.parsed_screen import ParsedScreen
-from fleetview.core.model.screen import Screen
 from fleetview.core.nudge import NUDGE, is_nudge
 from fleetview.core.screen.reader import read_screen
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import is_draft_of
 from fleetview.engine.context import Context
+from fleetview.engine.intake import Capture
 from fleetview.host.keyboard import Keyboard, is_in_foreground
 from fleetview.host.processes import Process
 from fleetview.host.screens import coloured_screen
@@ -43,17 +43,20 @@ class PaneInput:
     def refusal(self, why: str) -> FleetviewError:
         return FleetviewError(f"{self._name} {why}")
 
-    def screen_now(self) -> Screen:
+    def capture(self) -> Capture:
         found = self._context.intake.capture([(self._run, True)]).get(self._run.pane)
         if found is None:
             raise TmuxError(f"the pane of {self._name} is gone")
-        return coloured_screen(found.rows, found.width, found.title)
+        return found
 
-    def parse_now(self, with_colours: bool = True) -> ParsedScreen:
-        screen = self.screen_now()
+    def parse(self, found: Capture, with_colours: bool = True) -> ParsedScreen:
+        screen = coloured_screen(found.rows, found.width, found.title)
         if not with_colours:
             screen = replace(screen, coloured=None)
         return read_screen(screen, self._context.rules.of(self._run.agent))
+
+    def parse_now(self) -> ParsedScreen:
+        return self.parse(self.capture())
 
     def require_listener(self) -> None:
         """Where the agent does not read its terminal, a shell does, and would run the text."""
@@ -112,7 +115,7 @@ class PaneInput:
         # Nothing tells a generic program's dialog from a pasted text that has a dialog's words.
         if self._run.agent != "generic":
             # A dialog is known without colours, and reading them would leave one more time to open.
-            parsed = self.parse_now(with_colours=False)
+            parsed = self.parse(self.capture(), with_colours=False)
             # A command brings up a list of commands, which can look like a dialog, and which Enter is meant for.
             is_own_menu = is_command and not parsed.in_turn
             if parsed.activity is Activity.DIALOG and not is_own_menu:

@@ -9,11 +9,13 @@ from fleetview.core.text.redact import mask_key_like
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.orders.input import PaneInput
 from fleetview.host.mirror import plain
+from fleetview.host.screens import coloured_screen
 
 
 def explain_pane(monitor: Monitor, pane: Pane) -> Explanation:
     context = monitor.context
-    screen = PaneInput(context, monitor.checkpoint(pane).run, pane.name).screen_now()
+    found = PaneInput(context, monitor.checkpoint(pane).run, pane.name).capture()
+    screen = coloured_screen(found.rows, found.width, found.title)
     rulebook = context.rules.of(pane.agent)
     quarantine = None
     for credential in monitor.view.credentials:
