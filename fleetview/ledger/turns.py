@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetview.core.model.ids import turn_id, turn_number
-from fleetview.core.model.turn import Turn
+from fleetview.core.model.turn import KEYLESS_KEPT, Turn
 from fleetview.ledger.codec import skipping_damage, to_json
 from fleetview.ledger.database import Database, RefusedWriteError
 from fleetview.ledger.machines import JUDGED_HERE, MachineTable
@@ -17,7 +17,6 @@ from fleetview.ledger.texts import TextWriter, read_texts, turn_from_fields
 _SELECT = f"SELECT id, revision, details, {', '.join(TURN_COLUMNS)} FROM turns"
 _ASSIGNMENTS = ", ".join(f"{column} = ?" for column in (*TURN_COLUMNS, "live", "details"))
 _UPDATE = f"UPDATE turns SET {_ASSIGNMENTS}, revision = revision + 1 WHERE id = ? AND revision = ?"
-_KEYLESS_KEPT = 20
 
 
 class StaleTurnError(RefusedWriteError):
@@ -125,7 +124,7 @@ class TurnTable:
         ids = """SELECT id FROM turns WHERE run = ?1 AND live
             UNION SELECT id FROM (SELECT id FROM turns WHERE run = ?1 AND key IS NULL ORDER BY id DESC LIMIT ?4)
             UNION SELECT id FROM turns WHERE id IN (?2, ?3) AND run = ?1"""
-        return self._select(f"id IN ({ids}) ORDER BY id", run, _number(current), _number(latest), _KEYLESS_KEPT)
+        return self._select(f"id IN ({ids}) ORDER BY id", run, _number(current), _number(latest), KEYLESS_KEPT)
 
     def live_revisions(self, socket: str) -> dict[int, dict[str, int]]:
         """For each run, the revision of each of its live turns."""

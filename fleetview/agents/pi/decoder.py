@@ -17,11 +17,10 @@ from fleetview.agents.pi import runs
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
 from fleetview.agents.toolkit.gaps import Continuity, Lineage
 from fleetview.agents.toolkit.json_object import JsonObject
-from fleetview.agents.toolkit.subagents import vanished_run
 from fleetview.agents.toolkit.tools import tool_call, tool_result
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
-from fleetview.core.model.values import Fault, Subagent
+from fleetview.core.model.values import Fault, Subagent, vanished_run
 from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 

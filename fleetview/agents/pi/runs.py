@@ -15,11 +15,11 @@ from fleetview.agents.toolkit.headers import first_rows, header_of
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_reader import JsonlReader
 from fleetview.agents.toolkit.listings import last_written
-from fleetview.agents.toolkit.subagents import finished_run, vanished_run, went_wrong
+from fleetview.agents.toolkit.subagents import finished_run, went_wrong
 from fleetview.agents.toolkit.summary import TranscriptSummary
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.records import SubagentUpdate
-from fleetview.core.model.values import Subagent
+from fleetview.core.model.values import Subagent, vanished_run
 from fleetview.core.text.format import one_line
 from fleetview.host.tail import files_like, open_tail, stamp_of
 

@@ -13,6 +13,9 @@ from fleetview.core.model.values import Fault, Subagent
 PROMPT_NOT_TAKEN = "PROMPT_NOT_TAKEN"
 """The diagnostic of a sent turn that ended without the agent having taken its prompt."""
 
+KEYLESS_KEPT = 20
+"""How many of an agent's turns with no key are kept at hand, because a transcript that is bound late may adopt them."""
+
 
 class Phase(StrEnum):
     """Where a turn stands in the table of `turns.lifecycle`."""

@@ -1,8 +1,12 @@
 """Small values that records, turns and views share."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Cause, Outcome
+
+WORKER_EXITED = "WORKER_EXITED_WITHOUT_RESULT"
+"""The diagnostic of a turn or a subagent whose process ended before it did."""
 
 
 class Fault(Struct, frozen=True):
@@ -27,6 +31,12 @@ class Subagent(Struct, frozen=True):
     diagnostics: tuple[str, ...] = ()
     transcript: str | None = None  # whatever its agent needs to find the run again
     awaited: bool = False  # its parent will be woken by a notice of its end, and stays open until then
+
+
+def vanished_run(run: Subagent) -> Subagent:
+    """A run whose process ended before it did."""
+    error = f"{WORKER_EXITED}: the process that ran it is gone"
+    return replace(run, outcome=Outcome.WORKER_EXITED, error=error, diagnostics=(WORKER_EXITED,))
 
 
 class Meter(Struct, frozen=True):

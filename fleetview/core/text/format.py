@@ -5,12 +5,12 @@ import re
 from fleetview.core.model.errors import UsageError
 
 # Unicode has a picture for each of the first 32 control characters. The other dangerous ones have none.
-_CONTROL_PICTURES = {code: 0x2400 + code for code in range(0x20) if code not in b"\n\t"}
+CONTROL_PICTURES = {code: 0x2400 + code for code in range(0x20) if code not in b"\n\t"}
 _OTHER_CONTROLS = range(0x7F, 0xA0)
 _REORDERING = [0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
 _SURROGATES = range(0xD800, 0xE000)
 _REPLACEMENT_CHARACTER = 0xFFFD
-_VISIBLE = _CONTROL_PICTURES | dict.fromkeys([*_OTHER_CONTROLS, *_REORDERING, *_SURROGATES], _REPLACEMENT_CHARACTER)
+_VISIBLE = CONTROL_PICTURES | dict.fromkeys([*_OTHER_CONTROLS, *_REORDERING, *_SURROGATES], _REPLACEMENT_CHARACTER)
 
 _MOST_DAYS = 3650
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}

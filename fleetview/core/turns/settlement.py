@@ -6,11 +6,10 @@ from msgspec.structs import replace
 from fleetview.core.model.enums import Cause, Outcome, Witness
 from fleetview.core.model.records import Ending
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN, ForcedBy, Phase, Turn, TurnProgress
-from fleetview.core.model.values import Fault
+from fleetview.core.model.values import WORKER_EXITED, Fault
 from fleetview.core.turns.lifecycle import CloseReason, Signal, transition
 
 PARTIAL_LENGTH = 4000
-WORKER_EXITED = "WORKER_EXITED_WITHOUT_RESULT"
 
 
 class SignalContext(Struct, frozen=True):

@@ -8,14 +8,12 @@ from msgspec.structs import replace
 from fleetview.core.model.enums import BudgetAction, Witness
 from fleetview.core.model.ids import turn_id, turn_number
 from fleetview.core.model.inputs import Changes, TurnEvent
-from fleetview.core.model.turn import Phase, Turn
+from fleetview.core.model.turn import KEYLESS_KEPT, Phase, Turn
 from fleetview.core.model.turn_state import ScreenHistory, TurnState
 from fleetview.core.model.values import Meter
 from fleetview.core.model.view import EventType
 from fleetview.core.turns.lifecycle import Signal
 from fleetview.core.turns.settlement import SignalContext, apply_signal
-
-_KEYLESS_KEPT = 20  # settled turns with no key, which a transcript that is bound late may yet adopt
 
 
 class TurnTracker:
@@ -113,6 +111,6 @@ class TurnTracker:
     def next_state(self, history: ScreenHistory, model: str | None, provider: str | None) -> TurnState:
         """It keeps only the turns that can still change."""
         keyless = [turn.id for turn in self.turns.values() if turn.key is None]
-        kept_ids = {self.pointers.current, self.pointers.latest, *keyless[-_KEYLESS_KEPT:]}
+        kept_ids = {self.pointers.current, self.pointers.latest, *keyless[-KEYLESS_KEPT:]}
         kept = tuple(turn for turn in self.turns.values() if turn.id in kept_ids or turn.is_live)
         return TurnState(kept, self.pointers, history, self.foreign_turn, model, provider)

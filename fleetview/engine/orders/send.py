@@ -7,6 +7,7 @@ from fleetview.core.model.enums import State
 from fleetview.core.model.errors import FleetviewError, LedgerError, TimedOutError, UsageError
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Phase, Turn
 from fleetview.core.model.view import Pane
+from fleetview.core.text.format import CONTROL_PICTURES
 from fleetview.engine.credentials.placement import healthy_panes
 from fleetview.engine.fleet import LONGEST_PROMPT, SendRequest, WaitResult
 from fleetview.engine.monitor import Monitor
@@ -17,9 +18,8 @@ from fleetview.engine.resolve import find_pane
 from fleetview.host.clock import Deadline
 from fleetview.ledger.send_keys import UsedKey
 
-_CONTROL_PICTURES = {code: 0x2400 + code for code in range(0x20) if code not in b"\n\t"}
 _WITHOUT_PICTURES = dict.fromkeys([*range(0x80, 0xA0), *range(0xD800, 0xE000)], 0xFFFD)
-_HARMLESS = _CONTROL_PICTURES | {0x7F: 0x2421} | _WITHOUT_PICTURES
+_HARMLESS = CONTROL_PICTURES | {0x7F: 0x2421} | _WITHOUT_PICTURES
 
 Candidates = Callable[[], list[Pane]]
 """Gives the panes to try, as the view has them at that moment."""

@@ -1,14 +1,12 @@
 """A living pane's evidence: explained, or as the files of a case for a bug report."""
 
 from fleetview.agents.base import TranscriptError
-from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.view import Explanation, Pane
 from fleetview.core.screen.reader import near_misses, screen_parts
 from fleetview.core.text.redact import mask_key_like
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.orders.input import PaneInput
-from fleetview.host.mirror import plain
 from fleetview.host.screens import coloured_screen
 
 
@@ -28,14 +26,13 @@ def case_files(monitor: Monitor, pane: Pane) -> dict[str, str]:
     """The labels are the present verdict. The files will be shared, so whatever looks like a key is masked too."""
     context = monitor.context
     run = monitor.checkpoint(pane).run
-    found = context.intake.capture([(run, True)]).get(pane.id)
-    if found is None:
-        raise FleetviewError(f"the pane of {pane.name} is gone")
+    found = PaneInput(context, run, pane.name).capture()
+    screen = coloured_screen(found.rows, found.width, found.title)
 
     outcome = pane.turn.outcome if pane.turn else "none"
     files = {
         "screen.ansi": found.text + "\n",
-        "screen.txt": "".join(plain(row).rstrip(" ") + "\n" for row in found.rows),
+        "screen.txt": "".join(row + "\n" for row in screen.rows),
         "title.txt": found.title + "\n",
         "index.tsv": f"case\tagent\tstate\toutcome\n.\t{pane.agent}\t{pane.state}\t{outcome}\n",
     }
