@@ -78,6 +78,14 @@ class Command(NamedTuple):
         operands = self.operands(valued, lists)
         return operands[0] if operands else ""
 
+    def certain_subcommand(self, switches: Collection[str], lists: Collection[str] = ()) -> str:
+        """The first word that cannot be an option's value. Only the `switches` are known to take none.
+
+        Every release adds options, so this is the test to use before a process is dismissed as no conversation.
+        """
+        flags = {word for word in self.arguments if word.startswith("-") and "=" not in word}
+        return self.subcommand(flags.difference(switches), lists)
+
 
 def has_flag(words: Sequence[str], *flags: str) -> bool:
     return any(word.partition("=")[0] in flags for word in words)
