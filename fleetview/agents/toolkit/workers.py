@@ -34,6 +34,13 @@ class WorkerFinder:
             self._workers.put(outermost.incarnation, worker)
         return worker
 
+    def chain(self, outermost: Process) -> list[Process]:
+        """A process and each that it has relaunched itself as, for a CLI whose launchers are not all scripts."""
+        chain = [outermost]
+        while child := self._launched_by(chain[-1]):
+            chain.append(child)
+        return chain
+
     def _launched_by(self, parent: Process) -> Process | None:
         mode = self._mode_of(parent)
         if mode is None:

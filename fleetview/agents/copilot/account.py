@@ -1,0 +1,44 @@
+"""Which credential a Copilot process uses: another provider's key, a GitHub token, or the login in its folder."""
+
+from fleetview.agents.base import Account, Fingerprint
+from fleetview.agents.copilot.binding import config_folder
+from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
+from fleetview.agents.toolkit.commented_json import load_commented_json
+from fleetview.host.processes import Process
+
+# Each list is in Copilot's order of precedence.
+GITHUB_TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+PROVIDER_KEYS = ("COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
+PROVIDER_ADDRESS = "COPILOT_PROVIDER_BASE_URL"
+
+_AGENT = "copilot"
+_CLASSIC_TOKEN = "ghp_"
+
+
+def account_of(process: Process, fingerprint: Fingerprint) -> Account | None:
+    if key_in(process, PROVIDER_ADDRESS):
+        return _provider_account(process, fingerprint)
+    token = key_in(process, *GITHUB_TOKENS)
+    if token:
+        return None if _may_be_passed_over(token, process) else key_account(_AGENT, token, fingerprint)
+    folder = config_folder(process)
+    if folder is None:
+        return None
+    config = load_commented_json(folder / "config.json")
+    user = config.child("lastLoggedInUser") or config.child("last_logged_in_user")
+    identity = fingerprint(f"{user.text('host')}/{user.text('login')}") if user.text("login") else None
+    return folder_account(_AGENT, folder, identity=identity)
+
+
+def _provider_account(process: Process, fingerprint: Fingerprint) -> Account | None:
+    """GitHub is not asked at all. A key that a command prints cannot be seen, and a local model needs none."""
+    secret = key_in(process, *PROVIDER_KEYS)
+    if secret is None or key_in(process, "COPILOT_PROVIDER_API_KEY_COMMAND"):
+        return None
+    return key_account(_AGENT, secret, fingerprint)
+
+
+def _may_be_passed_over(token: str, process: Process) -> bool:
+    """Copilot takes no classic token, and prefers a login to the token that a codespace supplies."""
+    is_from_codespace = "CODESPACES" in process.environment and token == key_in(process, "GITHUB_TOKEN")
+    return is_from_codespace or token.startswith(_CLASSIC_TOKEN)

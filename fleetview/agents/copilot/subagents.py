@@ -1,0 +1,151 @@
+"""Copilot's subagents, whose events are written among their parent's.
+
+The state has an entry for each run that has not reported, under the id of the call that started it:
+
+- `agent`: the id that its events carry.
+- `handle`: the id by which its parent knows it, which in older releases is another.
+- `awaited`: whether it runs in the background.
+- `answer`: the offset of the row with its last message, if that called no tool.
+- `cut`: whether that message reached the output limit.
+- `ended`: whether it has its outcome.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.subagents import finished_run
+from fleetview.core.model.enums import Outcome
+from fleetview.core.model.records import AutoResume, Record, SubagentUpdate
+from fleetview.core.model.values import Subagent
+from fleetview.core.text.format import one_line
+from fleetview.host.tail import open_tail
+
+_HANDLE = re.compile(r"agent_id: ([\w-]{1,100})")
+
+
+def is_subagent_event(row: JsonObject) -> bool:
+    is_about_subagent = row.text("type").startswith("subagent.")
+    return is_about_subagent or "agentId" in row or "parentToolCallId" in row.child("data")
+
+
+class Runs:
+    """Follows the subagents of one transcript."""
+
+    def __init__(self, path: str, state: dict[str, dict[str, Any]]) -> None:
+        self._path = path
+        self._state = state
+
+    def note_call(self, call: JsonObject, at: float | None) -> Iterator[Record]:
+        if call.text("name") != "task":
+            return
+        call_id = call.text("toolCallId")
+        self._state[call_id] = {}
+        yield SubagentUpdate(at, Subagent(call_id, one_line(call.text("arguments", "description"))))
+
+    def abort(self, at: float | None) -> Iterator[Record]:
+        for call_id, run in self._state.items():
+            if not run.get("ended"):
+                yield SubagentUpdate(at, Subagent(call_id, outcome=Outcome.INTERRUPTED))
+        self._state.clear()
+
+    def decode(self, row: JsonObject, offset: int) -> Iterator[Record]:
+        kind = row.text("type")
+        data = row.child("data")
+        if kind == "subagent.started":
+            yield from self._start(row)
+        elif kind in ("subagent.completed", "subagent.failed"):
+            yield from self._end(row)
+        elif call_id := data.text("parentToolCallId") or self.call_of(row.text("agentId")):
+            yield from self._progress(call_id, row, offset)
+
+    def call_of(self, agent_id: str) -> str | None:
+        for call_id, run in self._state.items():
+            if agent_id and agent_id in (run.get("agent"), run.get("handle")):
+                return call_id
+        return None
+
+    def forget(self, call_id: str) -> None:
+        self._state.pop(call_id, None)
+
+    def note_result(self, row: JsonObject) -> Iterator[Record]:
+        """Follow the result of one of the parent's tool calls."""
+        data = row.child("data")
+        call_id = data.text("toolCallId")
+        if call_id in self._state:
+            yield self._after_own_result(call_id, data, row.time("timestamp"))
+            return
+        # A model that has fetched the result of a background run may get no notification of it.
+        for handle in _HANDLE.findall(data.text("result", "content")):
+            fetched_id = self.call_of(handle)
+            if fetched_id and self._state[fetched_id].get("ended"):
+                yield self._release(fetched_id, row)
+
+    def _after_own_result(self, call_id: str, result: JsonObject, at: float | None) -> SubagentUpdate:
+        """The call has returned before any event has ended its run."""
+        report = result.text("result", "content")
+        handle = _HANDLE.search(report)
+        if handle:
+            self._state[call_id].update(handle=handle[1], awaited=True)
+            return SubagentUpdate(at, Subagent(call_id, awaited=True))
+        self.forget(call_id)
+        if result.flag("success"):
+            return SubagentUpdate(at, finished_run(Subagent(call_id), report))
+        return SubagentUpdate(at, Subagent(call_id, outcome=Outcome.FAILED, error=result.text("error", "message")))
+
+    def _release(self, call_id: str, row: JsonObject) -> AutoResume:
+        self.forget(call_id)
+        return AutoResume(row.text("id"), row.time("timestamp"), "", subagent=call_id, absorbed=True)
+
+    def _start(self, row: JsonObject) -> Iterator[Record]:
+        """A run that no call of the parent's has started is a subagent's own, or one of Copilot's chores."""
+        data = row.child("data")
+        call_id = data.text("toolCallId")
+        if call_id in self._state:
+            self._state[call_id]["agent"] = row.text("agentId")
+            yield SubagentUpdate(row.time("timestamp"), Subagent(call_id, model=data.text("model") or None))
+
+    def _progress(self, call_id: str, row: JsonObject, offset: int) -> Iterator[Record]:
+        run = self._state.get(call_id)
+        if run is None:
+            return
+        data = row.child("data")
+        if row.text("type") == "session.usage_record":
+            run["cut"] = data.text("usage", "finishReason") == "length"
+        elif row.text("type") == "assistant.message":
+            run["answer"] = None if data.children("toolRequests") else offset
+            yield SubagentUpdate(row.time("timestamp"), Subagent(call_id, model=data.text("model") or None))
+
+    def _end(self, row: JsonObject) -> Iterator[Record]:
+        data = row.child("data")
+        call_id = data.text("toolCallId")
+        known = self._state.get(call_id)
+        if known is None:
+            return
+        run = Subagent(call_id, model=data.text("model") or None)
+        said = self._message_at(known.get("answer"))
+        if row.text("type") == "subagent.failed":
+            run = replace(run, outcome=Outcome.BACKEND_ERROR, error=data.text("error"), partial=said or None)
+        elif data.flag("cancelled"):
+            run = replace(run, outcome=Outcome.INTERRUPTED, partial=said or None)
+        elif known.get("cut"):
+            run = replace(run, outcome=Outcome.CUT_OFF, partial=said or None)
+        else:
+            run = finished_run(run, said)
+        yield SubagentUpdate(row.time("timestamp"), run)
+        known["ended"] = True
+        if not known.get("awaited"):
+            self.forget(call_id)
+        elif data.flag("cancelled"):
+            yield self._release(call_id, row)
+
+    def _message_at(self, offset: int | None) -> str:
+        """The words are read again, because the state is stored, and must hold none."""
+        if offset is None:
+            return ""
+        with open_tail(self._path) as tail:
+            line = next(tail.lines_from(offset), None)
+        return JsonObject.parse(line.data).text("data", "content") if line else ""

@@ -1,0 +1,128 @@
+"""Qwen Code: its processes, its credential, and where its conversations are."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, Options
+from fleetview.agents.qwen import subagents
+from fleetview.agents.qwen.account import KEY_VARIABLES, account_of
+from fleetview.agents.qwen.binding import QwenBinder
+from fleetview.agents.qwen.decoder import QwenDecoder
+from fleetview.agents.toolkit.headers import first_rows, header_of
+from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
+from fleetview.agents.toolkit.listings import last_written
+from fleetview.agents.toolkit.programs import HELP_FLAGS, Command, has_flag
+from fleetview.agents.toolkit.workers import WorkerFinder
+from fleetview.core.model.ids import TranscriptRef
+from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.values import Subagent
+from fleetview.host.processes import Process
+from fleetview.host.tail import files_like
+
+_ENTRY_POINTS = ("/qwen-code/cli.js", "/qwen-code/cli-entry.js", "/qwen-code/lib/cli.js", "/qwen-code/dist/index.js")
+_HEADER_ROWS = 20
+
+# With these subcommands and flags, the program runs no conversation.
+_OTHER_SUBCOMMANDS = {
+    "auth",
+    "board",
+    "channel",
+    "extensions",
+    "hook",
+    "hooks",
+    "mcp",
+    "review",
+    "sandbox",
+    "serve",
+    "sessions",
+    "update",
+}
+_OTHER_FLAGS = (*HELP_FLAGS, "--acp", "--experimental-acp", "--list-extensions", "-l")
+
+_OPTIONS = Options.named(
+    switches="--bare --experimental-lsp --safe-mode --sandbox --yolo -s -y",
+    valued="""
+        --append-system-prompt --approval-mode --auth-type --max-session-turns --max-subagent-depth --max-tool-calls
+        --mcp-config --model --openai-base-url --output-style --proxy --sandbox-image --system-prompt -m
+    """,
+    lists="""
+        --add-dir --allowed-mcp-server-names --allowed-tools --core-tools --disabled-slash-commands --exclude-tools
+        --extensions --fallback-model --include-directories -e
+    """,
+    left="""
+        --continue --debug --fork-session --openai-api-key --prompt-interactive --resume --screen-reader --session-id
+        --worktree -c -d -i -r
+    """,
+)
+_SWITCHES = _OPTIONS.switches | {"--continue", "--debug", "--fork-session", "--screen-reader", "-c", "-d"}
+
+
+class Qwen(JsonlAgent):
+    """The adapter for Qwen Code."""
+
+    name = "qwen"
+    decoder = QwenDecoder
+    spec = CliSpec(
+        program="qwen",
+        folder_variable="QWEN_HOME",
+        default_folder=".qwen",
+        key_variables=tuple(dict.fromkeys(KEY_VARIABLES.values())),
+        interrupt=("\x1b",),
+        submit_pause=0.6,
+        suffix=" ",
+        command_prefixes=("/", "!", "?"),
+        steerable=True,
+        options=_OPTIONS,
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._workers = WorkerFinder(self)
+        self._binder = QwenBinder(self.summaries, self._workers)
+
+    def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
+        command = Command.parse(argv, name)
+        if command.program != "qwen" and not command.path.endswith(_ENTRY_POINTS):
+            return None
+        operand = command.certain_subcommand(_SWITCHES, _OPTIONS.lists)
+        if operand in _OTHER_SUBCOMMANDS or command.has(*_OTHER_FLAGS):
+            return None
+        if command.has("-i", "--prompt-interactive"):
+            return Mode.INTERACTIVE
+        # Any other operand is a prompt, which is run once.
+        is_headless = operand or command.has("-p", "--prompt") or command.value("--input-format") == "stream-json"
+        return Mode.HEADLESS if is_headless else Mode.INTERACTIVE
+
+    def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
+        result = self._binder.bind(request, others)
+        return replace(result, replays=has_flag(request.process.argv, "--resume", "-r", "--continue", "-c"))
+
+    def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
+        return account_of(self._workers.under(process), fingerprint)
+
+    def owns(self, path: str) -> bool:
+        return any("sessionId" in row and row.children("message", "parts") for row in first_rows(path, _HEADER_ROWS))
+
+    def bind_file(self, path: str) -> TranscriptRef:
+        return TranscriptRef(path, header_of(path).text("sessionId") or None, super().bind_file(path).evidence)
+
+    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
+        """Only progress, for the parent's transcript records every end."""
+        path = subagents.transcript_of_call(binding.path, subagent.id)
+        at = last_written(path) if path else None
+        return SubagentUpdate(at, Subagent(subagent.id, transcript=path)) if at else None
+
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
+        transcript = Path(binding.path)
+        children = [file for file in files_like(subagents.folder_of_runs(binding.path), "*") if file.is_file()]
+        return Move(
+            files=[transcript, *children],
+            source=transcript.parent.parent.parent,
+            target=folder / "projects",
+            arguments=("--resume", transcript.stem),
+        )
+
+
+AGENT = Qwen
