@@ -83,7 +83,10 @@ class Claude(JsonlAgent):
         return self._accounts.of(self._workers.under(process), fingerprint)
 
     def owns(self, path: str) -> bool:
-        return any("sessionId" in row and "type" in row for row in first_rows(path, _HEADER_ROWS))
+        rows = first_rows(path, _HEADER_ROWS)
+        # Qwen's rows have the same outer keys.
+        is_qwens = any(row.children("message", "parts") for row in rows)
+        return not is_qwens and any("sessionId" in row and "type" in row for row in rows)
 
     def bind_file(self, path: str) -> TranscriptRef:
         binding = super().bind_file(path)
