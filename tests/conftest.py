@@ -10,6 +10,7 @@ from tests.support.simulated import Simulated
 from tests.support.tmux import PrivateTmux
 
 AGENT_VARIABLES = ("CLAUDE", "ANTHROPIC", "CODEX", "OPENAI", "GEMINI", "GOOGLE", "PI_", "OPENCODE", "CURSOR")
+AGENT_VARIABLES += ("COPILOT", "GH_", "GITHUB_TOKEN", "QWEN")
 
 
 @pytest.fixture(autouse=True)

@@ -119,8 +119,60 @@ def cursor_turn(turn, is_finished, parent):
         yield {"type": "turn_ended", "status": "success"}
 
 
-WRITERS = {"claude": claude_turn, "codex": codex_turn, "pi": pi_turn, "gemini": gemini_turn, "cursor": cursor_turn}
-NAMES_ITS_TURN = ["claude", "codex", "pi"]
+def copilot_turn(turn, is_finished, parent):
+    def step(text, *calls):
+        yield "assistant.turn_start", {"interactionId": identifier(turn)}
+        message = {"messageId": text, "model": "m", "content": text, "toolRequests": calls}
+        yield "assistant.message", {**message, "interactionId": identifier(turn)}
+        for call in calls:
+            result = {"success": True, "result": {"content": f"output {turn}"}}
+            yield "tool.execution_complete", {"toolCallId": call["toolCallId"], **result}
+        yield "assistant.turn_end", {}
+
+    events = [
+        ("user.message", {"content": f"task {turn}", "delivery": "idle", "interactionId": identifier(turn)}),
+        ("system.message", {"content": "private"}),
+        *step(f"looking {turn}", {"toolCallId": f"call {turn}", "name": "bash", "arguments": {"command": "ls"}}),
+    ]
+    if is_finished:
+        events += step(f"answer {turn}")
+    for number, (kind, data) in enumerate(events):
+        yield {"type": kind, "data": data, "id": identifier(turn, number), "timestamp": timestamp(turn, number)}
+
+
+def qwen_turn(turn, is_finished, parent):
+    def message(kind, *parts):
+        return {"type": kind, "provenance": kind, "message": {"parts": parts}}
+
+    event = {"event.name": "qwen-code.api_response", "prompt_id": f"chat########{turn}"}
+    telemetry = {"type": "system", "subtype": "ui_telemetry", "systemPayload": {"uiEvent": event}}
+    call = {"id": f"call {turn}", "name": "run_shell_command"}
+    rows = [
+        message("user", {"text": f"task {turn}"}),
+        {"type": "system", "subtype": "attribution_snapshot", "systemPayload": {"text": "private"}},
+        telemetry,
+        message("assistant", {"text": f"looking {turn}"}, {"functionCall": {**call, "args": {"command": "ls"}}}),
+        message("tool_result", {"functionResponse": {**call, "response": {"output": f"output {turn}"}}}),
+    ]
+    if is_finished:
+        rows += [telemetry, message("assistant", {"text": f"answer {turn}"})]
+    parent_id = parent.get("uuid")
+    for number, row in enumerate(rows):
+        row_id = identifier(turn, number)
+        yield {"uuid": row_id, "parentUuid": parent_id, "sessionId": "chat", "timestamp": timestamp(turn, number), **row}
+        parent_id = row_id
+
+
+WRITERS = {
+    "claude": claude_turn,
+    "codex": codex_turn,
+    "pi": pi_turn,
+    "gemini": gemini_turn,
+    "cursor": cursor_turn,
+    "copilot": copilot_turn,
+    "qwen": qwen_turn,
+}
+NAMES_ITS_TURN = ["claude", "codex", "pi", "copilot", "qwen"]
 
 
 def as_lines(rows):

@@ -84,6 +84,7 @@ class CopilotDecoder(Decoder):
         lineage = Lineage(self.ancestry)
         if _is_prompt(row) and not self._is_steering(row):
             lineage.restart(interaction)
+            self.ancestry.pop("may_change", None)
             return Continuity.UNKNOWN
         continuity = lineage.judge(interaction)
         if continuity is Continuity.SAME_TURN:
@@ -92,7 +93,11 @@ class CopilotDecoder(Decoder):
         if is_explained:
             lineage.add(interaction)
             return Continuity.UNKNOWN
-        lineage.restart(interaction)
+        # The gap must stand until it has been put before some output, which a step gives only after a rest.
+        if continuity is Continuity.BROKEN:
+            self.memory["running"] = False
+        if row.text("type") in ("assistant.turn_start", "assistant.message"):
+            lineage.restart(interaction)
         return continuity
 
     def survives_loss(self, remnant: JsonObject) -> bool:

@@ -22,7 +22,6 @@ The keys of its memory, which ledgers store:
 from collections.abc import Iterable, Iterator
 
 from fleetview.agents.qwen import subagents
-from fleetview.agents.toolkit.damage import CUT
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
 from fleetview.agents.toolkit.gaps import Continuity, Lineage
 from fleetview.agents.toolkit.json_object import JsonObject
@@ -40,6 +39,8 @@ _OPENING_SUBTYPES = ("", "cron", "goal_runtime")
 _MOST_PARTS = 4
 # The calls of subagents and of Qwen's own chores have other prompt ids.
 _MAIN_CONVERSATION = "########"
+_RESPONSE = ".api_response"
+_ERROR = ".api_error"
 _BROKEN_OFF = Fault(Cause.OTHER, "the model's response broke off before its end")
 
 
@@ -65,22 +66,25 @@ class QwenDecoder(Decoder):
             lineage.restart(row_id)
             return Continuity.UNKNOWN
         continuity = lineage.judge(row.text("parentUuid"))
-        if continuity is Continuity.BROKEN:
-            lineage.restart(row_id)
-            self.memory = {}
-        else:
+        if continuity is not Continuity.BROKEN:
             lineage.add(row_id)
-        # A row that follows a stray one proves nothing, so the gap is left to stand until the next output.
-        return Continuity.BROKEN if continuity is Continuity.BROKEN else Continuity.UNKNOWN
+            return continuity
+        self.memory = {}
+        # Stray bookkeeping stays out of the lineage, so that the gap stands until the next output.
+        if row.text("type") != "system" or _call_event(row):
+            lineage.restart(row_id)
+        return continuity
 
     def survives_loss(self, remnant: JsonObject) -> bool:
         row_id = remnant.text("uuid")
-        if remnant.text("type") not in _KINDS_WITHOUT_PROMPT or row_id.endswith(CUT):
-            return False
         lineage = Lineage(self.ancestry)
+        if remnant.text("type") not in _KINDS_WITHOUT_PROMPT:
+            lineage.discard(row_id)
+            return False
         if lineage.judge(remnant.text("parentUuid")) is Continuity.SAME_TURN:
             lineage.add(row_id)
-        self.memory["responded"] = True  # It may have been the telemetry.
+        if remnant.text("type") == "system":
+            self.memory["responded"] = True  # It may have been the telemetry.
         return True
 
     def stand_in(self, row: JsonObject) -> dict[str, str] | None:
@@ -133,8 +137,8 @@ class QwenDecoder(Decoder):
     def _system_row(self, row: JsonObject, row_id: str, at: float | None) -> Iterator[Record]:
         payload = row.child("systemPayload")
         subtype = row.text("subtype")
-        if subtype == "ui_telemetry":
-            yield from self._telemetry(payload.child("uiEvent"), row_id, at)
+        if event := _call_event(row):
+            yield from self._telemetry(event, row_id, at)
         elif subtype == "chat_compression":
             # The response that came last was the summary.
             if self.memory.pop("responded", False) and not self.memory.get("answer"):
@@ -144,15 +148,11 @@ class QwenDecoder(Decoder):
             yield Note(at, payload.text("rawCommand"))
 
     def _telemetry(self, event: JsonObject, row_id: str, at: float | None) -> Iterator[Record]:
-        prompt_id = event.text("prompt_id")
-        if "subagent_name" in event or not _is_of_conversation(prompt_id):
-            return
-        name = event.text("event.name").rpartition(".")[2]
-        if name == "api_error":
+        if event.text("event.name").endswith(_ERROR):
             self.memory.pop("responded", None)
             text = event.text("error_message") or event.text("error")
             yield Stop(at, Ending.FAILED, final=False, fault=Fault(Cause.OTHER, text))
-        elif name == "api_response":
+        else:
             yield from self._responded(event, row_id, at)
 
     def _responded(self, event: JsonObject, row_id: str, at: float | None) -> Iterator[Record]:
@@ -167,6 +167,8 @@ class QwenDecoder(Decoder):
             event.count("input_token_count"), event.count("cached_content_token_count"), event.count("output_token_count")
         )
         yield Step(self.memory["step"], at, event.text("model") or None, tokens)
+        if not was_retried:
+            return  # Its `assistant` row follows, or else Qwen tries again.
         if event.text("response_text").strip():
             yield Stop(at, Ending.FAILED, final=False, fault=_BROKEN_OFF)
         else:
@@ -218,9 +220,13 @@ def _opens_turn(row: JsonObject) -> bool:
     return row.text("type") == "user" and row.text("subtype") in _OPENING_SUBTYPES
 
 
-def _is_of_conversation(prompt_id: str) -> bool:
-    """Older releases give a headless run a random word for its prompt id."""
-    return _MAIN_CONVERSATION in prompt_id or prompt_id.isalnum() or not prompt_id
+def _call_event(row: JsonObject) -> JsonObject:
+    """The telemetry of one of the conversation's own calls of the model. It is empty for any other row."""
+    event = row.child("systemPayload", "uiEvent")
+    # Only the prompt id tells: after a background run, the conversation's calls can carry that subagent's name.
+    prompt_id = event.text("prompt_id")
+    is_own = _MAIN_CONVERSATION in prompt_id or prompt_id.isalnum()  # Older headless runs have a random word.
+    return event if is_own and event.text("event.name").endswith((_RESPONSE, _ERROR)) else JsonObject()
 
 
 def _words(row: JsonObject) -> str:

@@ -10,7 +10,7 @@ from fleetview.core.model.screen import Screen
 from fleetview.host.mirror import coloured_rows, plain
 
 FOLDER = Path(__file__).parent
-AGENTS = ("claude", "codex", "pi", "opencode", "gemini", "cursor", "generic")
+AGENTS = ("claude", "codex", "pi", "opencode", "gemini", "cursor", "copilot", "qwen", "generic")
 
 
 class Case(NamedTuple):

@@ -188,4 +188,53 @@ class Cursor(Painter):
         return [*(["", " ⠠⠜ Working"] if busy else []), "", "", composer, "", "  Auto · 6%", "  ~/shop", *self.below]
 
 
+class Copilot(Painter):
+    def prompt(self, text):
+        self.block(" ❯ ", text)
+
+    def answer(self, text):
+        self.block(f" {ink('34', '●')} ", text)
+
+    def tool(self, call, output):
+        self.block(" $ ", "Shell Run a command")
+        self.block("   ", call, above=0)
+        self.block("   └ ", output, "2", above=0)
+
+    def error(self, text):
+        self.block(f" {ink('31', '✗')} ", text)
+
+    def warning(self, text):
+        self.block(" ! ", text, "33")
+
+    def frame(self, busy, draft):
+        lined = [self.rule(), f"❯ {draft}", self.rule()]
+        shaded = ["╻" + "▄" * (self.width - 1), f"┃ {draft}", "╹" + "▀" * (self.width - 1)]
+        hints = " ◉ Working esc esc interrupt" if busy else " / commands · ? help"
+        return ["", " ~/shop [⎇ main]", *self.rng.choice([lined, shaded]), hints]
+
+
+class Qwen(Painter):
+    def prompt(self, text):
+        self.block("  > ", text, "38;5;183")
+
+    def answer(self, text):
+        self.block("  ◆\ufe0e ", text, margin="    ")
+
+    def tool(self, call, output):
+        self.block("  ✓ ", f"Shell {call}", above=0)
+        self.block("    ", output, above=0)
+
+    def error(self, text):
+        self.block("  ✕ ", text, "38;5;211", above=0)
+
+    def warning(self, text):
+        self.block("  ●\ufe0e ", text, margin="    ", above=0)
+
+    def frame(self, busy, draft):
+        spinner = ["  .. Polishing... (3s · esc to cancel)"] if busy else []
+        typed = f"{draft} \u200b" if draft else "  Type your message or @path/to/file"
+        return ["", *spinner, self.rule(), f"> {typed}", self.rule(), "  ➜ shop · git:(main) · qwen3-coder-plus"]
+
+
 PAINTERS = {"claude": Claude, "codex": Codex, "gemini": Gemini, "pi": Pi, "opencode": Opencode, "cursor": Cursor}
+PAINTERS |= {"copilot": Copilot, "qwen": Qwen}
