@@ -50,7 +50,8 @@ class Copilot(JsonlAgent):
         folder_variable="COPILOT_HOME",
         default_folder=".copilot",
         key_variables=(*GITHUB_TOKENS, *PROVIDER_KEYS),
-        interrupt=("\x1b", "\x1b"),
+        # Two Escapes count only within half a second, and then take a prompt that has no reply out of the transcript.
+        interrupt=("\x03",),
         submit_pause=0.3,
         suffix=" ",
         command_prefixes=("/", "!"),
