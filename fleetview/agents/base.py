@@ -116,6 +116,7 @@ class CliSpec(Struct, frozen=True):
     key_variables: tuple[str, ...] = ()  # any of these may hold a key; the first is the one that `run` sets
     interrupt: tuple[str, ...] = ()  # pressed in order, with a pause between them
     submit_pause: float = 0.0  # seconds between a paste and the Enter that submits it
+    prompt_flag: str | None = None  # gives an interactive agent its first prompt, where an operand does not
     suffix: str = ""  # added to a prompt, so that its last word cannot open a picker
     command_prefixes: tuple[str, ...] = ()  # a prompt that starts so would run as a command
     steerable: bool = False  # a prompt sent into a running turn joins it

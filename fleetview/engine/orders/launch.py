@@ -56,7 +56,7 @@ def carry_to_new_window(monitor: Monitor, pane: Pane) -> CarryResult:
     pid = None
     try:
         with claimed(monitor.ledgers.writer(), carry, login.credential):
-            plan = _plan_resume(carry, login, spec, [GO_ON] if is_prompted else [])
+            plan = _plan_resume(carry, login, spec, _going_on(spec) if is_prompted else [])
             new_pane, pid = _open_window(monitor.context.server, pane, plan, path)
     finally:
         with suppress(LedgerError):
@@ -167,6 +167,10 @@ def _config_folder(login: Login, spec: CliSpec) -> Path:
 
 def _default_folder(spec: CliSpec) -> Path:
     return Path.home() / spec.default_folder
+
+
+def _going_on(spec: CliSpec) -> list[str]:
+    return [spec.prompt_flag, GO_ON] if spec.prompt_flag else [GO_ON]
 
 
 def _model_in(arguments: Sequence[str]) -> str | None:
