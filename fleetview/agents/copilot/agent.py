@@ -50,12 +50,13 @@ class Copilot(JsonlAgent):
         folder_variable="COPILOT_HOME",
         default_folder=".copilot",
         key_variables=(*GITHUB_TOKENS, *PROVIDER_KEYS),
-        # Two Escapes count only within half a second, and then take a prompt that has no reply out of the transcript.
-        interrupt=("\x03",),
+        # Escape alone closes a dialog. A second one would count only within half a second, and can undo the prompt.
+        interrupt=("\x1b", "\x03"),
         submit_pause=0.3,
         suffix=" ",
         command_prefixes=("/", "!"),
         steerable=True,
+        prompt_flag="--interactive",
         options=_OPTIONS,
     )
 

@@ -217,10 +217,10 @@ class CopilotDecoder(Decoder):
         if self.memory.pop("notified", False):
             yield self.unprompted(self.position, at, _WOKEN)
         self.memory["running"] = True
-        # Older releases record no usage but this.
-        self.memory.setdefault("tokens", message.count("outputTokens"))
-        is_made_by_cli = bool(calls) and not text and "model" not in message and "turnId" not in message
+        # After a notification, Copilot itself fetches the result, and records that as a message of the model's.
+        is_made_by_cli = "turnId" not in message and "interactionId" not in message and not text and bool(calls)
         if not is_made_by_cli:
+            self.memory.setdefault("tokens", message.count("outputTokens"))  # Older releases record no other usage.
             yield self._step(at, message.text("model"))
         if text:
             is_interim = bool(calls) or message.text("phase") == "commentary"
@@ -228,7 +228,7 @@ class CopilotDecoder(Decoder):
         for call in calls:
             yield tool_call(call.text("toolCallId"), at, call.text("name"), call.child("arguments"))
             yield from self._runs.note_call(call, at)
-        if self.memory.get("reply") != "call":
+        if not is_made_by_cli and self.memory.get("reply") != "call":
             self.memory["reply"] = "call" if calls else "answer"
 
     def _notification(self, row: JsonObject) -> Iterator[Record]:

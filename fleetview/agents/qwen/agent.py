@@ -74,6 +74,7 @@ class Qwen(JsonlAgent):
         suffix=" ",
         command_prefixes=("/", "!", "?"),
         steerable=True,
+        prompt_flag="--prompt-interactive",
         options=_OPTIONS,
     )
 
