@@ -159,7 +159,13 @@ def qwen_turn(turn, is_finished, parent):
     parent_id = parent.get("uuid")
     for number, row in enumerate(rows):
         row_id = identifier(turn, number)
-        yield {"uuid": row_id, "parentUuid": parent_id, "sessionId": "chat", "timestamp": timestamp(turn, number), **row}
+        yield {
+            "uuid": row_id,
+            "parentUuid": parent_id,
+            "sessionId": "chat",
+            "timestamp": timestamp(turn, number),
+            **row,
+        }
         parent_id = row_id
 
 

@@ -74,6 +74,44 @@ LAST_TURNS = {
     "opencode/delegate": "prompt text call child:open result child:completed text finished",
     "opencode/delegate-auth": "prompt text call child:open result child:backend_error text finished",
     "opencode/resumed": "prompt text finished",
+    "copilot/auth": "prompt login",
+    "copilot/autopilot": f"prompt {TOOL} text finished?",
+    "copilot/background": (
+        "prompt interim call child:open child:open result child:awaited text finished? "
+        "child:open child:completed notice call result text finished?"
+    ),
+    "copilot/context": "prompt context",
+    "copilot/cut-off": "prompt text cut_off?",
+    "copilot/declined": "prompt interim call interrupted",
+    "copilot/delegate-auth": "prompt interim call child:open child:open child:backend_error result text finished?",
+    "copilot/delegate-empty": f"prompt interim call {'child:open ' * 3}child:empty_result result text finished?",
+    "copilot/empty": "prompt finished? finished",
+    "copilot/notified-in-a-step": f"prompt {TOOL} {TOOL} steer call result text finished?",
+    "copilot/shell-and-compaction": f"prompt {TOOL} text finished? aside aside",
+    "copilot/steered": f"prompt {TOOL} {TOOL} steer text finished?",
+    "copilot/v1.0.60-background": (
+        "prompt interim call child:open result child:awaited child:open text finished? "
+        "child:open child:completed notice text finished?"
+    ),
+    "copilot/v1.0.60-cut-off": "prompt text cut_off? text cut_off? text cut_off?",
+    "copilot/v1.0.60-steered": f"prompt {TOOL} {TOOL} steer text finished?",
+    "qwen/auth": "prompt other?",
+    "qwen/background-auth": (
+        "prompt interim call child:open result child:awaited text finished? child:backend_error notice text finished?"
+    ),
+    "qwen/background": (
+        "prompt interim call child:open result child:awaited text finished? child:completed notice text finished?"
+    ),
+    "qwen/context-compacted": "prompt other? aside text finished?",
+    "qwen/cut-off": "prompt text finished? text finished? text finished? text cut_off?",
+    "qwen/declined": f"prompt {TOOL} interrupted?",
+    "qwen/delegate-auth": "prompt interim call child:open result child:backend_error text finished?",
+    "qwen/drop": "prompt other? other? other? other?",
+    "qwen/empty": "prompt finished? finished? finished? finished?",
+    "qwen/interrupted": "prompt interim interrupted?",
+    "qwen/steered": f"prompt {TOOL} {TOOL} steer text finished?",
+    "qwen/v0.15.10-cut-off": "prompt text finished? text finished? text finished? text cut_off? text cut_off?",
+    "qwen/v0.15.10-delegate": "prompt interim call child:open result child:completed text finished?",
 }
 
 

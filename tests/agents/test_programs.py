@@ -19,7 +19,14 @@ INTERACTIVE = {
 INTERACTIVE["claude"] += ["/x/claude/versions/2.1.358", "node /x/@anthropic-ai/claude-code/cli.js", "sh /x/claude"]
 INTERACTIVE["claude"] += ["claude --plugin-dir plugins", "claude --add-dir docs config", "claude --debug mcp"]
 INTERACTIVE["codex"] += ["python3.12 -u /demo/codex", "/x/Python.app/Contents/MacOS/Python /demo/codex.py"]
+INTERACTIVE["copilot"] = ["node /x/.bin/copilot", "/x/copilot-linux-x64/copilot --resume 01 --yolo", "copilot -i login"]
+INTERACTIVE["copilot"] += ["node /x/@github/copilot/npm-loader.js", "copilot --allow-tool write shell --novel mcp"]
+INTERACTIVE["qwen"] = ["node /x/.bin/qwen -y", "node --expose-gc /x/@qwen-code/qwen-code/cli.js -r 01", "qwen -i mcp"]
+INTERACTIVE["qwen"] += ["qwen --add-dir docs review", "qwen --novel serve"]
 HEADLESS = [
+    "copilot --yolo -p hi",
+    "qwen -p hi",
+    "qwen -y 'fix it'",
     "claude -p update",
     "codex -m x exec hi",
     "pi -p hi",
@@ -43,6 +50,16 @@ NOT_AGENTS += [
     "opencode serve",
     "gemini mcp",
     "pi install x",
+    "copilot login",
+    "copilot --acp",
+    "copilot --headless --stdio",
+    "copilot svc deploy",
+    "node /x/copilot-language-server --stdio",
+    "qwen mcp list",
+    "qwen -y serve",
+    "qwen --acp",
+    "node /x/@qwen-code/qwen-code/execution-worker.js",
+    "ollama run qwen",
     "agent",
     "claudette",
 ]
@@ -54,7 +71,8 @@ def recognised(line):
 
 
 def test_every_folder_is_an_agent_and_instances_are_fresh():
-    assert sorted(load_agents()) == ["claude", "codex", "cursor", "gemini", "generic", "opencode", "pi"]
+    names = ["claude", "codex", "copilot", "cursor", "gemini", "generic", "opencode", "pi", "qwen"]
+    assert sorted(load_agents()) == names
     assert load_agents()["claude"] is not load_agents()["claude"]
 
 
@@ -86,6 +104,7 @@ def account(name, process, provider=None):
         ("opencode", "XDG_DATA_HOME", "openai", "opencode-work-openai", "opencode-openai"),
         ("gemini", "GEMINI_CLI_HOME", None, "gemini-work", "gemini"),
         ("cursor", "CURSOR_CONFIG_DIR", None, "cursor-work", "cursor"),
+        ("copilot", "COPILOT_HOME", None, "copilot-work", "copilot"),
     ],
 )
 def test_a_login_is_its_folder_however_that_is_reached(start, project, name, variable, provider, label, default):

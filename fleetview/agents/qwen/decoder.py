@@ -163,9 +163,7 @@ class QwenDecoder(Decoder):
             return  # Qwen may only be asking a model who should speak next.
         if was_retried or "step" not in self.memory:
             self.memory["step"] = row_id
-        tokens = _fresh_tokens(
-            event.count("input_token_count"), event.count("cached_content_token_count"), event.count("output_token_count")
-        )
+        tokens = _fresh_tokens(event, "input_token_count", "cached_content_token_count", "output_token_count")
         yield Step(self.memory["step"], at, event.text("model") or None, tokens)
         if not was_retried:
             return  # Its `assistant` row follows, or else Qwen tries again.
@@ -178,9 +176,7 @@ class QwenDecoder(Decoder):
         before = self.memory
         self.memory = {}
         usage = row.child("usageMetadata")
-        tokens = _fresh_tokens(
-            usage.count("promptTokenCount"), usage.count("cachedContentTokenCount"), usage.count("candidatesTokenCount")
-        )
+        tokens = _fresh_tokens(usage, "promptTokenCount", "cachedContentTokenCount", "candidatesTokenCount")
         yield Step(before.get("step", row_id), at, row.text("model") or None, tokens)
         calls = [part.child("functionCall") for part in row.children("message", "parts") if "functionCall" in part]
         text = _words(row)
@@ -241,5 +237,5 @@ def _tool_call(call: JsonObject, at: float | None) -> Iterator[Record]:
         yield SubagentUpdate(at, Subagent(call.text("id"), one_line(arguments.text("description"))))
 
 
-def _fresh_tokens(all_input: int, cached: int, output: int) -> int:
-    return max(0, all_input - cached) + output
+def _fresh_tokens(usage: JsonObject, input_key: str, cached_key: str, output_key: str) -> int:
+    return max(0, usage.count(input_key) - usage.count(cached_key)) + usage.count(output_key)

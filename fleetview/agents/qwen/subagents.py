@@ -17,6 +17,7 @@ TOOLS = ("agent", "task")
 
 _OUTCOMES_BY_REASON = {"MAX_TURNS": Outcome.TURN_BUDGET, "CANCELLED": Outcome.INTERRUPTED}
 _NO_OUTPUT = "(subagent produced no model-visible output)"
+_EMPTY_RESPONSE = "Model stream ended with empty response text"
 _MODEL_ERROR = re.compile(r"Failed to run subagent|Unhandled error|API Error")
 
 
@@ -58,6 +59,8 @@ def _ended_run(call_id: str, status: str, report: str) -> Subagent:
     run = Subagent(call_id)
     if status == "completed":
         return finished_run(run, "" if report == _NO_OUTPUT else report)
+    if _EMPTY_RESPONSE in report:
+        return finished_run(run, "")
     if status == "cancelled":
         return replace(run, outcome=Outcome.INTERRUPTED)
     outcome = Outcome.BACKEND_ERROR if _MODEL_ERROR.search(report) else Outcome.FAILED
