@@ -1,6 +1,6 @@
 """What the engine asks of an agent CLI. The defaults describe one that has nothing but a screen."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar
@@ -114,6 +114,8 @@ class CliSpec(Struct, frozen=True):
     folder_variable: str | None = None  # names the config folder that holds a login
     default_folder: str = ""  # that folder, from the home folder, where the variable is not set
     key_variables: tuple[str, ...] = ()  # any of these may hold a key; the first is the one that `run` sets
+    # Where the provider decides which variable is read: the one for `run` to set, given the environment.
+    choose_key_variable: Callable[[Mapping[str, str]], str] | None = None
     interrupt: tuple[str, ...] = ()  # pressed in order, with a pause between them
     submit_pause: float = 0.0  # seconds between a paste and the Enter that submits it
     prompt_flag: str | None = None  # gives an interactive agent its first prompt, where an operand does not

@@ -118,6 +118,8 @@ def _copied_variables(login: Login, spec: CliSpec) -> dict[str, str]:
         return {}
     if not spec.key_variables:
         raise UsageError(f"{spec.program} takes no key from its environment: give {login.credential} a folder")
+    if spec.choose_key_variable:
+        return {spec.choose_key_variable(os.environ): login.key_variable}
     target = login.key_variable if login.key_variable in spec.key_variables else spec.key_variables[0]
     return {target: login.key_variable}
 
