@@ -99,6 +99,11 @@ def test_the_credential_is_the_one_that_copilot_prefers_or_none(start, environme
     assert (found and found.key) == (expected and f"copilot:key:{expected}")
 
 
+def test_run_gives_a_key_to_the_provider_if_there_is_one_and_else_to_github():
+    choose = load_agents()["copilot"].spec.choose_key_variable
+    assert (choose(BYOK), choose({})) == ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN")
+
+
 def test_a_login_is_known_by_its_user(start, home):
     (home / ".copilot").mkdir()
     config = '\ufeff// Managed.\r\n{"lastLoggedInUser": {"host": "https://github.com", "login": "me"}}'

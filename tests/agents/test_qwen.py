@@ -117,6 +117,20 @@ def test_the_credential_is_the_one_that_qwen_prefers_or_none(
     assert (found and found.key.removesuffix(found.folder or "")) == (expected and f"qwen:{expected}")
 
 
+@pytest.mark.parametrize(
+    ("settings", "environment", "variable"),
+    [
+        ({}, {}, "OPENAI_API_KEY"),
+        (signed_in("gemini"), {}, "GEMINI_API_KEY"),
+        ({}, {"ANTHROPIC_MODEL": "m", "ANTHROPIC_BASE_URL": "http://localhost"}, "ANTHROPIC_API_KEY"),
+        (with_models("PLAN", "OTHER"), {}, "PLAN"),
+    ],
+)
+def test_run_puts_a_key_where_qwen_will_look(home, settings, environment, variable):
+    write_rows(home / ".qwen/settings.json", [settings])
+    assert load_agents()["qwen"].spec.choose_key_variable(environment) == variable
+
+
 def records_of(tmp_path, rows):
     return last_turn("qwen", write_rows(tmp_path / "a.jsonl", rows)).records
 

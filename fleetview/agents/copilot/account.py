@@ -1,5 +1,7 @@
 """Which credential a Copilot process uses: another provider's key, a GitHub token, or the login in its folder."""
 
+from collections.abc import Mapping
+
 from fleetview.agents.base import Account, Fingerprint
 from fleetview.agents.copilot.binding import config_folder
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
@@ -9,14 +11,14 @@ from fleetview.host.processes import Process
 # Each list is in Copilot's order of precedence.
 GITHUB_TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 PROVIDER_KEYS = ("COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
-PROVIDER_ADDRESS = "COPILOT_PROVIDER_BASE_URL"
 
+_ADDRESS = "COPILOT_PROVIDER_BASE_URL"
 _AGENT = "copilot"
 _CLASSIC_TOKEN = "ghp_"
 
 
 def account_of(process: Process, fingerprint: Fingerprint) -> Account | None:
-    if key_in(process, PROVIDER_ADDRESS):
+    if key_in(process, _ADDRESS):
         return _provider_account(process, fingerprint)
     token = key_in(process, *GITHUB_TOKENS)
     if token:
@@ -28,6 +30,11 @@ def account_of(process: Process, fingerprint: Fingerprint) -> Account | None:
     user = config.child("lastLoggedInUser") or config.child("last_logged_in_user")
     identity = fingerprint(f"{user.text('host')}/{user.text('login')}") if user.text("login") else None
     return folder_account(_AGENT, folder, identity=identity)
+
+
+def key_variable(environment: Mapping[str, str]) -> str:
+    """The variable from which a Copilot that is started with this environment takes a key."""
+    return "COPILOT_PROVIDER_API_KEY" if environment.get(_ADDRESS) else "COPILOT_GITHUB_TOKEN"
 
 
 def _provider_account(process: Process, fingerprint: Fingerprint) -> Account | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, Options
-from fleetview.agents.copilot.account import GITHUB_TOKENS, PROVIDER_KEYS, account_of
+from fleetview.agents.copilot.account import GITHUB_TOKENS, PROVIDER_KEYS, account_of, key_variable
 from fleetview.agents.copilot.binding import SESSIONS, CopilotBinder
 from fleetview.agents.copilot.decoder import CopilotDecoder
 from fleetview.agents.toolkit.headers import header_of
@@ -50,6 +50,7 @@ class Copilot(JsonlAgent):
         folder_variable="COPILOT_HOME",
         default_folder=".copilot",
         key_variables=(*GITHUB_TOKENS, *PROVIDER_KEYS),
+        choose_key_variable=key_variable,
         # Escape alone closes a dialog. A second one would count only within half a second, and can undo the prompt.
         interrupt=("\x1b", "\x03"),
         submit_pause=0.3,

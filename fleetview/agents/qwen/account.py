@@ -94,6 +94,18 @@ def account_of(worker: Process, fingerprint: Fingerprint) -> Account | None:
     return key_account(_AGENT, secret, fingerprint) if secret else None
 
 
+def key_variable(environment: Mapping[str, str]) -> str:
+    """The variable from which a Qwen that is started here, with this environment, takes a key."""
+    folder = Path(environment.get("QWEN_HOME") or "~/.qwen").expanduser()
+    # The key itself is among the variables that imply a way to sign in.
+    with_keys = {**environment, **dict.fromkeys(KEY_VARIABLES.values(), "set")}
+    settings = Settings(folder, ".", with_keys)
+    for model in settings.listed_models():
+        if model.text("id") == settings.text("model", "name") and model.text("envKey"):
+            return model.text("envKey")
+    return KEY_VARIABLES.get(settings.method(), KEY_VARIABLES["openai"])
+
+
 def _key(command: Command, settings: Settings, method: str) -> str:
     usual = (
         command.value("--openai-api-key")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, Options
 from fleetview.agents.qwen import subagents
-from fleetview.agents.qwen.account import KEY_VARIABLES, account_of
+from fleetview.agents.qwen.account import KEY_VARIABLES, account_of, key_variable
 from fleetview.agents.qwen.binding import QwenBinder
 from fleetview.agents.qwen.decoder import QwenDecoder
 from fleetview.agents.toolkit.headers import first_rows, header_of
@@ -69,6 +69,7 @@ class Qwen(JsonlAgent):
         folder_variable="QWEN_HOME",
         default_folder=".qwen",
         key_variables=tuple(dict.fromkeys(KEY_VARIABLES.values())),
+        choose_key_variable=key_variable,
         interrupt=("\x1b",),
         submit_pause=0.6,
         suffix=" ",
