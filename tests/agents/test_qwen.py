@@ -150,6 +150,12 @@ def test_an_answer_is_withdrawn_when_a_steer_follows_it(tmp_path):
     assert isinstance(records[-1], Step)
 
 
+def test_a_prompt_leaves_out_the_files_that_it_mentions(tmp_path):
+    rows = rows_of("qwen", "auth")
+    rows[0]["message"]["parts"] += [{"text": "\n--- Content from referenced files ---"}, {"text": "# Demo"}]
+    assert records_of(tmp_path, rows)[0].text == "go #auth"
+
+
 def test_the_error_of_a_subagent_is_not_its_parents(tmp_path):
     rows = rows_of("qwen", "background-auth")
     assert any("api_error" in json.dumps(row) for row in rows)

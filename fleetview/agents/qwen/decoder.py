@@ -39,6 +39,7 @@ _OPENING_SUBTYPES = ("", "cron", "goal_runtime")
 _MOST_PARTS = 4
 # The calls of subagents and of Qwen's own chores have other prompt ids.
 _MAIN_CONVERSATION = "########"
+_SPLICED_FILES = "\n--- Content from referenced files ---"
 _RESPONSE = ".api_response"
 _ERROR = ".api_error"
 _BROKEN_OFF = Fault(Cause.OTHER, "the model's response broke off before its end")
@@ -108,7 +109,7 @@ class QwenDecoder(Decoder):
             yield from self._system_row(row, row_id, at)
 
     def _user_row(self, row: JsonObject, row_id: str, at: float | None) -> Iterator[Record]:
-        text = row.text("systemPayload", "displayText") or _words(row)
+        text = row.text("systemPayload", "displayText") or _words(row).partition(_SPLICED_FILES)[0]
         if _opens_turn(row):
             self.memory = {}
             yield Prompt(row_id, at, text)
