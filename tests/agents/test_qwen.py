@@ -150,8 +150,9 @@ def test_an_answer_is_withdrawn_when_a_steer_follows_it(tmp_path):
     assert isinstance(records[-1], Step)
 
 
-def test_a_prompt_leaves_out_the_files_that_it_mentions(tmp_path):
+def test_a_prompt_leaves_out_what_qwen_adds_to_it(tmp_path):
     rows = rows_of("qwen", "auth")
+    rows[0]["message"]["parts"].insert(0, {"text": "<system-reminder>\nA note.\n</system-reminder>\n\n"})
     rows[0]["message"]["parts"] += [{"text": "\n--- Content from referenced files ---"}, {"text": "# Demo"}]
     assert records_of(tmp_path, rows)[0].text == "go #auth"
 

@@ -19,6 +19,7 @@ The keys of its memory, which ledgers store:
 - `after_tool`: whether the last word is a tool's result.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
 from fleetview.agents.qwen import subagents
@@ -40,6 +41,7 @@ _MOST_PARTS = 4
 # The calls of subagents and of Qwen's own chores have other prompt ids.
 _MAIN_CONVERSATION = "########"
 _SPLICED_FILES = "\n--- Content from referenced files ---"
+_REMINDERS = re.compile(r"\A(?:<system-reminder>.*?</system-reminder>\s*)+", re.DOTALL)
 _RESPONSE = ".api_response"
 _ERROR = ".api_error"
 _BROKEN_OFF = Fault(Cause.OTHER, "the model's response broke off before its end")
@@ -109,7 +111,7 @@ class QwenDecoder(Decoder):
             yield from self._system_row(row, row_id, at)
 
     def _user_row(self, row: JsonObject, row_id: str, at: float | None) -> Iterator[Record]:
-        text = row.text("systemPayload", "displayText") or _words(row).partition(_SPLICED_FILES)[0]
+        text = row.text("systemPayload", "displayText") or _without_additions(_words(row))
         if _opens_turn(row):
             self.memory = {}
             yield Prompt(row_id, at, text)
@@ -229,6 +231,11 @@ def _call_event(row: JsonObject) -> JsonObject:
 def _words(row: JsonObject) -> str:
     """A message's text, without the model's thoughts."""
     return "".join(part.text("text") for part in row.children("message", "parts") if not part.flag("thought"))
+
+
+def _without_additions(prompt: str) -> str:
+    """Qwen puts its reminders before what was typed, and the files that it mentions after."""
+    return _REMINDERS.sub("", prompt).partition(_SPLICED_FILES)[0]
 
 
 def _tool_call(call: JsonObject, at: float | None) -> Iterator[Record]:
