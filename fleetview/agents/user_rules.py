@@ -13,7 +13,7 @@ from fleetview.core.screen.patterns import Pattern, Shape
 from fleetview.core.screen.rules import NO_BLOCK_ABOVE, Layout, Mark, Region, Rule, Rulebook, RulebookPart, patterns_of
 from fleetview.host.regex_timer import ProcessorTimeLimit, may_be_slow
 
-_LAYOUT_KEYS_WITH_A_GROUP = ("overlay", "model")
+_GROUP_OF_KEY = {"overlay": "overlay", "model": "model", "background": "background", "queued": "prompt"}
 
 
 class UserRuleFile:
@@ -44,10 +44,10 @@ class UserRuleFile:
             return type(written)(source)
         pattern = type(written)(source, ProcessorTimeLimit(origin) if may_be_slow(source) else None)
         regex = _compile(pattern, origin)
-        if isinstance(part, Mark) and regex.groups:
+        if isinstance(part, Mark) and key == "shape" and regex.groups:
             raise UsageError(f"{origin}: expected no capturing group: write (?:…)")
-        if isinstance(part, Layout) and key in _LAYOUT_KEYS_WITH_A_GROUP and key not in regex.groupindex:
-            raise UsageError(f"{origin}: expected a group (?P<{key}>…)")
+        if key in _GROUP_OF_KEY and _GROUP_OF_KEY[key] not in regex.groupindex:
+            raise UsageError(f"{origin}: expected a group (?P<{_GROUP_OF_KEY[key]}>…)")
         return pattern
 
     def _is_as_packaged(self, written: Pattern, source: str) -> bool:

@@ -90,6 +90,7 @@ class Explainer:
             transcript=ref.path if ref else None,
             session_id=ref.session_id if ref else None,
             binding_evidence=ref.evidence if ref else "",
+            unknown_rows=saved.stats.unknown if saved else 0,
             diagnostics=(*(saved.stats.diagnostics if saved else ()), *self._rules.problems(agent.name)),
         )
         pane = build_pane(facts, state, replace(observation, now=now + _LOOKS_AFTER[-1]), self._timers)

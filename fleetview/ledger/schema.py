@@ -185,6 +185,11 @@ class StoredPane(Stored, frozen=True):
     answers_differ: bool = False
     occasion: str = ""
     why_unbound: str = ""
+    background: str = ""
+    queued: tuple[Text, ...] = ()
+    is_undone: bool = False
+    is_screen_unknown: bool = False
+    unknown_rows: int = 0
 
 
 # Credentials

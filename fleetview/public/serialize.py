@@ -81,6 +81,8 @@ def export_pane(pane: Pane) -> types.Pane:
         "session_id": pane.session_id,
         "transcript": pane.transcript,
         "resumes_at": timestamp(pane.resumes_at) if pane.resumes_at else None,
+        "background": pane.background or None,
+        "queued": list(pane.queued),
         "diagnostics": list(pane.diagnostics),
         "turn": export_turn(pane.turn) if pane.turn else None,
     }

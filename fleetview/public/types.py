@@ -63,6 +63,8 @@ class Pane(TypedDict):
     session_id: str | None
     transcript: str | None
     resumes_at: str | None
+    background: str | None
+    queued: list[str]
     diagnostics: list[str]
     turn: Turn | None
 

@@ -4,6 +4,9 @@ The keys of its memory, which ledgers store:
 
 - `open`: whether a turn is running. It is missing until the first prompt.
 - `shell`: the last shell escape.
+- `command`: the last slash command, if no turn has begun since.
+- `briefed`: whether that command has given the model instructions, which a reply would then be the answer to.
+- `answered`: whether the last word is a whole answer, so that only Stop hooks are still running.
 - `cut`: the id of a message that ran into the output limit.
 - `faltered`: whether the last word is a failure, which the turn's end must not overrule.
 - `calls`: the subagent calls that have no result.
@@ -35,6 +38,7 @@ from fleetview.host.tail import Line
 
 _FRESH_TOKENS = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 _INTERIM_STOP_REASONS = ("tool_use", "pause_turn")
+_LONGEST_COMMAND = 4000
 
 
 class ClaudeDecoder(Decoder):
@@ -63,7 +67,7 @@ class ClaudeDecoder(Decoder):
         return {"type": "attachment", "uuid": row.text("uuid")}
 
     def decode(self, row: JsonObject) -> Iterator[Record]:
-        if "open" not in self.memory and row.text("type") == "assistant":
+        if "open" not in self.memory and not self.memory.get("briefed") and row.text("type") == "assistant":
             self.memory.setdefault("early", self.offset)
             return
         for record in self._records(row):
@@ -82,7 +86,7 @@ class ClaudeDecoder(Decoder):
             if record.final:
                 self.memory.update(open=False, cut="")
         elif isinstance(record, Prompt | AutoResume):
-            self.memory.update(open=True, cut="", faltered=False)
+            self.memory.update(open=True, cut="", faltered=False, command="", briefed=False)
             if opens_turn(record):
                 self._ancestry.restart(row)
 
@@ -116,6 +120,7 @@ class ClaudeDecoder(Decoder):
         kind = kind_of(row, text)
         if not results or kind is UserRowKind.INTERRUPT:
             yield from self._user_text(row, kind, text)
+        self.memory["answered"] = False
 
     def _user_text(self, row: JsonObject, kind: UserRowKind, text: str) -> Iterator[Record]:
         at = row.time("timestamp")
@@ -127,17 +132,22 @@ class ClaudeDecoder(Decoder):
                 yield Prompt(self._id_of(row), at, as_typed(text), steering=is_queued_with_last)
             case UserRowKind.SHELL_PROMPT:
                 yield Prompt(self._id_of(row), at, self.memory.pop("shell", "!"))
+            case UserRowKind.COMMAND_PROMPT:
+                yield Prompt(self._id_of(row), at, self.memory.get("command") or tagged(text, "local-command-stdout"))
             case UserRowKind.NOTIFICATION:
                 yield from self._notification(row, text, absorbed=False)
             case UserRowKind.AUTO_RESUME:
                 yield AutoResume(self._id_of(row), at, one_line(text))
             case UserRowKind.INTERRUPT:
-                yield Stop(at, Ending.INTERRUPTED)
+                yield Stop(at, Ending.FINISHED if self.memory.get("answered") else Ending.INTERRUPTED)
             case UserRowKind.SHELL_INPUT:
                 self.memory["shell"] = one_line(as_typed(text))
                 yield Note(at, as_typed(text))
             case UserRowKind.COMMAND:
+                self.memory.update(command=one_line(as_typed(text), _LONGEST_COMMAND), briefed=False)
                 yield Note(at, as_typed(text))
+            case UserRowKind.SILENT if row.flag("isMeta") and not text.startswith("<"):
+                self.memory["briefed"] = bool(self.memory.get("command"))
 
     def _assistant_row(self, row: JsonObject) -> Iterator[Record]:
         message = row.child("message")
@@ -146,7 +156,7 @@ class ClaudeDecoder(Decoder):
         if message.text("model") == "<synthetic>" and not is_failure:
             return  # filler, which a resume adds after a prompt that had no reply
         if not self.memory.get("open"):
-            yield self.unprompted(self._id_of(row), at, "Claude Code went on by itself")
+            yield self._opening_before(row)
         if is_failure:
             yield failure_in(row)
             return
@@ -154,6 +164,12 @@ class ClaudeDecoder(Decoder):
         tokens = sum(message.count("usage", kind) for kind in _FRESH_TOKENS)
         yield Step(message_id, at, message.text("model") or None, tokens)
         yield from self._content(row, message_id, at)
+
+    def _opening_before(self, reply: JsonObject) -> Record:
+        at = reply.time("timestamp")
+        if self.memory.get("briefed"):
+            return Prompt(self._id_of(reply), at, self.memory["command"])
+        return self.unprompted(self._id_of(reply), at, "Claude Code went on by itself")
 
     def _content(self, row: JsonObject, message_id: str, at: float | None) -> Iterator[Record]:
         stop_reason = row.text("message", "stop_reason")
@@ -170,6 +186,7 @@ class ClaudeDecoder(Decoder):
             yield from self._tool_call(block, at)
         if calls or has_text:
             self.memory["cut"] = text_id if is_cut_off and not calls else ""
+        self.memory["answered"] = has_text and not is_interim and stop_reason == "end_turn"
         # A release that records no stop reason makes every text look final until a tool call follows it.
         if has_text and not is_interim:
             yield Stop(at, Ending.CUT_OFF if is_cut_off else Ending.FINISHED, final=False)

@@ -13,6 +13,10 @@ from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.host.tail import Line, open_tail
 
 _NEAR_THE_TOP = 256 << 10
+_ANSWERED_COMMANDS = {
+    (UserRowKind.SHELL_INPUT, UserRowKind.SHELL_PROMPT),
+    (UserRowKind.COMMAND, UserRowKind.COMMAND_PROMPT),
+}
 
 
 def turn_openings(backwards: Iterable[Line]) -> Iterator[int]:
@@ -39,16 +43,16 @@ def _first_of_each_batch(backwards: Iterable[tuple[int, JsonObject]]) -> Iterato
 
 
 def _prompts(backwards: Iterable[Line]) -> Iterator[tuple[int, JsonObject]]:
-    """Each prompt with its offset. For a shell escape that the model answers, it is the row with the command."""
-    is_before_shell_prompt = False
+    """Each prompt with its offset. For a command that the model answers, it is the row with the command."""
+    kind_below = None
     without_results = (line for line in backwards if line.data and b'"tool_result"' not in line.data)
     for offset, row in rows_with(without_results, b'"user"'):
         if row.text("type") != "user" or is_inline_subagent_row(row):
             continue
         kind = kind_of(row, row.prose("message", "content"))
-        if kind is UserRowKind.PROMPT or (kind is UserRowKind.SHELL_INPUT and is_before_shell_prompt):
+        if kind is UserRowKind.PROMPT or (kind, kind_below) in _ANSWERED_COMMANDS:
             yield offset, row
-        is_before_shell_prompt = kind is UserRowKind.SHELL_PROMPT
+        kind_below = kind
 
 
 def early_replies(path: str, start: int, end: int, prompted_at: float | None) -> list[JsonObject]:

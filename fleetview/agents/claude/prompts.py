@@ -21,6 +21,7 @@ class UserRowKind(Enum):
     COMMAND = auto()  # a slash command that runs locally
     SHELL_INPUT = auto()
     SHELL_PROMPT = auto()  # a shell escape's output, which the model is asked to answer
+    COMMAND_PROMPT = auto()  # the output of a command that sets the model to work, such as /goal
     SILENT = auto()
 
 
@@ -36,6 +37,8 @@ def kind_of(row: JsonObject, text: str) -> UserRowKind:
         return UserRowKind.AUTO_RESUME if starts_turn else UserRowKind.SILENT
     if row.flag("isMeta"):
         return UserRowKind.SILENT
+    if origin and text.startswith("<local-command-stdout>"):
+        return UserRowKind.COMMAND_PROMPT
     if row.text("origin", "kind"):
         return UserRowKind.PROMPT
     return _kind_by_wording(text, starts_turn=bool(origin))

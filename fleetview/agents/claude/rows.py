@@ -6,6 +6,7 @@ _BOOKKEEPING = {
     "agent-name",
     "ai-title",
     "atis-latch",
+    "bridge-session",
     "call-started",
     "cost-state",
     "custom-title",
@@ -21,6 +22,7 @@ _BOOKKEEPING = {
     "summary",
     "tag",
     "tools-used",
+    "worktree-state",
 }
 
 

@@ -21,7 +21,7 @@ class CursorDecoder(Decoder):
 
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
-        for offset, row in rows_with(backwards, b"user_query"):
+        for offset, row in rows_with(backwards, b'"user"'):
             if typed_prompt(row.text("role"), row.child("message")):
                 yield offset
 

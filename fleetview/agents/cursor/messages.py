@@ -1,5 +1,6 @@
 """A message of Cursor's as records. Its two transcripts differ only in what they call a tool call's fields."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -16,14 +17,22 @@ ROLES = ("system", "user", "assistant", "tool")
 
 _SUBAGENT_TOOL = "Task"
 _THINKING_MARKER = "[REDACTED]"  # stands where the model's thinking was
+_SUMMARY_MARKER = "[Previous conversation summary]"
+# No HTML tag has an underscore in its name.
+_CONTEXT = re.compile(r"<([a-z]+(?:_[a-z]+)+|timestamp|rules)(?: [^<>]*)?>.*?(?:</\1>|\Z)", re.DOTALL)
 
 
 def typed_prompt(role: str, message: JsonObject) -> str:
-    """What a user typed, if the message is that. One without the tag is context that the CLI added."""
+    """What a user typed, if the message is that. Not every release tags it, but all tag their own context."""
     if role != "user":
         return ""
-    query = message.prose("content").partition("<user_query>")[2]
-    return query.rpartition("</user_query>")[0].strip()
+    text = message.prose("content")
+    _, has_tag, query = text.partition("<user_query>")
+    if has_tag:
+        return query.rpartition("</user_query>")[0].strip()
+    if text.lstrip().startswith(_SUMMARY_MARKER):
+        return ""
+    return _CONTEXT.sub("", text).strip()
 
 
 def opens_no_turn(remnant: JsonObject) -> bool:

@@ -47,7 +47,7 @@ def _openings(chat: Chat, end: int) -> Iterator[int]:
     """The index of each prompt before `end`, the last first."""
     for index in reversed(range(end)):
         blob = chat.blob(chat.message_ids[index])
-        if b"user_query" not in blob:
+        if b'"user"' not in blob:
             continue
         message = JsonObject.parse(blob)
         if typed_prompt(message.text("role"), message):

@@ -15,6 +15,7 @@ from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.listings import FolderListings
 from fleetview.agents.toolkit.screen_match import ScreenMatch
 from fleetview.agents.toolkit.summary import TranscriptSummary
+from fleetview.core.model.checkpoint import TIED
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 
@@ -31,7 +32,6 @@ _IN_FLIGHT_SECONDS = 0.75
 _REUSE_SECONDS = 10
 
 _EVIDENCE = "the only conversation that fits this pane's screen and times, and it fits no other pane"
-_TIED = "nothing yet tells this pane's conversation from another with the same prompts"
 _NOTHING_FITS = "no conversation on disk fits this pane's screen yet"
 
 
@@ -120,7 +120,7 @@ class EliminationBinder:
             return BindResult(self.reference_to(path, _EVIDENCE))
         if held and not self._has_left(screen, held):
             return BindResult(held)
-        return BindResult(why_unbound=_TIED if possible else _NOTHING_FITS)
+        return BindResult(why_unbound=TIED if possible else _NOTHING_FITS)
 
     def _summary_of(self, binding: TranscriptRef) -> TranscriptSummary:
         return self.summaries.of(self.path_of(binding))

@@ -13,6 +13,7 @@ from click.shell_completion import get_completion_class
 
 from fleetview.cli.options import GlobalOptions
 from fleetview.cli.output import say
+from fleetview.core.model.checkpoint import skipped_rows
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.view import Pane
@@ -108,12 +109,16 @@ def _check_pane(pane: Pane) -> Iterator[Finding]:
         why = unbound_words(pane.why_unbound)
         yield "note", f"{subject}: {why}. Its screen decides until it is bound; @fleetview-transcript names the file."
 
-    if pane.state is State.UNKNOWN and not is_generic:
-        yield "note", f"{subject}: {pane.reason}. `fleetview save-case {pane.id} DIR` saves it, to write a rule from."
+    if pane.is_screen_unknown or (pane.state is State.UNKNOWN and not is_generic):
+        why = "no rule recognises its screen" if pane.is_screen_unknown else pane.reason
+        yield "note", f"{subject}: {why}. `fleetview save-case {pane.id} DIR` saves it, to write a rule from."
     if pane.credential is None and not is_generic and not is_dead:
         yield "note", f"{subject}: its credential is not known, so none can be quarantined. Set @fleetview-credential."
     for diagnostic in pane.diagnostics:
         yield "note", f"{subject}: {diagnostic}"
+    if pane.unknown_rows:
+        skipped = skipped_rows(pane.unknown_rows, "unknown")
+        yield "note", f"{subject}: {skipped}. That is most often a new release's bookkeeping, and does no harm."
 
 
 @click.command(epilog='\b\nExample, for ~/.bashrc:\n  eval "$(fleetview completion bash)"')

@@ -13,6 +13,7 @@ from fleetview.core.model.enums import State
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, FleetView, Pane
+from fleetview.core.status.remarks import remarks
 from fleetview.core.text.format import duration, one_line
 from fleetview.public.serialize import export_event, export_status, export_turn
 
@@ -66,6 +67,8 @@ def _say_tables(view: FleetView) -> None:
 
 def _pane_row(pane: Pane) -> tuple[str, ...]:
     reason = pane.reason
+    for remark in reversed(remarks(pane)):
+        reason = f"[{remark}] {reason}"
     failed = len(pane.turn.failed_subagents) if pane.turn else 0
     if failed:
         subagents = "subagent" if failed == 1 else "subagents"

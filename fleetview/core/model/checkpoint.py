@@ -8,6 +8,10 @@ from msgspec import Struct, field
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.core.model.turn_state import ScreenHistory, TurnPointers
 
+NOT_UNDERSTOOD = "this release of the CLI is not understood"
+TIED = "nothing yet tells this pane's conversation from another with the same prompts"
+"""The one reason for being unbound with which a transcript has been found and read."""
+
 
 class Run(Struct):
     """Which process is the agent of which pane, and what has become of it."""
@@ -51,14 +55,18 @@ class ParseStats(Struct, frozen=True):
 
     @property
     def diagnostics(self) -> tuple[str, ...]:
+        """Unknown rows are no trouble, unless they are all that there is."""
         found = []
         if self.is_broken:
-            found.append("its transcript is in a format that this release cannot read, so the screen decides")
-        for count, kind in ((self.unreadable, "unreadable"), (self.unknown, "unknown")):
-            if count:
-                rows = "row" if count == 1 else "rows"
-                found.append(f"skipped {count} {kind} transcript {rows}")
+            found.append(f"{NOT_UNDERSTOOD}: its transcript is in a format that cannot be read, so the screen decides")
+        if self.unreadable:
+            found.append(skipped_rows(self.unreadable, "unreadable"))
         return tuple(found)
+
+
+def skipped_rows(count: int, kind: str) -> str:
+    rows = "row" if count == 1 else "rows"
+    return f"skipped {count} {kind} transcript {rows}"
 
 
 class TranscriptPosition(Struct):

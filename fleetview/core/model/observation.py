@@ -55,6 +55,8 @@ class Observation(Struct, frozen=True):
     exit_status: str | None = None
     reported_activity: Activity = Activity.UNKNOWN  # from the CLI's own status file
     transcript: TranscriptStatus = TranscriptStatus.NONE
+    session_id: str | None = None  # of the bound transcript
+    lacks_transcript: bool = False  # its CLI keeps one, and none can be read
     is_resumed: bool = False  # the agent was started on an old conversation, so its first screen is history
     headless: bool = False
     is_generic: bool = False  # nothing is known of how its screen is built
@@ -65,9 +67,19 @@ class Observation(Struct, frozen=True):
             return Activity.UNKNOWN
         if self.headless:
             return Activity.BUSY
-        if self.parsed.activity is Activity.UNKNOWN:
-            return self.reported_activity
-        return self.parsed.activity
+        return self.reported_activity if self.goes_by_report else self.parsed.activity
+
+    @property
+    def goes_by_report(self) -> bool:
+        """Whether the CLI's own status file says what the screen does not."""
+        parsed = self.parsed
+        if parsed is None or self.reported_activity is Activity.UNKNOWN:
+            return False
+        if parsed.activity is Activity.UNKNOWN:
+            return True
+        # A custom status line can hide every sign that an answer is streaming.
+        may_be_streaming = parsed.activity is Activity.READY and parsed.reply is not None and parsed.ending is None
+        return may_be_streaming and self.reported_activity is Activity.BUSY
 
     @property
     def is_bound(self) -> bool:

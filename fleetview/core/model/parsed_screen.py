@@ -25,10 +25,18 @@ class ParsedScreen(Struct, frozen=True):
     prompts: tuple[str, ...] = ()  # those in the conversation, oldest first; not the queued ones or the draft
     reply: str | None = None  # the last assistant block of the newest turn, unless a tool call follows it
     earlier_reply: str | None = None  # the same of the turn before, if nothing but its closing line follows it
+    reply_fault: Fault | None = None  # the error that `reply` reads as, when no work is running
+    earlier_reply_fault: Fault | None = None  # the same of `earlier_reply`
+    is_empty: bool = False  # nothing has been said below the CLI's banner
     joins: bool = False  # the newest prompt stands right below a tool call, so it has steered a running turn
     dialog_text: str = ""  # what a dialog says above its choices, which tells two with one question apart
     draft: str = ""  # what someone has typed into the input box; a placeholder is none
+    queued: tuple[str, ...] = ()  # the prompts that wait inside the CLI for the turn to end, oldest first
+    background: str = ""  # what runs beside the turn or after it, in the CLI's words
+    view: str = ""  # it shows something else than the present conversation: what, and how the operator gets back
+    is_guessed: bool = False  # no rule describes its input box or dialog, which was known by what all of them share
     model: str | None = None
+    next_model: str | None = None  # `model`, unless it is only named above the last speech and so may be outdated
     progress: int = 0  # a checksum of the conversation that spinners, timers, hints and drafts leave unchanged
 
 

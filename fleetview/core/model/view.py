@@ -66,6 +66,11 @@ class Pane(Struct, frozen=True):
     answers_differ: bool = False  # the screen does not show the answer that the transcript has
     occasion: str = ""  # differs when the same state has a new cause, such as a second dialog
     why_unbound: str = ""
+    background: str = ""  # what still runs after its turn, in words
+    queued: tuple[str, ...] = ()  # the prompts that wait inside the CLI, as its screen shows them
+    is_undone: bool = False  # its latest turn has been cleared or rewound
+    is_screen_unknown: bool = False  # no rule recognises its screen, so another witness has decided
+    unknown_rows: int = 0  # in its transcript; most releases add some bookkeeping
     host: str = LOCAL_HOST
     server: str | None = None  # the path of its tmux socket
 

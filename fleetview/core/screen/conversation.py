@@ -3,11 +3,13 @@
 import re
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from fleetview.core.model.screen import Screen
 from fleetview.core.screen.colours import ends_faint
 from fleetview.core.screen.patterns import squeeze
-from fleetview.core.screen.rules import Layout, Region
-from fleetview.core.screen.structure import Block, Structure
+from fleetview.core.screen.rules import Layout, Region, Rulebook
+from fleetview.core.screen.structure import SPEECH, Block, Structure
 from fleetview.core.screen.wrapping import dedented, join_rows, without_borders
 
 _MODEL_AT_WORK = frozenset({Region.ANSWER, Region.TOOL})
@@ -80,14 +82,48 @@ def draft(screen: Screen, structure: Structure, layout: Layout) -> str:
 
 def model(structure: Structure, layout: Layout) -> str | None:
     """The name in the frame, else the latest that the banner or a command's output gives."""
+    return _model_among(structure.blocks, structure, layout)
+
+
+def next_model(structure: Structure, layout: Layout) -> str | None:
+    """As `model`, but only from what has been drawn since the model last worked."""
+    return _model_among(structure.since(_MODEL_AT_WORK | {Region.PROMPT}), structure, layout)
+
+
+def _model_among(blocks: list[Block], structure: Structure, layout: Layout) -> str | None:
     if not layout.model:
         return None
-    announcements = [block for block in structure.blocks if block.region in (Region.BANNER, Region.OUTPUT)]
+    announcements = [block for block in blocks if block.region in (Region.BANNER, Region.OUTPUT)]
     for block in [*reversed(structure.frame.values()), *reversed(announcements)]:
         found = layout.model.search("\n" + block.text)
         if found:
             return found["model"]
     return None
+
+
+def queued(structure: Structure, rulebook: Rulebook) -> tuple[str, ...]:
+    prompts = []
+    for block in structure.blocks:
+        shape = rulebook.queue_shapes.get(block.source)
+        if shape:
+            for found in shape.find_all(structure.rows_of(block)):
+                prompt = replace(block, text=found["prompt"])
+                prompts.append(join_rows(without_borders(prompt, rulebook.layout)))
+    return tuple(prompts)
+
+
+def background(structure: Structure, layout: Layout) -> str:
+    """From the footer, or from what the CLI has drawn below the last speech."""
+    if not layout.background:
+        return ""
+    places = [block for block in structure.since(SPEECH) if block.region in _DECORATION]
+    if Region.FOOTER in structure.frame:
+        places.append(structure.frame[Region.FOOTER])
+    for block in reversed(places):
+        found = layout.background.search(structure.rows_of(block))
+        if found:
+            return found["background"]
+    return ""
 
 
 def progress(structure: Structure) -> int:

@@ -59,8 +59,9 @@ def _footer_is_outdated(notice: FinalNotice, since_recovery: list[Hit]) -> bool:
     speech = notice.speech
     if not speech or speech.region is not Region.ANSWER or any(hit.rule.cause for hit in since_recovery):
         return False
-    # The first block may have lost its start off the top of the screen, so it is not certain to be an answer.
-    return speech != notice.structure.blocks[0]
+    # The first block may have lost its marker off the top of the screen, and is then not certain to be an answer.
+    marker = notice.structure.canvas.text[speech.offset - speech.marker_length : speech.offset]
+    return bool(marker.strip()) or speech != notice.structure.blocks[0]
 
 
 def _frame_hits(structure: Structure, rulebook: Rulebook, regions: tuple[Region, ...]) -> list[Hit]:

@@ -80,6 +80,10 @@ class Pattern:
         self.require_in_time("fullmatch", text)
         return self.regex.fullmatch(text)
 
+    def find_all(self, text: str) -> list[re.Match[str]]:
+        self.require_in_time("findall", text)
+        return list(self.regex.finditer(text))
+
     def sub(self, replacement: str | Callable[[re.Match[str]], str], text: str) -> str:
         self.require_in_time("findall", text)
         return self.regex.sub(replacement, text)

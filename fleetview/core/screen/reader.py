@@ -17,7 +17,8 @@ from fleetview.core.screen.matching import Hit, classify
 from fleetview.core.screen.misses import find_near_misses
 from fleetview.core.screen.notices import FinalNotice
 from fleetview.core.screen.parts import find_parts
-from fleetview.core.screen.rules import Layout, Region, Rulebook
+from fleetview.core.screen.replies import fault_in_reply
+from fleetview.core.screen.rules import Region, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure, find_structure
 
 __all__ = ["classify", "near_misses", "read_screen", "screen_parts"]
@@ -31,7 +32,7 @@ class _Findings(NamedTuple):
 
 def read_screen(screen: Screen, rulebook: Rulebook) -> ParsedScreen:
     def read(rules: Rulebook) -> ParsedScreen:
-        return _describe(screen, _examine(screen, rules), rules.layout)
+        return _describe(screen, _examine(screen, rules), rules)
 
     return rulebook.apply(read)
 
@@ -41,7 +42,7 @@ def near_misses(screen: Screen, rulebook: Rulebook) -> tuple[NearMiss, ...]:
 
     def explain(rules: Rulebook) -> tuple[NearMiss, ...]:
         findings = _examine(screen, rules)
-        return find_near_misses(_describe(screen, findings, rules.layout), findings.notice, rules)
+        return find_near_misses(_describe(screen, findings, rules), findings.notice, rules)
 
     return rulebook.apply(explain)
 
@@ -66,13 +67,18 @@ def _examine(screen: Screen, rulebook: Rulebook) -> _Findings:
     return _Findings(notice, activity, ending)
 
 
-def _describe(screen: Screen, findings: _Findings, layout: Layout) -> ParsedScreen:
+def _describe(screen: Screen, findings: _Findings, rulebook: Rulebook) -> ParsedScreen:
+    layout = rulebook.layout
     notice, activity, ending = findings
     structure = notice.structure
     speech = notice.speech if notice.hits else _last_speech(structure)
     activity_rule = activity.hit.rule if activity else None
     decisive = _decisive_hit(activity, ending)
     above_prompt = conversation.above_newest_prompt(structure)
+    reply = conversation.reply(speech, structure, layout)
+    earlier_reply = conversation.reply(above_prompt[0] if above_prompt else None, structure, layout)
+    is_ready = activity_rule is not None and activity_rule.activity is Activity.READY
+    model = conversation.model(structure, layout)
     return ParsedScreen(
         activity=activity_rule.activity if activity_rule and activity_rule.activity else Activity.UNKNOWN,
         reason=activity.reason(speech) if activity else "",
@@ -83,12 +89,20 @@ def _describe(screen: Screen, findings: _Findings, layout: Layout) -> ParsedScre
         in_turn=activity_rule is not None and activity_rule.in_turn,
         resumes=ending.resumes,
         prompts=conversation.prompts(structure, layout),
-        reply=conversation.reply(speech, structure, layout),
-        earlier_reply=conversation.reply(above_prompt[0] if above_prompt else None, structure, layout),
+        reply=reply,
+        reply_fault=fault_in_reply(reply, rulebook) if is_ready else None,
+        is_empty=speech is not None and speech.region is Region.BANNER,
+        earlier_reply=earlier_reply,
+        earlier_reply_fault=fault_in_reply(earlier_reply, rulebook),
         joins=conversation.follows_tool(above_prompt),
         dialog_text=activity.dialog_text() if activity else "",
         draft=conversation.draft(screen, structure, layout),
-        model=conversation.model(structure, layout),
+        queued=conversation.queued(structure, rulebook),
+        background=conversation.background(structure, layout),
+        view=structure.view,
+        is_guessed=structure.is_guessed,
+        model=model,
+        next_model=conversation.next_model(structure, layout) if model else None,
         progress=conversation.progress(structure),
     )
 

@@ -48,6 +48,8 @@ class Frame(Struct, frozen=True, forbid_unknown_fields=True):
 
     id: str
     shape: Shape
+    ambiguous: bool = False  # a menu can have this shape too, so key hints in it make it a dialog
+    view: str = ""  # it is not the present conversation: what it is, and how the operator gets back
 
 
 class Mark(Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,6 +60,7 @@ class Mark(Struct, frozen=True, forbid_unknown_fields=True):
     shape: Shape
     after: tuple[str, ...] = ()  # regions or ids of marks, one of which the block above must have; "top" for none
     tint: Tint | None = None  # the block is the CLI's own error only in this colour
+    queued: Shape | None = None  # in the block's rows, its group `prompt` is a prompt that waits inside the CLI
 
 
 class Rule(Struct, frozen=True, forbid_unknown_fields=True):
@@ -91,6 +94,7 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     placeholder: Words | None = None
     dim_placeholder: bool = False  # faint text in the input box is a suggestion, whatever its words
     model: Shape | None = None  # its group `model` is the model's name
+    background: Shape | None = None  # its group `background` says what runs beside the turn or after it
 
 
 RulebookPart = Layout | Frame | Mark | Rule
@@ -188,6 +192,11 @@ class Rulebook(Struct, frozen=True, dict=True):
         """Finds the next row that may start a block. The name of the last group gives the first mark that fits."""
         choices = [f"(?:{mark.shape.source})(?P<_{number}>)" for number, mark in enumerate(self.marks)]
         return Shape(f"(?=.)(?:{'|'.join(choices)})" if choices else "(?!)").regex
+
+    @cached_property
+    def queue_shapes(self) -> dict[str, Shape]:
+        """The `queued` of each mark that has one, by the mark's id."""
+        return {mark.id: mark.queued for mark in self.marks if mark.queued}
 
     @cached_property
     def activity_rules(self) -> tuple[Rule, ...]:

@@ -1,12 +1,12 @@
 """Finds a screen's structure: the frame at its bottom, and the blocks of the conversation above."""
 
-import re
 from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
 from fleetview.core.screen.canvas import Canvas
 from fleetview.core.screen.colours import Tint
+from fleetview.core.screen.frames import FoundFrame, find_frame
 from fleetview.core.screen.rules import NO_BLOCK_ABOVE, Mark, Region, Rulebook
 
 # A notice that stands above one of these belongs to the past.
@@ -34,6 +34,8 @@ class Structure(Struct, frozen=True):
     frame: dict[Region, Block]
     draft: Block | None
     whole_frame: Block | None
+    is_guessed: bool = False  # no rule describes its frame
+    view: str = ""
 
     def since(self, regions: Collection[Region]) -> list[Block]:
         """The blocks after the last one in any of these regions."""
@@ -42,11 +44,10 @@ class Structure(Struct, frozen=True):
             start -= 1
         return self.blocks[start:]
 
-
-class _FoundFrame(Struct, frozen=True):
-    start: int
-    whole: Block
-    groups: dict[str, Block]
+    def rows_of(self, block: Block) -> str:
+        """Its rows as they are drawn, from the line break before the first."""
+        start = self.canvas.text.rfind("\n", 0, block.offset - block.marker_length + 1)
+        return self.canvas.text[start : block.offset + len(block.text)]
 
 
 class _Marker(Struct, frozen=True):
@@ -57,31 +58,29 @@ class _Marker(Struct, frozen=True):
 
 def find_structure(canvas: Canvas, rulebook: Rulebook, refuted: Collection[int] = ()) -> Structure:
     """`refuted` holds the offsets of blocks that are shaped like errors and have the wrong colour."""
-    found = _find_frame(canvas.text, rulebook)
-    if found is None or not found.groups:
+    found = find_frame(canvas.text, rulebook)
+    if found is None or not found.parts:
         return Structure(canvas, _find_blocks(canvas.text + "\n", rulebook, refuted), {}, None, None)
+    parts = {name: _frame_part(canvas.text, found, name) for name in found.parts}
     blocks = _find_blocks(canvas.text[: found.start], rulebook, refuted)
-    if "error" in found.groups:
-        blocks.append(found.groups["error"])
-    frame = {region: found.groups[region] for region in _FRAME_REGIONS if region in found.groups}
-    return Structure(canvas, blocks, frame, found.groups.get("draft"), found.whole)
+    if "error" in parts:
+        blocks.append(parts["error"])
+    return Structure(
+        canvas,
+        blocks,
+        frame={region: parts[region] for region in _FRAME_REGIONS if region in parts},
+        draft=parts.get("draft"),
+        whole_frame=Block(Region.BOX, canvas.text[found.start + 1 : found.end], found.start + 1, found.id),
+        is_guessed=found.rule is None,
+        view=found.rule.view if found.rule else "",
+    )
 
 
-def _find_frame(text: str, rulebook: Rulebook) -> _FoundFrame | None:
-    for frame in rulebook.frames:
-        found = frame.shape.search(text)
-        if found:
-            names = [name for name, part in found.groupdict().items() if part is not None]
-            groups = {name: _frame_part(found, name, frame.id) for name in names}
-            whole = Block(Region.BOX, found[0][1:], found.start() + 1, frame.id)
-            return _FoundFrame(found.start(), whole, groups)
-    return None
-
-
-def _frame_part(found: re.Match[str], name: str, source: str) -> Block:
-    text = found[name].lstrip("\n")
+def _frame_part(canvas_text: str, found: FoundFrame, name: str) -> Block:
+    start, end = found.parts[name]
+    text = canvas_text[start:end].lstrip("\n")
     region = Region(name) if name in (*_FRAME_REGIONS, Region.ERROR) else Region.BOX
-    return Block(region, text, found.end(name) - len(text), source)
+    return Block(region, text, end - len(text), found.id)
 
 
 def _find_blocks(text: str, rulebook: Rulebook, refuted: Collection[int]) -> list[Block]:

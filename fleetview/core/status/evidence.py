@@ -61,7 +61,8 @@ def _screen(verdict: Verdict, error: ScreenError | None, parsed: ParsedScreen | 
         return Evidence(Witness.SCREEN, "no news")
     decided = verdict.witness is Witness.SCREEN
     if error is None and parsed.activity is Activity.UNKNOWN:
-        return Evidence(Witness.SCREEN, "no rule matches", decided=decided)
+        says = parsed.view or "no rule matches"
+        return Evidence(Witness.SCREEN, says if decided else f"{says}, so the {verdict.witness} decides", None, decided)
 
     says, agreeing = _error_words(error) if error else _SCREENS[parsed.activity]
     agrees: bool | None = verdict.state in agreeing
@@ -82,6 +83,8 @@ def _process(verdict: Verdict, observation: Observation) -> Evidence:
     says = _PROCESSES[observation.process]
     if observation.exit_status:
         says += f" ({observation.exit_status})"
+    if observation.goes_by_report and observation.process is ProcessStatus.ALIVE:
+        says += f"; its status file says {_SCREENS[observation.reported_activity][0]}"
     if observation.daemon_alive is not None:
         daemon = "alive" if observation.daemon_alive else "gone"
         says += f"; the server that runs its turns is {daemon}"

@@ -7,17 +7,21 @@ from msgspec.structs import replace
 
 from fleetview.core.credentials.health import blocking_pane
 from fleetview.core.credentials.names import Credentials
-from fleetview.core.model.enums import Activity, Outcome, State, Witness
-from fleetview.core.model.observation import Observation, ProcessStatus, Timers
-from fleetview.core.model.turn import Turn
+from fleetview.core.model.checkpoint import NOT_UNDERSTOOD, TIED
+from fleetview.core.model.enums import Activity, Cause, Outcome, State, Witness
+from fleetview.core.model.observation import Observation, ProcessStatus, Timers, TranscriptStatus
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Turn
 from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.view import Pane, TurnSummary
+from fleetview.core.status.conversation import newly_chosen_model
 from fleetview.core.status.evidence import evidence_for
-from fleetview.core.status.verdict import Verdict, decide
+from fleetview.core.status.verdict import UNDONE, Verdict, decide
 from fleetview.core.text.match import screen_matches
 
 _RECENT_TURNS = 8
 _NEEDS_OPERATOR = {State.NEEDS_INPUT, State.STALLED, State.EXHAUSTED, State.ERROR}
+_STATES_WITHOUT_SCREEN = {State.UNKNOWN, State.DEAD}
 
 
 class PaneFacts(Struct, frozen=True):
@@ -37,6 +41,7 @@ class PaneFacts(Struct, frozen=True):
     binding_evidence: str = ""  # why the transcript is this pane's
     why_unbound: str = ""
     diagnostics: tuple[str, ...] = ()
+    unknown_rows: int = 0
     server: str | None = None
 
 
@@ -52,6 +57,10 @@ def build_pane(
     verdict = decide(state, observation, timers)
     latest = state.latest
     width, height = observation.size
+    parsed = observation.parsed if verdict.state is not State.DEAD else None
+    last_model = (latest.model if latest else None) or model_in_use(state, observation)
+    is_undone = verdict.occasion == UNDONE
+    is_new = latest is not None and not latest.forced and (latest.settled_at or 0) >= facts.first_seen
     return Pane(
         id=facts.id,
         name=facts.name,
@@ -61,7 +70,7 @@ def build_pane(
         reason=verdict.reason,
         since=_since(verdict, state, before, observation.now),
         credential=facts.credential,
-        model=(latest.model if latest else None) or model_in_use(state, observation),
+        model=newly_chosen_model(last_model, observation) or last_model,
         cwd=facts.cwd,
         branch=facts.branch,
         tmux_session=facts.tmux_session,
@@ -74,12 +83,17 @@ def build_pane(
         open_turn=_newest_open_turn(state),
         recent=_recent(before.recent if before else (), state, changed_turns),
         evidence=evidence_for(verdict, state, observation, _binding_words(facts)),
-        diagnostics=facts.diagnostics,
+        diagnostics=(*_release_diagnostics(facts, latest, observation), *facts.diagnostics),
         needs_operator=_needs_operator(verdict, state, observation),
-        unread=latest is not None and not latest.forced and (latest.settled_at or 0) >= facts.first_seen,
+        unread=is_new and not is_undone,
         answers_differ=_answers_differ(latest, observation),
         occasion=verdict.occasion,
         why_unbound="" if facts.transcript else facts.why_unbound,
+        background=_background(verdict, parsed),
+        queued=parsed.queued if parsed else (),
+        is_undone=is_undone,
+        is_screen_unknown=_is_screen_unknown(verdict, observation),
+        unknown_rows=facts.unknown_rows,
         server=facts.server,
     )
 
@@ -195,6 +209,39 @@ def _binding_words(facts: PaneFacts) -> str:
 
 def unbound_words(why_unbound: str) -> str:
     return f"unbound: {why_unbound}" if why_unbound else "unbound"
+
+
+def _release_diagnostics(facts: PaneFacts, latest: Turn | None, observation: Observation) -> tuple[str, ...]:
+    """Once its model has replied, a CLI on this machine has a transcript."""
+    if observation.transcript is not TranscriptStatus.AWAITED or facts.transcript or facts.why_unbound == TIED:
+        return ()
+    parsed = observation.parsed
+    shows_reply = parsed is not None and parsed.activity is Activity.READY and bool(parsed.prompts and parsed.reply)
+    if not shows_reply and not (latest and _has_reached_model(latest)):
+        return ()
+    return (f"{NOT_UNDERSTOOD}, or is set to keep no transcript: none can be read, so the screen decides",)
+
+
+def _has_reached_model(turn: Turn) -> bool:
+    """A CLI that is not logged in refuses a prompt without recording it."""
+    if turn.key is not None or PROMPT_NOT_TAKEN in turn.diagnostics:
+        return False
+    if turn.fault:
+        return turn.fault.cause is not Cause.LOGIN
+    return turn.outcome in (Outcome.COMPLETED, Outcome.CUT_OFF, Outcome.EMPTY_RESULT)
+
+
+def _background(verdict: Verdict, parsed: ParsedScreen | None) -> str:
+    if verdict.state in (State.WORKING, State.STALLED, State.DEAD):
+        return ""
+    return parsed.background if parsed else ""
+
+
+def _is_screen_unknown(verdict: Verdict, observation: Observation) -> bool:
+    parsed = observation.parsed
+    if parsed is None or observation.headless or observation.is_generic or verdict.state in _STATES_WITHOUT_SCREEN:
+        return False
+    return parsed.activity is Activity.UNKNOWN and parsed.rule is None and not parsed.view
 
 
 def _needs_operator(verdict: Verdict, state: TurnState, observation: Observation) -> bool:

@@ -8,7 +8,11 @@ from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.model.turn_state import ScreenHistory, TurnState
 from fleetview.core.model.values import Fault
+from fleetview.core.status.conversation import is_undone
 from fleetview.core.text.format import one_line
+
+UNDONE = "undone"
+"""The occasion of an idle pane whose last turn is no longer part of its conversation."""
 
 _STILL_MOVING = 5.0  # seconds for which a change on a generic program's screen counts as work
 _STATE_AFTER = {
@@ -45,7 +49,8 @@ def decide(state: TurnState, observation: Observation, timers: Timers) -> Verdic
         return _by_fault(_better_described(error.fault, state.latest), Witness.SCREEN, parsed, observation.now)
     if activity is Activity.DIALOG:
         occasion = f"dialog {history.dialogs_replaced}" if history.dialogs_replaced else ""
-        return Verdict(State.NEEDS_INPUT, _question(parsed, running), Witness.SCREEN, occasion=occasion)
+        witness = Witness.PROCESS if observation.goes_by_report else Witness.SCREEN
+        return Verdict(State.NEEDS_INPUT, _question(parsed, running), witness, occasion=occasion)
     if activity is Activity.BUSY or (running and not _only_awaits_settling(running, observation)):
         return _at_work(running, state, observation, timers)
     if running:
@@ -124,9 +129,15 @@ def _by_fault(fault: Fault, witness: Witness, parsed: ParsedScreen, now: float) 
 
 
 def _question(parsed: ParsedScreen, running: Turn | None) -> str:
-    """A small pane hides the command that it asks about, and the transcript has it whole."""
-    if running and running.progress.tool and (parsed.in_turn or not parsed.reason):
-        return f"approve? {running.progress.tool}"
+    """A small pane hides the command that it asks about, and the transcript has it whole.
+
+    A call with no argument to show, such as one that puts a question to the operator, says less than its dialog does.
+    """
+    tool = running.progress.tool if running else ""
+    _, _, argument = tool.partition(": ")
+    is_approval = parsed.in_turn and bool(parsed.dialog_text) and bool(argument)
+    if tool and (is_approval or not parsed.reason):
+        return f"approve? {tool}"
     return one_line(parsed.reason) or "waiting for an answer"
 
 
@@ -138,7 +149,9 @@ def _only_awaits_settling(turn: Turn, observation: Observation) -> bool:
 
 def _at_work(running: Turn | None, state: TurnState, observation: Observation, timers: Timers) -> Verdict:
     latest = state.latest
-    witness = Witness.TRANSCRIPT if running and running.key else Witness.SCREEN
+    witness = Witness.PROCESS if observation.goes_by_report else Witness.SCREEN
+    if running and running.key:
+        witness = Witness.TRANSCRIPT
 
     progress_at = state.history.progress_at
     if latest and latest.forced:
@@ -175,6 +188,8 @@ def _doing(turn: Turn | None, observation: Observation) -> str:
 def _between_turns(state: TurnState, observation: Observation, parsed: ParsedScreen) -> Verdict:
     latest = state.latest
     predates_process = state.pointers.predates_process
+    if latest and is_undone(latest, observation) and observation.activity is Activity.READY:
+        return Verdict(State.IDLE, "its last turn has been cleared or rewound", Witness.SCREEN, occasion=UNDONE)
     if latest and latest.outcome in _STATE_AFTER and not predates_process and not latest.late_answer:
         if latest.fault and latest.fault.text.strip():
             return _by_fault(latest.fault, latest.source, parsed, observation.now)
@@ -184,9 +199,9 @@ def _between_turns(state: TurnState, observation: Observation, parsed: ParsedScr
     is_end_recorded = latest is not None and latest.key is not None and observation.is_bound
     if observation.activity is not Activity.READY and not is_end_recorded:
         reason = "no rule recognises its screen" if observation.parsed else "its screen could not be read"
-        return Verdict(State.UNKNOWN, reason, Witness.SCREEN)
+        return Verdict(State.UNKNOWN, parsed.view or reason, Witness.SCREEN)
     if latest is None or (predates_process and latest.outcome is not Outcome.COMPLETED):
-        return Verdict(State.IDLE, "", Witness.SCREEN)
+        return Verdict(State.IDLE, "", Witness.PROCESS if observation.goes_by_report else Witness.SCREEN)
     return Verdict(State.IDLE, _ending(latest), latest.source)
 
 

@@ -16,7 +16,7 @@ from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Ending, Stop
 from fleetview.core.model.turn import Phase, Turn, TurnProgress
 from fleetview.core.model.turn_state import ScreenHistory
-from fleetview.core.model.values import vanished_run
+from fleetview.core.model.values import Fault, vanished_run
 from fleetview.core.text.match import same_message, screen_matches
 from fleetview.core.turns import budget
 from fleetview.core.turns.lifecycle import Signal
@@ -29,6 +29,9 @@ from fleetview.core.turns.tracker import TurnTracker
 
 ANOTHER_PROMPT_SHOWN = "ANOTHER_PROMPT_SHOWN"
 """The diagnostic of a turn with no transcript whose screen went on, or back, to a prompt that is not its own."""
+
+REPLY_READS_AS_ERROR = "REPLY_READS_AS_ERROR"
+"""The diagnostic of a turn whose reply only the screen has, and that was taken for an error because of its words."""
 
 _RECORDING_DELAY = 3.0  # seconds that a CLI gets to record a sent prompt, before an error on screen counts as refusal
 
@@ -66,10 +69,12 @@ class _Judge(Struct, frozen=True):
         if not follows_known_prompt(self.history, parsed) or self._is_back_on_screen(turn, parsed):
             return
         is_right_above = same_message(parsed.prompts[-2], self.history.prompt)
-        if parsed.earlier_reply and is_right_above and self._is_on_screen(turn) and not self.observation.is_bound:
-            self._settle_by_reply(turn, parsed.earlier_reply, Ending.FINISHED)
-        else:
+        if not (parsed.earlier_reply and is_right_above and self._is_on_screen(turn)) or self.observation.is_bound:
             self._signal(turn, Signal.SUPERSEDED, Witness.SCREEN)
+        elif parsed.earlier_reply_fault and self.observation.lacks_transcript:
+            self._fail_by_reply(turn, parsed.earlier_reply, parsed.earlier_reply_fault)
+        else:
+            self._settle_by_reply(turn, parsed.earlier_reply, Ending.FINISHED)
 
     def recheck(self, turn: Turn) -> None:
         observation = self.observation
@@ -112,7 +117,7 @@ class _Judge(Struct, frozen=True):
 
         turn = self.tracker.turns[turn.id]
         if turn.is_open and self._is_grace_over(turn):
-            self._signal(turn, Signal.TIMED_OUT, Witness.SCREEN)
+            self._signal(self._with_partial_from_screen(turn), Signal.TIMED_OUT, Witness.SCREEN)
 
     def _look_for_receipt(self, turn: Turn, parsed: ParsedScreen) -> None:
         """A bound transcript gives the receipt itself, unless the CLI refuses the prompt without recording it."""
@@ -171,15 +176,32 @@ class _Judge(Struct, frozen=True):
 
         if is_idle and was_cancelled:
             self._signal(self._with_partial_from_screen(turn), Signal.CANCELLED, Witness.SCREEN)
-        elif is_idle and stop and not is_stop_overruled:
+        elif stop and ((is_idle and not is_stop_overruled) or self._is_failure_left_standing(stop)):
             self._signal(turn, Signal.WENT_IDLE, Witness.TRANSCRIPT)
         elif history.current_error:
             recorded_fault_will_decide = stop is not None and stop.fault is not None and bool(history.idle_since)
             if not recorded_fault_will_decide:
                 self._fail_if_error_is_confirmed(turn, parsed)
         elif self._may_take_reply_from_screen(turn, parsed):
-            ending = Ending.CUT_OFF if parsed.ending is Ending.CUT_OFF else Ending.FINISHED
-            self._settle_by_reply(turn, parsed.reply or "", ending)
+            self._settle_by_screen(turn, parsed)
+
+    def _settle_by_screen(self, turn: Turn, parsed: ParsedScreen) -> None:
+        if parsed.reply_fault and self.observation.lacks_transcript:
+            self._fail_by_reply(turn, parsed.reply or "", parsed.reply_fault)
+        elif parsed.ending is Ending.CUT_OFF:
+            self._settle_by_reply(turn, parsed.reply or "", Ending.CUT_OFF)
+        elif parsed.ending or not parsed.is_guessed:
+            # On a screen that no rule describes, an input box is no proof that the work is over.
+            self._settle_by_reply(turn, parsed.reply or "", Ending.FINISHED)
+
+    def _fail_by_reply(self, turn: Turn, reply: str, fault: Fault) -> None:
+        context = SignalContext(self.history.idle_since or self.observation.now, Witness.SCREEN, fault, reply)
+        self.tracker.signal(with_diagnostic(turn, REPLY_READS_AS_ERROR), Signal.SCREEN_ERROR, context)
+
+    def _is_failure_left_standing(self, stop: Stop) -> bool:
+        """Where the screen says nothing, a recorded failure that no retry has followed is the turn's end."""
+        is_quiet = self.observation.now - self.history.progress_at >= self.timers.grace
+        return stop.fault is not None and self.observation.activity is Activity.UNKNOWN and is_quiet
 
     def _has_transcript(self, turn: Turn) -> bool:
         return turn.key is not None and self.observation.is_bound

@@ -62,7 +62,7 @@ class Delivery:
                 sent = self._type_as_new_turn()
 
         if sent:
-            return await_receipt(self._monitor, sent, self._input)
+            return await_receipt(self._monitor, sent, self._deadline, self._input)
         return self._await_effect(running)
 
     # Checks
@@ -118,7 +118,7 @@ class Delivery:
         if activity is Activity.UNKNOWN and pane.agent != "generic":
             if self._context.clock.now() - pane.since < _STARTING:
                 raise BusyError
-            raise self._input.refusal("shows no input box that fleetview recognises")
+            raise self._input.refusal("shows no input box that fleetview recognises; bring it back in the pane")
         if activity is Activity.BUSY:
             self._check_steering()
         return parsed

@@ -75,8 +75,13 @@ class PaneInput:
         if parsed.activity is Activity.DIALOG:
             question = one_line(parsed.reason or "it needs an answer first", 120)
             raise self.refusal(f"shows a dialog: {question}")
+        if parsed.view:
+            raise self.refusal(f"cannot take a prompt now: {parsed.view}")
         if parsed.draft:
-            raise self.refusal("holds someone's draft in its input box")
+            raise self.refusal(
+                f"holds someone's draft in its input box: “{one_line(parsed.draft, 60)}”. An interrupt or a rewind puts"
+                " a prompt back there. Submit it in the pane, or clear it with Ctrl+U"
+            )
         if parsed.activity is Activity.DISCONNECTED:
             raise self.refusal("has lost the server that runs its turns")
 

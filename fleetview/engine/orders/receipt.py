@@ -11,13 +11,16 @@ from fleetview.engine.resolve import find_pane
 from fleetview.host.clock import Deadline
 
 _ENTER_AGAIN_AFTER = (1.5, 4.0, 8.0)  # seconds after which a prompt that still sits in the input box gets another
+_SHORTEST_WAIT = 9.0  # a prompt that has been typed gets each of those, however short the timeout is
 _BEYOND_GRACE = 10.0  # by then the watcher has settled a turn that was not taken, if it can see the pane at all
 
 
-def await_receipt(monitor: Monitor, turn: Turn, pane_input: PaneInput | None = None) -> Turn:
+def await_receipt(monitor: Monitor, turn: Turn, timeout: Deadline, pane_input: PaneInput | None = None) -> Turn:
     """For a sent turn. Without `pane_input`, another process typed it, and no key is pressed here."""
     clock = monitor.context.clock
-    deadline = clock.deadline(monitor.context.settings.timers.grace + _BEYOND_GRACE)
+    longest = monitor.context.settings.timers.grace + _BEYOND_GRACE
+    allowed = max(timeout.seconds_left, _SHORTEST_WAIT)
+    deadline = clock.deadline(min(longest, allowed))
     enters_due = [clock.deadline(seconds) for seconds in _ENTER_AGAIN_AFTER]
     followed = FollowedTurn(monitor, turn)
     while followed.current().phase is Phase.SENT:
@@ -25,7 +28,8 @@ def await_receipt(monitor: Monitor, turn: Turn, pane_input: PaneInput | None = N
             del enters_due[0]
             pane_input.submit_again()
         if not monitor.advance(deadline):
-            raise FleetviewError(f"{turn.name} shows no sign of turn {turn.id} yet; the prompt was not sent again")
+            failure = TimedOutError if allowed < longest else FleetviewError
+            raise failure(f"{turn.name} shows no sign of turn {turn.id} yet; the prompt was not sent again")
     return followed.current()
 
 

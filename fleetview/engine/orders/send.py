@@ -69,7 +69,7 @@ def _deliver(monitor: Monitor, request: SendRequest, prompt: str, deadline: Dead
         # Another sender may use the same key while this one waits for a pane.
         used = monitor.ledgers.writer().send_keys.get(request.key) if request.key else None
         if used:
-            return _first_result(monitor, request, used)
+            return _first_result(monitor, request, used, deadline)
 
         candidates = candidates or _candidates(monitor, request)
         panes = candidates()
@@ -90,7 +90,7 @@ def _deliver(monitor: Monitor, request: SendRequest, prompt: str, deadline: Dead
         monitor.poll()
 
 
-def _first_result(monitor: Monitor, request: SendRequest, used: UsedKey) -> Turn | None:
+def _first_result(monitor: Monitor, request: SendRequest, used: UsedKey, deadline: Deadline) -> Turn | None:
     """What came of the first request with this key."""
     if used.turn is None:
         if request.allow_command:
@@ -101,7 +101,7 @@ def _first_result(monitor: Monitor, request: SendRequest, used: UsedKey) -> Turn
         raise FleetviewError("this key was used for a turn that has been pruned or lost; nothing was sent again")
     if turn.phase is Phase.SENT:
         monitor.refresh()  # its receipt cannot come without tmux, so that is said at once
-    return await_receipt(monitor, turn)
+    return await_receipt(monitor, turn, deadline)
 
 
 def _candidates(monitor: Monitor, request: SendRequest) -> Candidates:

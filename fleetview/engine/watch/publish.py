@@ -68,6 +68,7 @@ class Publisher:
             binding_evidence=bound.evidence if bound else "",
             why_unbound=position.why_unbound,
             diagnostics=(*tracked.diagnostics.values(), *position.stats.diagnostics, *rule_problems),
+            unknown_rows=position.stats.unknown,
             server=self._context.socket,
         )
 

@@ -158,6 +158,7 @@ class TrackedAgent:
 
     def observation(self, now: float) -> Observation:
         position = self.transcript.position
+        transcript = self.transcript_status
         return Observation(
             now=now,
             parsed=self.screen.parsed,
@@ -169,7 +170,9 @@ class TrackedAgent:
             daemon_started_at=position.daemon.started_at if position.daemon else None,
             exit_status=self.run.exit_status if self.is_gone else None,
             reported_activity=self.transcript.last_result.activity,
-            transcript=self.transcript_status,
+            transcript=transcript,
+            session_id=position.bound.session_id if position.bound else None,
+            lacks_transcript=transcript is not TranscriptStatus.BOUND and self.run.agent != "generic",
             is_resumed=position.is_resumed,
             headless=self.run.headless,
             is_generic=self.run.agent == "generic",

@@ -47,7 +47,7 @@ CHIP_WIDTH = max(len(badge.chip(False).text) for badge in BADGES.values())
 
 
 def badge_kind(pane: Pane) -> BadgeKind:
-    return pane_badge_kind(pane.state, pane.turn.outcome if pane.turn else None)
+    return pane_badge_kind(pane.state, pane.turn.outcome if pane.turn and not pane.is_undone else None)
 
 
 def pane_badge(pane: Pane) -> Badge:

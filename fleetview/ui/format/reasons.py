@@ -3,6 +3,7 @@
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
+from fleetview.core.status.remarks import remarks
 from fleetview.core.text.format import one_line
 from fleetview.ui.format.phrases import count
 from fleetview.ui.lines.markdown import plain_summary
@@ -22,6 +23,7 @@ def reason_text(pane: Pane) -> str:
 def reason_line(pane: Pane) -> Line:
     """The reason, after whatever the badge alone would hide."""
     parts = [failed_subagents(pane)]
+    parts += [safe_span(remark, ACCENT) for remark in remarks(pane)]
     if pane.answers_differ:
         parts.append(Span("≠ screen differs", WARNING))
     if pane.acknowledged:

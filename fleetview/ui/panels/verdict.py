@@ -3,6 +3,7 @@
 from fleetview.core.model.enums import State
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Evidence, Pane
+from fleetview.core.text.format import one_line
 from fleetview.ui.format.badges import pane_chip
 from fleetview.ui.format.evidence import citation, stance
 from fleetview.ui.format.phrases import clock, join_present, release_time, short_path
@@ -87,6 +88,8 @@ def _outlook(state: UiState, pane: Pane) -> Line:
             facts.append(f"{credential.name} is quarantined{scope} until {release_time(quarantine, state.now)}.")
     if pane.resumes_at:
         facts.append(f"It continues by itself at {clock(pane.resumes_at, state.now)}.")
+    if pane.queued:
+        facts.append("Queued: " + ", ".join(f"“{one_line(prompt, _LONGEST_DETAIL)}”" for prompt in pane.queued) + ".")
     if not pane.transcript:
         facts.append("No transcript is bound: the screen alone is read.")
     return (gap(), *join_spans([safe_span(" ".join(facts)), Span(_advice(state, pane), MUTED)], gap()))

@@ -27,7 +27,16 @@ class Wording(NamedTuple):
     model: str | None
 
 
-_UNLABELLED = ("row", "progress", "fault", "dialog_text")
+_UNLABELLED = (
+    "row",
+    "progress",
+    "fault",
+    "dialog_text",
+    "reply_fault",
+    "earlier_reply_fault",
+    "is_empty",
+    "next_model",
+)
 
 
 def screen_of(text, title=""):
@@ -41,6 +50,8 @@ def facts(reading):
     found = {key: value for key, value in asdict(reading).items() if value and key not in _UNLABELLED}
     if reading.prompts:
         found["prompts"] = list(reading.prompts)
+    if reading.queued:
+        found["queued"] = list(reading.queued)
     if fault := reading.fault:
         found |= {"cause": fault.cause, "error": fault.text} | ({} if fault.model is None else {"scope": fault.model})
     return found
