@@ -12,6 +12,7 @@ from fleetview.core.model.records import Ending, Prompt, Step, Stop, Text, ToolC
 from fleetview.core.model.turn import ForcedBy, Turn
 from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.values import Fault
+from fleetview.core.status.pane import PaneFacts, build_pane
 from fleetview.core.status.verdict import decide
 from fleetview.core.turns.step import keys_in, step
 
@@ -27,6 +28,10 @@ def busy(*prompts, **fields):
 
 def ready(*prompts, **fields):
     return ParsedScreen(Activity.READY, prompts=prompts, **fields)
+
+
+def pane_of(scene):
+    return build_pane(PaneFacts("%1", "api", "claude"), scene.turn_state, scene.observation, Timers())
 
 
 class Scene:
@@ -74,7 +79,7 @@ class Scene:
     def look(self, parsed=None, after=0.0, records=(), **fields):
         self.now += after
         self.observation = replace(self.observation, now=self.now, parsed=parsed or self.observation.parsed, **fields)
-        parts = (TranscriptPart(TEMPLATE.transcript, None, tuple(records)),)
+        parts = (TranscriptPart(TEMPLATE.transcript, self.observation.session_id, tuple(records)),)
         keys = keys_in(TEMPLATE.agent, parts, self.turn_state)
         inputs = Witnessed(
             self.observation,

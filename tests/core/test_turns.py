@@ -106,7 +106,8 @@ def test_a_ticking_spinner_is_not_progress_and_a_stalled_turn_stays_open(scene):
 
 
 def test_time_in_a_dialog_is_no_stall_and_its_reason_is_the_command(scene):
-    scene.read(scene.uses_tool("rm -rf build")[0]).hold(900, ParsedScreen(Activity.DIALOG, "Proceed?", in_turn=True))
+    dialog = ParsedScreen(Activity.DIALOG, "Proceed?", in_turn=True, dialog_text="Bash command rm -rf… Proceed?")
+    scene.read(scene.uses_tool("rm -rf build")[0]).hold(900, dialog)
     assert (scene.state, scene.verdict.reason) == ("needs_input", "approve? Bash: rm -rf build")
     assert scene.look(busy("fix it")).state == "working"
 

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 HERE = Path(__file__).parent
+ADDED_TO_PANE = {"background": None, "queued": []}
 
 
 def restore(version, path, socket="SOCKET"):
@@ -27,7 +28,12 @@ def printed_turns(version):
 
 
 def printed_events(version):
-    return [json.loads(line) for line in (HERE / f"format-{version}.events.jsonl").read_text().splitlines()]
+    """With the fields that have been added since, which are empty for what was stored before."""
+    events = [json.loads(line) for line in (HERE / f"format-{version}.events.jsonl").read_text().splitlines()]
+    for event in events:
+        if event.get("pane"):
+            event["pane"] = ADDED_TO_PANE | event["pane"]
+    return events
 
 
 def sql(path, statement, *values):

@@ -44,7 +44,7 @@ def _first_of_each_batch(backwards: Iterable[tuple[int, JsonObject]]) -> Iterato
 
 def _prompts(backwards: Iterable[Line]) -> Iterator[tuple[int, JsonObject]]:
     """Each prompt with its offset. For a command that the model answers, it is the row with the command."""
-    kind_below = None
+    kind_below = UserRowKind.SILENT
     without_results = (line for line in backwards if line.data and b'"tool_result"' not in line.data)
     for offset, row in rows_with(without_results, b'"user"'):
         if row.text("type") != "user" or is_inline_subagent_row(row):

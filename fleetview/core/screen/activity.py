@@ -26,7 +26,8 @@ _STOP_HINT = r"(?i:(?:esc|ctrl[+-]c) (?:again )?to (?:interrupt|stop))"
 _SPINNER_ROW = re.compile(
     rf"\n ?[^\w\s│┃>❯›]{{1,3}} +\w.{{0,80}}?(?:(?:…|\.\.\.) \(\d+[hms]\b|\(.*(?:{_STOP_HINT}|(?i:esc to cancel)))"
 )
-_STOP_HINT_IN_FRAME = re.compile(_STOP_HINT)
+_STOP_HINT_NEARBY = re.compile(rf"{_STOP_HINT}|(?i:\(esc to cancel)")
+_ROWS_ABOVE_FRAME = 10
 
 
 class ActivityMatch(NamedTuple):
@@ -96,9 +97,16 @@ def _guess(rule: Rule, text: str, offset: int) -> ActivityMatch | None:
 
 def _unknown_spinner(structure: Structure) -> ActivityMatch | None:
     """It stands just above the frame, in no one's speech, and below whatever has ended a turn."""
-    footer = structure.frame.get(Region.FOOTER)
-    if structure.is_guessed and footer and _STOP_HINT_IN_FRAME.search(footer.text):
-        return _guess(_ANY_SPINNER, "", footer.offset)
+    frame = structure.whole_frame
+    if frame is None or structure.is_guessed:
+        # Marks may not fit such a screen either, so the spinner may have been taken for any block.
+        text = structure.canvas.text
+        conversation = text[: frame.offset] if frame else text
+        above = conversation.rstrip().rsplit("\n", _ROWS_ABOVE_FRAME)[0]
+        ends = [block.offset for block in structure.blocks if block.region in (Region.END, Region.ERROR)]
+        found = _STOP_HINT_NEARBY.search(text, max([len(above), *ends]))
+        if found:
+            return _guess(_ANY_SPINNER, "", found.start())
     for block in structure.since(_AFTER_WORK):
         found = _SPINNER_ROW.search(structure.rows_of(block)) if block.region is Region.CHROME else None
         if found:

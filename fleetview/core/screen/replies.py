@@ -11,11 +11,13 @@ from fleetview.core.screen.wrapping import join_rows
 _LONGEST_ERROR = 1200
 # Room for the name of a provider or a status code. Prose that mentions an error has more before it, or a quote mark.
 _LEAD_IN = re.compile(r"[^\"'`“‘]{0,32}")
-_SUBJECT = r"(?:api|provider|model|server|request|connection|network|stream|auth\w*|internal|unknown|unexpected|fatal)"
+_SUBJECT = (
+    r"(?:api|provider|model|server|request|retry|connection|network|stream|auth\w*|internal|unknown|unexpected|fatal)"
+)
 _STATUS = r"(?:unauthorized|payment required|forbidden|bad request|too many requests|overloaded|service unavailable)"
 _OPENINGS = (
     rf"(?:{_SUBJECT} )*\w*(?:error|exception)(?: ?[:(\[{{·]| \d{{3}}\b|\W*$)",  # "APIError: …", "Server error."
-    rf"(?:{_SUBJECT} )+(?:failed|failure|timed out)(?: ?[:(·]| with |\W*$)",
+    rf"(?:{_SUBJECT} )+(?:failed|failure|timed out)(?: ?[:(·]| with | after |\W*$)",
     rf"(?:http |status )?[45]\d\d ?(?:[:{{(]|{_STATUS})",
     rf"{_STATUS}(?::|\W*$)",
     r'(?:type\W+)?error" ?[:,]',  # JSON
