@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetview.core.model.records import Prompt
+from fleetview.core.model.records import Note, Prompt
 from tests.agents.samples import last_turn, only, outline, whole, write_cursor_store, write_rows
 from tests.support.scripted import answer, prompt, row
 
@@ -39,6 +39,19 @@ def test_a_command_that_sets_the_model_to_work_is_the_prompt(tmp_path, origin, e
 def test_a_command_that_only_runs_in_the_cli_is_none(tmp_path):
     parts = (prompt("hello"), answer("Hi."), prompt(MODEL), output("Set model"), answer("Woken."))
     assert outline(whole(*claude_file(tmp_path, *parts)).records).endswith("aside wake text finished? finished")
+
+
+@pytest.mark.parametrize(
+    ("words", "model"),
+    [
+        ("`Haiku 5.5` and saved as your default", "Haiku 5.5"),
+        ("\x1b[1mDefault (Opus 4.8 · best)\x1b[22m", "Opus 4.8"),
+        ("\x1b[1msonnet (claude-sonnet-4-5)\x1b[22m", "claude-sonnet-4-5"),
+    ],
+)
+def test_a_choice_of_model_is_read(tmp_path, words, model):
+    records = whole(*claude_file(tmp_path, prompt(MODEL), output(f"Set model to {words}"))).records
+    assert only(Note, records)[-1].model == model
 
 
 @pytest.mark.parametrize(

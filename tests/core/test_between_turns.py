@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetview.core.model.records import Step, Text
+from fleetview.core.model.records import Note, Step, Text
 from fleetview.core.status.remarks import remarks
 from tests.core.scene import LIMIT, OVERLOADED, Scene, busy, pane_of, ready
 
@@ -62,6 +62,17 @@ def test_a_new_conversation_leaves_an_error_behind_but_not_a_limit(fault, state)
 )
 def test_a_newly_chosen_model_shows_before_it_has_answered(recorded, on_screen, shown):
     assert pane_of(answered(recorded).look(ready(PROMPT, reply=ANSWER, next_model=on_screen))).model == shown
+
+
+def test_a_recorded_choice_of_model_needs_no_screen():
+    scene = answered()
+    assert pane_of(scene.read(Note(scene.now, "Model set to Haiku 5.5", "Haiku 5.5"))).model == "Haiku 5.5"
+
+
+def test_a_fork_keeps_its_last_answer():
+    scene = Scene().look(session_id="old")
+    scene.read(scene.prompt(PROMPT), *scene.says(ANSWER), scene.stop())
+    assert pane_of(scene.look(ready(PROMPT, reply=ANSWER), session_id="new")).reason == ANSWER
 
 
 def test_background_work_shows_once_the_turn_is_over_and_queued_prompts_before():

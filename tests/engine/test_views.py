@@ -1,5 +1,7 @@
 """Panes that show something else than an empty input box below their conversation, and what is said of them."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.scripted import RULE, Scripted, answer, at_rest, prompt, row
@@ -40,6 +42,16 @@ def test_status_lists_background_work_and_queued_prompts(tmux, fleetview):
     table = fleetview("status").stdout
     assert "[2 shells still running]" in table
     assert "[1 queued]" in table
+
+
+def test_the_console_says_that_an_answer_was_rewound(tmux, fleetview):
+    api = Scripted(tmux, "api", at_rest(*ANSWERED, draft="drop the tables"))
+    api.write(prompt("go"), answer("Done."), prompt("drop the tables"), answer("They are gone."))
+    fleetview.until("api", reason="its last turn has been cleared or rewound")
+    drawn = Path.home() / "console.txt"
+    fleetview("snapshot", str(drawn), "--pane", "api", "--size", "170x40")
+    assert "↶ The last turn has been cleared or rewound" in drawn.read_text()
+    assert "DONE" not in drawn.read_text().partition("Events")[0]
 
 
 def test_only_doctor_speaks_of_unknown_bookkeeping(tmux, fleetview):

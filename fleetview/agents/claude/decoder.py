@@ -24,7 +24,7 @@ from fleetview.agents.claude import subagents
 from fleetview.agents.claude.ancestry import Ancestry
 from fleetview.agents.claude.faults import failure_in
 from fleetview.agents.claude.openings import early_replies, turn_openings
-from fleetview.agents.claude.prompts import UserRowKind, as_typed, batch_of, kind_of, tagged
+from fleetview.agents.claude.prompts import UserRowKind, as_typed, batch_of, chosen_model, kind_of, tagged
 from fleetview.agents.claude.rows import blocks_of, is_bookkeeping, is_inline_subagent_row
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
 from fleetview.agents.toolkit.gaps import Continuity, opens_turn
@@ -148,6 +148,8 @@ class ClaudeDecoder(Decoder):
                 yield Note(at, as_typed(text))
             case UserRowKind.SILENT if row.flag("isMeta") and not text.startswith("<"):
                 self.memory["briefed"] = bool(self.memory.get("command"))
+            case UserRowKind.SILENT if model := chosen_model(text):
+                yield Note(at, f"Model set to {model}", model)
 
     def _assistant_row(self, row: JsonObject) -> Iterator[Record]:
         message = row.child("message")

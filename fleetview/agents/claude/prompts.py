@@ -8,6 +8,8 @@ from fleetview.agents.toolkit.json_object import JsonObject
 _PASTE_TAG = re.compile(r"\n{0,2}<pasted_content id=\"[^\"\n]{0,40}\">\n|\n</pasted_content(?: id=\"[^\"\n]{0,40}\")?>")
 _NOTIFICATION_TAGS = ("<task-notification>", "<agent-notification>", "<bash-notification>")
 _SILENT_TAGS = ("<local-command-", "<bash-stderr>", "<user-memory-")
+_MODEL_CHOICE = re.compile(r"<local-command-stdout>Set model to (?:`|\x1b\[1m)(?P<model>[^`\x1b]{1,80})")
+_MODEL_NAME = re.compile(r"[A-Z][a-z]+ \d[\d.]*|[a-z]+-[\w.-]+")
 _USER_ORIGINS = ("", "human", "sdk")
 
 
@@ -66,6 +68,15 @@ def batch_of(row: JsonObject) -> float | None:
     if row.text("promptSource") != "queued":
         return None
     return row.number("turnPosition", "turnIndex")
+
+
+def chosen_model(text: str) -> str | None:
+    """From the output of /model. "Default (Opus 5.6)" and "Opus 5.6 (1M context)" both name that model."""
+    found = _MODEL_CHOICE.match(text)
+    if not found:
+        return None
+    name = _MODEL_NAME.search(found["model"])
+    return name[0] if name else None
 
 
 def tagged(text: str, tag: str, greedy: bool = False) -> str:

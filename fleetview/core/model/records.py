@@ -111,6 +111,7 @@ class Note(Struct, frozen=True):
 
     at: float | None
     text: str
+    model: str | None = None  # the one that the operator has chosen with it
 
 
 class Gap(Struct, frozen=True):

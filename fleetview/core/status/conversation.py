@@ -14,27 +14,32 @@ _DATE = re.compile(r"\d{8}$")
 
 def is_undone(turn: Turn, observation: Observation) -> bool:
     """Whether the operator has since cleared the conversation, or rewound it to before this turn."""
+    parsed = observation.parsed
+    if parsed is None or parsed.activity is not Activity.READY:
+        return False
     # The account is as spent as it was, whatever is done to the conversation.
     if turn.is_open or turn.outcome is Outcome.BACKEND_EXHAUSTED:
         return False
-    if turn.session_id and observation.session_id and turn.session_id != observation.session_id:
-        return True
-    parsed = observation.parsed
-    if parsed is None or parsed.activity is not Activity.READY or turn.source is not Witness.TRANSCRIPT:
+    is_other_session = bool(turn.session_id and observation.session_id) and turn.session_id != observation.session_id
+    is_recorded_answer = turn.answer is not None and turn.source is Witness.TRANSCRIPT
+    if not is_other_session and not (is_recorded_answer and _may_show_earlier_point(parsed)):
         return False
-    return turn.answer is not None and _has_left_screen(turn.prompt, turn.answer, parsed)
+    # A fork has a new session too, and goes on with the same turns.
+    if _is_shown(turn, parsed):
+        return False
+    if is_other_session or parsed.is_empty or (parsed.prompts and parsed.reply):
+        return True
+    return screen_matches(parsed.draft, turn.prompt)  # A rewind puts the undone prompt into the input box.
 
 
-def _has_left_screen(prompt: str, answer: str, parsed: ParsedScreen) -> bool:
-    if parsed.is_empty:
+def _may_show_earlier_point(parsed: ParsedScreen) -> bool:
+    return parsed.is_empty or bool(parsed.draft) or bool(parsed.prompts and parsed.reply)
+
+
+def _is_shown(turn: Turn, parsed: ParsedScreen) -> bool:
+    if parsed.prompts and screen_matches(parsed.prompts[-1], turn.prompt):
         return True
-    if parsed.reply and screen_matches(parsed.reply, answer):
-        return False
-    if parsed.prompts and screen_matches(parsed.prompts[-1], prompt):
-        return False
-    # A rewind puts the undone prompt into the input box.
-    is_prompt_back = bool(parsed.draft) and screen_matches(parsed.draft, prompt)
-    return is_prompt_back or bool(parsed.prompts and parsed.reply)
+    return bool(parsed.reply and turn.answer and screen_matches(parsed.reply, turn.answer))
 
 
 def newly_chosen_model(last_used: str | None, observation: Observation) -> str | None:

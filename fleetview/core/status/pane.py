@@ -58,7 +58,6 @@ def build_pane(
     latest = state.latest
     width, height = observation.size
     parsed = observation.parsed if verdict.state is not State.DEAD else None
-    last_model = (latest.model if latest else None) or model_in_use(state, observation)
     is_undone = verdict.occasion == UNDONE
     is_new = latest is not None and not latest.forced and (latest.settled_at or 0) >= facts.first_seen
     return Pane(
@@ -70,7 +69,7 @@ def build_pane(
         reason=verdict.reason,
         since=_since(verdict, state, before, observation.now),
         credential=facts.credential,
-        model=newly_chosen_model(last_model, observation) or last_model,
+        model=_model(state, observation),
         cwd=facts.cwd,
         branch=facts.branch,
         tmux_session=facts.tmux_session,
@@ -99,10 +98,19 @@ def build_pane(
 
 
 def model_in_use(state: TurnState, observation: Observation) -> str | None:
-    """The model that last answered, or else the one that the screen names."""
+    """The model that last answered or was chosen, or else the one that the screen names."""
     if state.model or observation.parsed is None:
         return state.model
     return observation.parsed.model
+
+
+def _model(state: TurnState, observation: Observation) -> str | None:
+    latest = state.latest
+    of_turn = latest.model if latest else None
+    if latest and latest.is_open:
+        return of_turn or model_in_use(state, observation)
+    known = state.model or of_turn or model_in_use(state, observation)
+    return newly_chosen_model(known, observation) or known
 
 
 def unjudged_pane(facts: PaneFacts, before: Pane | None, now: float) -> Pane:

@@ -188,7 +188,7 @@ def _doing(turn: Turn | None, observation: Observation) -> str:
 def _between_turns(state: TurnState, observation: Observation, parsed: ParsedScreen) -> Verdict:
     latest = state.latest
     predates_process = state.pointers.predates_process
-    if latest and is_undone(latest, observation) and observation.activity is Activity.READY:
+    if latest and is_undone(latest, observation):
         return Verdict(State.IDLE, "its last turn has been cleared or rewound", Witness.SCREEN, occasion=UNDONE)
     if latest and latest.outcome in _STATE_AFTER and not predates_process and not latest.late_answer:
         if latest.fault and latest.fault.text.strip():

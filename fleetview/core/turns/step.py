@@ -46,7 +46,7 @@ from fleetview.core.model.inputs import (
     TranscriptPart,
     Witnessed,
 )
-from fleetview.core.model.records import Meters, Record, Step
+from fleetview.core.model.records import Meters, Note, Record, Step
 from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.model.turn_state import ScreenHistory, TurnState
 from fleetview.core.turns import budget
@@ -117,6 +117,8 @@ def _witness(
         if isinstance(record, Step):
             model = record.model or model
             provider = record.provider or provider
+        elif isinstance(record, Note):
+            model = record.model or model
         elif isinstance(record, Meters) and not tracker.pointers.predates_process:
             meters = record.meters
     return tracker.next_state(history, model, provider), tracker.changes(meters, budget_action)

@@ -8,7 +8,7 @@ from fleetview.agents.base import Agent, Cursor, TranscriptError
 from fleetview.core.conversation import ConversationBuilder
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.ids import TranscriptRef
-from fleetview.core.model.view import Conversation, Message, Pane
+from fleetview.core.model.view import Conversation, Message, MessageKind, Pane
 from fleetview.core.status.pane import unbound_words
 from fleetview.engine.monitor import Monitor
 
@@ -59,6 +59,8 @@ class Conversations:
 
         turns = self._monitor.ledgers.current.turns.changeable(run_id)
         messages = (*loaded.earlier_messages, *loaded.builder.with_ledger(turns, pane.turn))
+        if pane.is_undone and pane.turn and pane.turn.transcript == pane.transcript:
+            messages += (Message(MessageKind.NOTE, "↶ The last turn has been cleared or rewound in the pane."),)
         conversation = Conversation(messages, loaded.earlier is not None, note)
         if conversation != loaded.conversation:
             loaded.conversation = conversation
