@@ -7,13 +7,13 @@ from fleetview.core.screen.patterns import Shape
 _EDGE = r"[ ]{0,2}[╭╰┌└]?[─━═╌▄▀].*[─━═╌▄▀]{4}.*"
 _BAR = r"[ ]{0,2}[│┃]?"
 # In a menu the same sign is the cursor, and stands indented before a number.
-_SIGN = r" {0,2}[>❯›→](?! \d+\. )(?: |$)"
+_SIGN = r" {0,2}[>❯›»⟩→](?! \d+\. )(?: |$)"
 
 _BETWEEN_EDGES = Shape(
     rf"""
     (?P<box>
       {_EDGE}\n
-      (?:[>❯›](?: |$)|{_BAR}{_SIGN}|{_BAR}(?= *[│┃]?\n{_EDGE}))(?P<draft>.*(?:\n(?!{_EDGE})(?:[ │┃].*)?$){{0,20}}+)\n
+      (?:[>❯›»](?: |$)|{_BAR}{_SIGN}|{_BAR}(?= *[│┃]?\n{_EDGE}))(?P<draft>.*(?:\n(?!{_EDGE})(?:[ │┃].*)?$){{0,20}}+)\n
       {_EDGE}
     )
     (?P<footer>(?:\n.*){{0,8}}+)\Z"""

@@ -11,6 +11,7 @@ from fleetview.core.screen.rules import Layout
 
 # Bounds on the work for one screen, whatever a pane holds and however a shape is written.
 _MOST_ROWS = 300
+_MOST_ROWS_WITH_BLANKS = 2000
 _MOST_COLUMNS = 1000
 _FIRST_WIDE_CHARACTER = "\u2e80"
 
@@ -32,8 +33,11 @@ def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
     end = len(rows)
     while end and _is_padding(rows[end - 1]):
         end -= 1
-    start = max(end - _MOST_ROWS, 0)
+    start = first_of_last_rows(rows[:end], _MOST_ROWS)
     text = _join(rows[start:end]).replace("\xa0", " ")
+    if layout.specks:
+        without_specks = re.sub(rf"[{re.escape(layout.specks)}]", " ", text)
+        text = _join(without_specks.split("\n")[1:]).rstrip("\n") or "\n"
     if layout.sidebar:
         text = _without_sidebar(text, layout.sidebar)
     if layout.overlay:
@@ -42,6 +46,15 @@ def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
         # A filler directly after a word stands where a space would.
         text = re.sub(rf"[{re.escape(layout.filler)}](?<=\w.)", " ", text)
     return Canvas(text, start)
+
+
+def first_of_last_rows(rows: Sequence[str], count: int) -> int:
+    """Where the last `count` rows with text begin. A tall pane has many blank ones between a dialog and its footer."""
+    if len(rows) <= count:
+        return 0
+    lowest = max(len(rows) - _MOST_ROWS_WITH_BLANKS, 0)
+    with_text = [number for number in range(lowest, len(rows)) if rows[number].strip()]
+    return with_text[-count] if len(with_text) > count else lowest
 
 
 def _is_padding(row: str) -> bool:

@@ -7,6 +7,8 @@ numbered or have hints beside them, and hints without choices must name two keys
 import re
 from enum import IntEnum
 
+from fleetview.core.screen.canvas import first_of_last_rows
+
 _MOST_ROWS = 40
 _ROWS_WITH_HINTS = 4
 _ROWS_BELOW_CHOICES = 12
@@ -30,6 +32,8 @@ _KEY_HINT = re.compile(
 _AWAITS_A_KEY = re.compile(
     r"press (?:any key|enter|return|esc|\w) to (?:continue|exit|close|go back)\W*", re.IGNORECASE
 )
+_ANY_HINT = re.compile(r"(?<![\w+])(?P<key>enter|esc|space|tab|[a-z]) to [a-z]", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"\? *[\[(] ?y(?:es)?/no? ?[\])][: ]*$", re.IGNORECASE)
 _WORK_HINT = re.compile(r"to (?:interrupt|stop)\b|esc to cancel, \d", re.IGNORECASE)
 
 _WORD = re.compile(r"[^\W\d]{2}")
@@ -51,9 +55,9 @@ def find_dialog(text: str, *, hints_from: int | None = None) -> int | None:
     hints at or below that offset then prove a dialog.
     """
     all_rows = text.split("\n")[1:]
-    rows = _below_conversation(all_rows[-_MOST_ROWS:])
+    rows = _below_conversation(all_rows[first_of_last_rows(all_rows, _MOST_ROWS) :])
     hinted = _hinted_rows(rows)
-    keys = {hint["key"].lower() for number in hinted for hint in _KEY_HINT.finditer(rows[number])}
+    keys = {key for number in hinted for key in _keys_named(rows[number])}
     if hints_from is not None and not (hinted and _offset_of(text, rows, hinted[-1]) >= hints_from):
         return None
     if any(_WORK_HINT.search(row) for row in rows[-_ROWS_WITH_HINTS:]):
@@ -65,6 +69,8 @@ def find_dialog(text: str, *, hints_from: int | None = None) -> int | None:
         return _offset_of(text, rows, _top(rows, cursor))
     if len(keys) > 1 or (hinted and _AWAITS_A_KEY.fullmatch(rows[hinted[-1]].strip(_BORDERS))):
         return _offset_of(text, rows, _top(rows, hinted[0]))
+    if rows and _YES_OR_NO.search(rows[-1]):
+        return _offset_of(text, rows, len(rows) - 1)
     return None
 
 
@@ -110,6 +116,14 @@ def _hinted_rows(rows: list[str]) -> list[int]:
     with_text = [number for number, row in enumerate(rows) if row.strip(_BORDERS)]
     last = with_text[-_ROWS_WITH_HINTS:]
     return [number for number in last if _KEY_HINT.search(rows[number]) or _AWAITS_A_KEY.search(rows[number])]
+
+
+def _keys_named(row: str) -> set[str]:
+    """Beside one hint that only a dialog gives, a key counts whatever it is said to do."""
+    hints = list(_KEY_HINT.finditer(row))
+    if hints:
+        hints += _ANY_HINT.finditer(row)
+    return {hint["key"].lower() for hint in hints}
 
 
 def _find_choices(rows: list[str]) -> tuple[_Choices, int]:

@@ -91,6 +91,7 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     overlay: Shape | None = None  # its group `overlay` is drawn over the conversation
     sidebar: Shape | None = None  # it ends at the column where a sidebar begins
     filler: str = ""  # a spinner's characters, which show through the spaces of the text beside it
+    specks: str = ""  # the characters of an animation, which stand wherever a space would
     placeholder: Words | None = None
     dim_placeholder: bool = False  # faint text in the input box is a suggestion, whatever its words
     model: Shape | None = None  # its group `model` is the model's name
