@@ -36,8 +36,7 @@ def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
     start = first_of_last_rows(rows[:end], _MOST_ROWS)
     text = _join(rows[start:end]).replace("\xa0", " ")
     if layout.specks:
-        without_specks = re.sub(rf"[{re.escape(layout.specks)}]", " ", text)
-        text = _join(without_specks.split("\n")[1:]).rstrip("\n") or "\n"
+        text = _without_specks(text, layout.specks)
     if layout.sidebar:
         text = _without_sidebar(text, layout.sidebar)
     if layout.overlay:
@@ -64,6 +63,13 @@ def _is_padding(row: str) -> bool:
 
 def _join(rows: Sequence[str]) -> str:
     return "\n" + "\n".join([row[:_MOST_COLUMNS].rstrip() for row in rows])
+
+
+def _without_specks(text: str, specks: str) -> str:
+    if not any(speck in text for speck in specks):
+        return text
+    blanked = text.translate(dict.fromkeys(map(ord, specks), " "))
+    return _join(blanked.rstrip().split("\n")[1:])
 
 
 def _without_overlay(found: re.Match[str]) -> str:

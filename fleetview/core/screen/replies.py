@@ -9,6 +9,7 @@ from fleetview.core.screen.rules import Region, Rulebook
 from fleetview.core.screen.wrapping import join_rows
 
 _LONGEST_ERROR = 1200
+_REPLIES_KEPT = 256
 # Room for the name of a provider or a status code. Prose that mentions an error has more before it, or a quote mark.
 _LEAD_IN = re.compile(r"[^\"'`“‘]{0,32}")
 _SUBJECT = (
@@ -33,7 +34,16 @@ def fault_in_reply(reply: str | None, rulebook: Rulebook) -> Fault | None:
     *earlier, last = reply.strip().split("\n\n")
     if len(last) > _LONGEST_ERROR or any(paragraph.rstrip().endswith(":") for paragraph in earlier):
         return None
-    text = join_rows(last)
+    known = rulebook.judged_replies
+    if last not in known:
+        if len(known) >= _REPLIES_KEPT:
+            known.clear()
+        known[last] = _fault_in_paragraph(last, rulebook)
+    return known[last]
+
+
+def _fault_in_paragraph(paragraph: str, rulebook: Rulebook) -> Fault | None:
+    text = join_rows(paragraph)
     hit = first_hit(rulebook.notice_rules[Region.ERROR], text)
     cause = hit.rule.cause if hit else None
     is_known_error = hit is not None and cause is not None and _opens_with(hit)

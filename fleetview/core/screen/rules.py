@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 
 from fleetview.core.model.enums import Activity, Cause
 from fleetview.core.model.records import Ending
+from fleetview.core.model.values import Fault
 from fleetview.core.screen.colours import Tint
 from fleetview.core.screen.patterns import Pattern, PatternTooSlowError, Shape, TimeLimit, Words
 
@@ -193,6 +194,11 @@ class Rulebook(Struct, frozen=True, dict=True):
         """Finds the next row that may start a block. The name of the last group gives the first mark that fits."""
         choices = [f"(?:{mark.shape.source})(?P<_{number}>)" for number, mark in enumerate(self.marks)]
         return Shape(f"(?=.)(?:{'|'.join(choices)})" if choices else "(?!)").regex
+
+    @cached_property
+    def judged_replies(self) -> dict[str, Fault | None]:
+        """A reply stays on the screen for many looks, and judging it takes every error rule."""
+        return {}
 
     @cached_property
     def queue_shapes(self) -> dict[str, Shape]:
