@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 
 from fleetview.core.model.enums import Activity, Cause
 from fleetview.core.model.records import Ending
+from fleetview.core.model.values import Fault
 from fleetview.core.screen.colours import Tint
 from fleetview.core.screen.patterns import Pattern, PatternTooSlowError, Shape, TimeLimit, Words
 
@@ -91,6 +92,7 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     overlay: Shape | None = None  # its group `overlay` is drawn over the conversation
     sidebar: Shape | None = None  # it ends at the column where a sidebar begins
     filler: str = ""  # a spinner's characters, which show through the spaces of the text beside it
+    specks: str = ""  # the characters of an animation, which stand wherever a space would
     placeholder: Words | None = None
     dim_placeholder: bool = False  # faint text in the input box is a suggestion, whatever its words
     model: Shape | None = None  # its group `model` is the model's name
@@ -192,6 +194,11 @@ class Rulebook(Struct, frozen=True, dict=True):
         """Finds the next row that may start a block. The name of the last group gives the first mark that fits."""
         choices = [f"(?:{mark.shape.source})(?P<_{number}>)" for number, mark in enumerate(self.marks)]
         return Shape(f"(?=.)(?:{'|'.join(choices)})" if choices else "(?!)").regex
+
+    @cached_property
+    def judged_replies(self) -> dict[str, Fault | None]:
+        """A reply stays on the screen for many looks, and judging it takes every error rule."""
+        return {}
 
     @cached_property
     def queue_shapes(self) -> dict[str, Shape]:
