@@ -33,9 +33,17 @@ def is_plain(line: Line) -> bool:
 
 
 def ends_faint(line: Line) -> bool:
-    """The end, because the cursor is drawn over a placeholder's first letter."""
+    return _last_style(line).dim
+
+
+def ends_coloured(line: Line) -> bool:
+    return _last_style(line).foreground is not None
+
+
+def _last_style(line: Line) -> CellStyle:
+    """The last, because the cursor is drawn over a placeholder's first letter."""
     worded = [span for span in line if span.text.strip(" \xa0│┃")]
-    return bool(worded) and worded[-1].ink.dim
+    return worded[-1].ink if worded else CellStyle()
 
 
 def _visible_styles(line: Line, last_column: int) -> Iterator[CellStyle]:

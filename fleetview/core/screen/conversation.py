@@ -6,7 +6,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from fleetview.core.model.screen import Screen
-from fleetview.core.screen.colours import ends_faint
+from fleetview.core.screen.colours import ends_coloured, ends_faint
 from fleetview.core.screen.patterns import squeeze
 from fleetview.core.screen.rules import Layout, Region, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure
@@ -76,8 +76,15 @@ def draft(screen: Screen, structure: Structure, layout: Layout) -> str:
     if not text or (layout.placeholder and layout.placeholder.fullmatch(squeeze(text))):
         return ""
     row = structure.canvas.row_at(structure.draft.offset)
-    is_suggestion = layout.dim_placeholder and screen.coloured and ends_faint(screen.coloured(row))
-    return "" if is_suggestion else text
+    return "" if _is_suggestion(screen, row, layout) else text
+
+
+def _is_suggestion(screen: Screen, row: int, layout: Layout) -> bool:
+    if screen.coloured is None:
+        return False
+    if layout.dim_placeholder and ends_faint(screen.coloured(row)):
+        return True
+    return layout.coloured_placeholder and ends_coloured(screen.coloured(row))
 
 
 def model(structure: Structure, layout: Layout) -> str | None:

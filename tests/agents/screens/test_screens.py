@@ -114,6 +114,19 @@ def test_a_faint_suggestion_is_no_draft(typed, draft):
     assert read_screen(screen, load_rulebook("claude")).draft == draft
 
 
+@pytest.mark.parametrize(
+    ("typed", "draft"),
+    [
+        ("␛[4m␛[39mr␛[0m␛[38;5;103mun the tests", ""),
+        ("␛[39mrun it␛[4m \u200b", "run it"),
+        ("␛[4m␛[39mr␛[0mun it", "run it"),
+    ],
+)
+def test_a_coloured_suggestion_is_no_draft(typed, draft):
+    screen = screen_of(f"{'─' * 40}\n> {typed}\n{'─' * 40}\n  ? for shortcuts")
+    assert read_screen(screen, load_rulebook("qwen")).draft == draft
+
+
 def test_position_alone_decides_where_the_cli_runs_without_colour():
     screen = edited(case("claude", "limit-narrow"), "fix the parser", "␛[1mfix the parser␛[0m")
     assert read_screen(screen, load_rulebook("claude")).rule == "hit-your-limit"
