@@ -37,7 +37,13 @@ class ScreenReader:
 
     def _capture(self, agents: list[TrackedAgent], now: float) -> list[TrackedAgent]:
         """Returns those whose rules asked for a colour that was not captured."""
-        captures = self._context.intake.capture((tracked.run, tracked.screen.wants_colour) for tracked in agents)
+        # tmux's notice of a death pushes the top row out of view, and a headless run may have printed only that one.
+        dead = [tracked for tracked in agents if tracked.listed and tracked.listed.death]
+        living = [tracked for tracked in agents if tracked not in dead]
+        captures = {}
+        for group, history in ((living, 0), (dead, 1)):
+            wanted = [(tracked.run, tracked.screen.wants_colour) for tracked in group]
+            captures.update(self._context.intake.capture(wanted, history))
         lacking_colour = []
         for tracked in agents:
             found = captures.get(tracked.run.pane)
