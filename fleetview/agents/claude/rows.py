@@ -7,6 +7,7 @@ _BOOKKEEPING = {
     "ai-title",
     "atis-latch",
     "call-started",
+    "continued-in",
     "cost-state",
     "custom-title",
     "declined-call",

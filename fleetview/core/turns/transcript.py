@@ -175,11 +175,20 @@ class _Applier(Struct, frozen=True):
         if turn.is_open:
             progress = TurnProgress(nudged=turn.progress.nudged)
             afresh = replace(turn, progress=progress, steps=0, tokens=0, steers=0, subagents=())
-            self._signal(afresh, Signal.PROGRESSED, at)
+            self._signal(self._in_present_transcript(afresh), Signal.PROGRESSED, at)
         elif turn.outcome is Outcome.BACKEND_EXHAUSTED and turn.source is Witness.TRANSCRIPT:
             # Until this stop has been read again, no output is work that resumed after it, whatever its time says.
             stop = Stop(turn.settled_at, Ending.FAILED, fault=turn.fault)
             self.tracker.put(replace(turn, progress=replace(turn.progress, stop=stop)))
+
+    def _in_present_transcript(self, turn: Turn) -> Turn:
+        """An open turn that is found in a copy goes on there, under the credential of whoever writes the copy."""
+        present = self.tracker.template
+        if turn.transcript == present.transcript:
+            return turn
+        return replace(
+            turn, transcript=present.transcript, session_id=present.session_id, credential=present.credential
+        )
 
     def _return_to_foreign(self, turn: Turn, at: float | None) -> None:
         """A fork or a resume has copied the turn here. It is shown, and its records change nothing."""
