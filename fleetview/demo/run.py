@@ -68,6 +68,8 @@ def _start_agent(tmux: libtmux.Server, scenario: Scenario, name: str, home: Path
     started = tmux.cmd("new-session", "-d", "-P", "-F", "#{pane_pid}", "-s", name, *where, command)
     if not started.stdout:
         raise FleetviewError(f"the demo could not start its agents: {' '.join(started.stderr)}")
+    if tmux.cmd("display-message", "-p", "-t", f"={name}:", "#{window_width}").stdout != [str(_WIDTH)]:
+        tmux.cmd("resize-window", "-t", f"={name}:", "-x", _WIDTH, "-y", _HEIGHT)  # tmux 3.2a ignores the size above
     return int(started.stdout[0])
 
 
