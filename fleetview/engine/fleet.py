@@ -69,6 +69,20 @@ class LaunchPlan(Struct, frozen=True):
     copied_variables: Mapping[str, str] = field(default_factory=dict)  # each gets the value of the one that it names
     folder: str | None = None
 
+    def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        """The agent's, given that of the process which starts it."""
+        environment = dict(inherited)
+        for name, value in self.variables.items():
+            if value is None:
+                environment.pop(name, None)
+            else:
+                environment[name] = value
+        for name, source in self.copied_variables.items():
+            environment[name] = inherited[source]
+        if self.folder:
+            environment["PWD"] = self.folder
+        return environment
+
 
 class Health(Struct, frozen=True):
     """What `doctor` needs to know of the engine."""
@@ -145,6 +159,9 @@ class Fleet(Protocol):
 
     def pick(self, agent: str | None = None, model: str | None = None, timeout: float | None = 0) -> Credential:
         """The healthy credential with the least load. It waits `timeout` seconds for one, and with None for ever."""
+
+    def why_not_runnable(self, credential: Ref) -> str | None:
+        """None if `run` can start an agent under a credential."""
 
     # Changing the ledger
 

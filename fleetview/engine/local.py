@@ -221,6 +221,12 @@ class LocalFleet:
             chosen = placement.retry_until_healthy(monitor, lambda: placement.pick(monitor, agent, model), timeout)
             return describe(chosen, monitor.view.panes, self._context.clock.now())
 
+    def why_not_runnable(self, credential: Ref) -> str | None:
+        from fleetview.engine.credentials import placement
+
+        with self._current(needs_history=True):
+            return placement.why_not_runnable(self._monitor, self._name(credential))
+
     # Changing the ledger
 
     def quarantine(self, credential: Ref, seconds: float | None, reason: str) -> Credential:

@@ -225,6 +225,7 @@ class StoredCredentialState(Stored, frozen=True):
     tokens: int = 0
     meters: tuple[StoredMeter, ...] = ()
     launched: tuple[StoredProcess, ...] = ()
+    folder_as_named: str | None = None
 
 
 class StoredCredential(Stored, frozen=True):

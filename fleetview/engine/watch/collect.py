@@ -66,7 +66,7 @@ class Collector:
         self._screens.read((discovery.by_pane[pane] for pane in to_capture), now)
         self.scheduler.note_captured(to_capture, monotonic, now)
 
-        peers = Peers(discovery.by_pane.values())
+        peers = Peers(discovery.by_pane.values(), now)
         for tracked in discovery.all:
             if tracked.has_news or tracked.screen.is_fresh or tracked in to_read:
                 self._read_files(tracked, peers, sweep, now)
@@ -148,7 +148,10 @@ class Collector:
         if not tracked.run.left_pane and self._may_have_changed_conversation(tracked, now):
             self._transcripts.bind(tracked, peers, now)
             check_liveness(tracked, thorough=not tracked.shows_live_turn, now=now)
-        if tracked.stored.run_id is None:
+        if tracked.is_gone:
+            self._transcripts.follow_handover(tracked, now)
+            check_liveness(tracked, thorough=True, now=now)
+        if tracked.stored.run_id is None or tracked.has_moved:
             _read_branch(tracked)
         self._transcripts.read(tracked)
         if sweep or tracked.transcript.pending:

@@ -39,11 +39,24 @@ class TranscriptReader:
         tracked.note_diagnostic("sharing", sharing)
 
     def _bind_by_evidence(self, tracked: TrackedAgent, peers: Peers, now: float) -> None:
+        if tracked.process and not tracked.is_gone:
+            tracked.process.follow_cwd()
         dead_for = now - (tracked.run.died_at or now)
         is_last_try = not tracked.transcript.position.is_bound and dead_for < _BIND_AFTER_DEATH
         request = bind_request(tracked, even_if_dead=is_last_try)
         if request:
             self._accept(tracked, tracked.agent.bind(request, peers.others(tracked)))
+
+    def follow_handover(self, tracked: TrackedAgent, now: float) -> None:
+        """An agent may hand its turn to a background process as it exits, and its pane may close with it."""
+        ref = tracked.transcript.position.ref
+        is_just_dead = now - (tracked.run.died_at or now) < _BIND_AFTER_DEATH
+        if ref is None or not tracked.is_gone or not (tracked.has_live_turns or is_just_dead):
+            return
+        with isolate_errors(tracked, "handover"):
+            result = tracked.agent.successor(ref)
+            if result:
+                self._accept(tracked, result)
 
     def _bind_named(self, tracked: TrackedAgent, path: Path) -> None:
         """A file that is missing from the start is a slip, or a path on another machine, or has yet to appear."""
@@ -61,6 +74,11 @@ class TranscriptReader:
             self._switch_to(tracked, result.binding)
         if result != reading.last_result:
             tracked.has_news = True
+        if (result.runner, result.runner_pays) != (reading.last_result.runner, reading.last_result.runner_pays):
+            tracked.credentials.is_current = False
+        cwd = result.cwd or (tracked.process.cwd if tracked.process and not tracked.is_gone else "")
+        if cwd and cwd != tracked.run.cwd:
+            tracked.move_to(cwd)
         reading.last_result = result
         position.ref = result.binding or position.ref
         position.is_bound = result.binding is not None
