@@ -48,6 +48,8 @@ class BindResult(Struct, frozen=True):
     runner: ProcessId | None = None  # the process that runs the turns, where that is not the pane's
     activity: Activity = Activity.UNKNOWN  # from the CLI's own status file
     replays: bool = False  # started to resume a conversation, so its first screen is history
+    cwd: str = ""  # the folder that the conversation works in, where that may not be its process's
+    runner_pays: bool = False  # the credential is that of `runner`, whatever the pane's process has
 
 
 class Account(Struct, frozen=True):
@@ -59,6 +61,8 @@ class Account(Struct, frozen=True):
     fingerprint: str | None = None
     provider: str | None = None
     identity: str | None = None  # the CLI's non-secret account id
+    former_key: str | None = None  # under which an earlier release stored it
+    folder_as_named: str | None = None  # see `CredentialState`
 
 
 class Batch(Struct, frozen=True):
@@ -120,10 +124,15 @@ class CliSpec(Struct, frozen=True):
     command_prefixes: tuple[str, ...] = ()  # a prompt that starts so would run as a command
     steerable: bool = False  # a prompt sent into a running turn joins it
     options: Options = field(default_factory=Options)
+    prefers_login: bool = False  # no variable outranks the login in its folder
 
 
 class TranscriptError(Exception):
     """A transcript cannot be read just now. The message says why, and concerns its pane alone."""
+
+
+class AccountInDoubtError(Exception):
+    """It cannot be told what an agent pays with, so none of its limits may quarantine. The message says why."""
 
 
 class Agent:
@@ -147,7 +156,19 @@ class Agent:
         return BindResult()
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
-        """The credential in use, from the agent's own environment."""
+        """The credential in use, by the CLI's own order of precedence. It may raise `AccountInDoubtError`."""
+        return None
+
+    def key_arguments(self, planned: Process, variable: str) -> tuple[str, ...]:
+        """The options that make an agent use the key in a variable, where that is not enough by itself."""
+        return ()
+
+    def without_key_arguments(self, words: Sequence[str]) -> tuple[str, ...]:
+        """An agent's options, less those of `key_arguments`, which must not follow it to another credential."""
+        return tuple(words)
+
+    def successor(self, binding: TranscriptRef) -> BindResult | None:
+        """Where a conversation goes on, if its agent handed it to another process before it exited."""
         return None
 
     def owns(self, path: str) -> bool:

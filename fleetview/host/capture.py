@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from fleetview.host.panes import IDENTITY
+from fleetview.host.panes import DOLLAR_PROBE, IDENTITY, as_written
 from fleetview.host.tmux import Server
 
 _HEADER = (
     IDENTITY + " #{pane_id} #{pane_tty} #{pane_width} #{pane_height}"
-    " #{cursor_flag} #{cursor_x} #{cursor_y} #{pane_in_mode}"
+    " #{cursor_flag} #{cursor_x} #{cursor_y} #{pane_in_mode} " + DOLLAR_PROBE
 )
 
 
@@ -46,7 +46,8 @@ def capture(server: Server, panes: Mapping[str, bool], history: int = 0) -> dict
     parts = server.run("source-file", "-", stdin="".join(commands).encode(), in_part=True).split(nonce)
     found = {}
     for header, body in zip(parts[1::2], parts[2::2], strict=False):
-        identity, pane, tty, width, height, has_cursor, column, row, modes, title = header.split(" ", 9)
+        identity, pane, tty, width, height, has_cursor, column, row, modes, probe, title = header.split(" ", 10)
+        title = as_written(title, probe)
         # The body starts with the line break that ends the header.
         row_count = body.count("\n") - 1
         if pane in panes and row_count >= int(height):

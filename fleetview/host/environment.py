@@ -46,13 +46,32 @@ def _branch_during(folder: str, _second: int) -> str | None:
 
 
 def _read_branch(folder: Path) -> str | None:
+    found = _find_checkout(folder)
+    if found is None:
+        return None
+    _, git = found
+    head = (git / "HEAD").read_text(errors="replace").strip()
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:_SHORT_COMMIT_ID]
+
+
+def main_checkout(folder: str) -> Path | None:
+    """The top of the repository that holds a folder. For a worktree, that of the checkout that it was made from."""
+    found = answer_or(None, folder, lambda: _find_checkout(Path(folder)))
+    if found is None:
+        return None
+    top, git = found
+    is_worktree = git.parent.name == "worktrees" and git.parent.parent.name == ".git"
+    return git.parents[2] if is_worktree else top
+
+
+def _find_checkout(folder: Path) -> tuple[Path, Path] | None:
+    """The top of the checkout that holds a folder, and its git folder."""
     for parent in (folder, *folder.parents):
         git = parent / ".git"
         if git.is_file():  # A worktree has a file here, which names its git folder.
             git = parent / git.read_text(errors="replace").removeprefix("gitdir:").strip()
         if (git / "HEAD").is_file():
-            head = (git / "HEAD").read_text(errors="replace").strip()
-            return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:_SHORT_COMMIT_ID]
+            return parent, git
     return None
 
 

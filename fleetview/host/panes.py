@@ -1,5 +1,6 @@
 """Listing a server's panes."""
 
+import re
 import secrets
 import signal
 from typing import NamedTuple
@@ -13,6 +14,10 @@ from fleetview.host.tmux import Server, literal
 _NONCE = secrets.token_hex(4)
 _FIELD = f"<{_NONCE}"
 _END = f">{_NONCE}\n"
+
+# tmux 3.4 prints a backslash before every dollar sign that could begin a variable. The probe shows whether it does.
+DOLLAR_PROBE = "$a"
+_ESCAPED_DOLLAR = re.compile(r"\\(?=\$[A-Za-z_{])")
 
 
 class ListedPane(NamedTuple):
@@ -32,19 +37,16 @@ class ListedPane(NamedTuple):
     agent_option: str
     credential_option: str
     transcript_option: str
-    death: str  # empty while it lives, else "STATUS,SIGNAL,COMMAND"
+    start_command: str  # quoted as tmux quotes; empty for a plain shell
+    death: str  # empty while it lives, else "STATUS,SIGNAL"
 
     @property
     def target(self) -> str:
         return f"{self.session}:{self.window_index}.{self.pane_index}"
 
     @property
-    def start_command(self) -> str:
-        return self.death.split(",", 2)[-1]
-
-    @property
     def exit_status(self) -> str | None:
-        status, killer, _ = (self.death or ",,").split(",", 2)
+        status, _, killer = self.death.partition(",")
         if killer.isdigit() and int(killer) in set(signal.Signals):
             killer = signal.Signals(int(killer)).name
         if killer:
@@ -68,7 +70,8 @@ _FORMAT = _FIELD.join(
         "#{@fleetview-agent}",
         "#{@fleetview-credential}",
         "#{@fleetview-transcript}",
-        "#{?pane_dead,#{pane_dead_status}#,#{pane_dead_signal}#,#{pane_start_command},}",
+        "#{pane_start_command}",
+        "#{?pane_dead,#{pane_dead_status}#,#{pane_dead_signal},}",
     ]
 )
 IDENTITY = "#{pid}-#{start_time}"
@@ -85,9 +88,12 @@ class Listing(Struct, frozen=True):
 
 def list_panes(server: Server) -> Listing:
     """Each pane once, under the first session that links it."""
-    words = ("display-message", "-p", IDENTITY, ";", "list-panes", "-a", "-F", _FORMAT + _END.rstrip())
+    header_format = f"{IDENTITY} {DOLLAR_PROBE}"
+    words = ("display-message", "-p", header_format, ";", "list-panes", "-a", "-F", _FORMAT + _END.rstrip())
     # A server with no sessions refuses `list-panes`, and has no panes.
-    identity, _, output = server.run(*words, in_part=True).partition("\n")
+    header, _, output = server.run(*words, in_part=True).partition("\n")
+    identity, _, probe = header.partition(" ")
+    output = as_written(output, probe)
     if not identity or not (output == "" or output.endswith(_END)):
         raise TmuxError("tmux's list of panes was cut short")
     listing = Listing(identity, {}, {})
@@ -100,6 +106,25 @@ def list_panes(server: Server) -> Listing:
     if not listing.panes and server.run("list-sessions", "-F", "#{session_id}").strip():
         raise TmuxError("tmux's list of panes was cut short")
     return listing
+
+
+def as_written(printed: str, probe: str) -> str:
+    """What a format gave, without the backslashes that tmux added. `probe` is how it printed `DOLLAR_PROBE`."""
+    return printed if probe == DOLLAR_PROBE else _ESCAPED_DOLLAR.sub("", printed)
+
+
+def pane_environment(server: Server, pane: str) -> dict[str, str]:
+    """What tmux would give a new process in a pane's session. It holds secrets."""
+    words = ("display-message", "-p", DOLLAR_PROBE, ";", "show-environment", "-g", ";", "show-environment", "-t", pane)
+    probe, _, shown = server.run(*words).partition("\n")
+    environment = {}
+    for line in as_written(shown, probe).splitlines():
+        name, equals, value = line.partition("=")
+        if equals:
+            environment[name] = value
+        else:
+            environment.pop(name.removeprefix("-"), None)
+    return environment
 
 
 def find_target(server: Server, target: str) -> str | None:

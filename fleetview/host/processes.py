@@ -6,8 +6,9 @@ as a lack of file descriptors, raises `NoNewsError`, and nothing of it is rememb
 
 import os
 import signal
+import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TypeVar
@@ -51,6 +52,8 @@ def leads_its_terminal(pid: int) -> bool:
 
 class Process:
     """One process. What cannot change while it runs one program is read once."""
+
+    is_environment_assumed = False  # its own could not be read, so a variable may be missing or wrong
 
     def __init__(self, handle: psutil.Process) -> None:
         self._handle = handle
@@ -97,7 +100,37 @@ class Process:
 
     @cached_property
     def cwd(self) -> str:
+        """Its working folder when that was last read. See `follow_cwd`."""
         return _ask(self.pid, self._handle.cwd, "")
+
+    def follow_cwd(self) -> None:
+        """Read `cwd` again: an agent may move to a worktree. One that has ended keeps its last."""
+        cwd = _ask(self.pid, self._handle.cwd, "")
+        if cwd:
+            self.cwd = cwd
+
+    @property
+    def has_erased_arguments(self) -> bool:
+        """Whether a title stands in their place. It leaves empty words or blanks behind it."""
+        return bool(self.argv) and not "".join(self.argv[1:]).strip() and self.argv != (self.argv[0].strip(),)
+
+    def assume_environment(self, environment: Mapping[str, str]) -> None:
+        """On macOS a process that sets its title shows an empty one."""
+        self.environment = environment
+        self.is_environment_assumed = True
+
+    def shares_session_with(self, other: "Process") -> bool:
+        """An agent's tools run in sessions of their own, and a shell's commands do not."""
+        return _ask(self.pid, lambda: os.getsid(self.pid) == os.getsid(other.pid), False)
+
+    def sees_another(self, path: str) -> bool:
+        """Whether an absolute path names another file for it than for us, as in a container. Only Linux tells."""
+        root = f"{_PROC}/{self.pid}/root"
+        real_path = os.path.realpath(path)
+        theirs = _ask(self.pid, lambda: _file_id(root + real_path), None)
+        ours = _ask(self.pid, lambda: _file_id(real_path), None)
+        # Its root is asked for last, so that a process which has just ended does not seem to lack the file.
+        return theirs != ours and _ask(self.pid, lambda: _file_id(f"{root}/"), None) is not None
 
     @cached_property
     def incarnation(self) -> Incarnation:
@@ -157,7 +190,7 @@ class Process:
     def is_alive(self) -> bool:
         if self.start_ticks is None:
             has_ended = self._status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
-            return not has_ended and _ask(self.pid, self._handle.is_running, False)
+            return not has_ended and _ask(self.pid, self._handle.is_running, False, refused=True)
         fields = _stat_fields(self.pid)
         if not fields or fields[_STATE] in (_ZOMBIE, _DEAD):
             return False
@@ -167,7 +200,7 @@ class Process:
         return self._status() == psutil.STATUS_STOPPED
 
     def _status(self) -> str:
-        return _ask(self.pid, self._handle.status, psutil.STATUS_DEAD)
+        return _ask(self.pid, self._handle.status, psutil.STATUS_DEAD, refused=psutil.STATUS_RUNNING)
 
     def exit_status(self) -> str | None:
         """Known while it is a zombie, and so where tmux has yet to notice its death, or has missed it."""
@@ -181,17 +214,44 @@ class Process:
             return None
 
 
+class DescribedProcess(Process):
+    """One that does not run, such as an agent that is about to be started. Its adapter can tell what it pays with."""
+
+    def __init__(self, argv: Sequence[str], environment: Mapping[str, str], cwd: str) -> None:
+        self.pid = 0
+        self.start_ticks = None
+        self.id = ProcessId(self.pid, time.time())
+        self.argv = tuple(argv)
+        self.name = self.executable = argv[0]
+        self.environment = environment
+        self.cwd = cwd
+
+    def children(self) -> list[Process]:
+        return []
+
+    def open_files(self) -> list[str]:
+        return []
+
+    def has_pid(self) -> bool:
+        return False
+
+    def is_alive(self) -> bool:
+        return False
+
+
 class ProcessTable:
     """Who is whose child. Where the kernel does not say so itself, the whole table is read, once at most."""
 
-    def family(self, pid: int) -> Iterator[Process]:
-        """A process and its living descendants, the outermost first."""
+    def family(self, pid: int, skip: Callable[[Process], bool] = lambda _: False) -> Iterator[Process]:
+        """A process and its living descendants, the outermost first. `skip` leaves one out, with all below it."""
         waiting = deque([pid])
         seen = {pid}
         while waiting:
             current = waiting.popleft()
             process = Process.find(current)
             if process and process.is_alive():
+                if skip(process):
+                    continue
                 yield process
             for child in self._children_of(current):
                 if child not in seen:
@@ -213,15 +273,26 @@ class ProcessTable:
         return children
 
 
-def _ask(pid: int, question: Callable[[], T], otherwise: T) -> T:
-    """psutil has its own errors for a process that is gone or not ours, and lets every other `OSError` through."""
+def _ask(pid: int, question: Callable[[], T], otherwise: T, refused: T | None = None) -> T:
+    """psutil has its own errors for a process that is gone or not ours, and lets every other `OSError` through.
+
+    On macOS it reports some refusals of the kernel as a `SystemError` or a `RuntimeError`. They are no sign of death,
+    so a question about that gives its answer for them in `refused`.
+    """
     try:
         return question()
     except (psutil.NoSuchProcess, psutil.AccessDenied):
         return otherwise
+    except (SystemError, RuntimeError):
+        return otherwise if refused is None else refused
     except (OSError, MemoryError) as error:
         raise_unless_absent(f"process {pid}", error)
         return otherwise
+
+
+def _file_id(path: str) -> tuple[int, int]:
+    status = Path(path).stat()
+    return status.st_dev, status.st_ino
 
 
 def _parent_of(pid: int) -> int:

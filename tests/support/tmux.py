@@ -31,7 +31,10 @@ class PrivateTmux:
         """Run a program in a new session, and return its pane's id."""
         flags = [word for key, value in (env or {}).items() for word in ("-e", f"{key}={value}")]
         flags += ["-s", name or f"s{next(self._numbers)}", "-x", size[0], "-y", size[1], "-c", cwd or self.folder]
-        return self("new-session", "-d", "-P", "-F", "#{pane_id}", *flags, "--", *argv)
+        # tmux 3.2a ignores -x and -y.
+        is_another_size = f"#{{!=:#{{window_width}}x#{{window_height}},{size[0]}x{size[1]}}}"
+        resize = [";", "if", "-F", is_another_size, f"resize-window -x {size[0]} -y {size[1]}"]
+        return self("new-session", "-d", "-P", "-F", "#{pane_id}", *flags, "--", *argv, *resize)
 
     def show(self, pane):
         return self("capture-pane", "-p", "-t", pane)

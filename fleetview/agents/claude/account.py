@@ -1,22 +1,63 @@
 """Which credential a Claude Code process uses: a cloud provider's, a key, or the login in its config folder."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetview.agents.base import Account, Fingerprint
-from fleetview.agents.toolkit.accounts import folder_account, folder_of, key_account, key_in
-from fleetview.agents.toolkit.caches import FileCache
+from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
+from fleetview.agents.claude.options import HEADLESS_FLAGS
+from fleetview.agents.claude.settings import Settings, SettingsFinder, merged
+from fleetview.agents.toolkit.accounts import (
+    AWS_VARIABLES,
+    GOOGLE_CLOUD_VARIABLES,
+    folder_account,
+    folder_of,
+    key_account,
+    provider_account,
+    scope_in,
+)
+from fleetview.agents.toolkit.caches import FileCache, LruCache
 from fleetview.agents.toolkit.json_object import JsonObject
-from fleetview.host.processes import Process
+from fleetview.agents.toolkit.programs import Command
+from fleetview.host.processes import Incarnation, Process
 
 _AGENT = "claude"
-_CLOUDS = ("bedrock", "vertex", "foundry")
 _KEY_ENDING = 20  # Claude Code remembers a key that the user declined by this many of its last characters
 
+# Each provider that CLAUDE_CODE_USE_NAME switches on, with the variables that choose an account there.
+_CLOUDS = {
+    "bedrock": (*AWS_VARIABLES, "ANTHROPIC_BEDROCK_BASE_URL"),
+    "vertex": (*GOOGLE_CLOUD_VARIABLES, "ANTHROPIC_VERTEX_", "CLOUD_ML_REGION"),
+    "foundry": ("ANTHROPIC_FOUNDRY_",),
+    "mantle": AWS_VARIABLES,
+    "anthropic_aws": (*AWS_VARIABLES, "ANTHROPIC_AWS_"),
+    "gateway": ("ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"),
+}
+# With one of these, the credential comes from a place that cannot be read from outside.
+_HIDDEN_SOURCES = (
+    "ANTHROPIC_FEDERATION_RULE_ID",
+    "ANTHROPIC_PROFILE",
+    "ANTHROPIC_UNIX_SOCKET",
+    "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR",
+    "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR",
+)
+_CREDENTIAL_HEADER = re.compile(r"^\s*(authorization|x-api-key)\s*:", re.IGNORECASE | re.MULTILINE)
 
-class _Login(NamedTuple):
+
+class _State(NamedTuple):
+    """What `.claude.json` says."""
+
     identity: str | None
     declined_keys: frozenset[int]  # hashed, because they are parts of secrets
+    settings: Settings
+
+
+class _Payment(NamedTuple):
+    """How an agent pays."""
+
+    method: str  # "login", "key", "helper", or the name of a cloud
+    detail: str = ""  # the key itself, or a digest that tells two of one method apart
 
 
 def config_folder(process: Process) -> Path | None:
@@ -24,44 +65,83 @@ def config_folder(process: Process) -> Path | None:
 
 
 class AccountFinder:
-    """Applies Claude Code's own order of preference."""
+    """Applies Claude Code's own order of precedence."""
 
     def __init__(self) -> None:
-        self._logins = FileCache(_read_login)
+        self._states = FileCache(_read_state)
+        self._settings = SettingsFinder()
+        self._applied: LruCache[Incarnation, dict[str, str]] = LruCache()
 
-    def of(self, process: Process, fingerprint: Fingerprint) -> Account | None:
+    def of(self, process: Process, command: Command, fingerprint: Fingerprint) -> Account | None:
+        """`command` has its options, which a background session does not have on its own command line."""
         folder = config_folder(process)
-        cloud = _cloud_of(process)
-        if folder and cloud:
-            return folder_account(_AGENT, folder, provider=cloud)
-        login = self._login(process, folder)
-        api_key = key_in(process, "ANTHROPIC_API_KEY")
-        if api_key and hash(api_key[-_KEY_ENDING:]) in login.declined_keys:
-            api_key = None
-        secret = key_in(process, "ANTHROPIC_AUTH_TOKEN") or api_key or key_in(process, "CLAUDE_CODE_OAUTH_TOKEN")
-        if secret:
-            return key_account(_AGENT, secret, fingerprint)
         if folder is None:
             return None
-        return folder_account(_AGENT, folder, identity=login.identity)
+        state = self._state(process, folder)
+        settings = merged([state.settings, *self._settings.of_process(process, command, folder)])
+        if "CLAUDE_CONFIG_DIR" in settings.variables and Path(settings.variables["CLAUDE_CONFIG_DIR"]) != folder:
+            raise AccountInDoubtError("its settings name another config folder than its environment")
 
-    def _login(self, process: Process, folder: Path | None) -> _Login:
-        parent = folder if process.environment.get("CLAUDE_CONFIG_DIR") else process.home
-        if parent is None:
-            return _Login(None, frozenset())
-        return self._logins.of(parent / ".claude.json")
+        # A running agent takes up a variable that is added to its settings, and keeps one that is removed.
+        applied = self._applied.get_or_make(process.incarnation, dict)
+        applied.update(settings.variables)
+        environment = {**process.environment, **applied}
+        _require_visible_source(environment)
+        is_declined = hash(environment.get("ANTHROPIC_API_KEY", "")[-_KEY_ENDING:]) in state.declined_keys
+        if is_declined and not command.has(*HEADLESS_FLAGS):
+            del environment["ANTHROPIC_API_KEY"]
+
+        payment = _payment(environment, settings.key_helper, fingerprint)
+        own = merged([state.settings, *self._settings.of_folder(folder)])
+        if payment == _payment(own.variables, own.key_helper, fingerprint):
+            # The folder stands for whatever its own files choose, because `run` gets that by naming the folder.
+            return folder_account(_AGENT, folder, identity=_identity(payment, state, folder, fingerprint))
+        if payment.method == "key":
+            return key_account(_AGENT, payment.detail, fingerprint)
+        return provider_account(_AGENT, folder, payment.method, payment.detail)
+
+    def _state(self, process: Process, folder: Path) -> _State:
+        parent = folder if process.environment.get("CLAUDE_CONFIG_DIR") else folder.parent
+        return self._states.of(parent / ".claude.json")
 
 
-def _cloud_of(process: Process) -> str | None:
-    for cloud in _CLOUDS:
-        if process.environment.get(f"CLAUDE_CODE_USE_{cloud.upper()}", "0") not in ("", "0", "false"):
-            return cloud
-    return None
+def _require_visible_source(environment: Mapping[str, str]) -> None:
+    for variable in _HIDDEN_SOURCES:
+        if environment.get(variable):
+            raise AccountInDoubtError(f"it gets its credential through {variable}")
+    if _CREDENTIAL_HEADER.search(environment.get("ANTHROPIC_CUSTOM_HEADERS", "")):
+        raise AccountInDoubtError("ANTHROPIC_CUSTOM_HEADERS sends a credential of its own")
 
 
-def _read_login(path: str) -> _Login:
+def _payment(environment: Mapping[str, str], key_helper: str, fingerprint: Fingerprint) -> _Payment:
+    for cloud, variables in _CLOUDS.items():
+        switch = environment.get(f"CLAUDE_CODE_USE_{cloud.upper()}", "")
+        if switch.strip().lower() in ("1", "true", "yes", "on"):
+            return _Payment(cloud, scope_in(environment, variables, fingerprint))
+    token = environment.get("ANTHROPIC_AUTH_TOKEN")
+    api_key = environment.get("ANTHROPIC_API_KEY")
+    if token:
+        return _Payment("key", token)
+    if key_helper and api_key:
+        raise AccountInDoubtError("it sends both ANTHROPIC_API_KEY and the key of its apiKeyHelper")
+    if key_helper:
+        return _Payment("helper", fingerprint(key_helper))
+    secret = api_key or environment.get("CLAUDE_CODE_OAUTH_TOKEN")
+    return _Payment("key", secret) if secret else _Payment("login")
+
+
+def _identity(payment: _Payment, state: _State, folder: Path, fingerprint: Fingerprint) -> str | None:
+    """A folder that pays in another way must share no quarantine with the login that is left in it."""
+    if payment.method == "login":
+        return state.identity
+    if payment.method == "key":
+        return f"key-{fingerprint(payment.detail)}"
+    return f"{payment.method}-{fingerprint(f'{folder.resolve()} {payment.detail}')}"
+
+
+def _read_state(path: str) -> _State:
     state = JsonObject.load(path)
     user = state.text("oauthAccount", "accountUuid")
     organisation = state.text("oauthAccount", "organizationUuid")
-    declined_keys = frozenset(hash(ending) for ending in state.texts("customApiKeyResponses", "rejected"))
-    return _Login(f"{user}/{organisation}" if user else None, declined_keys)
+    endings = filter(None, state.texts("customApiKeyResponses", "rejected"))
+    return _State(f"{user}/{organisation}" if user else None, frozenset(map(hash, endings)), Settings.of(state))

@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
-from fleetview.agents.claude.account import AccountFinder
+from fleetview.agents.claude.account import AccountFinder, config_folder
+from fleetview.agents.claude.background import Jobs
 from fleetview.agents.claude.binding import ClaudeBinder
 from fleetview.agents.claude.decoder import ClaudeDecoder
-from fleetview.agents.claude.options import HEADLESS_FLAGS, OPTIONS, VALUED_FLAGS
+from fleetview.agents.claude.options import HEADLESS_FLAGS, OPTIONS, attached_to, is_chore
 from fleetview.agents.claude.subagents import transcript_of_call
 from fleetview.agents.toolkit.headers import first_rows
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
-from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
+from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
@@ -22,28 +23,6 @@ from fleetview.host.tail import files_like
 
 _INSTALL_PATHS = ("/claude/versions/", "/@anthropic-ai/claude-code/cli")
 _HEADER_ROWS = 20
-
-# With these subcommands and flags, the program runs no conversation.
-_OTHER_SUBCOMMANDS = {
-    "agents",
-    "auth",
-    "auto-mode",
-    "config",
-    "daemon",
-    "doctor",
-    "install",
-    "login",
-    "logout",
-    "mcp",
-    "migrate-installer",
-    "plugin",
-    "plugins",
-    "remote-control",
-    "setup-token",
-    "update",
-    "upgrade",
-}
-_OTHER_FLAGS = (*HELP_FLAGS, "--ripgrep", "--chrome-native-host", "--claude-in-chrome-mcp")
 
 
 class Claude(JsonlAgent):
@@ -65,14 +44,15 @@ class Claude(JsonlAgent):
     def __init__(self) -> None:
         super().__init__()
         self._workers = WorkerFinder(self)
-        self._binder = ClaudeBinder(self.summaries, self._workers)
+        self._jobs = Jobs(self.summaries)
+        self._binder = ClaudeBinder(self.summaries, self._workers, self._jobs)
         self._accounts = AccountFinder()
 
     def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
         command = Command.parse(argv, name)
         if command.program != "claude" and not any(install in command.path for install in _INSTALL_PATHS):
             return None
-        if command.subcommand(VALUED_FLAGS, OPTIONS.lists) in _OTHER_SUBCOMMANDS or command.has(*_OTHER_FLAGS):
+        if is_chore(command):
             return None
         return Mode.HEADLESS if command.has(*HEADLESS_FLAGS) else Mode.INTERACTIVE
 
@@ -80,7 +60,18 @@ class Claude(JsonlAgent):
         return self._binder.bind(request, others)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
-        return self._accounts.of(self._workers.under(process), fingerprint)
+        worker = self._workers.under(process)
+        command = Command.parse(worker.argv)
+        folder = config_folder(worker)
+        job_options = self._jobs.options_of(worker, folder) if folder else None
+        if job_options is not None:
+            command = Command(command.path, job_options)
+        elif attached_to(command) is not None:
+            return None  # it only shows what a job does, and the job pays
+        return self._accounts.of(worker, command, fingerprint)
+
+    def successor(self, binding: TranscriptRef) -> BindResult | None:
+        return self._jobs.successor(binding)
 
     def owns(self, path: str) -> bool:
         return any("sessionId" in row and "type" in row for row in first_rows(path, _HEADER_ROWS))

@@ -1,6 +1,7 @@
-"""Claude Code's options, by whether they go with a conversation that is carried over."""
+"""Claude Code's options, by whether they go with a conversation that is carried over, and its chores."""
 
 from fleetview.agents.base import Options
+from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 
 OPTIONS = Options.named(
     switches="""
@@ -9,13 +10,38 @@ OPTIONS = Options.named(
     """,
     valued="""
         --agent --agents --append-system-prompt --append-system-prompt-file --effort --fallback-model --model
-        --permission-mode --plugin-dir --setting-sources --settings --system-prompt --system-prompt-file
+        --permission-mode --plugin-dir --plugin-url --setting-sources --settings --system-prompt
+        --system-prompt-file
     """,
     lists="--add-dir --allowed-tools --allowedTools --disallowed-tools --disallowedTools --mcp-config --tools",
     left="-c --continue -d --debug --fork-session --from-pr --ide -n --name -r --resume --session-id -w --worktree",
 )
 HEADLESS_FLAGS = ("-p", "--print")
 
-_LEFT_SWITCHES = {"-c", "--continue", "--fork-session", "--ide"}
-# The word after one of these is never a subcommand. After a headless flag it is the prompt.
-VALUED_FLAGS = OPTIONS.valued | (OPTIONS.left - _LEFT_SWITCHES) | set(HEADLESS_FLAGS)
+# These take no value. A headless flag is not among them, because the word after it is the prompt.
+_SWITCHES = OPTIONS.switches | {"-c", "--continue", "--fork-session", "--ide"}
+_LISTS = OPTIONS.lists | {"--betas", "--channels", "--file"}
+
+_CHORES = """
+    accept-program agents auth auto-mode bg-pty-host bg-spare config daemon doctor gateway import install kill login
+    logout logs mcp migrate-installer plugin plugins purge rc remote-control respawn rm setup-token stop ultrareview
+    update upgrade
+"""
+_CHORE_FLAGS = """
+    --background --bg --bg-pty-host --bg-spare --chrome-native-host --claude-in-chrome-mcp --desktop --ripgrep
+"""
+
+
+def is_chore(command: Command) -> bool:
+    """Whether it shows no conversation. With `--bg` it starts one elsewhere, and returns at once."""
+    if command.has(*HELP_FLAGS, *_CHORE_FLAGS.split()):
+        return True
+    return command.certain_subcommand(_SWITCHES, _LISTS) in _CHORES.split()
+
+
+def attached_to(command: Command) -> str | None:
+    """The id or name after `attach`. Empty for `agents`, which that command becomes when it leaves its session."""
+    subcommand = command.certain_subcommand(_SWITCHES, _LISTS)
+    if subcommand == "attach":
+        return command.value("attach") or ""
+    return "" if subcommand == "agents" else None

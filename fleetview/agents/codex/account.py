@@ -1,30 +1,107 @@
-"""Which credential a Codex process uses: the login in its home folder, or else a key."""
+"""Which credential a Codex process uses: its provider's own key, or else the login in its home folder."""
 
 import base64
 from pathlib import Path
 
-from fleetview.agents.base import Account, Fingerprint
-from fleetview.agents.toolkit.accounts import folder_account, folder_of, key_account, key_in
+from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
+from fleetview.agents.codex.config import ConfigFinder, Provider, provider_in
+from fleetview.agents.codex.daemon import daemon_behind
+from fleetview.agents.codex.options import is_headless
+from fleetview.agents.toolkit.accounts import (
+    AWS_VARIABLES,
+    folder_account,
+    folder_of,
+    key_account,
+    key_in,
+    provider_account,
+    scope_in,
+)
 from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.programs import Command
+from fleetview.agents.toolkit.settings_files import load_dotenv
 from fleetview.host.processes import Process
 
-KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY")
+KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN")
 _AGENT = "codex"
+_CREDENTIAL_HEADERS = ("api-key", "authorization", "x-api-key")
 
 
 def home_folder(process: Process) -> Path | None:
     return folder_of(process, "CODEX_HOME", ".codex")
 
 
-def account_of(process: Process, fingerprint: Fingerprint) -> Account | None:
-    home = home_folder(process)
-    login = JsonObject.load(home / "auth.json") if home else JsonObject()
-    secret = key_in(process, *KEY_VARIABLES)
-    if secret and not login:
-        return key_account(_AGENT, secret, fingerprint)
-    if home is None:
-        return None
-    return folder_account(_AGENT, home, identity=_identity(login, fingerprint))
+class AccountFinder:
+    """Applies Codex's own order of precedence."""
+
+    def __init__(self, configs: ConfigFinder) -> None:
+        self._configs = configs
+
+    def of(self, process: Process, recorded_provider: str, fingerprint: Fingerprint) -> Account | None:
+        """`recorded_provider` is that of a thread which the process began. The settings may have changed since."""
+        home = home_folder(process)
+        if home is None:
+            return None
+        command = Command.parse(process.argv)
+        if command.has("--remote"):
+            raise AccountInDoubtError("the server that --remote names runs its turns")
+        config = self._configs.of(home, command)
+        provider = provider_in(config, recorded_provider)
+
+        secret = _key_from_variable(provider, process, home)
+        if secret:
+            return key_account(_AGENT, secret, fingerprint)
+        login = JsonObject.load(home / "auth.json")
+        if _is_paid_by_login(provider):
+            secret = _key_before_login(process, config, login) or ""
+            if secret:
+                return key_account(_AGENT, secret, fingerprint)
+
+        own = provider_in(self._configs.of(home, Command(command.path, ())))
+        if _is_paid_by_login(provider) and _is_paid_by_login(own):
+            return folder_account(_AGENT, home, identity=_identity(login, fingerprint))
+        secret = _written_key(provider)
+        if provider.id == own.id and secret == _written_key(own):
+            # The folder stands for whatever its own files choose, because `run` gets that by naming the folder.
+            identity = fingerprint(secret or f"{home.resolve()} {provider.id}")
+            return folder_account(_AGENT, home, identity=f"key-{identity}")
+        if secret:
+            return key_account(_AGENT, secret, fingerprint)
+        scope = scope_in(process.environment, AWS_VARIABLES, fingerprint) if "bedrock" in provider.id else ""
+        return provider_account(_AGENT, home, provider.id, scope)
+
+
+def _is_paid_by_login(provider: Provider) -> bool:
+    has_own_source = "env_key" in provider.table or "auth" in provider.table or _written_key(provider)
+    return provider.uses_login and not has_own_source
+
+
+def _key_from_variable(provider: Provider, process: Process, home: Path) -> str:
+    variable = provider.table.text("env_key") or _credential_header(provider.table.child("env_http_headers"))
+    if not variable:
+        return ""
+    # The daemon has the environment of whichever pane started it.
+    sender = daemon_behind(process, home) or process
+    from_file = "" if variable.startswith("CODEX_") else load_dotenv(home / ".env").get(variable)
+    secret = from_file or key_in(sender, variable)
+    if not secret and "env_key" in provider.table:
+        raise AccountInDoubtError("the variable with its provider's key is not set")
+    return secret or ""
+
+
+def _written_key(provider: Provider) -> str:
+    return provider.table.text("experimental_bearer_token") or _credential_header(provider.table.child("http_headers"))
+
+
+def _credential_header(headers: JsonObject) -> str:
+    return next((headers.text(name) for name in headers.names() if name.lower() in _CREDENTIAL_HEADERS), "")
+
+
+def _key_before_login(process: Process, config: JsonObject, login: JsonObject) -> str | None:
+    """Only a headless run prefers an API key in the environment to a login, which may also be in the keyring."""
+    if is_headless(Command.parse(process.argv)) and key_in(process, "CODEX_API_KEY"):
+        return key_in(process, "CODEX_API_KEY")
+    has_login = bool(login) or config.text("cli_auth_credentials_store") in ("keyring", "auto")
+    return key_in(process, "CODEX_ACCESS_TOKEN") if has_login else key_in(process, *KEY_VARIABLES)
 
 
 def _identity(login: JsonObject, fingerprint: Fingerprint) -> str | None:

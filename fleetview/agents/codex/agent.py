@@ -7,10 +7,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptError
-from fleetview.agents.codex.account import KEY_VARIABLES, account_of
+from fleetview.agents.codex import keys
+from fleetview.agents.codex.account import KEY_VARIABLES, AccountFinder, home_folder
 from fleetview.agents.codex.binding import CodexBinder
+from fleetview.agents.codex.config import ConfigFinder
 from fleetview.agents.codex.decoder import CodexDecoder
-from fleetview.agents.codex.options import OPTIONS, VALUED_FLAGS
+from fleetview.agents.codex.options import OPTIONS, is_chore, is_headless
 from fleetview.agents.codex.rollouts import find_rollout, related_rollouts, sessions_folder, thread_of
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
@@ -22,40 +24,7 @@ from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 from fleetview.host.tail import stamp_of
 
-_BUILD_NAMES = ("codex-x86_64-", "codex-aarch64-")
-_HEADLESS_SUBCOMMANDS = {"exec", "e", "review"}
-
-# With these subcommands and flags, the program runs no conversation.
-_OTHER_SUBCOMMANDS = {
-    "a",
-    "agents",
-    "app",
-    "app-server",
-    "apply",
-    "archive",
-    "cloud",
-    "completion",
-    "debug",
-    "delete",
-    "doctor",
-    "exec-server",
-    "execpolicy",
-    "features",
-    "help",
-    "login",
-    "logout",
-    "mcp",
-    "mcp-server",
-    "plugin",
-    "proto",
-    "remote-control",
-    "responses-api-proxy",
-    "sandbox",
-    "stdio-to-uds",
-    "unarchive",
-    "update",
-}
-_OTHER_FLAGS = ("--version", "-V", "--help", "-h", "--codex-run-as-apply-patch")
+_BUILD_NAMES = ("codex-x86_64-", "codex-aarch64-", "codex-raw")
 
 
 class Codex(JsonlAgent):
@@ -78,21 +47,32 @@ class Codex(JsonlAgent):
         super().__init__()
         self._workers = WorkerFinder(self)
         self._binder = CodexBinder(self.summaries, self._workers)
+        self._configs = ConfigFinder()
+        self._accounts = AccountFinder(self._configs)
 
     def recognise(self, name: str, argv: Sequence[str], executable: str) -> Mode | None:
         command = Command.parse(argv, name)
         if command.program != "codex" and not command.program.startswith(_BUILD_NAMES):
             return None
-        subcommand = command.subcommand(VALUED_FLAGS)
-        if subcommand in _OTHER_SUBCOMMANDS or command.has(*_OTHER_FLAGS):
+        if is_chore(command):
             return None
-        return Mode.HEADLESS if subcommand in _HEADLESS_SUBCOMMANDS else Mode.INTERACTIVE
+        return Mode.HEADLESS if is_headless(command) else Mode.INTERACTIVE
 
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._binder.bind(request, others)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
-        return account_of(self._workers.under(process), fingerprint)
+        tui = self._workers.under(process)
+        return self._accounts.of(tui, self._binder.recorded_provider(tui), fingerprint)
+
+    def key_arguments(self, planned: Process, variable: str) -> tuple[str, ...]:
+        home = home_folder(planned)
+        if home is None:
+            return ()
+        return keys.key_arguments(planned, self._configs.of(home, Command.parse(planned.argv)), variable)
+
+    def without_key_arguments(self, words: Sequence[str]) -> tuple[str, ...]:
+        return keys.without_key_arguments(words)
 
     def owns(self, path: str) -> bool:
         header = header_of(path)

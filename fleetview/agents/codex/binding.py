@@ -1,5 +1,6 @@
 """From a Codex pane to its rollout: by open file where the TUI runs the turns, by elimination where a daemon does."""
 
+import os
 import re
 import time
 from collections.abc import Iterable, Sequence
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.codex.account import home_folder
-from fleetview.agents.codex.daemon import DaemonFiles, runner_of
+from fleetview.agents.codex.daemon import THREAD_LOCKS, DaemonFiles, runner_of
 from fleetview.agents.codex.options import VALUED_FLAGS
 from fleetview.agents.codex.rollouts import Thread, day_folders, is_rollout, rollouts_of, thread_of, time_in_id
 from fleetview.agents.codex.tui_log import TuiLogs
@@ -20,8 +21,11 @@ from fleetview.agents.toolkit.summary import JsonlSummaries, TranscriptSummary
 from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.processes import Incarnation, Process
+from fleetview.host.tail import files_like
 
 _ID_IN_TITLE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{5}")  # if the user's settings put it there
+_WORKTREE_IN_FOOTER = re.compile(r"worktrees/\w+/")
+_FOOTER_ROWS = 2
 
 
 class CodexBinder(EliminationBinder):
@@ -34,6 +38,7 @@ class CodexBinder(EliminationBinder):
         self._logs = TuiLogs()
         self._threads: LruCache[str, Thread] = LruCache()
         self._resumed_rollouts: LruCache[Incarnation, list[Path]] = LruCache()
+        self._own_threads: LruCache[int, Thread | None] = LruCache()
 
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self.reuse_or_bind(request, lambda: self._bind_afresh(request, others))
@@ -42,7 +47,34 @@ class CodexBinder(EliminationBinder):
         tui = self._workers.under(request.process)
         result = self._by_open_file(request, tui) or self._through_daemon(request, tui, others)
         subcommands = Command.parse(tui.argv).operands(VALUED_FLAGS)[:2]
-        return replace(result, replays="resume" in subcommands or "fork" in subcommands)
+        thread = self._begun_by(tui, result.binding)
+        self._own_threads.put(tui.pid, thread, tui.id)
+        cwd = thread.cwd if thread else self._working_folder(request)
+        return replace(result, replays="resume" in subcommands or "fork" in subcommands, cwd=cwd)
+
+    def recorded_provider(self, tui: Process) -> str:
+        """The provider of the thread that a process was last bound to, if it began that thread."""
+        thread = self._own_threads.get(tui.pid, tui.id)
+        return thread.provider if thread else ""
+
+    def _begun_by(self, tui: Process, binding: TranscriptRef | None) -> Thread | None:
+        """The header of a thread that was resumed tells of an earlier process."""
+        created_at = self.created_at(binding.path) if binding else None
+        if binding is None or created_at is None or created_at < tui.id.started_at:
+            return None
+        return self._thread(binding.path)
+
+    def _working_folder(self, request: BindRequest) -> str:
+        """Codex's process stays where it was started. Before a rollout names a worktree, only the footer does."""
+        tui = self._workers.under(request.process)
+        home = home_folder(tui)
+        footer = "\n".join([row for row in request.rows if row.strip()][-_FOOTER_ROWS:])
+        shown = _WORKTREE_IN_FOOTER.search(footer)
+        worktrees = files_like(home / shown[0], "*/.git") if home and shown else []
+        if worktrees:
+            return os.path.realpath(worktrees[0].parent)
+        named = Command.parse(tui.argv).values("-C", "--cd")
+        return os.path.realpath(Path(request.process.cwd, named[-1])) if named else request.process.cwd
 
     def _by_open_file(self, request: BindRequest, tui: Process) -> BindResult | None:
         """None unless the TUI runs its own turns."""
@@ -55,7 +87,7 @@ class CodexBinder(EliminationBinder):
             return BindResult(self.reference_to(path, evidence))
         if request.binding and request.binding.evidence == evidence:
             return BindResult(request.binding)  # it closes its files as it exits, which does not make it the daemon's
-        if any("/thread-writer-locks/" in file for file in open_files):
+        if any(THREAD_LOCKS in file for file in open_files):
             return BindResult(why_unbound="no prompt has been sent yet")
         return None
 
@@ -102,10 +134,11 @@ class CodexBinder(EliminationBinder):
         if home is None:
             return ()
         paths = list(self._daemon_files.rollouts(home))
+        cwd = self._working_folder(request)
         # The daemon lets go of an idle thread, and of all when it dies.
         for day in day_folders(home.resolve() / "sessions", time.time()):
             recent = self.transcripts_in(day, "rollout-", request)
-            paths += [path for path in recent if self._thread(path).cwd == request.process.cwd]
+            paths += [path for path in recent if self._thread(path).cwd == cwd]
         return [path for path in self._without_subagents(paths) if not self._thread(path).is_headless]
 
     def session_id(self, path: str) -> str:
@@ -136,5 +169,6 @@ class CodexBinder(EliminationBinder):
     def tie_breakers(self, request: BindRequest) -> Iterable[TieBreaker]:
         tui = self._workers.under(request.process)
         log = self._logs.of(tui)
-        yield lambda summary: self._thread(summary.path).cwd == tui.cwd
+        cwd = self._working_folder(request)
+        yield lambda summary: self._thread(summary.path).cwd == cwd
         yield lambda summary: log.saw_thread_start(self.created_at(summary.path))

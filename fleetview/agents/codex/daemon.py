@@ -3,11 +3,15 @@
 import time
 from pathlib import Path
 
+from fleetview.agents.codex.options import is_headless
 from fleetview.agents.codex.rollouts import is_rollout
 from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.programs import Command
 from fleetview.core.model.ids import ProcessId
 from fleetview.host.processes import Process
+
+THREAD_LOCKS = "/thread-writer-locks/"  # whoever runs a thread holds its file here open
 
 _PID_FILE = "app-server-daemon/daemon.pid"
 _LOOKS_A_SECOND = 4
@@ -33,6 +37,20 @@ def runner_of(home: Path, tui: Process) -> ProcessId | None:
     if pid and tui.is_alive():
         return ProcessId(pid, 0.0)
     return None
+
+
+def daemon_behind(tui: Process, home: Path) -> Process | None:
+    """The daemon that runs a process's turns. None if it runs them itself."""
+    command = Command.parse(tui.argv)
+    if is_headless(command) or command.has("--no-daemon", "--oss") or command.values("-p", "--profile"):
+        return None
+    # Most overrides keep it from the daemon, and all that concern a provider.
+    if any(override.startswith("model_provider") for override in command.values("-c", "--config")):
+        return None
+    daemon = _running_daemon(home)
+    if daemon is None or any(is_rollout(file) or THREAD_LOCKS in file for file in tui.open_files()):
+        return None
+    return daemon
 
 
 def _open_rollouts(home: Path) -> list[str]:

@@ -22,12 +22,14 @@ class Thread(NamedTuple):
     cwd: str
     is_subagent: bool
     is_headless: bool
+    provider: str
 
 
 def thread_of(path: str) -> Thread:
     meta = header_of(path).child("payload")
     is_subagent = meta.text("thread_source") not in ("", "user") or "subagent" in meta.child("source")
-    return Thread(meta.text("id"), meta.text("cwd"), is_subagent, is_headless=meta.text("source") == "exec")
+    is_headless = meta.text("source") == "exec"
+    return Thread(meta.text("id"), meta.text("cwd"), is_subagent, is_headless, meta.text("model_provider"))
 
 
 def is_rollout(path: str) -> bool:

@@ -7,7 +7,18 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, Batch, BindRequest, BindResult, CliSpec, Cursor, Fingerprint, Mode, Page
+from fleetview.agents.base import (
+    Account,
+    AccountInDoubtError,
+    Batch,
+    BindRequest,
+    BindResult,
+    CliSpec,
+    Cursor,
+    Fingerprint,
+    Mode,
+    Page,
+)
 from fleetview.agents.cursor import store_reader
 from fleetview.agents.cursor.binding import CursorBinder, config_folders
 from fleetview.agents.cursor.decoder import CursorDecoder
@@ -24,19 +35,23 @@ from fleetview.host.processes import Process
 
 _INSTALL_PATH = "/cursor-agent/versions/"
 _LAUNCHER_WORDS = 4  # the install path is among this many words at the start of the command line
-_VALUED_FLAGS = {"--model", "-m", "--resume", "--api-key", "--workspace", "--mode", "--output-format", "-p", "--print"}
+_SWITCHES = {"--approve-mcps", "--continue", "-f", "--force", "--plan", "--trust", "--use-system-ca", "--yolo"}
 
 # With these subcommands, the program runs no conversation.
 _OTHER_SUBCOMMANDS = {
     "about",
     "acp",
     "create-chat",
+    "generate-rule",
     "help",
+    "install-shell-integration",
     "login",
     "logout",
     "mcp",
     "models",
+    "rule",
     "status",
+    "uninstall-shell-integration",
     "update",
     "upgrade",
     "whoami",
@@ -54,7 +69,7 @@ class CursorAgent(JsonlAgent):
         program="cursor-agent",
         folder_variable="CURSOR_CONFIG_DIR",
         default_folder=".cursor",
-        key_variables=("CURSOR_API_KEY",),
+        key_variables=("CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"),
         interrupt=("\x03",),
         submit_pause=0.3,
         suffix=" ",
@@ -72,7 +87,7 @@ class CursorAgent(JsonlAgent):
         if command.program != "cursor-agent" and not (is_installed and command.program in ("agent", "index")):
             return None
         command = Command(command.path, tuple(word for word in command.arguments if _INSTALL_PATH not in word))
-        if command.subcommand(_VALUED_FLAGS) in _OTHER_SUBCOMMANDS or command.has(*HELP_FLAGS):
+        if command.certain_subcommand(_SWITCHES) in _OTHER_SUBCOMMANDS or command.has(*HELP_FLAGS, "--list-models"):
             return None
         return Mode.HEADLESS if command.has("-p", "--print") else Mode.INTERACTIVE
 
@@ -80,7 +95,12 @@ class CursorAgent(JsonlAgent):
         return self._binder.bind(request, others)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
-        secret = Command.parse(process.argv).value("--api-key") or key_in(process, "CURSOR_API_KEY")
+        command = Command.parse(process.argv)
+        api_key = command.value("--api-key") or key_in(process, "CURSOR_API_KEY")
+        token = command.value("--auth-token") or key_in(process, "CURSOR_AUTH_TOKEN")
+        if api_key and token:
+            raise AccountInDoubtError("it has both an API key and a token, and which it prefers is not known")
+        secret = api_key or token
         if secret:
             return key_account(self.name, secret, fingerprint)
         folders = config_folders(process)

@@ -12,10 +12,11 @@ from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.toolkit.accounts import folder_of
 from fleetview.agents.toolkit.caches import FileCache
 from fleetview.agents.toolkit.elimination import EliminationBinder, TieBreaker
+from fleetview.agents.toolkit.given_prompt import may_have_prompt
 from fleetview.agents.toolkit.headers import HeaderCache
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command, has_flag
-from fleetview.agents.toolkit.summary import JsonlSummaries
+from fleetview.agents.toolkit.summary import JsonlSummaries, TranscriptSummary
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.processes import Process
 from fleetview.host.tail import files_like
@@ -62,6 +63,10 @@ class GeminiBinder(EliminationBinder):
 
     def created_at(self, path: str) -> float | None:
         return self._headers.of(path).time("startTime")
+
+    def has_other_evidence(self, request: BindRequest, summary: TranscriptSummary) -> bool:
+        given = Command.parse(request.process.argv).value("-p", "--prompt")
+        return super().has_other_evidence(request, summary) and may_have_prompt(summary, given)
 
     def tie_breakers(self, request: BindRequest) -> Iterable[TieBreaker]:
         given = Command.parse(request.process.argv).value("-p", "--prompt")

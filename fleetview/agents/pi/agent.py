@@ -6,12 +6,11 @@ from pathlib import Path
 
 from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.pi import runs
-from fleetview.agents.pi.binding import PiBinder, agent_folder, sessions_folder_name
+from fleetview.agents.pi.account import account_of
+from fleetview.agents.pi.binding import PiBinder, sessions_folder_name
 from fleetview.agents.pi.decoder import PiDecoder
-from fleetview.agents.toolkit.accounts import folder_account, key_account, provider_key, sole_provider
 from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.headers import header_of
-from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.core.model.ids import TranscriptRef
@@ -20,7 +19,7 @@ from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 
 # With these subcommands and flags, the program runs no conversation.
-_OTHER_SUBCOMMANDS = {"config", "install", "list", "remove", "uninstall", "update"}
+_OTHER_SUBCOMMANDS = {"auth", "config", "install", "list", "mcp", "remove", "uninstall", "update"}
 _OTHER_FLAGS = (*HELP_FLAGS, "--list-models", "--export")
 
 
@@ -37,6 +36,7 @@ class Pi(JsonlAgent):
         interrupt=("\x1b",),
         command_prefixes=("/", "!"),
         steerable=True,
+        prefers_login=True,
     )
 
     def __init__(self) -> None:
@@ -63,21 +63,7 @@ class Pi(JsonlAgent):
         return result
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
-        folder = agent_folder(process)
-        if folder is None:
-            return None
-        logins = JsonObject.load(folder / "auth.json")
-        if not provider:
-            settings = JsonObject.load(folder / "settings.json")
-            provider = settings.text("defaultProvider") or sole_provider(logins.names())
-        if provider is None:
-            return None
-        secret = provider_key(process, provider)
-        if secret and provider not in logins:
-            return key_account(self.name, secret, fingerprint, provider)
-        identity = logins.text(provider, "accountId") or None
-        name = folder.parent.name if folder.name == "agent" else folder.name
-        return folder_account(self.name, folder, provider, identity, name)
+        return account_of(process, provider, fingerprint)
 
     def owns(self, path: str) -> bool:
         header = header_of(path)

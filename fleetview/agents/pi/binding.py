@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from fleetview.agents.base import BindRequest, BindResult
 from fleetview.agents.pi.runs import run_logs
-from fleetview.agents.toolkit.accounts import folder_of
+from fleetview.agents.toolkit.accounts import folder_of, path_from
 from fleetview.agents.toolkit.elimination import EliminationBinder, TieBreaker
+from fleetview.agents.toolkit.given_prompt import may_have_prompt
 from fleetview.agents.toolkit.headers import HeaderCache
 from fleetview.agents.toolkit.json_object import JsonObject
-from fleetview.agents.toolkit.summary import JsonlSummaries
+from fleetview.agents.toolkit.programs import Command
+from fleetview.agents.toolkit.summary import JsonlSummaries, TranscriptSummary
 from fleetview.host.processes import Process
 
 _CLOCK_SLACK = 1.0
@@ -39,6 +41,10 @@ class PiBinder(EliminationBinder):
         children = {Path(self._headers.of(log).text("backendSessionId")).name for log in run_logs(request.process.cwd)}
         return [path for path in self.transcripts_in(folder, "", request) if Path(path).name not in children]
 
+    def has_other_evidence(self, request: BindRequest, summary: TranscriptSummary) -> bool:
+        given = Command.parse(request.process.argv).value("-p", "--print")
+        return super().has_other_evidence(request, summary) and may_have_prompt(summary, given)
+
     def session_id(self, path: str) -> str | None:
         return self._headers.of(path).text("id") or None
 
@@ -52,6 +58,9 @@ class PiBinder(EliminationBinder):
 
 
 def agent_folder(process: Process) -> Path | None:
+    named = Command.parse(process.argv).value("--agent-dir")
+    if named:
+        return path_from(process, named)
     return folder_of(process, "PI_CODING_AGENT_DIR", ".pi/agent")
 
 
@@ -61,8 +70,9 @@ def sessions_folder_name(cwd: str) -> str:
 
 
 def _sessions_folder(process: Process) -> Path | None:
-    if process.environment.get("PI_CODING_AGENT_SESSION_DIR"):
-        return folder_of(process, "PI_CODING_AGENT_SESSION_DIR", "")
+    named = Command.parse(process.argv).value("--session-dir") or process.environment.get("PI_CODING_AGENT_SESSION_DIR")
+    if named:
+        return path_from(process, named)
     folder = agent_folder(process)
     if folder is None:
         return None

@@ -1,23 +1,30 @@
 """Naming a credential, in the same way for every agent. The form of a key is stored in ledgers."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from fleetview.agents.base import Account, Fingerprint
 from fleetview.host.processes import Process
 
+# The beginnings of the variables for `scope_in`.
+AWS_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_BEARER_TOKEN_BEDROCK", "AWS_DEFAULT_REGION", "AWS_PROFILE", "AWS_REGION")
+GOOGLE_CLOUD_VARIABLES = ("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_LOCATION", "GOOGLE_CLOUD_PROJECT")
+
 
 def folder_of(process: Process, variable: str, default: str) -> Path | None:
     """The folder that a variable of the agent's names, or else `default` under the agent's home."""
-    named = process.environment.get(variable, "")
-    if named and not named.startswith("~"):
+    return path_from(process, process.environment.get(variable) or f"~/{default}")
+
+
+def path_from(process: Process, named: str) -> Path | None:
+    """A path as an agent would take it: from its working folder, or after `~` from its home."""
+    if not named.startswith("~"):
         return Path(process.cwd, named)
     home = process.home
     if home is None:
         return None
-    if named:
-        return home / named.removeprefix("~").lstrip("/")
-    return home / default
+    return home / named.removeprefix("~").lstrip("/")
 
 
 def folder_account(
@@ -41,6 +48,22 @@ def key_account(agent: str, secret: str, fingerprint: Fingerprint, provider: str
     """An API key or a token, known only by its fingerprint."""
     digest = fingerprint(secret)
     return Account(f"{agent}:key:{digest}", f"{agent}-key-{digest[:4]}", fingerprint=digest, provider=provider)
+
+
+def provider_account(agent: str, folder: Path, provider: str, scope: str = "", name: str | None = None) -> Account:
+    """A provider that is used beside a folder's login, and paid for in a way that cannot be seen, as a cloud is.
+
+    `scope` tells two accounts of one provider apart. The folder alone does not lead to it, so `run` cannot use it.
+    """
+    in_folder = folder_account(agent, folder, provider, name=name)
+    key = _joined(":", agent, "provider", in_folder.folder, provider, scope)
+    return Account(key, in_folder.label, provider=provider, former_key=in_folder.key)
+
+
+def scope_in(environment: Mapping[str, str], prefixes: tuple[str, ...], fingerprint: Fingerprint) -> str:
+    """A digest of the variables that choose a cloud's account, project and region. Empty if there are none."""
+    chosen = sorted(f"{name}={value}" for name, value in environment.items() if value and name.startswith(prefixes))
+    return fingerprint("\n".join(chosen)) if chosen else ""
 
 
 def key_in(process: Process, *variables: str) -> str | None:

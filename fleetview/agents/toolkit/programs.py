@@ -11,6 +11,8 @@ HELP_FLAGS = ("--version", "-v", "--help", "-h")
 _INTERPRETER = re.compile(r"node(js)?\d*|bun|deno|python[\d.]*|(ba|da|z)?sh", re.IGNORECASE)
 _SHELL = re.compile(r"(ba|da|z)?sh")
 _SUFFIX = re.compile(r"\.([cm]?js|ts|py|sh|exe)$")
+# Nix moves a program to such a name, and puts a script in its place. Each further wrapping adds to the name.
+_WRAPPED = re.compile(r"\.*(.+?)(?:-(?:un)?wrapped_*)+")
 _INLINE_CODE_FLAGS = {"-c", "-lc", "-ic", "-ec", "-e", "--eval", "-m"}
 _VALUED_INTERPRETER_FLAGS = {"-r", "--require", "--import", "--loader", "-X", "-W"}
 
@@ -60,6 +62,20 @@ class Command(NamedTuple):
                 return words[index + 1]
         return None
 
+    def values(self, *flags: str) -> list[str]:
+        """Every value of these flags, in order. That of a short flag may also be joined to it, as in `-pwork`."""
+        words = before_separator(self.arguments)
+        values: list[str] = []
+        for index, word in enumerate(words):
+            flag, equals, attached = word.partition("=")
+            if word in flags:
+                values += words[index + 1 : index + 2]
+            elif equals and flag in flags:
+                values.append(attached)
+            elif word[:2] in flags:
+                values.append(word[2:])
+        return values
+
     def operands(self, valued: Collection[str], lists: Collection[str] = ()) -> list[str]:
         """The words that are neither flags nor their values. The `lists` flags take all words up to the next flag."""
         operands = []
@@ -77,6 +93,14 @@ class Command(NamedTuple):
         """The first operand, if there is one."""
         operands = self.operands(valued, lists)
         return operands[0] if operands else ""
+
+    def certain_subcommand(self, switches: Collection[str], lists: Collection[str] = ()) -> str:
+        """The first word that cannot be an option's value. Only the `switches` are known to take none.
+
+        Every release adds options, so this is the test to use before a process is dismissed as no conversation.
+        """
+        flags = {word for word in self.arguments if word.startswith("-") and "=" not in word}
+        return self.subcommand(flags.difference(switches), lists)
 
 
 def has_flag(words: Sequence[str], *flags: str) -> bool:
@@ -97,4 +121,6 @@ def is_shell(process: Process) -> bool:
 
 
 def _program_name(path: str) -> str:
-    return _SUFFIX.sub("", path.rpartition("/")[2])
+    name = path.rpartition("/")[2]
+    wrapped = _WRAPPED.fullmatch(name)
+    return _SUFFIX.sub("", wrapped[1] if wrapped else name)

@@ -12,7 +12,7 @@ from fleetview.cli.options import (
     reason_option,
     wait_for_credential_option,
 )
-from fleetview.cli.output import say, say_json, say_table, tell, time_of_day
+from fleetview.cli.output import say, say_json, say_table, tell, time_of_day, warn
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.view import Credential
 from fleetview.public.serialize import export_credential
@@ -104,10 +104,13 @@ def pick(
     """Print the healthy credential with the least load."""
     with options.fleet() as fleet:
         chosen = fleet.pick(agent, model, timeout if waits else 0)
+        obstacle = fleet.why_not_runnable(Ref(chosen.name))
     if as_json:
-        say_json(export_credential(chosen))
+        say_json({**export_credential(chosen), "runnable": obstacle is None})
     else:
         say(chosen.name)
+    if obstacle:
+        warn(f"`run` cannot use {chosen.name}: {obstacle}")
 
 
 COMMANDS = (credentials, quarantine, unquarantine, pick)

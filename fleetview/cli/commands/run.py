@@ -8,7 +8,6 @@ from fleetview.cli.options import GlobalOptions, credential_timeout_option, wait
 from fleetview.cli.output import warn
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.ids import Ref
-from fleetview.engine.fleet import LaunchPlan
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -32,23 +31,9 @@ def run(
     warn(f"running {agent} under {plan.credential}")
     try:
         os.chdir(plan.folder or ".")
-        os.execvpe(plan.argv[0], plan.argv, _environment(plan))
+        os.execvpe(plan.argv[0], plan.argv, plan.environment(os.environ))
     except OSError as error:
         raise FleetviewError(f"{plan.argv[0]} cannot be run: {error.strerror}") from error
-
-
-def _environment(plan: LaunchPlan) -> dict[str, str]:
-    environment = dict(os.environ)
-    for name, value in plan.variables.items():
-        if value is None:
-            environment.pop(name, None)
-        else:
-            environment[name] = value
-    for name, source in plan.copied_variables.items():
-        environment[name] = os.environ[source]
-    if plan.folder:
-        environment["PWD"] = plan.folder
-    return environment
 
 
 COMMANDS = (run,)

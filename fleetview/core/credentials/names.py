@@ -29,7 +29,8 @@ class ChosenName(Struct, frozen=True):
             return False
         login = f"{self.agent}:folder:{self.folder}"
         if self.provider:
-            return account_key == f"{login}:{self.provider}"
+            beside_login = f"{self.agent}:provider:{self.folder}:{self.provider}:"
+            return account_key == f"{login}:{self.provider}" or f"{account_key}:".startswith(beside_login)
         return account_key == login or account_key.startswith(f"{login}:")
 
 

@@ -25,6 +25,9 @@ class CredentialState(Struct, frozen=True):
     tokens: int = 0
     meters: tuple[Meter, ...] = ()
     launched: tuple[ProcessId, ...] = ()  # agents that fleetview started under it, which may not show as panes yet
+    # The agent's variable for `folder`, letter for letter; empty if it had none. On macOS, Claude Code names its entry
+    # in the keychain after this text, so another path to the same folder finds no login.
+    folder_as_named: str | None = None
 
     def in_force(self, now: float) -> tuple[Quarantine, ...]:
         """The quarantines that have not ended: the widest first, and of those the longest."""

@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetview.agents.base import CliSpec
 from fleetview.core.credentials.health import blocking, blocking_pane
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.credentials.ranking import Load, best_panes_first, least_loaded
@@ -31,6 +32,7 @@ class Login(Struct, frozen=True):
     credential: str
     folder: Path | None
     key_variable: str | None  # one of this process's own
+    folder_as_named: str | None = None  # for the agent's variable, where it is known; empty to leave that unset
 
 
 def known_credentials(monitor: Monitor) -> Credentials:
@@ -116,18 +118,44 @@ def retry_until_healthy(monitor: Monitor, attempt: Callable[[], T], timeout: flo
 
 def logins(monitor: Monitor, agent: str) -> dict[str, Login]:
     """The credentials that an agent can be started under. A key that was only seen is not kept, so it is none."""
-    if not monitor.context.agent(agent).spec.program:
+    spec = monitor.context.agent(agent).spec
+    if not spec.program:
         raise UsageError(f"{agent} is no program that can be run")
     found = {}
     for state in known_credentials(monitor).by_name.values():
         if state.agent == agent and state.folder and Path(state.folder).is_dir():
-            found[state.name] = Login(state.name, Path(state.folder), None)
+            found[state.name] = Login(state.name, Path(state.folder), None, _spelling_of(state, spec))
     for entry in monitor.context.settings.credentials:
         is_usable = entry.key_variable is None or bool(os.environ.get(entry.key_variable))
         if entry.agent == agent and is_usable:
             folder = Path(entry.folder).expanduser().absolute() if entry.folder else None
-            found[entry.name] = Login(entry.name, folder, entry.key_variable)
+            seen = found.get(entry.name)
+            spelling = seen.folder_as_named if seen and folder and seen.folder == folder.resolve() else None
+            found[entry.name] = Login(entry.name, folder, entry.key_variable, spelling)
     return found
+
+
+def why_not_runnable(monitor: Monitor, credential: str) -> str | None:
+    """None if `run` can start an agent under it."""
+    state = known_credentials(monitor).get(credential)
+    agent = monitor.context.agents.get(state.agent or "") if state else None
+    if state and agent and agent.spec.program and credential in logins(monitor, agent.name):
+        return None
+    for entry in monitor.context.settings.credentials:
+        if entry.name == credential and entry.key_variable:
+            return f"{entry.key_variable} is not set"
+    if state and any(":key:" in key for key in state.account_keys):
+        return "it is a key that was only seen, and none is stored. Name its variable in the settings"
+    return "no config folder is known that leads to it"
+
+
+def _spelling_of(state: CredentialState, spec: CliSpec) -> str | None:
+    """How its agents named its folder, if that still leads there from any working folder."""
+    named = state.folder_as_named
+    if named is None:
+        return None
+    path = Path(named) if named else Path.home() / spec.default_folder
+    return named if path.is_absolute() and os.path.realpath(path) == state.folder else None
 
 
 def _choose(

@@ -128,6 +128,8 @@ class CredentialStore:
         if account.key not in state.account_keys:
             state = replace(state, account_keys=(*state.account_keys, account.key))
         state = replace(state, agent=agent, folder=None if account.fingerprint else account.folder)
+        if state.folder and account.folder_as_named is not None:
+            state = replace(state, folder_as_named=account.folder_as_named)
         self.save(state)
 
         if account.identity and account.identity != state.identity:
@@ -140,9 +142,17 @@ class CredentialStore:
     def forget_if_unused(self, name: str) -> None:
         """Work would go first to a credential that only a wrapper seemed to have, because it has no load."""
         state = self._states.get(name)
-        if state and state == CredentialState(name, state.agent, state.account_keys, state.folder, state.identity):
+        if state is None:
+            return
+        unused = CredentialState(name, state.agent, state.account_keys, state.folder, state.identity)
+        if replace(state, folder_as_named=None) == unused:
             self._ledger.credentials.remove(name)
             self._load()
+
+    def find(self, account: Account) -> CredentialState:
+        """The credential that an account is, or would become. Nothing is stored."""
+        name = self._name_of(account)
+        return self._states.get(name) or CredentialState(name)
 
     def _name_of(self, account: Account) -> str:
         chosen = chosen_name(account.key, self._chosen)
@@ -150,6 +160,10 @@ class CredentialStore:
             return chosen.name
         for state in self._states.values():
             if account.key in state.account_keys:
+                return state.name
+        for state in self._states.values():
+            is_named = any(entry.name == state.name for entry in self._chosen)
+            if state.account_keys == (account.former_key,) and not is_named:
                 return state.name
         return self._free_name(one_line(account.label, 60))
 

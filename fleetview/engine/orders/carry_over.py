@@ -35,7 +35,8 @@ class CarryOver:
         self.turn = turn
         self.transcript = turn.transcript
         self.process = self._find_process()
-        self.options = kept_options(self.process.argv if self.process else (), self._agent.spec.options)
+        argv = self._agent.without_key_arguments(self.process.argv) if self.process else ()
+        self.options = kept_options(argv, self._agent.spec.options)
 
     def _find_process(self) -> Process | None:
         for pane in self._living_panes:

@@ -7,11 +7,14 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from fleetview.agents.base import CliSpec
+from msgspec.structs import replace
+
+from fleetview.agents.base import AccountInDoubtError, Agent, CliSpec
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import FleetviewError, LedgerError, NoCredentialError, UsageError
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
+from fleetview.engine.credentials.foresight import Foresight, planned_process
 from fleetview.engine.credentials.placement import Login, logins, pass_on_reservation, reserve
 from fleetview.engine.fleet import CarryResult, LaunchPlan
 from fleetview.engine.monitor import Monitor
@@ -28,24 +31,26 @@ _START_WAIT = 15.0
 def plan_launch(monitor: Monitor, agent: str, arguments: Sequence[str], stopped: Turn | None = None) -> LaunchPlan:
     """For an agent that this process is about to become."""
     choices = logins(monitor, agent)
-    spec = monitor.context.agent(agent).spec
+    cli = monitor.context.agent(agent)
     model = _model_in(arguments)
+    foresight = Foresight(monitor, cli)
     if stopped is None:
-        login = choices[reserve(monitor, agent, model, choices)]
-        return _plan(login, spec, arguments)
+        plan = _plan(_reserve_among(monitor, cli, choices, model, arguments), cli, arguments)
+        return replace(plan, credential=foresight.credential_of(plan))
 
     if stopped.agent != agent:
         raise UsageError(f"turn {stopped.id} is a conversation of {stopped.agent}, not of {agent}")
     carry = CarryOver(monitor, stopped)
-    login = _reserve_for(monitor, carry, choices, model or stopped.model, os.environ.get("PATH"))
+    login = _reserve_for(monitor, carry, choices, model or stopped.model, os.environ.get("PATH"), arguments)
     with claimed(monitor.ledgers.writer(), carry, login.credential):
-        return _plan_resume(carry, login, spec, arguments)
+        plan = _plan_resume(carry, login, cli, arguments)
+    return replace(plan, credential=foresight.credential_of(plan))
 
 
 def carry_to_new_window(monitor: Monitor, pane: Pane) -> CarryResult:
     """Go on in a new window of the pane's tmux session. A key cannot be handed to tmux unseen, so only logins do."""
     carry = CarryOver(monitor, find_turn(monitor, pane.id))
-    spec = monitor.context.agents[pane.agent].spec
+    cli = monitor.context.agents[pane.agent]
     choices = {name: login for name, login in logins(monitor, pane.agent).items() if login.key_variable is None}
     environment = carry.process.environment if carry.process else os.environ
     path = environment.get("PATH", os.defpath)
@@ -56,7 +61,7 @@ def carry_to_new_window(monitor: Monitor, pane: Pane) -> CarryResult:
     pid = None
     try:
         with claimed(monitor.ledgers.writer(), carry, login.credential):
-            plan = _plan_resume(carry, login, spec, [GO_ON] if is_prompted else [])
+            plan = _plan_resume(carry, login, cli, [GO_ON] if is_prompted else [])
             new_pane, pid = _open_window(monitor.context.server, pane, plan, path)
     finally:
         with suppress(LedgerError):
@@ -65,52 +70,90 @@ def carry_to_new_window(monitor: Monitor, pane: Pane) -> CarryResult:
         pass_on_claim(monitor.ledgers.writer(), carry, login.credential, pid)
 
     if not _comes_up(monitor, new_pane, pid):
-        raise FleetviewError(f"{spec.program} exited at once under {login.credential}, so the task has not gone on")
+        raise FleetviewError(f"{plan.argv[0]} exited at once under {login.credential}, so the task has not gone on")
     return CarryResult(login.credential, is_prompted)
 
 
 def _reserve_for(
-    monitor: Monitor, carry: CarryOver, choices: Mapping[str, Login], model: str | None, path: str | None
+    monitor: Monitor,
+    carry: CarryOver,
+    choices: Mapping[str, Login],
+    model: str | None,
+    path: str | None,
+    arguments: Sequence[str] = (),
 ) -> Login:
     """Whatever can be foreseen is refused here, while the old pane would still continue by itself."""
-    agent = carry.turn.agent
-    spec = monitor.context.agents[agent].spec
+    cli = monitor.context.agents[carry.turn.agent]
     require_unclaimed(monitor.ledgers.writer(), carry)
-    if not shutil.which(spec.program, path=path):
-        raise FleetviewError(f"{spec.program} is not on the PATH")
+    if not shutil.which(cli.spec.program, path=path):
+        raise FleetviewError(f"{cli.spec.program} is not on the PATH")
 
-    fit = []
+    fit = {}
     refusals = []
     for name, login in choices.items():
-        obstacle = carry.obstacle(_config_folder(login, spec))
+        obstacle = carry.obstacle(_config_folder(login, cli.spec))
+        if obstacle:
+            refusals.append(f"{name} cannot take it: {obstacle}")
+        else:
+            fit[name] = login
+    if refusals and not fit:
+        raise FleetviewError("; ".join(refusals))
+    return _reserve_among(monitor, cli, fit, model, (*carry.options.words, *arguments), carry.turn.cwd, refusals)
+
+
+def _reserve_among(
+    monitor: Monitor,
+    cli: Agent,
+    choices: Mapping[str, Login],
+    model: str | None,
+    arguments: Sequence[str],
+    folder: str | None = None,
+    earlier_refusals: Sequence[str] = (),
+) -> Login:
+    """Passes over those that the agent's own options or settings would set aside."""
+    foresight = Foresight(monitor, cli)
+    fit = []
+    refusals = list(earlier_refusals)
+    for name, login in choices.items():
+        obstacle = foresight.obstacle(login, _plan(login, cli, arguments, folder), model)
         if obstacle:
             refusals.append(f"{name} cannot take it: {obstacle}")
         else:
             fit.append(name)
     if refusals and not fit:
-        raise FleetviewError("; ".join(refusals))
+        raise NoCredentialError("; ".join(refusals))
     try:
-        return choices[reserve(monitor, agent, model, fit)]
+        return choices[reserve(monitor, cli.name, model, fit)]
     except NoCredentialError as error:
         if not refusals:
             raise
         raise NoCredentialError(f"{'; '.join(refusals)}; of the rest, {error}") from None
 
 
-def _plan_resume(carry: CarryOver, login: Login, spec: CliSpec, arguments: Sequence[str]) -> LaunchPlan:
-    _copied_variables(login, spec)  # it may refuse, and must do so before anything is moved
-    resuming = carry.carry_to(_config_folder(login, spec))
-    return _plan(login, spec, (*resuming, *arguments), carry.turn.cwd or None)
+def _plan_resume(carry: CarryOver, login: Login, cli: Agent, arguments: Sequence[str]) -> LaunchPlan:
+    resuming = carry.carry_to(_config_folder(login, cli.spec))
+    return _plan(login, cli, (*resuming, *arguments), carry.turn.cwd)
 
 
-def _plan(login: Login, spec: CliSpec, arguments: Sequence[str], folder: str | None = None) -> LaunchPlan:
+def _plan(login: Login, cli: Agent, arguments: Sequence[str], folder: str | None = None) -> LaunchPlan:
+    spec = cli.spec
     # A key that was left in the environment would outrank the credential that was picked.
     variables: dict[str, str | None] = dict.fromkeys(spec.key_variables)
     if login.folder and spec.folder_variable:
-        # Naming the default folder is not the same as naming none: Claude Code then looks for its settings inside it.
-        is_default = login.folder == _default_folder(spec)
-        variables[spec.folder_variable] = None if is_default else str(login.folder)
-    return LaunchPlan(login.credential, (spec.program, *arguments), variables, _copied_variables(login, spec), folder)
+        variables[spec.folder_variable] = _folder_as_named(login, spec) or None
+    copied = _copied_variables(login, spec)
+    plan = LaunchPlan(login.credential, (spec.program, *arguments), variables, copied, folder or None)
+    for variable in copied:
+        with suppress(AccountInDoubtError):  # settings that cannot be read are for the agent to report
+            plan = replace(plan, argv=(spec.program, *cli.key_arguments(planned_process(plan), variable), *arguments))
+    return plan
+
+
+def _folder_as_named(login: Login, spec: CliSpec) -> str:
+    if login.folder_as_named is not None:
+        return login.folder_as_named
+    # Naming the default folder is not the same as naming none: Claude Code then looks for its settings inside it.
+    return "" if login.folder == _default_folder(spec) else str(login.folder)
 
 
 def _copied_variables(login: Login, spec: CliSpec) -> dict[str, str]:

@@ -1,12 +1,19 @@
 """Which credential each agent pays with. Its files are read before the commit, and it is registered inside it."""
 
 from collections.abc import Collection, Iterable
+from pathlib import Path
 
-from fleetview.agents.base import Account, Fingerprint
+from msgspec.structs import replace
+
+from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
 from fleetview.core.model.records import AutoResume, Prompt, Step, Stop
+from fleetview.core.text.format import one_line
 from fleetview.engine.credentials.store import CredentialStore
 from fleetview.engine.watch.isolation import isolate_errors
+from fleetview.engine.watch.payer import find_payer
 from fleetview.engine.watch.tracked import TrackedAgent
+
+_DOUBT = "its credential is in doubt, so its limits quarantine none: {}. @fleetview-credential names it"
 
 
 def look_up_credentials(tracked: TrackedAgent, fingerprint: Fingerprint) -> None:
@@ -19,32 +26,57 @@ def look_up_credentials(tracked: TrackedAgent, fingerprint: Fingerprint) -> None
             elif isinstance(record, Prompt | AutoResume | Stop):
                 use.is_current = False  # someone may have signed in to another account since the last turn
     if use.is_current:
-        providers -= use.names.keys()
+        providers -= use.names.keys() | use.doubts.keys()
     if not providers:
         return
 
     with isolate_errors(tracked, "credential"):
         for provider in providers:
-            found = _find(tracked, provider or None, fingerprint)
-            if found:
-                use.found[provider] = found
+            _look_up(tracked, provider, fingerprint)
         use.is_current = True
+    doubt = use.doubts.get(tracked.state.provider or "")
+    tracked.note_diagnostic("account", _DOUBT.format(doubt) if doubt else None)
+
+
+def _look_up(tracked: TrackedAgent, provider: str, fingerprint: Fingerprint) -> None:
+    use = tracked.credentials
+    try:
+        found = _find(tracked, provider or None, fingerprint)
+    except AccountInDoubtError as error:
+        use.doubts[provider] = one_line(str(error), 200)
+        if provider in use.names:
+            use.doubted.add(use.names.pop(provider))
+        return
+    if found:
+        use.found[provider] = found
+        use.doubts.pop(provider, None)
 
 
 def _find(tracked: TrackedAgent, provider: str | None, fingerprint: Fingerprint) -> Account | str | None:
-    """The name that a pane option gives, or else what the agent's own environment says."""
+    """The name that a pane option gives, or else what the agent's own environment and settings say."""
     if tracked.listed and tracked.listed.credential_option.strip():
         return tracked.listed.credential_option
-    process = tracked.process
-    if process is None or tracked.is_gone or tracked.run.left_pane:
+    process = find_payer(tracked)
+    if process is None:
         return None
+    account = tracked.agent.account(process, provider, fingerprint)
+    if account is None:
+        return None
+    if process.is_environment_assumed:
+        _require_proof(tracked, account)
+        return account
+    if account.folder and process.sees_another(account.folder):
+        raise AccountInDoubtError("it runs in a container, whose config folder is not this machine's")
+    named = process.environment.get(tracked.agent.spec.folder_variable or "", "")
+    return replace(account, folder_as_named=named)
 
-    # An ssh client has a home folder too, and the login in it is not the remote agent's.
-    spec = tracked.agent.spec
-    has_own_variable = any(name in process.environment for name in (spec.folder_variable, *spec.key_variables))
-    if tracked.run.recognised or tracked.transcript.position.is_bound or has_own_variable:
-        return tracked.agent.account(process, provider, fingerprint)
-    return None
+
+def _require_proof(tracked: TrackedAgent, account: Account) -> None:
+    """Without the environment, only a transcript proves the folder, and nothing proves that no key outranks it."""
+    bound = tracked.transcript.position.bound
+    is_in_folder = bound and account.folder and Path(bound.path).resolve().is_relative_to(account.folder)
+    if not is_in_folder or not tracked.agent.spec.prefers_login:
+        raise AccountInDoubtError("its environment cannot be read")
 
 
 def register_credentials(tracked: TrackedAgent, store: CredentialStore, now: float) -> None:

@@ -13,6 +13,7 @@ from fleetview.core.text.format import one_line
 from fleetview.engine.context import Context
 from fleetview.engine.watch.finding import FoundAgent, find_dead_agent, find_living_agent
 from fleetview.engine.watch.liveness import check_liveness
+from fleetview.engine.watch.start_command import assume_environment, restore_arguments
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.host.panes import ListedPane, Listing
 from fleetview.host.processes import Process, ProcessTable
@@ -73,16 +74,21 @@ class Discovery:
         if listed is None or tracked.lost_server or tracked.is_damaged or not self._is_same_run(tracked.run, listed):
             self.leave_pane(tracked)
             return True
+        has_moved = tracked.has_moved
+        tracked.has_moved = False
         if listed == tracked.listed:
-            return False
+            return has_moved
 
         before = tracked.listed
         tracked.listed = listed
+        if before is None and tracked.process:
+            restore_arguments(tracked.process, listed)
+            assume_environment(tracked.process, listed, self._context.server)
         if listed.death:
             tracked.run.exit_status = listed.exit_status or tracked.run.exit_status
         # A title may spin, and changes nothing but the screen.
         if before is not None and listed._replace(title="") == before._replace(title=""):
-            return False
+            return has_moved
         tracked.ask_again()
         return True
 
@@ -120,6 +126,8 @@ class Discovery:
 
         if found is None:
             return False
+        if found.process:
+            assume_environment(found.process, listed, self._context.server)
         if known and not known.is_gone:
             return self._pass_from_wrapper(known, found, now)
         if known and _has_outlived_its_agent(found, known.run):
@@ -133,6 +141,8 @@ class Discovery:
         tracked = TrackedAgent(found.agent, run, found.process, listed)
         if found.process is None:
             run.exit_status = listed.exit_status
+            # One that failed was a turn. Of one that did not, the answer cannot be found without its process.
+            run.headless = found.mode is Mode.HEADLESS and listed.exit_status not in (None, "exit status 0")
             tracked.unstored_secrets = self._context.intake.learn_dead_pane(listed)
         else:
             self._use_process(tracked, found, found.process, now)
@@ -161,7 +171,8 @@ class Discovery:
             return False
         if process.pid != known.pid and not is_shell(known):
             return False  # a later agent, which gets a run of its own once this one is seen to be dead
-        if known.argv and known.incarnation == process.incarnation:
+        has_only_set_title = process.is_environment_assumed and process.id == known.id and not is_shell(known)
+        if known.argv and (known.incarnation == process.incarnation or (has_only_set_title and known.environment)):
             process = known  # a program may overwrite its arguments with a title, so the first reading is the best
 
         folder_before = tracked.run.cwd
@@ -178,7 +189,7 @@ class Discovery:
         run.may_be_wrapper = found.may_be_wrapper(now)
         run.recognised = run.recognised or found.mode is not None
         run.headless = run.headless or found.mode is Mode.HEADLESS
-        run.cwd = process.cwd or run.cwd
+        run.cwd = tracked.transcript.last_result.cwd or process.cwd or run.cwd
         run.zone = process.environment.get("TZ")
 
     def _last_run_in(self, server: str, pane: str) -> TrackedAgent | None:

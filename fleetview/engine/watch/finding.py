@@ -1,12 +1,11 @@
 """Which of a pane's processes is its agent."""
 
-import shlex
 from collections.abc import Collection
-from pathlib import Path
 from typing import NamedTuple
 
 from fleetview.agents.base import Agent, Mode
-from fleetview.agents.toolkit.programs import is_shell
+from fleetview.agents.toolkit.programs import Command, is_shell
+from fleetview.engine.watch.start_command import StartCommand, restore_arguments
 from fleetview.host.panes import ListedPane
 from fleetview.host.processes import Process, ProcessTable
 
@@ -38,7 +37,12 @@ def find_living_agent(
     listed: ListedPane, agents: Collection[Agent], is_declared: bool, table: ProcessTable
 ) -> FoundAgent | None:
     """The outermost, so that an agent which another one has started is never the pane's."""
-    for process in table.family(int(listed.pid)):
+
+    def is_passed_over(process: Process) -> bool:
+        restore_arguments(process, listed)
+        return not is_declared and _is_chore(process, agents)
+
+    for process in table.family(int(listed.pid), skip=is_passed_over):
         for agent in agents:
             found = _taken_as(agent, process)
             if found.is_wrapper:
@@ -60,22 +64,22 @@ def _taken_as(agent: Agent, process: Process) -> FoundAgent:
     return FoundAgent(agent, process, agent.recognise(process.name, process.argv, process.executable))
 
 
+def _is_chore(process: Process, agents: Collection[Agent]) -> bool:
+    """Whether it is one of the CLIs, doing something else. What it starts, such as a daemon, is not the pane's."""
+    command = Command.parse(process.argv, process.name)
+    if not command.arguments or is_shell(process):
+        return False
+    for agent in agents:
+        if agent.recognise(process.name, [command.path], process.executable):
+            return _taken_as(agent, process).mode is None
+    return False
+
+
 def find_dead_agent(listed: ListedPane, agents: Collection[Agent], is_declared: bool) -> FoundAgent | None:
     """A pane that died before it was ever seen still says what it was started with."""
-    words = _program_and_arguments(listed.start_command)
+    command = StartCommand.of(listed)
     for agent in agents:
-        if is_declared or (words and agent.recognise(Path(words[0]).name, words, words[0])):
-            return FoundAgent(agent, None, None)
+        mode = command.mode_of(agent)
+        if is_declared or mode:
+            return FoundAgent(agent, None, mode)
     return None
-
-
-def _program_and_arguments(command: str) -> list[str]:
-    try:
-        words = shlex.split(command)
-        if len(words) == 1:
-            words = shlex.split(words[0])  # tmux quotes a command that it was given as one word
-    except ValueError:
-        return []
-    while words and (words[0] in ("env", "exec") or "=" in words[0]):
-        del words[0]
-    return words

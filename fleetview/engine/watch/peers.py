@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from fleetview.agents.base import BindRequest
+from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.engine.watch.tracked import TrackedAgent
+
+_SHORT_RUN = 60.0
 
 
 def bind_request(tracked: TrackedAgent, even_if_dead: bool = False) -> BindRequest | None:
@@ -19,17 +22,26 @@ def bind_request(tracked: TrackedAgent, even_if_dead: bool = False) -> BindReque
     return BindRequest(tracked.run.pane, tracked.process, screen.title, screen.rows, parsed, bound, screen.prompted_at)
 
 
+def _was_short_run(tracked: TrackedAgent, now: float) -> bool:
+    """Whether it drew no interface, and began so lately that a neighbour could take its transcript for its own."""
+    parsed = tracked.screen.parsed
+    if tracked.process is None or (parsed and parsed.activity is not Activity.UNKNOWN):
+        return False
+    return now - tracked.process.id.started_at < _SHORT_RUN
+
+
 class Peers:
     """It lasts for one pass, and costs nothing in a pass that binds no pane."""
 
-    def __init__(self, agents: Iterable[TrackedAgent]) -> None:
+    def __init__(self, agents: Iterable[TrackedAgent], now: float) -> None:
         self._agents = agents
+        self._now = now
 
     @cached_property
     def _requests_by_cli(self) -> dict[str, dict[TrackedAgent, BindRequest]]:
         requests: dict[str, dict[TrackedAgent, BindRequest]] = defaultdict(dict)
         for tracked in self._agents:
-            request = bind_request(tracked)
+            request = bind_request(tracked, even_if_dead=_was_short_run(tracked, self._now))
             if request:
                 requests[tracked.run.agent][tracked] = request
         return requests
@@ -45,10 +57,12 @@ class Peers:
         """Call `update` once it has been bound."""
         requests = self._requests_by_cli[tracked.run.agent]
         requests.pop(tracked, None)
-        return list(requests.values())
+        started_at = tracked.process.id.started_at if tracked.process else 0.0
+        # One that started after another had ended may have resumed its conversation.
+        return [request for other, request in requests.items() if (other.run.died_at or started_at) >= started_at]
 
     def update(self, tracked: TrackedAgent) -> None:
-        request = bind_request(tracked)
+        request = bind_request(tracked, even_if_dead=_was_short_run(tracked, self._now))
         if request:
             self._requests_by_cli[tracked.run.agent][tracked] = request
             self._holders[request.binding].add(tracked)

@@ -61,6 +61,8 @@ class CredentialUse:
     names: dict[str, str] = field(default_factory=dict)  # its credential's name for each provider, or for ""
     found: dict[str, Account | str] = field(default_factory=dict)  # read in this pass, and not registered yet
     is_current: bool = False  # it is looked up again with each turn, and now and then
+    doubts: dict[str, str] = field(default_factory=dict)  # why it has none, for each such provider
+    is_elsewhere: bool = False  # it was last seen to run behind ssh, or in a container
     doubted: set[str] = field(default_factory=set)  # names that may have been its wrapper's alone
 
 
@@ -85,6 +87,7 @@ class TrackedAgent:
     listed: ListedPane | None = None
     name: str = ""
     branch: str | None = None
+    has_moved: bool = False  # to another folder, since the panes were last named
     lost_server: bool = False  # it left its pane because the tmux server went
     is_damaged: bool = False  # its checkpoint could not be read, so it is not known which process it was
     unstored_secrets: set[str] = field(default_factory=set, repr=False)  # whose fingerprints are yet to be stored
@@ -155,6 +158,13 @@ class TrackedAgent:
         self.has_news = True
         self.credentials.is_current = False
         self.transcript.bound_at = 0.0
+
+    def move_to(self, cwd: str) -> None:
+        """It works in another folder now, such as a worktree, whose settings may choose another credential."""
+        self.run.cwd = cwd
+        self.has_moved = True
+        self.has_news = True
+        self.credentials.is_current = False
 
     def observation(self, now: float) -> Observation:
         position = self.transcript.position

@@ -1,0 +1,137 @@
+"""Background sessions, which Claude Code calls jobs. Its daemon runs each in a process of its own, outside any pane.
+
+`/background` and the left arrow key hand a conversation to a job. That copies it to a new transcript, and ends the old
+one with a `continued-in` row. A pane shows a job after `claude attach`, or once it is opened from the list of agents.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from fleetview.agents.base import BindResult
+from fleetview.agents.claude.sessions import SESSION_ID, activity_in, transcript_path, was_written_by
+from fleetview.agents.toolkit.caches import FileCache
+from fleetview.agents.toolkit.decoder import rows_with
+from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.summary import JsonlSummaries
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.ids import TranscriptRef
+from fleetview.host.processes import Process
+from fleetview.host.tail import files_like, open_tail
+
+_HANDOVER_REACH = 256 << 10  # only bookkeeping follows the row that hands a conversation over
+
+
+class Job(NamedTuple):
+    """A background session that is running."""
+
+    id: str
+    name: str
+    session_id: str
+    cwd: str
+    activity: Activity
+    process: Process
+    has_started: bool  # until then, `process` is the one that starts it
+
+    def result(self, config: Path, evidence: str) -> BindResult:
+        """For a pane that shows it."""
+        path = transcript_path(config, self.cwd, self.session_id)
+        binding = TranscriptRef(str(path), self.session_id, evidence)
+        return BindResult(binding, runner=self.process.id, replays=True, cwd=self.cwd, runner_pays=self.has_started)
+
+
+class Jobs:
+    """Finds the jobs of a config folder."""
+
+    def __init__(self, summaries: JsonlSummaries) -> None:
+        self._summaries = summaries
+        self._documents = FileCache(JsonObject.load)
+        self._successors = FileCache(_continued_in)
+
+    def running(self, config: Path) -> list[Job]:
+        jobs = {}
+        # The daemon's roster has a job from the moment of the handover, a second before the job has a session file.
+        roster = self._documents.of(config / "daemon/roster.json").child("workers")
+        entries = [(job_id, roster.child(job_id)) for job_id in roster.names()]
+        for file in files_like(config, "sessions/*.json"):
+            session = self._documents.of(file)
+            entries.append((session.text("jobId"), session))
+        for job_id, entry in entries:
+            job = _job_of(job_id, entry)
+            if job:
+                jobs[job_id] = job
+        return list(jobs.values())
+
+    def options_of(self, process: Process, config: Path) -> tuple[str, ...] | None:
+        """The options that a job was given. None if the process is no job."""
+        if process.environment.get("CLAUDE_CODE_SESSION_KIND") != "bg":
+            return None
+        for job in self.running(config):
+            if job.process.pid == process.pid:
+                return tuple(self._documents.of(config / "jobs" / job.id / "state.json").texts("respawnFlags"))
+        return None
+
+    def successor(self, binding: TranscriptRef) -> BindResult | None:
+        """The job that a conversation was handed to, or that it has been all along."""
+        path = Path(binding.path)
+        if path.parent.parent.name != "projects":
+            return None
+        config = path.parents[2]
+        session_id = self._successors.of(path) or path.stem
+        job = next((job for job in self.running(config) if job.session_id == session_id), None)
+        evidence = "its conversation went on in the background"
+        if job:
+            result = job.result(config, evidence)
+        elif session_id != path.stem:
+            result = BindResult(TranscriptRef(str(transcript_path(config, "", session_id)), session_id, evidence))
+        else:
+            return None
+        if result.binding and not self._has_caught_up(result.binding, binding):
+            return replace(result, binding=binding)
+        return result
+
+    def _has_caught_up(self, copy: TranscriptRef, original: TranscriptRef) -> bool:
+        """Until the copy has the last prompt, to read it would be to go back to an earlier turn."""
+        return (self._summaries.of(copy.path).prompted_at or 0) >= (self._summaries.of(original.path).prompted_at or 0)
+
+
+def shown_job(jobs: list[Job], title: str, asked_for: str, held: TranscriptRef | None) -> Job | None:
+    """The job that a pane shows. Its title follows each switch, where its command line says only how it began."""
+    _, _, after_spinner = title.partition(" ")
+    titled = [job for job in jobs if job.name and job.name in (title, after_spinner)]
+    choices = titled or jobs
+    kept = [job for job in choices if held and job.session_id == held.session_id]
+    by_id = [job for job in choices if asked_for and job.id.startswith(asked_for[: len(job.id)])]
+    by_name = [job for job in choices if asked_for and asked_for.lower() in job.name.lower()]
+    for fitting in (titled, kept, by_id, by_name):
+        if len(fitting) == 1:
+            return fitting[0]
+    return None
+
+
+def _job_of(job_id: str, entry: JsonObject) -> Job | None:
+    session_id = entry.text("sessionId")
+    pid = entry.count("pid")
+    if not pid or not SESSION_ID.fullmatch(job_id) or not SESSION_ID.fullmatch(session_id):
+        return None
+    process = Process.find(pid)
+    if process is None or not process.is_alive() or not was_written_by(entry, process):
+        return None
+    has_started = "jobId" in entry
+    return Job(job_id, entry.text("name"), session_id, entry.text("cwd"), activity_in(entry), process, has_started)
+
+
+def _continued_in(path: str) -> str:
+    """The session that a transcript was handed to. Empty if there is none, or if it has been resumed since."""
+    try:
+        with open_tail(path) as tail:
+            for _, row in rows_with(tail.lines_before(tail.size, _HANDOVER_REACH), b"continued-in", b'"assistant"'):
+                if row.text("type") == "assistant":
+                    break
+                session_id = row.text("continuedInSessionId")
+                if SESSION_ID.fullmatch(session_id):
+                    return session_id
+    except OSError:
+        pass
+    return ""
