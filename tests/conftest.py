@@ -10,6 +10,8 @@ from tests.support.simulated import Simulated
 from tests.support.tmux import PrivateTmux
 
 AGENT_VARIABLES = ("CLAUDE", "ANTHROPIC", "CODEX", "OPENAI", "GEMINI", "GOOGLE", "PI_", "OPENCODE", "CURSOR")
+# Where an administrator's settings for the CLIs are.
+MACHINE_FOLDERS = ("claude.settings.MANAGED_FOLDER", "codex.config.SYSTEM_FOLDER", "gemini.account.SYSTEM_FOLDER")
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +24,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("TMUX_TMPDIR", str(folder))
     monkeypatch.setenv("TZ", "UTC")
+    for name in MACHINE_FOLDERS:
+        monkeypatch.setattr(f"fleetview.agents.{name}", folder / "etc")
     monkeypatch.setattr(logging.getLogger("fleetview"), "handlers", [logging.NullHandler()])
     return folder
 

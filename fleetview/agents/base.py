@@ -50,6 +50,7 @@ class BindResult(Struct, frozen=True):
     replays: bool = False  # started to resume a conversation, so its first screen is history
     cwd: str = ""  # the folder that the conversation works in, where that may not be its process's
     runner_pays: bool = False  # the credential is that of `runner`, whatever the pane's process has
+    is_out_of_view: bool = False  # the pane shows something else just now, so its screen says nothing of the turn
 
 
 class Account(Struct, frozen=True):

@@ -19,6 +19,12 @@ INTERACTIVE = {
 INTERACTIVE["claude"] += ["/x/claude/versions/2.1.358", "node /x/@anthropic-ai/claude-code/cli.js", "sh /x/claude"]
 INTERACTIVE["claude"] += ["claude --plugin-dir plugins", "claude --add-dir docs config", "claude --debug mcp"]
 INTERACTIVE["codex"] += ["python3.12 -u /demo/codex", "/x/Python.app/Contents/MacOS/Python /demo/codex.py"]
+INTERACTIVE["claude"] += ["claude attach 8153f1ed", "claude --debug-file logs", "claude --new-option plugins"]
+INTERACTIVE["claude"] += ["/nix/store/x/bin/.claude-wrapped", "node /nix/store/x/bin/..claude-wrapped-wrapped -c"]
+INTERACTIVE["codex"] += ["/nix/store/x/bin/.codex-wrapped_", "codex --env cloud", "codex --new-option queue"]
+INTERACTIVE["gemini"] += ["node /nix/store/x/share/gemini-cli/index.js", "gemini -e a mcp", "gemini -w models"]
+INTERACTIVE["pi"] += ["node /nix/store/x/bin/.pi-wrapped"]
+INTERACTIVE["cursor"] += ["/nix/store/x/bin/.cursor-agent-wrapped", "cursor-agent --sandbox status"]
 HEADLESS = [
     "claude -p update",
     "codex -m x exec hi",
@@ -46,6 +52,10 @@ NOT_AGENTS += [
     "agent",
     "claudette",
 ]
+NOT_AGENTS += ["claude logs 8153f1ed", "claude stop 1", "claude --bg 'fix it'", "claude --model=x rm 1", "claude purge"]
+NOT_AGENTS += ["claude bg-spare --bg-spare x.sock", "/x/.claude-wrapped mcp", "/x/.vim-wrapped claude"]
+NOT_AGENTS += ["codex queue 01 hi", "codex --oss migrate-rollouts", "gemini models", "gemini -d mcp", "gemini -l"]
+NOT_AGENTS += ["pi auth login", "cursor-agent --list-models"]
 
 
 def recognised(line):

@@ -24,6 +24,7 @@ from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.host.processes import Incarnation, Process
 from fleetview.host.tail import head_of, stamp_of
 
+_LIST_TITLE = "claude agents"
 _PID_IN_DEBUG_LOG = re.compile(rb"\.tmp\.(\d+)\.\d{13}")
 _DEBUG_LOG_BYTES = 64 << 10
 
@@ -81,9 +82,10 @@ class ClaudeBinder:
         job = shown_job(self._jobs.running(config), request.title, asked_for, held)
         if job is None:
             return handed_over or BindResult(held, "nothing tells which background session it shows", replays=True)
+        result = job.result(config, f"it shows the background session {job.id}")
         if handed_over and handed_over.runner == job.process.id:
-            return replace(handed_over, activity=job.activity)
-        return replace(job.result(config, f"it shows the background session {job.id}"), activity=job.activity)
+            result = handed_over
+        return replace(result, activity=job.activity, is_out_of_view=request.title.endswith(_LIST_TITLE))
 
 
 class _OldReleaseBinder(EliminationBinder):

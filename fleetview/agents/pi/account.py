@@ -24,6 +24,7 @@ _AGENT = "pi"
 _CLOUDS = {"amazon-bedrock": AWS_VARIABLES, "google-vertex": GOOGLE_CLOUD_VARIABLES}
 # The providers whose variables are not named after them.
 _KEY_VARIABLES = {
+    "anthropic": ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN", "ANTHROPIC_API_KEY"),
     "azure-openai-responses": ("AZURE_OPENAI_API_KEY",),
     "cloudflare-ai-gateway": ("CLOUDFLARE_API_KEY",),
     "cloudflare-workers-ai": ("CLOUDFLARE_API_KEY",),
@@ -91,7 +92,10 @@ def _found_key(process: Process, provider: str, folder: Path, logins: JsonObject
     variables = _KEY_VARIABLES.get(provider)
     secret = key_in(process, *variables) if variables else provider_key(process, provider)
     configured = load_commented_json(folder / "models.json").text("providers", provider, "apiKey")
-    return secret or _variable_named(process, configured)
+    named = _variable_named(process, configured)
+    if secret and configured and secret not in (configured, named):
+        raise AccountInDoubtError("it has a key in models.json and another in its environment, and releases differ")
+    return secret or named
 
 
 def _variable_named(process: Process, setting: str) -> str | None:

@@ -32,7 +32,10 @@ class Pi(JsonlAgent):
         program="pi",
         folder_variable="PI_CODING_AGENT_DIR",
         default_folder=".pi/agent",
-        key_variables=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
+        key_variables=(
+            *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN"),
+            *("OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
+        ),
         interrupt=("\x1b",),
         command_prefixes=("/", "!"),
         steerable=True,

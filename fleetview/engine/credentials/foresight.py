@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from fleetview.agents.base import Account, AccountInDoubtError, Agent
 from fleetview.core.credentials.health import blocking
 from fleetview.engine.credentials.placement import Login
@@ -20,15 +22,23 @@ class Foresight:
 
     def __init__(self, monitor: Monitor, agent: Agent) -> None:
         self._agent = agent
-        self._clock = monitor.context.clock
+        self._context = monitor.context
         self._ledger = monitor.ledgers.writer()
         with self._ledger.transaction():
             self._store = CredentialStore(self._ledger, monitor.context)
 
-    def credential_of(self, plan: LaunchPlan) -> str:
-        """Where there is no telling, the plan's own."""
+    def confirm(self, plan: LaunchPlan) -> LaunchPlan:
+        """The plan under the name of the credential that will pay, as far as that can be told."""
         account = self._account(plan)
-        return self._store.find(account).name if account else plan.credential
+        if account is None:
+            return plan
+        if plan.copied_variables:
+            # The watcher may lack the key's variable, and would then make up a name for the key.
+            with self._ledger.transaction():
+                CredentialStore(self._ledger, self._context).register(
+                    account, self._agent.name, self._context.clock.now()
+                )
+        return replace(plan, credential=self._store.find(account).name)
 
     def obstacle(self, login: Login, plan: LaunchPlan, model: str | None) -> str | None:
         """Why a plan must not be carried out: its key would be ignored, or its work would go to a spent credential."""
@@ -38,7 +48,7 @@ class Foresight:
         instead = self._store.find(account)
         if instead.name == plan.credential:
             return None
-        if blocking(instead, model, self._clock.now()):
+        if blocking(instead, model, self._context.clock.now()):
             return f"{self._agent.name} would run on {instead.name}, which is quarantined"
         if login.key_variable and account.fingerprint != self._ledger.fingerprint(os.environ[login.key_variable]):
             return f"{self._agent.name} would ignore the key, and run on {instead.name}"

@@ -36,7 +36,7 @@ def plan_launch(monitor: Monitor, agent: str, arguments: Sequence[str], stopped:
     foresight = Foresight(monitor, cli)
     if stopped is None:
         plan = _plan(_reserve_among(monitor, cli, choices, model, arguments), cli, arguments)
-        return replace(plan, credential=foresight.credential_of(plan))
+        return foresight.confirm(plan)
 
     if stopped.agent != agent:
         raise UsageError(f"turn {stopped.id} is a conversation of {stopped.agent}, not of {agent}")
@@ -44,7 +44,7 @@ def plan_launch(monitor: Monitor, agent: str, arguments: Sequence[str], stopped:
     login = _reserve_for(monitor, carry, choices, model or stopped.model, os.environ.get("PATH"), arguments)
     with claimed(monitor.ledgers.writer(), carry, login.credential):
         plan = _plan_resume(carry, login, cli, arguments)
-    return replace(plan, credential=foresight.credential_of(plan))
+    return foresight.confirm(plan)
 
 
 def carry_to_new_window(monitor: Monitor, pane: Pane) -> CarryResult:

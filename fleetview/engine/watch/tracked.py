@@ -168,9 +168,12 @@ class TrackedAgent:
 
     def observation(self, now: float) -> Observation:
         position = self.transcript.position
+        parsed = self.screen.parsed
+        if parsed and self.transcript.last_result.is_out_of_view:
+            parsed = ParsedScreen()
         return Observation(
             now=now,
-            parsed=self.screen.parsed,
+            parsed=parsed,
             rows=self.screen.rows,
             size=(int(self.listed.width), int(self.listed.height)) if self.listed else (0, 0),
             is_fresh=self.screen.is_fresh,
