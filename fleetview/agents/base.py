@@ -160,12 +160,12 @@ class Agent:
         """The credential in use, by the CLI's own order of precedence. It may raise `AccountInDoubtError`."""
         return None
 
-    def key_arguments(self, planned: Process, variable: str) -> tuple[str, ...]:
-        """The options that make an agent use the key in a variable, where that is not enough by itself."""
-        return ()
+    def arguments_for_key(self, planned: Process, variable: str) -> tuple[str, ...]:
+        """A planned agent's arguments, with whatever it takes to make it use the key in a variable."""
+        return planned.argv[1:]
 
     def without_key_arguments(self, words: Sequence[str]) -> tuple[str, ...]:
-        """An agent's options, less those of `key_arguments`, which must not follow it to another credential."""
+        """An agent's options, less those for a key, which must not follow it to another credential."""
         return tuple(words)
 
     def successor(self, binding: TranscriptRef) -> BindResult | None:

@@ -2,12 +2,17 @@
 
 import json
 import shlex
+import tomllib
 
 import pytest
 
 from fleetview.agents.base import AccountInDoubtError
+from fleetview.agents.codex.account import AccountFinder, RecordedProvider
+from fleetview.agents.codex.config import ConfigFinder
 from fleetview.agents.registry import load_agents
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.processes import DescribedProcess
+from tests.agents.samples import write_rows
 
 DOUBT = "in doubt"
 
@@ -180,3 +185,40 @@ def test_codex_pays_with_the_key_of_the_daemon_that_runs_its_turns(start, home):
     codex = load_agents()["codex"]
     assert codex.account(start("codex", OTHER="second"), None, str).fingerprint == "first"
     assert codex.account(start("codex", "--no-daemon", OTHER="second"), None, str).fingerprint == "second"
+
+
+@pytest.mark.parametrize(
+    ("options", "is_new", "expected"),
+    [("", True, "bearer"), ("", False, DOUBT), ("-c model_provider=openai", False, "codex")],
+)
+def test_the_provider_in_a_codex_rollout_outranks_the_settings(account, home, options, is_new, expected):
+    account("codex", HOME)
+    process = DescribedProcess(["codex", *options.split()], {"HOME": str(home)}, str(home))
+    recorded = RecordedProvider("written", is_new)
+    assert pays_with(AccountFinder(ConfigFinder()).of, process, recorded, str) == expected
+
+
+THREAD = "01a2c16a-bd43-7660-9cc9-1f3148c23d97"
+
+
+def rollout_of(home, provider):
+    rollout = home / f".codex/sessions/2026/12/29/rollout-1-{THREAD}.jsonl"
+    write_rows(rollout, [{"payload": {"id": THREAD, "model_provider": provider}}])
+    return TranscriptRef(str(rollout))
+
+
+def test_a_codex_thread_that_began_on_a_key_keeps_its_providers_id_under_a_login(account, home):
+    arguments = load_agents()["codex"].move(rollout_of(home, "openai-key"), home / "b").arguments
+    assert arguments[-2:] == ("resume", THREAD)
+    overrides = tomllib.loads("\n".join(word.removeprefix("--config=") for word in arguments[:-2]))
+    assert overrides["model_provider"] == "openai-key"
+    assert pays_with(account, shlex.join(["codex", *arguments]), HOME) == "codex"
+
+
+@pytest.mark.parametrize(("began_with", "subcommand"), [("openai", "fork"), ("openai-key", "resume")])
+def test_a_codex_thread_goes_on_as_a_fork_where_a_key_changes_its_provider(account, home, began_with, subcommand):
+    rollout_of(home, began_with)
+    planned = DescribedProcess(["codex", "resume", THREAD], {"HOME": str(home)}, str(home))
+    arguments = load_agents()["codex"].arguments_for_key(planned, "MINE")
+    assert arguments[-2:] == (subcommand, THREAD)
+    assert pays_with(account, shlex.join(["MINE=key", "codex", *arguments]), HOME) == "key"

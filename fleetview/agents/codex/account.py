@@ -2,6 +2,7 @@
 
 import base64
 from pathlib import Path
+from typing import NamedTuple
 
 from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
 from fleetview.agents.codex.config import ConfigFinder, Provider, provider_in
@@ -26,6 +27,13 @@ _AGENT = "codex"
 _CREDENTIAL_HEADERS = ("api-key", "authorization", "x-api-key")
 
 
+class RecordedProvider(NamedTuple):
+    """The provider that a thread began with."""
+
+    id: str = ""
+    is_new: bool = False  # the process itself began the thread
+
+
 def home_folder(process: Process) -> Path | None:
     return folder_of(process, "CODEX_HOME", ".codex")
 
@@ -36,8 +44,7 @@ class AccountFinder:
     def __init__(self, configs: ConfigFinder) -> None:
         self._configs = configs
 
-    def of(self, process: Process, recorded_provider: str, fingerprint: Fingerprint) -> Account | None:
-        """`recorded_provider` is that of a thread which the process began. The settings may have changed since."""
+    def of(self, process: Process, recorded: RecordedProvider, fingerprint: Fingerprint) -> Account | None:
         home = home_folder(process)
         if home is None:
             return None
@@ -45,7 +52,7 @@ class AccountFinder:
         if command.has("--remote"):
             raise AccountInDoubtError("the server that --remote names runs its turns")
         config = self._configs.of(home, command)
-        provider = provider_in(config, recorded_provider)
+        provider = _provider_in_use(config, command, recorded)
 
         secret = _key_from_variable(provider, process, home)
         if secret:
@@ -68,6 +75,19 @@ class AccountFinder:
             return key_account(_AGENT, secret, fingerprint)
         scope = scope_in(process.environment, AWS_VARIABLES, fingerprint) if "bedrock" in provider.id else ""
         return provider_account(_AGENT, home, provider.id, scope)
+
+
+def _provider_in_use(config: JsonObject, command: Command, recorded: RecordedProvider) -> Provider:
+    """The settings may have changed since a thread began. Only newer releases resume one with its own provider."""
+    if recorded.is_new:
+        return provider_in(config, recorded.id)
+    chosen = provider_in(config)
+    is_named = any(override.startswith("model_provider=") for override in command.values("-c", "--config"))
+    if recorded.id in ("", chosen.id) or is_named:
+        return chosen
+    if _is_paid_by_login(chosen) and _is_paid_by_login(provider_in(config, recorded.id)):
+        return chosen
+    raise AccountInDoubtError("it has resumed a conversation that began with another provider")
 
 
 def _is_paid_by_login(provider: Provider) -> bool:

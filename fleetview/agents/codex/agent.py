@@ -6,7 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, TranscriptError
+from fleetview.agents.base import (
+    Account,
+    AccountInDoubtError,
+    BindRequest,
+    BindResult,
+    CliSpec,
+    Fingerprint,
+    Mode,
+    Move,
+    TranscriptError,
+)
 from fleetview.agents.codex import keys
 from fleetview.agents.codex.account import KEY_VARIABLES, AccountFinder, home_folder
 from fleetview.agents.codex.binding import CodexBinder
@@ -65,11 +75,11 @@ class Codex(JsonlAgent):
         tui = self._workers.under(process)
         return self._accounts.of(tui, self._binder.recorded_provider(tui), fingerprint)
 
-    def key_arguments(self, planned: Process, variable: str) -> tuple[str, ...]:
+    def arguments_for_key(self, planned: Process, variable: str) -> tuple[str, ...]:
         home = home_folder(planned)
         if home is None:
-            return ()
-        return keys.key_arguments(planned, self._configs.of(home, Command.parse(planned.argv)), variable)
+            return planned.argv[1:]
+        return keys.arguments_for_key(planned, home, self._configs.of(home, Command.parse(planned.argv)), variable)
 
     def without_key_arguments(self, words: Sequence[str]) -> tuple[str, ...]:
         return keys.without_key_arguments(words)
@@ -95,7 +105,12 @@ class Codex(JsonlAgent):
         if sessions is None or not thread.id:
             raise TranscriptError(f"{binding.path} is not a conversation in a Codex home")
         files = related_rollouts(Path(binding.path), sessions)
-        return Move(files, source=sessions, target=folder / "sessions", arguments=("resume", thread.id))
+        try:
+            config = self._configs.of(folder, Command(self.spec.program, ()))
+        except AccountInDoubtError as error:
+            raise TranscriptError(str(error)) from error
+        arguments = (*keys.arguments_for_login(thread.provider, config), "resume", thread.id)
+        return Move(files, source=sessions, target=folder / "sessions", arguments=arguments)
 
 
 AGENT = Codex

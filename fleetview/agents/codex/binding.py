@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fleetview.agents.base import BindRequest, BindResult
-from fleetview.agents.codex.account import home_folder
+from fleetview.agents.codex.account import RecordedProvider, home_folder
 from fleetview.agents.codex.daemon import THREAD_LOCKS, DaemonFiles, runner_of
 from fleetview.agents.codex.options import VALUED_FLAGS
 from fleetview.agents.codex.rollouts import Thread, day_folders, is_rollout, rollouts_of, thread_of, time_in_id
@@ -38,7 +38,7 @@ class CodexBinder(EliminationBinder):
         self._logs = TuiLogs()
         self._threads: LruCache[str, Thread] = LruCache()
         self._resumed_rollouts: LruCache[Incarnation, list[Path]] = LruCache()
-        self._own_threads: LruCache[int, Thread | None] = LruCache()
+        self._providers: LruCache[int, RecordedProvider] = LruCache()
 
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self.reuse_or_bind(request, lambda: self._bind_afresh(request, others))
@@ -47,22 +47,17 @@ class CodexBinder(EliminationBinder):
         tui = self._workers.under(request.process)
         result = self._by_open_file(request, tui) or self._through_daemon(request, tui, others)
         subcommands = Command.parse(tui.argv).operands(VALUED_FLAGS)[:2]
-        thread = self._begun_by(tui, result.binding)
-        self._own_threads.put(tui.pid, thread, tui.id)
-        cwd = thread.cwd if thread else self._working_folder(request)
+        path = result.binding.path if result.binding else None
+        # The header of a thread that was resumed tells of an earlier process.
+        is_new = path is not None and (self.created_at(path) or 0) >= tui.id.started_at
+        thread = self._thread(path) if path else None
+        self._providers.put(tui.pid, RecordedProvider(thread.provider if thread else "", is_new), tui.id)
+        cwd = thread.cwd if thread and is_new else self._working_folder(request)
         return replace(result, replays="resume" in subcommands or "fork" in subcommands, cwd=cwd)
 
-    def recorded_provider(self, tui: Process) -> str:
-        """The provider of the thread that a process was last bound to, if it began that thread."""
-        thread = self._own_threads.get(tui.pid, tui.id)
-        return thread.provider if thread else ""
-
-    def _begun_by(self, tui: Process, binding: TranscriptRef | None) -> Thread | None:
-        """The header of a thread that was resumed tells of an earlier process."""
-        created_at = self.created_at(binding.path) if binding else None
-        if binding is None or created_at is None or created_at < tui.id.started_at:
-            return None
-        return self._thread(binding.path)
+    def recorded_provider(self, tui: Process) -> RecordedProvider:
+        """That of the thread which a process was last bound to."""
+        return self._providers.get(tui.pid, tui.id) or RecordedProvider()
 
     def _working_folder(self, request: BindRequest) -> str:
         """Codex's process stays where it was started. Before a rollout names a worktree, only the footer does."""

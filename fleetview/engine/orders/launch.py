@@ -144,8 +144,9 @@ def _plan(login: Login, cli: Agent, arguments: Sequence[str], folder: str | None
     copied = _copied_variables(login, spec)
     plan = LaunchPlan(login.credential, (spec.program, *arguments), variables, copied, folder or None)
     for variable in copied:
+        plan = replace(plan, argv=cli.without_key_arguments(plan.argv))
         with suppress(AccountInDoubtError):  # settings that cannot be read are for the agent to report
-            plan = replace(plan, argv=(spec.program, *cli.key_arguments(planned_process(plan), variable), *arguments))
+            plan = replace(plan, argv=(spec.program, *cli.arguments_for_key(planned_process(plan), variable)))
     return plan
 
 
