@@ -29,7 +29,7 @@ class ClaudeFolder:
     def __init__(self, home):
         self.home = home
         self.path = home / ".claude"
-        self.jobs = []
+        self.processes = []
 
     def transcript(self, session):
         return self.path / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(self.home)) / f"{session}.jsonl"
@@ -40,12 +40,20 @@ class ClaudeFolder:
         write(file, {"pid": pid, "sessionId": session, "cwd": str(self.home), "status": "busy", **fields})
 
     def start_job(self, job, name="parser work", **variables):
-        environment = {"HOME": str(self.home), "CLAUDE_CODE_SESSION_KIND": "bg", **variables}
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        process = subprocess.Popen([*install("claude"), "bg-spare"], env=environment, cwd=self.home, **pipes)
-        process.stdout.read(1)
-        self.jobs.append(process)
+        """The `variables` are its daemon's, and do not show in its own process."""
+        if not self.processes:
+            daemon = self._start("daemon", variables)
+            write(self.path / "daemon/roster.json", {"supervisorPid": daemon.pid})
+        process = self._start("bg-spare", {"CLAUDE_CODE_SESSION_KIND": "bg"})
         self.session(process.pid, f"{job}-0", jobId=job, name=name)
+        return process
+
+    def _start(self, subcommand, variables):
+        environment = {"HOME": str(self.home), **variables}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = subprocess.Popen([*install("claude"), subcommand], env=environment, cwd=self.home, **pipes)
+        process.stdout.read(1)
+        self.processes.append(process)
         return process
 
 
@@ -53,9 +61,9 @@ class ClaudeFolder:
 def claude(home):
     folder = ClaudeFolder(home)
     yield folder
-    for job in folder.jobs:
-        job.kill()
-        job.communicate()
+    for process in folder.processes:
+        process.kill()
+        process.communicate()
 
 
 def hand_over(tmux, fleetview, claude, **variables):

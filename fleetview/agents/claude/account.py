@@ -72,8 +72,8 @@ class AccountFinder:
         self._settings = SettingsFinder()
         self._applied: LruCache[Incarnation, dict[str, str]] = LruCache()
 
-    def of(self, process: Process, command: Command, fingerprint: Fingerprint) -> Account | None:
-        """`command` has its options, which a background session does not have on its own command line."""
+    def of(self, process: Process, fingerprint: Fingerprint) -> Account | None:
+        command = Command.parse(process.argv)
         folder = config_folder(process)
         if folder is None:
             return None

@@ -61,14 +61,11 @@ class Claude(JsonlAgent):
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         worker = self._workers.under(process)
-        command = Command.parse(worker.argv)
-        folder = config_folder(worker)
-        job_options = self._jobs.options_of(worker, folder) if folder else None
-        if job_options is not None:
-            command = Command(command.path, job_options)
-        elif attached_to(command) is not None:
+        if attached_to(Command.parse(worker.argv)) is not None:
             return None  # it only shows what a job does, and the job pays
-        return self._accounts.of(worker, command, fingerprint)
+        folder = config_folder(worker)
+        job = self._jobs.as_dispatched(worker, folder) if folder else None
+        return self._accounts.of(job or worker, fingerprint)
 
     def successor(self, binding: TranscriptRef) -> BindResult | None:
         return self._jobs.successor(binding)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import BindResult
+from fleetview.agents.base import AccountInDoubtError, BindResult
 from fleetview.agents.claude.sessions import SESSION_ID, activity_in, transcript_path, was_written_by
 from fleetview.agents.toolkit.caches import FileCache
 from fleetview.agents.toolkit.decoder import rows_with
@@ -17,9 +17,10 @@ from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.summary import JsonlSummaries
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import TranscriptRef
-from fleetview.host.processes import Process
+from fleetview.host.processes import DescribedProcess, Process
 from fleetview.host.tail import files_like, open_tail
 
+_ROSTER = "daemon/roster.json"
 _HANDOVER_REACH = 256 << 10  # only bookkeeping follows the row that hands a conversation over
 
 
@@ -52,7 +53,7 @@ class Jobs:
     def running(self, config: Path) -> list[Job]:
         jobs = {}
         # The daemon's roster has a job from the moment of the handover, a second before the job has a session file.
-        roster = self._documents.of(config / "daemon/roster.json").child("workers")
+        roster = self._documents.of(config / _ROSTER).child("workers")
         entries = [(job_id, roster.child(job_id)) for job_id in roster.names()]
         for file in files_like(config, "sessions/*.json"):
             session = self._documents.of(file)
@@ -63,14 +64,28 @@ class Jobs:
                 jobs[job_id] = job
         return list(jobs.values())
 
-    def options_of(self, process: Process, config: Path) -> tuple[str, ...] | None:
-        """The options that a job was given. None if the process is no job."""
+    def as_dispatched(self, process: Process, config: Path) -> Process | None:
+        """A job with its real options and environment. None if the process is no job.
+
+        The daemon starts its processes ahead of need, with neither, and sends them both later.
+        """
         if process.environment.get("CLAUDE_CODE_SESSION_KIND") != "bg":
             return None
-        for job in self.running(config):
-            if job.process.pid == process.pid:
-                return tuple(self._documents.of(config / "jobs" / job.id / "state.json").texts("respawnFlags"))
-        return None
+        job = next((job for job in self.running(config) if job.process.pid == process.pid), None)
+        if job is None:
+            return None
+        roster = self._documents.of(config / _ROSTER)
+        daemon_pid = roster.count("supervisorPid")
+        daemon = Process.find(daemon_pid) if daemon_pid else None
+        if daemon is None or not daemon.environment or daemon.id.started_at > process.id.started_at:
+            raise AccountInDoubtError("the daemon that gave its background session an environment is gone")
+
+        sent = roster.child("workers", job.id, "dispatch", "env")
+        environment = {**daemon.environment, **process.environment, **{name: sent.text(name) for name in sent.names()}}
+        options = self._documents.of(config / "jobs" / job.id / "state.json").texts("respawnFlags")
+        dispatched = DescribedProcess(["claude", *options], environment, job.cwd)
+        dispatched.id = process.id
+        return dispatched
 
     def successor(self, binding: TranscriptRef) -> BindResult | None:
         """The job that a conversation was handed to, or that it has been all along."""
