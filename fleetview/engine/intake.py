@@ -26,7 +26,7 @@ from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.core.text.redact import Redactor, secrets_in
 from fleetview.host.capture import Capture, capture
-from fleetview.host.panes import ListedPane
+from fleetview.host.panes import ListedPane, pane_environment
 from fleetview.host.processes import Process
 from fleetview.host.tmux import Server
 from fleetview.ledger.ledger import Ledger
@@ -71,8 +71,7 @@ class Intake:
             for word in shlex.split(listed.start_command):
                 assignments += word.split()
         with suppress(TmuxError):
-            shown = self._server.run("show-environment", "-g", ";", "show-environment", "-t", listed.id)
-            assignments += shown.splitlines()
+            assignments += [f"{name}={value}" for name, value in pane_environment(self._server, listed.id).items()]
 
         secrets: set[str] = set()
         for assignment in assignments:
