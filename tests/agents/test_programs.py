@@ -23,6 +23,12 @@ INTERACTIVE["copilot"] = ["node /x/.bin/copilot", "/x/copilot-linux-x64/copilot 
 INTERACTIVE["copilot"] += ["node /x/@github/copilot/npm-loader.js", "copilot --allow-tool write shell --novel mcp"]
 INTERACTIVE["qwen"] = ["node /x/.bin/qwen -y", "node --expose-gc /x/@qwen-code/qwen-code/cli.js -r 01", "qwen -i mcp"]
 INTERACTIVE["qwen"] += ["qwen --add-dir docs review", "qwen --novel serve"]
+INTERACTIVE["claude"] += ["claude attach 8153f1ed", "claude --debug-file logs", "claude --new-option plugins"]
+INTERACTIVE["claude"] += ["/nix/store/x/bin/.claude-wrapped", "node /nix/store/x/bin/..claude-wrapped-wrapped -c"]
+INTERACTIVE["codex"] += ["/nix/store/x/bin/.codex-wrapped_", "codex --env cloud", "codex --new-option queue"]
+INTERACTIVE["gemini"] += ["node /nix/store/x/share/gemini-cli/index.js", "gemini -e a mcp", "gemini -w models"]
+INTERACTIVE["pi"] += ["node /nix/store/x/bin/.pi-wrapped"]
+INTERACTIVE["cursor"] += ["/nix/store/x/bin/.cursor-agent-wrapped", "cursor-agent --sandbox status"]
 HEADLESS = [
     "copilot --yolo -p hi",
     "qwen -p hi",
@@ -63,6 +69,10 @@ NOT_AGENTS += [
     "agent",
     "claudette",
 ]
+NOT_AGENTS += ["claude logs 8153f1ed", "claude stop 1", "claude --bg 'fix it'", "claude --model=x rm 1", "claude purge"]
+NOT_AGENTS += ["claude bg-spare --bg-spare x.sock", "/x/.claude-wrapped mcp", "/x/.vim-wrapped claude"]
+NOT_AGENTS += ["codex queue 01 hi", "codex --oss migrate-rollouts", "gemini models", "gemini -d mcp", "gemini -l"]
+NOT_AGENTS += ["pi auth login", "cursor-agent --list-models"]
 
 
 def recognised(line):

@@ -37,7 +37,8 @@ def test_torn_and_unknown_rows_are_counted_and_the_rest_is_read(tmux, fleetview)
         as_bytes(prompt("go")) + b'{"type": "assis\n' + as_bytes([row("novelty")], answer("Done."))
     )
     pane = fleetview.until("api", outcome="completed")
-    assert pane["diagnostics"] == ["skipped 1 unreadable transcript row", "skipped 1 unknown transcript row"]
+    assert pane["diagnostics"] == ["skipped 1 unreadable transcript row"]
+    assert "skipped 1 unknown transcript row" in fleetview("doctor").stdout
 
 
 def test_the_screen_takes_over_from_a_format_that_no_longer_parses(tmux, fleetview):

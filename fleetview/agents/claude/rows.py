@@ -8,6 +8,7 @@ _BOOKKEEPING = {
     "atis-latch",
     "bridge-session",
     "call-started",
+    "continued-in",
     "cost-state",
     "custom-title",
     "declined-call",

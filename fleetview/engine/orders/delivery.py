@@ -118,7 +118,7 @@ class Delivery:
         if activity is Activity.UNKNOWN and pane.agent != "generic":
             if self._context.clock.now() - pane.since < _STARTING:
                 raise BusyError
-            raise self._input.refusal("shows no input box that fleetview recognises; bring it back in the pane")
+            raise self._input.refusal("shows no input box that fleetview recognises")
         if activity is Activity.BUSY:
             self._check_steering()
         return parsed
