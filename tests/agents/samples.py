@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from fleetview.agents.base import AccountInDoubtError
 from fleetview.agents.registry import load_agents
 from fleetview.core.model.records import AutoResume, Note, Prompt, Stop, SubagentUpdate, Text, ToolCall, ToolResult
 
@@ -60,6 +61,13 @@ def write_cursor_store(path, messages, pending=False, **meta):
             database.execute("REPLACE INTO blobs VALUES (?, ?)", (hashlib.sha256(blob).hexdigest(), blob))
         database.execute("REPLACE INTO meta VALUES ('0', ?)", (json.dumps(meta).encode().hex(),))
     return path
+
+
+def account_or_none(name, process):
+    try:
+        return load_agents()[name].account(process, None, str)
+    except AccountInDoubtError:
+        return None
 
 
 def opened(name, path):

@@ -9,7 +9,7 @@ from fleetview.agents.registry import load_agents
 from fleetview.agents.toolkit.copying import copy_conversation
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.records import Step, SubagentUpdate
-from tests.agents.samples import last_turn, only, outline, rows_of, write_rows
+from tests.agents.samples import account_or_none, last_turn, only, outline, rows_of, write_rows
 from tests.agents.test_binding import bind, pane_of, sessions, stamp
 
 BYOK = {"COPILOT_PROVIDER_BASE_URL": "http://localhost"}
@@ -95,7 +95,7 @@ def test_a_carried_session_leaves_its_lock_behind(start, session, tmp_path):
     ],
 )
 def test_the_credential_is_the_one_that_copilot_prefers_or_none(start, environment, expected):
-    found = load_agents()["copilot"].account(start("copilot", **environment), None, str)
+    found = account_or_none("copilot", start("copilot", **environment))
     assert (found and found.key) == (expected and f"copilot:key:{expected}")
 
 

@@ -11,7 +11,7 @@ from fleetview.agents.registry import load_agents
 from fleetview.agents.toolkit.copying import copy_conversation
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.records import Step, SubagentUpdate
-from tests.agents.samples import last_turn, only, outline, rows_of, write_rows
+from tests.agents.samples import account_or_none, last_turn, only, outline, rows_of, write_rows
 from tests.agents.test_binding import bind, pane_of, sessions, stamp
 
 
@@ -113,7 +113,7 @@ def test_the_credential_is_the_one_that_qwen_prefers_or_none(
         (folder / ".qwen").mkdir()
         (folder / ".qwen/settings.json").write_text(f"\ufeff/* Mine. */\r\n{json.dumps(settings)} // The end.")
     process = start("qwen", *arguments, OPENAI_API_KEY="openai", ANTHROPIC_API_KEY="anthropic", PLAN="plan")
-    found = load_agents()["qwen"].account(process, None, str)
+    found = account_or_none("qwen", process)
     assert (found and found.key.removesuffix(found.folder or "")) == (expected and f"qwen:{expected}")
 
 

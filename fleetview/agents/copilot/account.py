@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from fleetview.agents.base import Account, Fingerprint
+from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
 from fleetview.agents.copilot.binding import config_folder
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
-from fleetview.agents.toolkit.commented_json import load_commented_json
+from fleetview.agents.toolkit.settings_files import load_commented_json
 from fleetview.host.processes import Process
 
 # Each list is in Copilot's order of precedence.
@@ -22,7 +22,9 @@ def account_of(process: Process, fingerprint: Fingerprint) -> Account | None:
         return _provider_account(process, fingerprint)
     token = key_in(process, *GITHUB_TOKENS)
     if token:
-        return None if _may_be_passed_over(token, process) else key_account(_AGENT, token, fingerprint)
+        if _may_be_passed_over(token, process):
+            raise AccountInDoubtError("Copilot may pass over its GitHub token, and use a login")
+        return key_account(_AGENT, token, fingerprint)
     folder = config_folder(process)
     if folder is None:
         return None
@@ -40,9 +42,9 @@ def key_variable(environment: Mapping[str, str]) -> str:
 def _provider_account(process: Process, fingerprint: Fingerprint) -> Account | None:
     """GitHub is not asked at all. A key that a command prints cannot be seen, and a local model needs none."""
     secret = key_in(process, *PROVIDER_KEYS)
-    if secret is None or key_in(process, "COPILOT_PROVIDER_API_KEY_COMMAND"):
-        return None
-    return key_account(_AGENT, secret, fingerprint)
+    if key_in(process, "COPILOT_PROVIDER_API_KEY_COMMAND"):
+        raise AccountInDoubtError("a command prints its provider's key")
+    return key_account(_AGENT, secret, fingerprint) if secret else None
 
 
 def _may_be_passed_over(token: str, process: Process) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
-from fleetview.agents.base import Account, Fingerprint
+from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
 from fleetview.agents.qwen.binding import config_folder
 from fleetview.agents.toolkit.accounts import folder_account, key_account
-from fleetview.agents.toolkit.commented_json import load_commented_json
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
+from fleetview.agents.toolkit.settings_files import load_commented_json
 from fleetview.host.processes import Process
 
 # For each way to sign in that takes a key, the variable that holds it.
@@ -119,4 +119,6 @@ def _key(command: Command, settings: Settings, method: str) -> str:
         keys.add(usual)
     keys.discard("")
     # `/model` changes the key in one pane, and the settings of all. So with several keys, any may be in use.
-    return keys.pop() if len(keys) == 1 else ""
+    if len(keys) > 1:
+        raise AccountInDoubtError("its models have different keys, and /model can change the one in use")
+    return keys.pop() if keys else ""

@@ -33,6 +33,7 @@ _AWAITS_A_KEY = re.compile(
     r"press (?:any key|enter|return|esc|\w) to (?:continue|exit|close|go back)\W*", re.IGNORECASE
 )
 _ANY_HINT = re.compile(r"(?<![\w+])(?P<key>enter|esc|space|tab|[a-z]) to [a-z]", re.IGNORECASE)
+_LETTER_HINT = re.compile(r"(?:  | · )(?P<key>[a-z]) [a-z]{2,}(?=  | · |$)")
 _YES_OR_NO = re.compile(r"\? *[\[(] ?y(?:es)?/no? ?[\])][: ]*$", re.IGNORECASE)
 _WORK_HINT = re.compile(r"to (?:interrupt|stop)\b|esc to cancel, \d", re.IGNORECASE)
 
@@ -85,7 +86,7 @@ def question_of(dialog: str) -> str:
     if not sentences:
         return ""
     # Tabs and hints may share the heading's row.
-    heading, _, _ = sentences[0].partition("  ")
+    heading = next(cell for cell in sentences[0].split("  ") if _WORD.search(cell))
     return " ".join(heading.split())
 
 
@@ -122,7 +123,7 @@ def _keys_named(row: str) -> set[str]:
     """Beside one hint that only a dialog gives, a key counts whatever it is said to do."""
     hints = list(_KEY_HINT.finditer(row))
     if hints:
-        hints += _ANY_HINT.finditer(row)
+        hints += [*_ANY_HINT.finditer(row), *_LETTER_HINT.finditer(row)]
     return {hint["key"].lower() for hint in hints}
 
 

@@ -170,7 +170,7 @@ class TrackedAgent:
         position = self.transcript.position
         transcript = self.transcript_status
         parsed = self.screen.parsed
-        if parsed and self.transcript.last_result.is_out_of_view:
+        if parsed and not parsed.view and self.transcript.last_result.is_out_of_view:
             parsed = ParsedScreen()
         return Observation(
             now=now,
