@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PYTEST := pytest -q -n auto --maxprocesses 4
 
-.PHONY: demo test test-oldest lint bench screenshots tmux
+.PHONY: demo test test-oldest lint bench check-release screenshots tmux
 
 demo: tmux .venv/has-test
 	$(BIN)/fleetview demo
@@ -24,6 +24,10 @@ lint: .venv/has-lint
 # For one measure or a smaller fleet: make bench ARGS="--only cpu --panes 20". See ARGS=--help.
 bench: tmux .venv/has-test
 	$(BIN)/python -m tests.benchmark $(ARGS)
+
+# Real agent CLIs against a stand-in model: make check-release AGENT=claude RELEASE=2.1.191. See docs/lab.md.
+check-release: tmux .venv/has-test
+	$(BIN)/python -m tests.lab.check $(AGENT) $(RELEASE) $(ARGS)
 
 SNAPSHOT := LOGNAME=operator $(BIN)/fleetview --config /dev/null snapshot --demo
 

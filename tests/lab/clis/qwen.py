@@ -1,0 +1,31 @@
+"""Qwen Code, with a key for the Anthropic API."""
+
+from tests.lab.clis.base import Cli, Launch, Setup, write_json
+
+_SETTINGS = {
+    "security": {"auth": {"selectedType": "anthropic"}},
+    "general": {"enableAutoUpdate": False},
+    "privacy": {"usageStatisticsEnabled": False},
+}
+
+
+def prepare(setup: Setup) -> Launch:
+    write_json(setup.folder / "settings.json", _SETTINGS)
+    variables = {
+        "QWEN_HOME": str(setup.folder),
+        "ANTHROPIC_BASE_URL": setup.model_url,
+        "ANTHROPIC_MODEL": "claude-sonnet-4-5",
+        "ANTHROPIC_API_KEY": setup.key,
+    }
+    return Launch(["qwen"], variables)
+
+
+CLI = Cli(
+    "qwen",
+    packages={"0": "@qwen-code/qwen-code"},
+    older_releases=("0.23.0", "0.21.2"),
+    prepare=prepare,
+    headless=("-p",),
+    transcripts="projects/**/*.jsonl",
+    keeps_limit_headers=False,
+)
