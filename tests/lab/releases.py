@@ -50,7 +50,8 @@ class Release(Struct, frozen=True):
         unfinished.mkdir(parents=True)
         try:
             _npm("install", "--no-audit", "--no-fund", "--prefix", str(unfinished), f"{self.package}@{self.version}")
-            unfinished.rename(self.folder)
+            if not self.folder.exists():  # Another run may have been quicker.
+                unfinished.rename(self.folder)
         finally:
             shutil.rmtree(unfinished, ignore_errors=True)
 
