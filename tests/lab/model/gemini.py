@@ -9,6 +9,7 @@ from tests.lab.model.script import TITLE, Reply, is_tagged_prompt, words_of
 
 _RPC = "type.googleapis.com/google.rpc."
 _OVER_QUOTA = "You exceeded your current quota, please check your plan and billing details."
+_REPORT_TOOL = "complete_task"  # A subagent that ends without calling it has failed.
 _INVALID_KEY = {"@type": f"{_RPC}ErrorInfo", "reason": "API_KEY_INVALID", "domain": "googleapis.com"}
 
 
@@ -32,14 +33,17 @@ _ERRORS = {
 
 def answer(exchange: Exchange, request: dict) -> None:
     # A request without tools is the CLI's own housekeeping, such as summarising the conversation.
-    has_tools = any(tool.get("functionDeclarations") for tool in request.get("tools", []))
-    reply = exchange.reply_to(*_turn_so_far(request["contents"])) if has_tools else Reply(TITLE)
+    tools = {tool["name"]: tool for group in request.get("tools", []) for tool in group.get("functionDeclarations", [])}
+    reply = exchange.reply_to(*_turn_so_far(request["contents"])) if tools else Reply(TITLE)
+    parts = list(_parts_of(reply))
+    if _REPORT_TOOL in tools and reply.text and not (reply.shell or reply.cut_off or reply.drop):
+        parts.append(_report(tools[_REPORT_TOOL], reply.text))
     if reply.failure:
         _refuse(exchange, reply)
     elif exchange.path.endswith(":generateContent"):
-        exchange.send_json(200, _last_response(list(_parts_of(reply)), reply, exchange.bill()))
+        exchange.send_json(200, _last_response(parts, reply, exchange.bill()))
     else:
-        _stream(exchange, reply)
+        _stream(exchange, reply, parts)
 
 
 def _turn_so_far(contents: list[dict]) -> tuple[str, int]:
@@ -66,9 +70,9 @@ def _refuse(exchange: Exchange, reply: Reply) -> None:
     exchange.send_json(code, {"error": error})
 
 
-def _stream(exchange: Exchange, reply: Reply) -> None:
+def _stream(exchange: Exchange, reply: Reply, parts: list[dict]) -> None:
     exchange.start_events()
-    for part in _parts_of(reply):
+    for part in parts:
         exchange.send_event({"candidates": [_candidate([part])]})
         time.sleep(reply.pace)
     if not reply.drop:
@@ -86,6 +90,18 @@ def _parts_of(reply: Reply) -> Iterator[dict]:
     if reply.delegate:
         arguments = {"agent_name": "generalist", "prompt": reply.delegate}
         yield {"functionCall": {"name": "invoke_agent", "args": arguments}}
+
+
+def _report(tool: dict, text: str) -> dict:
+    """Each subagent names the argument for its result, and may want an object with one field there."""
+    schema = tool.get("parametersJsonSchema") or tool["parameters"]
+    return {"functionCall": {"name": _REPORT_TOOL, "args": _filled(schema, text)}}
+
+
+def _filled(schema: dict, text: str) -> object:
+    if "properties" not in schema:
+        return text
+    return {name: _filled(schema["properties"][name], text) for name in schema.get("required", [])}
 
 
 def _candidate(parts: list[dict]) -> dict:
