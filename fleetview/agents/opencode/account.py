@@ -1,49 +1,95 @@
-"""Which credential an opencode process uses for a provider: a key in its settings or environment, or a login."""
+"""Which credential opencode uses for a provider. The two generations rank their sources differently.
 
+- opencode 1: a key in the settings, then the login in `auth.json`, then the provider's variable.
+- opencode 2: the login in the database, then the provider's variable, then a key in the settings.
+
+Where the credential is in doubt there is none, so that nothing healthy is quarantined.
+"""
+
+import re
 from pathlib import Path
 
-from fleetview.agents.base import Account, Fingerprint
-from fleetview.agents.toolkit.accounts import folder_account, folder_of, key_account, provider_key, sole_provider
+from fleetview.agents.base import Account, Fingerprint, TranscriptError
+from fleetview.agents.opencode.database import open_database
+from fleetview.agents.opencode.runner import Runner, data_home
+from fleetview.agents.opencode.settings import AccountInDoubtError, configured_key
+from fleetview.agents.toolkit.accounts import folder_account, key_account, sole_provider
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.host.processes import Process
 
 _AGENT = "opencode"
-_VARIABLE_PREFIX = "{env:"  # a setting of "{env:NAME}" stands for the value of that variable
+_OTHER_KEY_VARIABLES = {"google": ("GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")}
+_MAY_CHOOSE_AN_ACCOUNT = re.compile(r".*_(KEY|TOKEN)|(AWS|AZURE|GOOGLE|VERTEX)_.*")
 
 
-def data_home(process: Process) -> Path | None:
-    return folder_of(process, "XDG_DATA_HOME", ".local/share")
+class AccountFinder:
+    """Finds the credential of one pane. `project` is the pane's folder, which a shared server is not in."""
+
+    def __init__(self, runner: Runner, project: Path, fingerprint: Fingerprint) -> None:
+        self._runner = runner
+        self._process = runner.process
+        self._project = project
+        self._fingerprint = fingerprint
+
+    def find(self, provider: str | None) -> Account | None:
+        home = data_home(self._process)
+        if home is None:
+            return None
+        try:
+            return self._of_server(home, provider) if self._runner.is_server else self._of_pane(home, provider)
+        except (AccountInDoubtError, TranscriptError):
+            return None
+
+    def _of_pane(self, home: Path, provider: str | None) -> Account | None:
+        logins_in_environment = JsonObject.parse(self._process.environment.get("OPENCODE_AUTH_CONTENT"))
+        logins = logins_in_environment or JsonObject.load(home / "opencode/auth.json")
+        provider = provider or sole_provider(logins.names())
+        if provider is None:
+            return None
+        secret = configured_key(self._process, self._project, provider)
+        if secret and logins.text(provider, "type") == "oauth":
+            return None  # The plugin behind such a login may put its own token in place of the key.
+        if secret:
+            return self._key(secret, provider)
+        if provider in logins_in_environment:
+            secret = logins.text(provider, "key") or logins.text(provider, "refresh")
+            return self._key(secret, provider) if secret else None
+        if provider in logins:
+            return _login(home, provider, logins.text(provider, "accountId") or None)
+        return self._without_login(home, provider, _key_in_variable(self._process, provider))
+
+    def _of_server(self, home: Path, provider: str | None) -> Account | None:
+        with open_database(self._runner.database or "") as database:
+            logins = database.v2.logins() if database.v2 else {}
+        provider = provider or sole_provider(list(logins))
+        if provider is None:
+            return None
+        if provider in logins:
+            return _login(home, provider, logins[provider])
+        secret = _key_in_variable(self._process, provider) or configured_key(self._process, self._project, provider)
+        return self._without_login(home, provider, secret)
+
+    def _without_login(self, home: Path, provider: str, secret: str) -> Account | None:
+        if secret:
+            return self._key(secret, provider)
+        # Many providers have a variable that is not named after them, and a cloud's profile is no key at all.
+        if any(_MAY_CHOOSE_AN_ACCOUNT.fullmatch(variable) for variable in self._process.environment):
+            return None
+        return _login(home, provider, None)
+
+    def _key(self, secret: str, provider: str) -> Account:
+        return key_account(_AGENT, secret, self._fingerprint, provider)
 
 
-def account_of(process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
-    home = data_home(process)
-    if home is None:
-        return None
-    logins_in_environment = JsonObject.parse(process.environment.get("OPENCODE_AUTH_CONTENT"))
-    logins = logins_in_environment or JsonObject.load(home / "opencode/auth.json")
-    provider = provider or sole_provider(logins.names())
-    if provider is None:
-        return None
-    secret = _configured_key(process, provider) or logins_in_environment.text(provider, "key")
-    if not secret and provider not in logins:
-        secret = provider_key(process, provider) or ""
-    if secret:
-        return key_account(_AGENT, secret, fingerprint, provider)
-    identity = logins.text(provider, "accountId") or None
+def _login(home: Path, provider: str, identity: str | None) -> Account:
     # The usual folder's name says nothing about the login.
     name = "" if home.name == "share" else None
     return folder_account(_AGENT, home, provider, identity, name)
 
 
-def _configured_key(process: Process, provider: str) -> str | None:
-    files = [Path(process.cwd, "opencode.json")]
-    config_home = folder_of(process, "XDG_CONFIG_HOME", ".config")
-    if config_home:
-        files.append(config_home / "opencode/opencode.json")
-    for file in files:
-        key = JsonObject.load(file).text("provider", provider, "options", "apiKey")
-        if key.startswith(_VARIABLE_PREFIX):
-            return process.environment.get(key.removeprefix(_VARIABLE_PREFIX).removesuffix("}"))
-        if key:
-            return key
-    return None
+def _key_in_variable(process: Process, provider: str) -> str:
+    variables = [f"{provider.upper().replace('-', '_')}_API_KEY", *_OTHER_KEY_VARIABLES.get(provider, ())]
+    keys = {process.environment[variable] for variable in variables if process.environment.get(variable)}
+    if len(keys) > 1:
+        raise AccountInDoubtError
+    return keys.pop() if keys else ""

@@ -1,4 +1,4 @@
-"""opencode's messages and their parts as records. An unfinished message is seen again, and yields only what is new.
+"""opencode 1's messages and their parts as records. An unfinished message is seen again, and yields only what is new.
 
 The keys of its memory, which ledgers store:
 
@@ -14,7 +14,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from fleetview.agents.opencode.endings import ending_of
-from fleetview.agents.opencode.store import Message, Part, Store, address_of
+from fleetview.agents.opencode.store import Message, Part, Store
+from fleetview.agents.opencode.tables import address_of
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.subagents import finished_run, went_wrong
 from fleetview.agents.toolkit.summary import TranscriptSummary
@@ -49,14 +50,6 @@ class MessageDecoder:
         if is_final:
             self.memory["told"] = []
 
-    def _is_first_time(self, key: str) -> bool:
-        """Whether a part of the message has yet to be turned into a record. It is true once for each key."""
-        told = self.memory.setdefault("told", [])
-        if key in told:
-            return False
-        told.append(key)
-        return True
-
     def _request(self, message: Message, parts: list[Part]) -> Iterator[Record]:
         at = message.created_at
         text = prompt_text(parts)
@@ -74,7 +67,7 @@ class MessageDecoder:
                 return
             self.memory["open"] = True
             yield AutoResume(self._store.original_id(message), message.created_at, "opencode went on by itself")
-        if self._is_first_time("step"):
+        if is_first_time(self.memory, "step"):
             yield _step(message, message.created_at)
         if not is_compaction:
             for part in parts:
@@ -98,7 +91,7 @@ class MessageDecoder:
             return
         # A part that is still streaming holds no text.
         is_written = is_final or "end" in part.data.child("time")
-        if _is_visible_text(part) and is_written and self._is_first_time(part.id):
+        if _is_visible_text(part) and is_written and is_first_time(self.memory, part.id):
             at = part.data.time("time", "end") or message.created_at
             yield Text(message.id, at, part.data.text("text"))
 
@@ -112,11 +105,11 @@ class MessageDecoder:
         child_id = state.text("metadata", "sessionId")
         started_at = state.time("time", "start")
         ended_at = state.time("time", "end")
-        if self._is_first_time(call_id):
+        if is_first_time(self.memory, call_id):
             yield tool_call(call_id, started_at, part.data.text("tool"), state.child("input"))
-        if is_subagent and self._is_first_time(f"{call_id}:{child_id}"):
+        if is_subagent and is_first_time(self.memory, f"{call_id}:{child_id}"):
             yield SubagentUpdate(started_at, self._run(call_id, state))
-        if status in ("completed", "error") and self._is_first_time(f"{call_id}:result"):
+        if status in ("completed", "error") and is_first_time(self.memory, f"{call_id}:result"):
             yield tool_result(call_id, ended_at, state.text("output") or state.text("error"), status == "error")
             if is_subagent and not state.flag("metadata", "background"):
                 run = _ended_run(self._run(call_id, state), state, self._summarise(child_id))
@@ -130,6 +123,15 @@ class MessageDecoder:
             model=state.text("metadata", "model", "modelID") or None,
             transcript=address_of(self._store.path, child_id) if child_id else None,
         )
+
+
+def is_first_time(memory: dict[str, Any], key: str) -> bool:
+    """Whether a part of the message has yet to be turned into a record. It is true once for each key."""
+    told = memory.setdefault("told", [])
+    if key in told:
+        return False
+    told.append(key)
+    return True
 
 
 def prompt_text(parts: list[Part]) -> str:
@@ -155,9 +157,13 @@ def _is_visible_text(part: Part) -> bool:
     return part.kind == "text" and bool(part.data.text("text")) and not part.data.flag("synthetic")
 
 
+def fresh_tokens(response: JsonObject) -> int:
+    used = response.child("tokens")
+    return used.count("input") + used.count("output") + used.count("reasoning") + used.count("cache", "write")
+
+
 def _step(message: Message, at: float) -> Step:
-    used = message.data.child("tokens")
-    tokens = used.count("input") + used.count("output") + used.count("reasoning") + used.count("cache", "write")
+    tokens = fresh_tokens(message.data)
     return Step(message.id, at, message.data.text("modelID") or None, tokens, message.data.text("providerID") or None)
 
 

@@ -50,12 +50,17 @@ def _failure(error: JsonObject, at: float | None) -> Stop:
 def _spent_allowance(data: JsonObject, text: str) -> Fault | None:
     """A spent subscription and a throttle have one status and one wording. Only the rest of the response differs."""
     headers = data.child("responseHeaders")
-    body = JsonObject.parse(data.text("responseBody")).child("error")
     if data.count("statusCode") == 429 and headers.text(f"{_LIMIT_HEADER}-status") == "rejected":
         reset = headers.text(f"{_LIMIT_HEADER}-reset")
         reset_at = float(reset) if reset.isdecimal() and len(reset) <= _EPOCH_DIGITS else None
         is_one_model = headers.text(f"{_LIMIT_HEADER}-representative-claim").startswith("seven_day_")
         return Fault(Cause.SPENT, text, reset_at, model="" if is_one_model else None)
-    if body.text("type") in ("usage_limit_reached", "insufficient_quota"):
-        return Fault(Cause.SPENT, text, body.time("resets_at"))
+    return spent_by_body(data.text("responseBody"), text)
+
+
+def spent_by_body(response_body: str, text: str) -> Fault | None:
+    """OpenAI's responses name a spent allowance as such."""
+    error = JsonObject.parse(response_body).child("error")
+    if error.text("type") in ("usage_limit_reached", "insufficient_quota"):
+        return Fault(Cause.SPENT, text, error.time("resets_at"))
     return None

@@ -1,4 +1,4 @@
-"""Reads a session in order, although its rows change in place.
+"""Reads a session of opencode 1's in order, although its rows change in place.
 
 A cursor names the first message that is not finished with (`from`), and holds the decoder's `memory`. It may also hold
 the id of the `last` message read, the turn's `ancestry` and the state of the `gaps`.
@@ -6,20 +6,17 @@ the id of the `last` message read, the turn's `ancestry` and the state of the `g
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from copy import deepcopy
 from itertools import islice
 
-from fleetview.agents.base import Batch, Cursor, Page, TranscriptError
+from fleetview.agents.base import Batch, Cursor, Page
 from fleetview.agents.opencode.ancestry import Ancestry
 from fleetview.agents.opencode.decoder import MessageDecoder, prompt_text, running_until, steers
-from fleetview.agents.opencode.store import FIRST, LAST, Key, Message, Part, Store, open_store, split_address
-from fleetview.agents.toolkit.caches import LruCache
+from fleetview.agents.opencode.store import FIRST, LAST, Key, Message, Part, Store
 from fleetview.agents.toolkit.gaps import GapDetector, Lineage
 from fleetview.agents.toolkit.jsonl_reader import PAGE_TURNS, UNLIMITED
 from fleetview.agents.toolkit.summary import TranscriptSummary
 from fleetview.core.model.records import Record
-from fleetview.host.databases import database_stamp
 
 _ROLES = ("user", "assistant")
 
@@ -32,13 +29,13 @@ class SessionReader:
         self._session_id = session_id
 
     def read(self, cursor: Cursor | None, budget: int, turns: int = 1) -> Batch:
-        """With no cursor, start `turns` turns from the end."""
-        if cursor is None:
+        """With no cursor, or with one into opencode 2's copy of the session, start `turns` turns from the end."""
+        if cursor is None or "seq" in cursor:
             cursor = {"from": self._start_of_last_turns(turns)}
         return self._read_until(cursor, LAST, budget)
 
     def page(self, before: Cursor | None) -> Page:
-        end = Key(*before["from"]) if before else LAST
+        end = Key(*before.get("from", FIRST)) if before else LAST
         openings = list(islice(self._openings(end), PAGE_TURNS + 1))
         start = {"from": list(openings[PAGE_TURNS - 1])} if len(openings) > PAGE_TURNS else None
         batch = self._read_until(start or {}, end, UNLIMITED)
@@ -124,8 +121,7 @@ class SessionReader:
         return [prompt.key for prompt in prompts if not steers(until, prompt.created_at)]
 
     def _summarise_subagent(self, child_id: str) -> TranscriptSummary:
-        """Only a conversation's own subagents are followed, which rules out sessions that name each other."""
-        if child_id == self._session_id or self._store.root_of(child_id) != self._session_id:
+        if not self._store.is_subagent_of(self._session_id, child_id):
             return TranscriptSummary(child_id)
         return TranscriptSummary(child_id, SessionReader(self._store, child_id).read(None, UNLIMITED).records)
 
@@ -134,22 +130,3 @@ def _quality(message: Message, parts: list[Part]) -> str:
     if not message.role or not all(part.kind for part in parts):
         return "unreadable"
     return "understood" if message.role in _ROLES else "unknown"
-
-
-class SessionSummaries:
-    """The summaries of sessions, by their addresses, each kept up to date by reading only what was added."""
-
-    def __init__(self) -> None:
-        self._summaries: LruCache[str, TranscriptSummary] = LruCache()
-
-    def of(self, path: str) -> TranscriptSummary:
-        database, session_id = split_address(path)
-        summary = self._summaries.get_or_make(path, lambda: TranscriptSummary(path))
-        change_token = database_stamp(database)
-        if summary.change_token != change_token:
-            with suppress(TranscriptError), open_store(database) as store:
-                batch = SessionReader(store, session_id).read(summary.cursor, UNLIMITED, PAGE_TURNS)
-                summary.add(batch.records)
-                summary.cursor = batch.cursor
-                summary.change_token = change_token
-        return summary

@@ -1,18 +1,12 @@
-"""The queries on opencode's database, which all the processes of one data folder share."""
+"""The queries on opencode 1's tables, which all the processes of one data folder share."""
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
-from fleetview.agents.base import TranscriptError
+from fleetview.agents.opencode.tables import DATA, SessionTable, dump_tables
 from fleetview.agents.toolkit.json_object import JsonObject
-from fleetview.host.databases import snapshot
-from fleetview.host.tail import LONGEST_LINE
 
-_DEEPEST_SUBAGENT = 16
-_DATA = f"CASE WHEN length(data) <= {LONGEST_LINE} THEN CAST(data AS TEXT) END"
-_MESSAGES = f"SELECT CAST(time_created AS INTEGER), CAST(id AS TEXT), {_DATA} FROM message WHERE session_id = ?"
+_MESSAGES = f"SELECT CAST(time_created AS INTEGER), CAST(id AS TEXT), {DATA} FROM message WHERE session_id = ?"
 
 # What a dump holds of each table: the columns, and the condition on the rows.
 _DUMPED_MESSAGES = "SELECT id FROM message WHERE session_id = :session AND (time_created, id) >= (:created, :id)"
@@ -70,48 +64,10 @@ class Part(NamedTuple):
         return self.data.text("type")
 
 
-def address_of(path: str, session_id: str) -> str:
-    """Names one conversation, where other CLIs would give a file's path."""
-    return f"{path}#{session_id}"
+class Store(SessionTable):
+    """One snapshot of opencode 1's tables."""
 
-
-def split_address(address: str) -> tuple[str, str]:
-    """The database's path and the session's id."""
-    path, _, session_id = address.rpartition("#")
-    return path, session_id
-
-
-class Store:
-    """One snapshot of the database."""
-
-    def __init__(self, path: str, database: sqlite3.Connection) -> None:
-        self.path = path
-        self._database = database
-
-    def is_opencode(self) -> bool:
-        tables = {name for (name,) in self._database.execute("SELECT name FROM sqlite_master")}
-        return {"session", "message", "part"} <= tables
-
-    def sessions(self, limit: int, directory: str | None = None) -> list[str]:
-        """The ids of the sessions that users began, the latest first."""
-        query = """SELECT id FROM session WHERE parent_id IS NULL AND directory = coalesce(?, directory)
-                   ORDER BY time_updated DESC LIMIT ?"""
-        return [str(session_id) for (session_id,) in self._database.execute(query, (directory, limit))]
-
-    def root_of(self, session_id: str) -> str | None:
-        """The conversation that a subagent's session belongs to, or the session itself."""
-        for _ in range(_DEEPEST_SUBAGENT):
-            row = self._database.execute("SELECT parent_id FROM session WHERE id = ?", (session_id,)).fetchone()
-            if row is None:
-                return None
-            if not row[0]:
-                return session_id
-            session_id = str(row[0])
-        return None
-
-    def created_at(self, session_id: str) -> float | None:
-        row = self._database.execute("SELECT time_created / 1e3 FROM session WHERE id = ?", (session_id,)).fetchone()
-        return row[0] if row else None
+    table = "session"
 
     def messages_from(self, session_id: str, key: Key) -> Iterator[Message]:
         return self._messages("AND (time_created, id) >= (?, ?) ORDER BY time_created, id", session_id, key)
@@ -125,7 +81,7 @@ class Store:
             yield Message(Key(created, message_id), JsonObject.parse(data), len(data or ""))
 
     def parts(self, message: Message) -> list[Part]:
-        rows = self._database.execute(f"SELECT id, {_DATA} FROM part WHERE message_id = ? ORDER BY id", (message.id,))
+        rows = self._database.execute(f"SELECT id, {DATA} FROM part WHERE message_id = ? ORDER BY id", (message.id,))
         return [Part(str(part_id), JsonObject.parse(data), len(data or "")) for part_id, data in rows]
 
     def has_message(self, message_id: str) -> bool:
@@ -143,20 +99,4 @@ class Store:
     def dump(self, session_id: str, start: Key) -> str:
         """SQL that rebuilds one session from a message on, and nothing of any other."""
         parameters = {"session": session_id, "created": start.created, "id": start.id}
-        lines = []
-        for table, (columns, condition) in _DUMPED_TABLES.items():
-            lines.append(f"CREATE TABLE {table} ({columns});")
-            quoted = " || ', ' || ".join(f"quote({column})" for column in columns.split(", "))
-            for (values,) in self._database.execute(f"SELECT {quoted} FROM {table} WHERE {condition}", parameters):
-                lines.append(f"INSERT INTO {table} VALUES ({values});")
-        return "\n".join(lines) + "\n"
-
-
-@contextmanager
-def open_store(path: str) -> Iterator[Store]:
-    """Raises `TranscriptError` if the database cannot be read."""
-    try:
-        with snapshot(path) as database:
-            yield Store(path, database)
-    except sqlite3.Error as error:
-        raise TranscriptError(f"cannot read {path}: {error}") from error
+        return dump_tables(self._database, _DUMPED_TABLES, parameters)
