@@ -35,6 +35,11 @@ class Release(Struct, frozen=True):
         return begun[-1]
 
     @property
+    def keeps_limit_headers(self) -> bool:
+        since = self.cli.drops_limit_headers_since
+        return since is None or _numbers(self.version) < _numbers(since)
+
+    @property
     def folder(self) -> Path:
         return cache_folder() / str(self)
 

@@ -49,7 +49,7 @@ class ReleaseCheck:
         pane = None
         for scenario in series:
             pane = pane or self._start_pane(lab, fleetview, scenario)
-            result = Trial(scenario, self._release.cli, pane, fleetview).run()
+            result = Trial(scenario, self._release, pane, fleetview).run()
             evidence = self._evidence_folder / scenario.name
             shutil.rmtree(evidence, ignore_errors=True)
             if result.misses or result.not_played:

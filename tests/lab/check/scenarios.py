@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tests.lab.check.comparison import Expected
-from tests.lab.clis.base import Cli
 from tests.lab.model.log import Entry
 from tests.lab.model.script import ANSWER, QUOTE, SUBAGENT_TASK
+from tests.lab.releases import Release
 
 STALL_SECONDS = 20  # fleetview's `stall` timer during a check
 LONGEST_RETRY_PAUSE = 45  # A CLI that has asked nothing for this many seconds has given up.
@@ -94,10 +94,10 @@ def why_not_played(scenario: Scenario, log: list[Entry]) -> str | None:
     return None
 
 
-def expected_after(scenario: Scenario, cli: Cli, log: list[Entry], is_retrying: bool) -> Expected:
+def expected_after(scenario: Scenario, release: Release, log: list[Entry], is_retrying: bool) -> Expected:
     """The scenario's verdict, given what this CLI can know and what it has done."""
     expected = scenario.expected
-    if scenario.tag.endswith("limit") and not cli.keeps_limit_headers:
+    if scenario.tag.endswith("limit") and not release.keeps_limit_headers:
         expected = Expected(("exhausted", "error"), ("backend_exhausted", "backend_error"), quarantined=None)
     if is_retrying:
         # A limit may be known before the CLI gives up.

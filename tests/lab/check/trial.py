@@ -9,8 +9,8 @@ from tests.lab.check.fleetview import CommandError, Fleetview
 from tests.lab.check.pane import Pane
 from tests.lab.check.results import Result
 from tests.lab.check.scenarios import LONGEST_RETRY_PAUSE, Scenario, expected_after, requests_for, why_not_played
-from tests.lab.clis.base import Cli
 from tests.lab.model.log import Entry
+from tests.lab.releases import Release
 
 # All in seconds.
 _TO_START = 60
@@ -38,9 +38,9 @@ def wait_for_start(pane: Pane, fleetview: Fleetview) -> None:
 class Trial:
     """One scenario in one pane."""
 
-    def __init__(self, scenario: Scenario, cli: Cli, pane: Pane, fleetview: Fleetview) -> None:
+    def __init__(self, scenario: Scenario, release: Release, pane: Pane, fleetview: Fleetview) -> None:
         self._scenario = scenario
-        self._cli = cli
+        self._release = release
         self._pane = pane
         self._fleetview = fleetview
         self._earlier_turns = 0
@@ -122,7 +122,7 @@ class Trial:
 
     def _judge(self) -> Result:
         reported = self._fleetview.report_on(self._pane.id, self._earlier_turns)
-        expected = expected_after(self._scenario, self._cli, self._pane.log(), self._is_retrying())
+        expected = expected_after(self._scenario, self._release, self._pane.log(), self._is_retrying())
         return Result(self._scenario.name, expected, tuple(compare(expected, reported)))
 
     def _is_retrying(self) -> bool:

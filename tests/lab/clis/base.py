@@ -43,7 +43,7 @@ class Cli(Struct, frozen=True):
     transcripts: str  # a glob for the transcripts in a config folder
     lacks: tuple[str, ...] = ()  # the scenarios that it has no feature for
     # Without the response's headers, a spent allowance cannot be told from a throttle.
-    keeps_limit_headers: bool = True
+    drops_limit_headers_since: str | None = None  # the first release that does not keep them
 
 
 def write_json(path: Path, value: object) -> None:

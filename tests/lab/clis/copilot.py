@@ -26,5 +26,5 @@ CLI = Cli(
     prepare=prepare,
     headless=("-p",),
     transcripts="session-state/*/events.jsonl",
-    keeps_limit_headers=False,
+    drops_limit_headers_since="0",
 )

@@ -23,5 +23,5 @@ CLI = Cli(
     headless=("-p",),
     transcripts="sessions/**/*.jsonl",
     lacks=("permission", "subagent"),
-    keeps_limit_headers=False,
+    drops_limit_headers_since="0",
 )

@@ -27,5 +27,5 @@ CLI = Cli(
     prepare=prepare,
     headless=("-p",),
     transcripts="projects/**/*.jsonl",
-    keeps_limit_headers=False,
+    drops_limit_headers_since="0",
 )
