@@ -17,6 +17,7 @@ _ERRORS = {
     "throttled": (429, "requests", "rate_limit_exceeded", "Rate limit reached for requests. Please try again in 2s."),
     "context": (400, "invalid_request_error", "context_length_exceeded", "Your input exceeds the context window."),
 }
+_SUBAGENT_TOOL = "spawn_agent"
 _THREE_DAYS = 3 * 86400
 
 
@@ -108,8 +109,19 @@ def _items_of(reply: Reply, request: dict) -> Iterator[dict]:
     if reply.shell:
         yield _shell_call(reply.shell, {tool.get("name") for tool in request.get("tools", [])})
     if reply.delegate:
-        arguments = {"task_name": new_id("survey")[:11], "message": reply.delegate, "fork_turns": "none"}
-        yield _function_call("spawn_agent", arguments) | {"namespace": "collaboration"}
+        yield _subagent_call(reply.delegate, request.get("tools", []))
+
+
+def _subagent_call(prompt: str, tools: list[dict]) -> dict:
+    """Older releases offer the tool alone, and newer ones in a namespace, which the newest do not list."""
+    arguments = {"task_name": new_id("survey")[:11], "message": prompt, "fork_turns": "none"}
+    for entry in tools:
+        for tool in entry.get("tools", [entry]):
+            if tool.get("name") == _SUBAGENT_TOOL:
+                known = {name: value for name, value in arguments.items() if name in tool["parameters"]["properties"]}
+                namespace = {} if tool is entry else {"namespace": entry["name"]}
+                return _function_call(_SUBAGENT_TOOL, known) | namespace
+    return _function_call(_SUBAGENT_TOOL, arguments) | {"namespace": "collaboration"}
 
 
 def _shell_call(command: str, tool_names: set[str]) -> dict:
