@@ -7,6 +7,7 @@ Where the credential is in doubt there is none, so that nothing healthy is quara
 """
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from fleetview.agents.base import Account, Fingerprint, TranscriptError
@@ -18,6 +19,7 @@ from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.host.processes import Process
 
 _AGENT = "opencode"
+_COMMON_PROVIDERS = ("anthropic", "google", "openai", "opencode", "openrouter")
 _OTHER_KEY_VARIABLES = {"google": ("GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")}
 _MAY_CHOOSE_AN_ACCOUNT = re.compile(r".*_(KEY|TOKEN)|(AWS|AZURE|GOOGLE|VERTEX)_.*")
 
@@ -33,17 +35,25 @@ class AccountFinder:
 
     def find(self, provider: str | None) -> Account | None:
         home = data_home(self._process)
-        if home is None:
+        if home is None or self._may_lack_its_server():
             return None
         try:
             return self._of_server(home, provider) if self._runner.is_server else self._of_pane(home, provider)
         except (AccountInDoubtError, TranscriptError):
             return None
 
+    def _may_lack_its_server(self) -> bool:
+        """A pane of opencode 2's pays for nothing itself, so its own environment and files say nothing."""
+        if not self._runner.is_guess:
+            return False
+        with suppress(TranscriptError), open_database(self._runner.database or "") as database:
+            return database.v2 is not None
+        return False
+
     def _of_pane(self, home: Path, provider: str | None) -> Account | None:
         logins_in_environment = JsonObject.parse(self._process.environment.get("OPENCODE_AUTH_CONTENT"))
         logins = logins_in_environment or JsonObject.load(home / "opencode/auth.json")
-        provider = provider or sole_provider(logins.names())
+        provider = provider or self._sole_provider(logins.names())
         if provider is None:
             return None
         secret = configured_key(self._process, self._project, provider)
@@ -61,13 +71,17 @@ class AccountFinder:
     def _of_server(self, home: Path, provider: str | None) -> Account | None:
         with open_database(self._runner.database or "") as database:
             logins = database.v2.logins() if database.v2 else {}
-        provider = provider or sole_provider(list(logins))
+        provider = provider or self._sole_provider(list(logins))
         if provider is None:
             return None
         if provider in logins:
             return _login(home, provider, logins[provider])
         secret = _key_in_variable(self._process, provider) or configured_key(self._process, self._project, provider)
         return self._without_login(home, provider, secret)
+
+    def _sole_provider(self, with_logins: list[str]) -> str | None:
+        with_keys = [provider for provider in _COMMON_PROVIDERS if _key_in_variable(self._process, provider)]
+        return sole_provider(list({*with_logins, *with_keys}))
 
     def _without_login(self, home: Path, provider: str, secret: str) -> Account | None:
         if secret:

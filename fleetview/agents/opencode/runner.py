@@ -23,6 +23,7 @@ class Runner(Struct, frozen=True):
     process: Process
     database: str | None
     is_server: bool = False
+    is_guess: bool = False  # The pane holds no database, and no server was found.
 
 
 class RunnerFinder:
@@ -33,10 +34,12 @@ class RunnerFinder:
 
     def of(self, worker: Process) -> Runner:
         own_database = self._held_by(worker)
-        server = None if own_database or names_its_server(worker) else server_of(worker)
+        if own_database:
+            return Runner(worker, own_database)
+        server = None if names_its_server(worker) else server_of(worker)
         if server:
             return Runner(server, self._held_by(server) or _usual_database(server), is_server=True)
-        return Runner(worker, own_database or _usual_database(worker))
+        return Runner(worker, _usual_database(worker), is_guess=True)
 
     def _held_by(self, process: Process) -> str | None:
         known = self._databases.get(process.id)
