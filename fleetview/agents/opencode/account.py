@@ -56,7 +56,7 @@ class AccountFinder:
         provider = provider or self._sole_provider(logins.names())
         if provider is None:
             return None
-        secret = configured_key(self._process, self._project, provider)
+        secret = configured_key(self._runner, self._project, provider)
         if secret and logins.text(provider, "type") == "oauth":
             return None  # The plugin behind such a login may put its own token in place of the key.
         if secret:
@@ -76,7 +76,7 @@ class AccountFinder:
             return None
         if provider in logins:
             return _login(home, provider, logins[provider])
-        secret = _key_in_variable(self._process, provider) or configured_key(self._process, self._project, provider)
+        secret = _key_in_variable(self._process, provider) or configured_key(self._runner, self._project, provider)
         return self._without_login(home, provider, secret)
 
     def _sole_provider(self, with_logins: list[str]) -> str | None:
