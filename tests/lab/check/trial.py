@@ -54,7 +54,7 @@ class Trial:
 
     def _play(self) -> Result:
         if not self._deliver():
-            reason = "the CLI exited" if self._pane.has_exited() else "the CLI took no prompt"
+            reason = "the CLI exited before it took a prompt" if self._pane.has_exited() else "the CLI took no prompt"
             return Result(self._scenario.name, self._scenario.expected, not_played=reason)
         if self._scenario.action:
             self._act()
