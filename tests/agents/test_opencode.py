@@ -26,6 +26,7 @@ from tests.agents.samples import (
     write_rows,
 )
 from tests.agents.test_binding import pane_of, sessions
+from tests.agents.test_stores import read_while_written
 
 V2_TABLES = """
     CREATE TABLE IF NOT EXISTS session_v2 (
@@ -98,15 +99,7 @@ def test_the_outline_of_a_session(case, path):
 @every_case
 def test_a_session_read_while_it_is_written_gives_each_record_once(case, path):
     rows = v2_rows(case)
-    agent, binding = opened("opencode", write_v2(path, rows[:1]))
-    records, cursor = [], agent.read(binding, None, 1).cursor
-    for row in history(rows):
-        write_v2(path, [row])
-        more = True
-        while more:
-            batch = agent.read(binding, json.loads(json.dumps(cursor)), 1)
-            records, cursor, more = [*records, *batch.records], batch.cursor, batch.more
-    assert outline(records) == OUTLINES[case]
+    assert outline(read_while_written(write_v2(path, rows[:1]), history(rows))) == OUTLINES[case]
 
 
 @every_case
@@ -369,5 +362,6 @@ def test_a_pane_whose_server_is_gone_has_no_credential_of_its_own(start, serve, 
     process = start("opencode", ANTHROPIC_API_KEY="the pane's", XDG_DATA_HOME=str(home / "served"))
     serve().end()
     assert paying(process) is None
-    write_rows(home / ".local/state/opencode/service.json", [{"pid": start("other", ANTHROPIC_API_KEY="k").pid}])
+    heir_of_its_pid = start("other", ANTHROPIC_API_KEY="k", XDG_DATA_HOME=str(home / "served"))
+    write_rows(home / ".local/state/opencode/service.json", [{"pid": heir_of_its_pid.pid}])
     assert paying(process) is None

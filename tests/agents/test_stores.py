@@ -42,17 +42,23 @@ def history(rows):
         yield message
 
 
-@every_case
-def test_opencode_read_while_it_is_written_gives_each_record_once(case, tmp_path):
-    rows, path = rows_of("opencode", case), tmp_path / "opencode.db"
-    agent, binding = opened("opencode", write_opencode(path, rows[:1]))
+def read_while_written(path, writes):
+    """All the records that a reader gets if it reads, a message at a time, after each write."""
+    agent, binding = opened("opencode", path)
     records, cursor = [], agent.read(binding, None, 1).cursor
-    for row in history(rows):
+    for row in writes:
         write_opencode(path, [row])
         more = True
         while more:
             batch = agent.read(binding, json.loads(json.dumps(cursor)), 1)
             records, cursor, more = [*records, *batch.records], batch.cursor, batch.more
+    return records
+
+
+@every_case
+def test_opencode_read_while_it_is_written_gives_each_record_once(case, tmp_path):
+    rows, path = rows_of("opencode", case), tmp_path / "opencode.db"
+    records = read_while_written(write_opencode(path, rows[:1]), history(rows))
     expected = whole("opencode", path).records
     assert outline(records) == outline(expected)
     assert only(Text, records) == only(Text, expected)
