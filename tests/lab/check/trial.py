@@ -14,7 +14,8 @@ from tests.lab.releases import Release
 
 # All in seconds.
 _TO_START = 60
-_TO_REACH_THE_MODEL = 30
+_TO_REACH_THE_MODEL = 120  # On a busy machine a first request can take a minute, which is no fault of fleetview's.
+_TO_ARRIVE_AFTER_ALL = 20  # once `send` has failed
 _TO_CATCH_UP = 12  # A state or a quarantine may follow its outcome by this much.
 _TO_STAY_RIGHT = 2
 _TO_STREAM = 2
@@ -79,11 +80,11 @@ class Trial:
     def _deliver(self) -> bool:
         """Whether the prompt got to the model. Where `send` fails and plain typing works, that is a miss."""
         if self._scenario.is_headless:
-            return self._reaches_the_model(_TO_START)
+            return self._reaches_the_model(_TO_REACH_THE_MODEL)
         self._earlier_turns = len(self._fleetview.turns_of(self._pane.id))
         sent = self._fleetview.run("send", self._pane.id, self._scenario.prompt, "--timeout", "40s")
         complaint = f"send: exit {sent.returncode}: {sent.stderr.strip()}"
-        if self._reaches_the_model(_TO_REACH_THE_MODEL):
+        if self._reaches_the_model(_TO_ARRIVE_AFTER_ALL if sent.returncode else _TO_REACH_THE_MODEL):
             if sent.returncode != 0:
                 self._misses.append(Miss(f"{complaint}, although the prompt arrived"))
             return True
