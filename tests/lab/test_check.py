@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.lab.check.comparison import Miss, Reported, compare
 from tests.lab.check.results import Result, describe, exit_code, table
-from tests.lab.check.scenarios import SCENARIOS, expected_after, why_not_played
+from tests.lab.check.scenarios import SCENARIOS, expected_after, may_ask_again, why_not_played
 from tests.lab.clis import CLIS
 from tests.lab.errors import LabError
 from tests.lab.model.log import Entry
@@ -72,6 +72,12 @@ def test_a_turn_that_the_cli_is_retrying_must_be_open():
 )
 def test_the_log_shows_a_cli_that_left_the_scenario(name, log, reason):
     assert reason in why_not_played(SCENARIOS[name], log)
+
+
+def test_a_cli_has_given_up_only_once_its_next_retry_is_overdue():
+    assert may_ask_again([0, 16, 48], now=110)
+    assert not may_ask_again([0, 16, 48], now=140)
+    assert not may_ask_again([0, 1, 3], now=60)
 
 
 def test_a_cli_that_kept_to_the_scenario_is_judged():

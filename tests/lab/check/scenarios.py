@@ -14,7 +14,9 @@ from tests.lab.model.script import ANSWER, QUOTE, SUBAGENT_TASK
 from tests.lab.releases import Release
 
 STALL_SECONDS = 20  # fleetview's `stall` timer during a check
-LONGEST_RETRY_PAUSE = 45  # A CLI that has asked nothing for this many seconds has given up.
+
+_USUAL_RETRY_PAUSE = 45  # in seconds, at most
+_BACKOFF = 2.5  # A pause may be twice the one before, with some jitter.
 
 _ANSWERED = Expected(("idle",), ("completed",), ANSWER)
 _SPENT = Expected(("exhausted",), ("backend_exhausted",), quarantined=True)
@@ -92,6 +94,12 @@ def why_not_played(scenario: Scenario, log: list[Entry]) -> str | None:
     if scenario.expected.subagents and not any(SUBAGENT_TASK in entry.prompt for entry in log):
         return "the CLI started no subagent"
     return None
+
+
+def may_ask_again(asked_at: list[float], now: float) -> bool:
+    """Whether a CLI that has retried at these times could still be waiting for its next attempt."""
+    last_pause = asked_at[-1] - asked_at[-2]
+    return now - asked_at[-1] < max(_USUAL_RETRY_PAUSE, last_pause * _BACKOFF)
 
 
 def expected_after(scenario: Scenario, release: Release, log: list[Entry], is_retrying: bool) -> Expected:

@@ -8,7 +8,7 @@ from tests.lab.check.comparison import Miss, compare
 from tests.lab.check.fleetview import CommandError, Fleetview
 from tests.lab.check.pane import Pane
 from tests.lab.check.results import Result
-from tests.lab.check.scenarios import LONGEST_RETRY_PAUSE, Scenario, expected_after, requests_for, why_not_played
+from tests.lab.check.scenarios import Scenario, expected_after, may_ask_again, requests_for, why_not_played
 from tests.lab.model.log import Entry
 from tests.lab.releases import Release
 
@@ -134,4 +134,4 @@ class Trial:
         settled_at = [turn["settled_at"] for turn in self._turns() if turn["settled_at"]]
         if settled_at:
             return asked_at[-1] > datetime.fromisoformat(settled_at[0]).timestamp() + _CLOCK_SLACK
-        return time.time() - asked_at[-1] < LONGEST_RETRY_PAUSE
+        return may_ask_again(asked_at, time.time())
