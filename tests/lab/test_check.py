@@ -77,7 +77,7 @@ def test_the_log_shows_a_cli_that_left_the_scenario(name, log, reason):
 def test_a_cli_has_given_up_only_once_its_next_retry_is_overdue():
     assert may_ask_again([0, 16, 48], now=110)
     assert not may_ask_again([0, 16, 48], now=140)
-    assert not may_ask_again([0, 1, 3], now=60)
+    assert not may_ask_again([0, 1, 3], now=90)
 
 
 def test_a_cli_that_kept_to_the_scenario_is_judged():

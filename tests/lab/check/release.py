@@ -55,8 +55,9 @@ class ReleaseCheck:
             if result.misses or result.not_played:
                 pane.save_evidence(fleetview, evidence)
                 result = replace(result, evidence=evidence)
-            # The next scenario must not suffer for this one.
-            if result.evidence or "open" in result.expected.outcomes or scenario is series[-1]:
+            # The next scenario must not suffer for this one. An interrupt may put its prompt back in the input box.
+            is_spoiled = result.evidence or scenario.action or "open" in result.expected.outcomes
+            if is_spoiled or scenario is series[-1]:
                 pane.close()
                 pane = None
             self._announce(result)

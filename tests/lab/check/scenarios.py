@@ -15,7 +15,7 @@ from tests.lab.releases import Release
 
 STALL_SECONDS = 20  # fleetview's `stall` timer during a check
 
-_USUAL_RETRY_PAUSE = 45  # in seconds, at most
+_USUAL_RETRY_PAUSE = 75  # in seconds, at most
 _BACKOFF = 2.5  # A pause may be twice the one before, with some jitter.
 
 _ANSWERED = Expected(("idle",), ("completed",), ANSWER)

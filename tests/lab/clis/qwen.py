@@ -5,6 +5,9 @@ from tests.lab.clis.base import Cli, Launch, Setup, write_json
 _SETTINGS = {
     "security": {"auth": {"selectedType": "anthropic"}},
     "general": {"enableAutoUpdate": False},
+    "tools": {"approvalMode": "default"},  # Auto mode would ask the model whether a call is safe.
+    # These run agents of their own after a turn, whose requests would pass for the turn's.
+    "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
     "privacy": {"usageStatisticsEnabled": False},
 }
 
@@ -25,7 +28,7 @@ CLI = Cli(
     packages={"0": "@qwen-code/qwen-code"},
     older_releases=("0.23.0", "0.21.2"),
     prepare=prepare,
-    headless=("-p",),
+    headless=("--yolo", "-p"),  # It would have no shell tool otherwise.
     transcripts="projects/**/*.jsonl",
     drops_limit_headers_since="0",
 )
