@@ -8,6 +8,7 @@ _SETTINGS = {
     "tools": {"approvalMode": "default"},  # Auto mode would ask the model whether a call is safe.
     # These run agents of their own after a turn, whose requests would pass for the turn's.
     "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+    "permissions": {"allow": ["Agent"]},
     "privacy": {"usageStatisticsEnabled": False},
 }
 
