@@ -185,6 +185,11 @@ class StoredPane(Stored, frozen=True):
     answers_differ: bool = False
     occasion: str = ""
     why_unbound: str = ""
+    background: str = ""
+    queued: tuple[Text, ...] = ()
+    is_undone: bool = False
+    is_screen_unknown: bool = False
+    unknown_rows: int = 0
 
 
 # Credentials
@@ -225,6 +230,7 @@ class StoredCredentialState(Stored, frozen=True):
     tokens: int = 0
     meters: tuple[StoredMeter, ...] = ()
     launched: tuple[StoredProcess, ...] = ()
+    folder_as_named: str | None = None
 
 
 class StoredCredential(Stored, frozen=True):

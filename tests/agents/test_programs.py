@@ -19,7 +19,20 @@ INTERACTIVE = {
 INTERACTIVE["claude"] += ["/x/claude/versions/2.1.358", "node /x/@anthropic-ai/claude-code/cli.js", "sh /x/claude"]
 INTERACTIVE["claude"] += ["claude --plugin-dir plugins", "claude --add-dir docs config", "claude --debug mcp"]
 INTERACTIVE["codex"] += ["python3.12 -u /demo/codex", "/x/Python.app/Contents/MacOS/Python /demo/codex.py"]
+INTERACTIVE["copilot"] = ["node /x/.bin/copilot", "/x/copilot-linux-x64/copilot --resume 01 --yolo", "copilot -i login"]
+INTERACTIVE["copilot"] += ["node /x/@github/copilot/npm-loader.js", "copilot --allow-tool write shell --novel mcp"]
+INTERACTIVE["qwen"] = ["node /x/.bin/qwen -y", "node --expose-gc /x/@qwen-code/qwen-code/cli.js -r 01", "qwen -i mcp"]
+INTERACTIVE["qwen"] += ["qwen --add-dir docs review", "qwen --novel serve"]
+INTERACTIVE["claude"] += ["claude attach 8153f1ed", "claude --debug-file logs", "claude --new-option plugins"]
+INTERACTIVE["claude"] += ["/nix/store/x/bin/.claude-wrapped", "node /nix/store/x/bin/..claude-wrapped-wrapped -c"]
+INTERACTIVE["codex"] += ["/nix/store/x/bin/.codex-wrapped_", "codex --env cloud", "codex --new-option queue"]
+INTERACTIVE["gemini"] += ["node /nix/store/x/share/gemini-cli/index.js", "gemini -e a mcp", "gemini -w models"]
+INTERACTIVE["pi"] += ["node /nix/store/x/bin/.pi-wrapped"]
+INTERACTIVE["cursor"] += ["/nix/store/x/bin/.cursor-agent-wrapped", "cursor-agent --sandbox status"]
 HEADLESS = [
+    "copilot --yolo -p hi",
+    "qwen -p hi",
+    "qwen -y 'fix it'",
     "claude -p update",
     "codex -m x exec hi",
     "pi -p hi",
@@ -43,9 +56,23 @@ NOT_AGENTS += [
     "opencode serve",
     "gemini mcp",
     "pi install x",
+    "copilot login",
+    "copilot --acp",
+    "copilot --headless --stdio",
+    "copilot svc deploy",
+    "node /x/copilot-language-server --stdio",
+    "qwen mcp list",
+    "qwen -y serve",
+    "qwen --acp",
+    "node /x/@qwen-code/qwen-code/execution-worker.js",
+    "ollama run qwen",
     "agent",
     "claudette",
 ]
+NOT_AGENTS += ["claude logs 8153f1ed", "claude stop 1", "claude --bg 'fix it'", "claude --model=x rm 1", "claude purge"]
+NOT_AGENTS += ["claude bg-spare --bg-spare x.sock", "/x/.claude-wrapped mcp", "/x/.vim-wrapped claude"]
+NOT_AGENTS += ["codex queue 01 hi", "codex --oss migrate-rollouts", "gemini models", "gemini -d mcp", "gemini -l"]
+NOT_AGENTS += ["pi auth login", "cursor-agent --list-models"]
 
 
 def recognised(line):
@@ -54,7 +81,8 @@ def recognised(line):
 
 
 def test_every_folder_is_an_agent_and_instances_are_fresh():
-    assert sorted(load_agents()) == ["claude", "codex", "cursor", "gemini", "generic", "opencode", "pi"]
+    names = ["claude", "codex", "copilot", "cursor", "gemini", "generic", "opencode", "pi", "qwen"]
+    assert sorted(load_agents()) == names
     assert load_agents()["claude"] is not load_agents()["claude"]
 
 
@@ -86,6 +114,7 @@ def account(name, process, provider=None):
         ("opencode", "XDG_DATA_HOME", "openai", "opencode-work-openai", "opencode-openai"),
         ("gemini", "GEMINI_CLI_HOME", None, "gemini-work", "gemini"),
         ("cursor", "CURSOR_CONFIG_DIR", None, "cursor-work", "cursor"),
+        ("copilot", "COPILOT_HOME", None, "copilot-work", "copilot"),
     ],
 )
 def test_a_login_is_its_folder_however_that_is_reached(start, project, name, variable, provider, label, default):

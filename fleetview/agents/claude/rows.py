@@ -6,7 +6,9 @@ _BOOKKEEPING = {
     "agent-name",
     "ai-title",
     "atis-latch",
+    "bridge-session",
     "call-started",
+    "continued-in",
     "cost-state",
     "custom-title",
     "declined-call",
@@ -21,6 +23,7 @@ _BOOKKEEPING = {
     "summary",
     "tag",
     "tools-used",
+    "worktree-state",
 }
 
 

@@ -11,6 +11,7 @@ from fleetview.core.screen.rules import Layout
 
 # Bounds on the work for one screen, whatever a pane holds and however a shape is written.
 _MOST_ROWS = 300
+_MOST_ROWS_WITH_BLANKS = 2000
 _MOST_COLUMNS = 1000
 _FIRST_WIDE_CHARACTER = "\u2e80"
 
@@ -32,8 +33,10 @@ def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
     end = len(rows)
     while end and _is_padding(rows[end - 1]):
         end -= 1
-    start = max(end - _MOST_ROWS, 0)
+    start = first_of_last_rows(rows[:end], _MOST_ROWS)
     text = _join(rows[start:end]).replace("\xa0", " ")
+    if layout.specks:
+        text = _without_specks(text, layout.specks)
     if layout.sidebar:
         text = _without_sidebar(text, layout.sidebar)
     if layout.overlay:
@@ -44,6 +47,15 @@ def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
     return Canvas(text, start)
 
 
+def first_of_last_rows(rows: Sequence[str], count: int) -> int:
+    """Where the last `count` rows with text begin. A tall pane has many blank ones between a dialog and its footer."""
+    if len(rows) <= count:
+        return 0
+    lowest = max(len(rows) - _MOST_ROWS_WITH_BLANKS, 0)
+    with_text = [number for number in range(lowest, len(rows)) if rows[number].strip()]
+    return with_text[-count] if len(with_text) > count else lowest
+
+
 def _is_padding(row: str) -> bool:
     """A blank row, or the one that tmux adds below a program that has ended."""
     return not row.strip() or row.startswith("Pane is dead")
@@ -51,6 +63,13 @@ def _is_padding(row: str) -> bool:
 
 def _join(rows: Sequence[str]) -> str:
     return "\n" + "\n".join([row[:_MOST_COLUMNS].rstrip() for row in rows])
+
+
+def _without_specks(text: str, specks: str) -> str:
+    if not any(speck in text for speck in specks):
+        return text
+    blanked = text.translate(dict.fromkeys(map(ord, specks), " "))
+    return _join(blanked.rstrip().split("\n")[1:])
 
 
 def _without_overlay(found: re.Match[str]) -> str:

@@ -62,7 +62,7 @@ class Delivery:
                 sent = self._type_as_new_turn()
 
         if sent:
-            return await_receipt(self._monitor, sent, self._input)
+            return await_receipt(self._monitor, sent, self._deadline, self._input)
         return self._await_effect(running)
 
     # Checks

@@ -10,7 +10,7 @@ from fleetview.core.model.screen import Screen
 from fleetview.host.mirror import coloured_rows, plain
 
 FOLDER = Path(__file__).parent
-AGENTS = ("claude", "codex", "pi", "opencode", "gemini", "cursor", "generic")
+AGENTS = ("claude", "codex", "pi", "opencode", "gemini", "cursor", "copilot", "qwen", "generic")
 
 
 class Case(NamedTuple):
@@ -27,7 +27,16 @@ class Wording(NamedTuple):
     model: str | None
 
 
-_UNLABELLED = ("row", "progress", "fault", "dialog_text")
+_UNLABELLED = (
+    "row",
+    "progress",
+    "fault",
+    "dialog_text",
+    "reply_fault",
+    "earlier_reply_fault",
+    "is_empty",
+    "next_model",
+)
 
 
 def screen_of(text, title=""):
@@ -41,6 +50,8 @@ def facts(reading):
     found = {key: value for key, value in asdict(reading).items() if value and key not in _UNLABELLED}
     if reading.prompts:
         found["prompts"] = list(reading.prompts)
+    if reading.queued:
+        found["queued"] = list(reading.queued)
     if fault := reading.fault:
         found |= {"cause": fault.cause, "error": fault.text} | ({} if fault.model is None else {"scope": fault.model})
     return found
