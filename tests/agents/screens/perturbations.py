@@ -116,7 +116,7 @@ def narrower(screen, parts, rng):
         excess = len(row) - width
         if excess <= 0:
             plan.append((row, at))
-        elif _LINE.search(row) or row.endswith("│") or "   " in row.strip():
+        elif _LINE.search(row) or row.endswith("│") or "   " in row.strip() or row.startswith(" " * 30):
             plan.append((_without_padding(row, excess), at))
         elif at in wrapped:
             indent = re.sub(r"[^┃]", " ", re.match(r"\W*", row)[0])
