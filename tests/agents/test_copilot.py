@@ -125,6 +125,14 @@ def test_the_end_of_a_step_that_called_a_tool_is_no_stop(tmp_path):
         assert "finished" not in outline(records_of(tmp_path, rows[:length]))
 
 
+@pytest.mark.parametrize(("dropped", "ending"), [(1, "finished?"), (2, "cut_off?")])
+def test_the_last_attempt_after_responses_that_were_dropped_is_cut_off(tmp_path, dropped, ending):
+    start, end = event("assistant.turn_start"), event("assistant.turn_end")
+    rows = [event("user.message", content="go"), *[start, end] * dropped]
+    rows += [start, event("assistant.message", content="Every rule holds except", turnId="2"), end]
+    assert outline(records_of(tmp_path, rows)) == f"prompt text {ending}"
+
+
 def test_tokens_leave_out_what_was_read_from_the_cache(tmp_path):
     rows = rows_of("copilot", "steered")
     usages = [row["data"]["usage"] for row in rows if row["type"] == "session.usage_record"]

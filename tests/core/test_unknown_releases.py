@@ -41,6 +41,12 @@ def test_a_transcript_proves_that_such_words_are_the_models():
     assert scene.hold(3, ready("fix it", reply=NO_CREDIT.text, reply_fault=NO_CREDIT)).outcomes == ["completed"]
 
 
+def test_an_answer_that_only_the_screen_calls_cut_off_is_no_success():
+    scene = running()
+    scene.read(*scene.says("Every rule holds except"), scene.stop(final=False))
+    assert scene.hold(3, ready("fix it", ending=Ending.CUT_OFF)).outcomes == ["cut_off"]
+
+
 def test_a_guessed_input_box_completes_a_turn_only_below_a_closing_line():
     closed = unbound().hold(3, ready("fix it", reply="Done.", is_guessed=True, ending=Ending.FINISHED))
     assert closed.outcomes == ["completed"]

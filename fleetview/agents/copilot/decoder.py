@@ -132,8 +132,19 @@ class CopilotDecoder(Decoder):
             yield from self._usage(data.child("usage"), at)
         elif kind == "assistant.message":
             yield from self._message(data, at)
-        elif kind == "assistant.turn_end" and self.memory.get("running") and self.memory.get("reply") == "answer":
+        elif kind == "assistant.turn_end" and self.memory.get("running"):
+            yield from self._end_step(at)
+
+    def _end_step(self, at: float | None) -> Iterator[Record]:
+        if self.memory.get("reply") == "answer":
             yield self._stop(at, Ending.CUT_OFF if self.memory.get("cut") else Ending.FINISHED, final=False)
+        elif "reply" not in self.memory and "tokens" not in self.memory:
+            # Some releases drop a truncated response without a word, and ask again.
+            self._note_truncation()
+
+    def _note_truncation(self) -> None:
+        self.memory["cut"] = True
+        self.memory["continuations"] = self.memory.get("continuations", 0) + 1
 
     def _other_event(self, kind: str, row: JsonObject) -> Iterator[Record]:
         data = row.child("data")
@@ -177,8 +188,7 @@ class CopilotDecoder(Decoder):
     def _note_injection(self, message: JsonObject) -> None:
         source = message.text("source")
         if source == _AFTER_TRUNCATION:
-            self.memory["cut"] = True
-            self.memory["continuations"] = self.memory.get("continuations", 0) + 1
+            self._note_truncation()
         elif not message.flag("isAutopilotContinuation") and not source.startswith(_CONTINUING_SOURCES):
             self.memory["notified"] = not self.memory.get("running")
 

@@ -21,7 +21,7 @@ _AFTER_WORK = SPEECH | {Region.COMMAND, Region.ERROR, Region.END}
 
 _ANY_DIALOG = Rule(ANY_DIALOG, Words(""), (Region.DIALOG,), activity=Activity.DIALOG)
 _ANY_SPINNER = Rule("any-spinner", Words(""), (Region.STATUS,), activity=Activity.BUSY)
-_STOP_HINT = r"(?i:(?:esc|ctrl[+-]c) (?:again )?to (?:interrupt|stop))"
+_STOP_HINT = r"(?i:(?:esc|ctrl[+-]c) (?:again )?(?:to )?(?:interrupt|stop))"
 # A sign, a few words, and in brackets a timer after an ellipsis or the key that stops the work.
 _SPINNER_ROW = re.compile(
     rf"\n ?[^\w\s│┃>❯›]{{1,3}} +\w.{{0,80}}?(?:(?:…|\.\.\.) \(\d+[hms]\b|\(.*(?:{_STOP_HINT}|(?i:esc to cancel)))"

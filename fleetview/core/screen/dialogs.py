@@ -30,7 +30,7 @@ _KEY_HINT = re.compile(
     re.IGNORECASE,
 )
 _AWAITS_A_KEY = re.compile(
-    r"press (?:any key|enter|return|esc|\w) to (?:continue|exit|close|go back)\W*", re.IGNORECASE
+    r"press (?:any key|enter|return|esc|\w) to (?:continue|exit|close|cancel|go back)\W*", re.IGNORECASE
 )
 _ANY_HINT = re.compile(r"(?<![\w+])(?P<key>enter|esc|space|tab|[a-z]) to [a-z]", re.IGNORECASE)
 _LETTER_HINT = re.compile(r"(?:  | · )(?P<key>[a-z]) [a-z]{2,}(?=  | · |$)")

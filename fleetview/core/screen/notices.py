@@ -94,4 +94,7 @@ class FinalNotice:
 
 
 def _reads_as_notice(hit: Hit) -> bool:
-    return "\n\n" not in hit.text.strip() and bool(_NOTICE_GOES_ON.match(hit.found.string, hit.found.end()))
+    if "\n\n" in hit.text.strip():
+        return False
+    # A CLI sets its advice apart with a dot, and prose does not.
+    return " · " in hit.text or bool(_NOTICE_GOES_ON.match(hit.found.string, hit.found.end()))

@@ -56,6 +56,13 @@ def _fail_subagents(tracker: TurnTracker) -> None:
             turn = tracker.put(with_subagent(turn, lost))
 
 
+def _with_truncation_from_screen(turn: Turn, stop: Stop, parsed: ParsedScreen) -> Turn:
+    """Some CLIs record an answer that was cut off like a whole one."""
+    if stop.ending is not Ending.FINISHED or parsed.ending is not Ending.CUT_OFF:
+        return turn
+    return replace(turn, progress=replace(turn.progress, stop=replace(stop, ending=Ending.CUT_OFF)))
+
+
 class _Judge(Struct, frozen=True):
     tracker: TurnTracker
     history: ScreenHistory
@@ -177,7 +184,7 @@ class _Judge(Struct, frozen=True):
         if is_idle and was_cancelled:
             self._signal(self._with_partial_from_screen(turn), Signal.CANCELLED, Witness.SCREEN)
         elif stop and ((is_idle and not is_stop_overruled) or self._is_failure_left_standing(stop)):
-            self._signal(turn, Signal.WENT_IDLE, Witness.TRANSCRIPT)
+            self._signal(_with_truncation_from_screen(turn, stop, parsed), Signal.WENT_IDLE, Witness.TRANSCRIPT)
         elif history.current_error:
             recorded_fault_will_decide = stop is not None and stop.fault is not None and bool(history.idle_since)
             if not recorded_fault_will_decide:
