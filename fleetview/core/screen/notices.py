@@ -97,4 +97,4 @@ def _reads_as_notice(hit: Hit) -> bool:
     if "\n\n" in hit.text.strip():
         return False
     # A CLI sets its advice apart with a dot, and prose does not.
-    return " · " in hit.text or bool(_NOTICE_GOES_ON.match(hit.found.string, hit.found.end()))
+    return "·" in hit.text.split() or bool(_NOTICE_GOES_ON.match(hit.found.string, hit.found.end()))
