@@ -128,6 +128,7 @@ class CliSpec(Struct, frozen=True):
     command_prefixes: tuple[str, ...] = ()  # a prompt that starts so would run as a command
     steerable: bool = False  # a prompt sent into a running turn joins it
     options: Options = field(default_factory=Options)
+    keeps_credential: bool = False  # a running agent does not follow a change of credential in its settings
     prefers_login: bool = False  # no variable outranks the login in its folder
 
 

@@ -74,8 +74,9 @@ class UserRuleFile:
         _compile(Shape(self._expand(source, origin, (name,))), origin)
 
     def _check_rule(self, rule: Rule) -> None:
-        if not (rule.activity or rule.cause or rule.ending or rule.recovers):
-            raise UsageError(f"{self._place_of(rule)}: expected one of the keys activity, cause, ending and recovers")
+        if not (rule.activity or rule.cause or rule.ending or rule.recovers or rule.view):
+            keys = "activity, cause, ending, recovers and view"
+            raise UsageError(f"{self._place_of(rule)}: expected one of the keys {keys}")
 
     def _check_after(self, mark: Mark) -> None:
         # A packaged mark that the user has switched off may still be named by the others.

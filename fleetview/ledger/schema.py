@@ -388,3 +388,4 @@ class StoredCheckpoint(Stored, frozen=True):
     provider: str | None = None
     credentials: dict[str, str] = {}
     prompted_at: float | None = None
+    kept_account: str = ""

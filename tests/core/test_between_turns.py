@@ -25,7 +25,7 @@ def test_an_answer_that_was_undone_is_not_shown(screen):
     scene = answered()
     assert (pane_of(scene).reason, pane_of(scene).unread) == (ANSWER, True)
     pane = pane_of(scene.look(screen))
-    assert (pane.state, pane.reason, pane.unread) == ("idle", "its last turn has been cleared or rewound", False)
+    assert (pane.state, pane.reason, pane.unread) == ("idle", "cleared or rewound since its last turn", False)
     assert (pane.is_undone, pane.turn.answer) == (True, ANSWER)
 
 
@@ -33,11 +33,12 @@ def test_an_answer_that_was_undone_is_not_shown(screen):
     "screen",
     [
         ready(),
+        ready("hello", reply="Hi!", may_be_scrolled=True),
         ready("[Pasted text #1]", reply=ANSWER),
         ready(PROMPT, reply="a table"),
         ready(reply=ANSWER, draft=PROMPT),
     ],
-    ids=["nothing-in-view", "a-pasted-prompt", "an-answer-drawn-otherwise", "a-recalled-prompt"],
+    ids=["nothing-in-view", "scrolled", "a-pasted-prompt", "an-answer-drawn-otherwise", "a-recalled-prompt"],
 )
 def test_an_answer_that_is_only_hard_to_see_stays(screen):
     assert pane_of(answered().look(screen)).reason == ANSWER

@@ -1,6 +1,7 @@
 """A limit quarantines the credential that paid, or none. `run` starts an agent only on the one that it names."""
 
 import json
+import os
 import tomllib
 
 import psutil
@@ -160,3 +161,27 @@ def test_with_an_empty_environment_claude_is_bound_and_its_credential_is_in_doub
     found = fleetview.until("api", outcome="backend_exhausted", credential=None)
     assert found["transcript"].startswith(str(sim.folder("claude")))
     assert "environment cannot be read" in found["diagnostics"][0]
+
+
+def test_a_settings_file_that_was_filled_for_the_next_agent_names_no_credential(tmux, fleetview, home):
+    shared = home / "shared.json"
+    shared.write_text(json.dumps({"env": {"ANTHROPIC_AUTH_TOKEN": KEY}}))
+    StandIn(tmux, "claude", "--settings", str(shared), rows=AT_LIMIT)
+    later = shared.stat().st_mtime + 60
+    os.utime(shared, (later, later))
+    pane = fleetview.until("api", outcome="backend_exhausted", credential=None)
+    assert "has changed since it started" in pane["diagnostics"][-1]
+    assert fleetview.quarantined() == []
+
+
+def test_a_running_gemini_is_not_taken_to_follow_its_settings(tmux, fleetview, home):
+    settings = home / ".gemini/settings.json"
+    settings.parent.mkdir()
+    settings.write_text(json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}}))
+    composer = ["", " ⠧ Thinking... (esc to cancel, 3s)", "─" * 60, " >   Type your message", " ~/shop"]
+    StandIn(tmux, "gemini", rows=[" > go", *composer], env={"GEMINI_API_KEY": KEY})
+    assert fleetview.until("api", outcome="open")["credential"].startswith("gemini-key")
+    fleetview("status")
+    settings.write_text(json.dumps({"security": {"auth": {"selectedType": "oauth-personal"}}}))
+    for _ in range(2):
+        assert "another credential since it began" in fleetview.until("api", credential=None)["diagnostics"][-1]

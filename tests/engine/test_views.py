@@ -47,10 +47,10 @@ def test_status_lists_background_work_and_queued_prompts(tmux, fleetview):
 def test_the_console_says_that_an_answer_was_rewound(tmux, fleetview):
     api = Scripted(tmux, "api", at_rest(*ANSWERED, draft="drop the tables"))
     api.write(prompt("go"), answer("Done."), prompt("drop the tables"), answer("They are gone."))
-    fleetview.until("api", reason="its last turn has been cleared or rewound")
+    fleetview.until("api", reason="cleared or rewound since its last turn")
     drawn = Path.home() / "console.txt"
     fleetview("snapshot", str(drawn), "--pane", "api", "--size", "170x40")
-    assert "↶ The last turn has been cleared or rewound" in drawn.read_text()
+    assert "↶ The pane has been cleared or rewound" in drawn.read_text()
     assert "DONE" not in drawn.read_text().partition("Events")[0]
 
 

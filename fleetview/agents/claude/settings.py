@@ -8,12 +8,15 @@ from typing import NamedTuple
 from fleetview.agents.base import AccountInDoubtError
 from fleetview.agents.toolkit.caches import FileCache, LruCache
 from fleetview.agents.toolkit.json_object import JsonObject
+from fleetview.agents.toolkit.listings import last_written
 from fleetview.agents.toolkit.programs import Command
 from fleetview.host.environment import main_checkout
 from fleetview.host.processes import Process
 from fleetview.host.tail import files_like, stamp_of
 
 MANAGED_FOLDER = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+
+_START_UP_SECONDS = 1.5  # the start of a process is known to about a second
 
 
 class Settings(NamedTuple):
@@ -67,18 +70,23 @@ class SettingsFinder:
         return sources + self._managed()
 
     def _named(self, process: Process, value: str) -> Settings:
-        """The value of `--settings`. Scripts often remove such a file once the agent has read it."""
+        """The value of `--settings`. It is read once, and scripts often remove the file or use it again."""
         if value.lstrip().startswith("{"):
             return Settings.of(JsonObject.parse(value))
+        remembered = self._named_files.get((process.id, value))
+        if remembered is not None:
+            return remembered
         # With `--worktree` it has left the folder that a relative path began in.
         for start in (process.cwd, process.environment.get("PWD", process.cwd)):
             path = Path(start, value)
             if not value.startswith(("/dev/", "/proc/")) and stamp_of(path):
-                return self._named_files.put((process.id, value), self._files.of(path))
-        remembered = self._named_files.get((process.id, value))
-        if remembered is None:
-            raise AccountInDoubtError("the file that --settings names cannot be read")
-        return remembered
+                return self._named_files.put((process.id, value), self._as_at_start(path, process))
+        raise AccountInDoubtError("the file that --settings names cannot be read")
+
+    def _as_at_start(self, path: Path, process: Process) -> Settings:
+        if (last_written(str(path)) or 0) > process.id.started_at + _START_UP_SECONDS:
+            raise AccountInDoubtError("the file that --settings names has changed since it started")
+        return self._files.of(path)
 
     def _managed(self) -> list[Settings]:
         paths = [MANAGED_FOLDER / "managed-settings.json", *files_like(MANAGED_FOLDER, "managed-settings.d/*.json")]

@@ -42,6 +42,7 @@ class Gemini(JsonlAgent):
         submit_pause=0.3,
         suffix=" ",
         command_prefixes=("/", "!"),
+        keeps_credential=True,
     )
 
     def __init__(self) -> None:

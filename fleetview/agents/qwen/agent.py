@@ -77,6 +77,7 @@ class Qwen(JsonlAgent):
         steerable=True,
         prompt_flag="--prompt-interactive",
         options=_OPTIONS,
+        keeps_credential=True,
     )
 
     def __init__(self) -> None:

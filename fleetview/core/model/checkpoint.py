@@ -96,6 +96,7 @@ class Checkpoint(Struct, frozen=True):
     provider: str | None = None
     credentials: Mapping[str, str] = field(default_factory=dict)  # its credential's name for each provider, or for ""
     prompted_at: float | None = None
+    kept_account: str = ""  # the key of the account that it first worked with, if its CLI keeps that
 
     @property
     def credential(self) -> str | None:

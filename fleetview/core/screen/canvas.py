@@ -21,6 +21,7 @@ class Canvas(Struct, frozen=True):
 
     text: str
     first_row: int = 0
+    first_column: int = 0
 
     def row_at(self, offset: int) -> int:
         return self.first_row + max(self.text.count("\n", 0, offset) - 1, 0)
@@ -37,6 +38,9 @@ def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
     text = _join(rows[start:end]).replace("\xa0", " ")
     if layout.specks:
         text = _without_specks(text, layout.specks)
+    first_column = _column_after(text, layout.left_sidebar)
+    if first_column:
+        text = _join([row[len(_crop(row, first_column)) :] for row in text.split("\n")[1:]])
     if layout.sidebar:
         text = _without_sidebar(text, layout.sidebar)
     if layout.overlay:
@@ -44,7 +48,7 @@ def prepare_canvas(rows: Sequence[str], layout: Layout) -> Canvas:
     if layout.filler:
         # A filler directly after a word stands where a space would.
         text = re.sub(rf"[{re.escape(layout.filler)}](?<=\w.)", " ", text)
-    return Canvas(text, start)
+    return Canvas(text, start, first_column)
 
 
 def first_of_last_rows(rows: Sequence[str], count: int) -> int:
@@ -77,11 +81,15 @@ def _without_overlay(found: re.Match[str]) -> str:
 
 
 def _without_sidebar(text: str, sidebar: Shape) -> str:
-    found = sidebar.search(text)
-    if not found:
+    column = _column_after(text, sidebar)
+    if not column:
         return text
-    column = len(found[0].rpartition("\n")[2])
     return _join([_crop(row, column) for row in text.split("\n")[1:]])
+
+
+def _column_after(text: str, shape: Shape | None) -> int:
+    found = shape.search(text) if shape else None
+    return len(found[0].rpartition("\n")[2]) if found else 0
 
 
 def _crop(row: str, cells: int) -> str:

@@ -78,7 +78,7 @@ class FinalNotice:
         coloured = self._screen.coloured
         if coloured:
             row = canvas.row_at(block.offset)
-            if is_tinted(coloured(row), canvas.column_at(block.offset), block.tint):
+            if is_tinted(coloured(row), canvas.first_column + canvas.column_at(block.offset), block.tint):
                 return True
             if not all(is_plain(coloured(other)) for other in self._telling_rows(row)):
                 return False

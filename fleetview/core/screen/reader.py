@@ -20,6 +20,7 @@ from fleetview.core.screen.parts import find_parts
 from fleetview.core.screen.replies import fault_in_reply
 from fleetview.core.screen.rules import Region, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure, find_structure
+from fleetview.core.screen.views import find_view
 
 __all__ = ["classify", "near_misses", "read_screen", "screen_parts"]
 
@@ -99,7 +100,8 @@ def _describe(screen: Screen, findings: _Findings, rulebook: Rulebook) -> Parsed
         draft=conversation.draft(screen, structure, layout),
         queued=conversation.queued(structure, rulebook),
         background=conversation.background(structure, layout),
-        view=structure.view,
+        view=find_view(structure, rulebook),
+        may_be_scrolled=layout.scrolls_unmarked,
         is_guessed=structure.is_guessed,
         model=model,
         next_model=conversation.next_model(structure, layout) if model else None,

@@ -75,6 +75,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     activity: Activity | None = None
     cause: Cause | None = None
     ending: Ending | None = None
+    view: str = ""  # what is typed would not become a prompt: why, and how the operator gets back
     recovers: bool = False  # the errors above it are over
     one_model: bool = False  # the limit concerns the turn's own model, unless the group `model` names one
     trailer: bool = False  # it only repeats a failure, so the notice above it has the details
@@ -91,6 +92,8 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     border: Shape | None = None  # the left edge of a panel, which is no part of its text
     overlay: Shape | None = None  # its group `overlay` is drawn over the conversation
     sidebar: Shape | None = None  # it ends at the column where a sidebar begins
+    left_sidebar: Shape | None = None  # it ends at the column where the conversation begins
+    scrolls_unmarked: bool = False  # nothing on the screen says that it has been scrolled back
     filler: str = ""  # a spinner's characters, which show through the spaces of the text beside it
     specks: str = ""  # the characters of an animation, which stand wherever a space would
     placeholder: Words | None = None
@@ -205,6 +208,10 @@ class Rulebook(Struct, frozen=True, dict=True):
     def queue_shapes(self) -> dict[str, Shape]:
         """The `queued` of each mark that has one, by the mark's id."""
         return {mark.id: mark.queued for mark in self.marks if mark.queued}
+
+    @cached_property
+    def view_rules(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.rules if rule.view)
 
     @cached_property
     def activity_rules(self) -> tuple[Rule, ...]:

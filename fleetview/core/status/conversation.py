@@ -13,7 +13,7 @@ _DATE = re.compile(r"\d{8}$")
 
 
 def is_undone(turn: Turn, observation: Observation) -> bool:
-    """Whether the operator has since cleared the conversation, or rewound it to before this turn."""
+    """Whether the operator has since cleared the conversation or its screen, or rewound it to before this turn."""
     parsed = observation.parsed
     if parsed is None or parsed.activity is not Activity.READY:
         return False
@@ -27,13 +27,21 @@ def is_undone(turn: Turn, observation: Observation) -> bool:
     # A fork has a new session too, and goes on with the same turns.
     if _is_shown(turn, parsed):
         return False
-    if is_other_session or parsed.is_empty or (parsed.prompts and parsed.reply):
+    if is_other_session or _is_cleared(parsed) or _ends_in_another_turn(parsed):
         return True
     return screen_matches(parsed.draft, turn.prompt)  # A rewind puts the undone prompt into the input box.
 
 
 def _may_show_earlier_point(parsed: ParsedScreen) -> bool:
-    return parsed.is_empty or bool(parsed.draft) or bool(parsed.prompts and parsed.reply)
+    return _is_cleared(parsed) or bool(parsed.draft) or _ends_in_another_turn(parsed)
+
+
+def _is_cleared(parsed: ParsedScreen) -> bool:
+    return parsed.is_empty and not parsed.may_be_scrolled
+
+
+def _ends_in_another_turn(parsed: ParsedScreen) -> bool:
+    return bool(parsed.prompts and parsed.reply) and not parsed.may_be_scrolled
 
 
 def _is_shown(turn: Turn, parsed: ParsedScreen) -> bool:

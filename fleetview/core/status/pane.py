@@ -42,6 +42,7 @@ class PaneFacts(Struct, frozen=True):
     why_unbound: str = ""
     diagnostics: tuple[str, ...] = ()
     unknown_rows: int = 0
+    is_elsewhere: bool = False  # it runs behind ssh or in a container, and has its files there
     server: str | None = None
 
 
@@ -221,7 +222,8 @@ def unbound_words(why_unbound: str) -> str:
 
 def _release_diagnostics(facts: PaneFacts, latest: Turn | None, observation: Observation) -> tuple[str, ...]:
     """Once its model has replied, a CLI on this machine has a transcript."""
-    if observation.transcript is not TranscriptStatus.AWAITED or facts.transcript or facts.why_unbound == TIED:
+    has_other_reason = facts.is_elsewhere or facts.why_unbound == TIED
+    if observation.transcript is not TranscriptStatus.AWAITED or facts.transcript or has_other_reason:
         return ()
     parsed = observation.parsed
     shows_reply = parsed is not None and parsed.activity is Activity.READY and bool(parsed.prompts and parsed.reply)

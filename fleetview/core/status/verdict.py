@@ -189,7 +189,7 @@ def _between_turns(state: TurnState, observation: Observation, parsed: ParsedScr
     latest = state.latest
     predates_process = state.pointers.predates_process
     if latest and is_undone(latest, observation):
-        return Verdict(State.IDLE, "its last turn has been cleared or rewound", Witness.SCREEN, occasion=UNDONE)
+        return Verdict(State.IDLE, "cleared or rewound since its last turn", Witness.SCREEN, occasion=UNDONE)
     if latest and latest.outcome in _STATE_AFTER and not predates_process and not latest.late_answer:
         if latest.fault and latest.fault.text.strip():
             return _by_fault(latest.fault, latest.source, parsed, observation.now)

@@ -60,7 +60,7 @@ class Conversations:
         turns = self._monitor.ledgers.current.turns.changeable(run_id)
         messages = (*loaded.earlier_messages, *loaded.builder.with_ledger(turns, pane.turn))
         if pane.is_undone and pane.turn and pane.turn.transcript == pane.transcript:
-            messages += (Message(MessageKind.NOTE, "↶ The last turn has been cleared or rewound in the pane."),)
+            messages += (Message(MessageKind.NOTE, "↶ The pane has been cleared or rewound since."),)
         conversation = Conversation(messages, loaded.earlier is not None, note)
         if conversation != loaded.conversation:
             loaded.conversation = conversation

@@ -62,6 +62,8 @@ def _find(tracked: TrackedAgent, provider: str | None, fingerprint: Fingerprint)
     account = tracked.agent.account(process, provider, fingerprint)
     if account is None:
         return None
+    if tracked.agent.spec.keeps_credential:
+        _require_unchanged(tracked, account)
     if process.is_environment_assumed:
         _require_proof(tracked, account)
         return account
@@ -69,6 +71,19 @@ def _find(tracked: TrackedAgent, provider: str | None, fingerprint: Fingerprint)
         raise AccountInDoubtError("it runs in a container, whose config folder is not this machine's")
     named = process.environment.get(tracked.agent.spec.folder_variable or "", "")
     return replace(account, folder_as_named=named)
+
+
+def _require_unchanged(tracked: TrackedAgent, account: Account) -> None:
+    """Settings that are shared can be changed from this pane or from another, and only the first has an effect.
+
+    Until its first prompt, an agent may still be signing in.
+    """
+    use = tracked.credentials
+    if use.kept and use.kept != account.key:
+        raise AccountInDoubtError("its settings have chosen another credential since it began to work")
+    is_prompted = any(isinstance(record, Prompt) for part in tracked.transcript.pending for record in part.records)
+    if is_prompted or tracked.state.latest:
+        use.kept = account.key
 
 
 def _require_proof(tracked: TrackedAgent, account: Account) -> None:

@@ -69,6 +69,7 @@ class Publisher:
             why_unbound=position.why_unbound,
             diagnostics=(*tracked.diagnostics.values(), *position.stats.diagnostics, *rule_problems),
             unknown_rows=position.stats.unknown,
+            is_elsewhere=tracked.credentials.is_elsewhere,
             server=self._context.socket,
         )
 

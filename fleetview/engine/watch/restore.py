@@ -69,6 +69,6 @@ def _restore(context: Context, row: RunRow, pane: Pane | None) -> TrackedAgent:
         state=TurnState((), checkpoint.pointers, checkpoint.history, None, checkpoint.model, checkpoint.provider),
         screen=LastCapture(prompted_at=checkpoint.prompted_at),
         transcript=TranscriptReading(checkpoint.position),
-        credentials=CredentialUse(dict(checkpoint.credentials)),
+        credentials=CredentialUse(dict(checkpoint.credentials), kept=checkpoint.kept_account),
         stored=Stored(row.id, row.worker, row.encoded_checkpoint, pane),
     )

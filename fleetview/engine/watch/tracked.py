@@ -64,6 +64,7 @@ class CredentialUse:
     doubts: dict[str, str] = field(default_factory=dict)  # why it has none, for each such provider
     is_elsewhere: bool = False  # it was last seen to run behind ssh, or in a container
     doubted: set[str] = field(default_factory=set)  # names that may have been its wrapper's alone
+    kept: str = ""  # the key of the account that it first worked with, if its CLI keeps that
 
 
 @dataclass(slots=True)
@@ -201,5 +202,6 @@ class TrackedAgent:
             model=self.state.model,
             provider=self.state.provider,
             credentials=self.credentials.names,
+            kept_account=self.credentials.kept,
             prompted_at=self.screen.prompted_at,
         )

@@ -36,6 +36,7 @@ _UNLABELLED = (
     "earlier_reply_fault",
     "is_empty",
     "next_model",
+    "may_be_scrolled",
 )
 
 
