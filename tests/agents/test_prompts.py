@@ -86,3 +86,15 @@ def test_cursors_prompt_needs_no_tag(tmp_path, text, prompts, form):
         rows = [{"role": role, "message": {"content": parts}} for role, parts in messages]
         path = write_rows(tmp_path / "chat.jsonl", rows)
     assert [found.text for found in only(Prompt, last_turn("cursor", path).records)] == prompts
+
+
+def test_an_older_codex_records_a_truncation_as_an_error_event(tmp_path):
+    events = [
+        {"type": "task_started", "turn_id": "t"},
+        {"type": "user_message", "message": "go"},
+        {"type": "agent_message", "message": "Every rule holds except", "phase": "final_answer"},
+        {"type": "error", "message": "stream disconnected: Incomplete response returned, reason: max_output_tokens"},
+        {"type": "task_complete", "turn_id": "t", "last_agent_message": None},
+    ]
+    path = write_rows(tmp_path / "rollout.jsonl", [{"type": "event_msg", "payload": event} for event in events])
+    assert outline(whole("codex", path).records).endswith(" cut_off")

@@ -18,7 +18,7 @@ Its memory is of the current turn. The keys, which ledgers store:
 import re
 from collections.abc import Iterable, Iterator
 
-from fleetview.agents.codex.faults import failure_in, meters_of
+from fleetview.agents.codex.faults import failure_in, is_truncation, meters_of
 from fleetview.agents.codex.rollouts import find_rollout, time_in_id
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
 from fleetview.agents.toolkit.gaps import Continuity
@@ -270,6 +270,8 @@ class CodexDecoder(Decoder):
         if self.memory.get("refused"):
             fault = Fault(Cause.SPENT, "Codex recorded its usage limit as reached", reset_at)
             return Stop(at, Ending.FAILED, fault=fault)
+        if is_truncation(self.memory.get("error") or ""):
+            return Stop(at, Ending.CUT_OFF)
         if self.memory.get("error"):
             return Stop(at, Ending.FAILED, fault=Fault(Cause.OTHER, self.memory["error"]))
         return Stop(at, Ending.FINISHED, final=False)

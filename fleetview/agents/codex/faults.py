@@ -19,13 +19,17 @@ _DAY_MINUTES = 24 * 60
 def failure_in(error: JsonObject, at: float | None, reset_at: float | None) -> Stop:
     """`reset_at` is when the allowance that was last recorded as full resets."""
     text = error.text("message")
-    if text.endswith("reason: max_output_tokens"):
+    if is_truncation(text):
         return Stop(at, Ending.CUT_OFF)
     cause = _cause_of(error)
     if cause is not Cause.SPENT:
         return Stop(at, Ending.FAILED, fault=Fault(cause, text))
     is_one_model = "usage limit for " in text
     return Stop(at, Ending.FAILED, fault=Fault(cause, text, reset_at, model="" if is_one_model else None))
+
+
+def is_truncation(error: str) -> bool:
+    return error.endswith("reason: max_output_tokens")
 
 
 def _cause_of(error: JsonObject) -> Cause:

@@ -1,6 +1,7 @@
 """Which credential each agent pays with. Its files are read before the commit, and it is registered inside it."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -55,6 +56,8 @@ def _look_up(tracked: TrackedAgent, provider: str, fingerprint: Fingerprint) -> 
 def _find(tracked: TrackedAgent, provider: str | None, fingerprint: Fingerprint) -> Account | str | None:
     """The name that a pane option gives, or else what the agent's own environment and settings say."""
     if tracked.listed and tracked.listed.credential_option.strip():
+        with suppress(AccountInDoubtError):
+            find_payer(tracked)  # It also notes whether the agent runs elsewhere.
         return tracked.listed.credential_option
     process = find_payer(tracked)
     if process is None:
