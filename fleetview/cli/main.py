@@ -8,7 +8,7 @@ from types import FrameType
 
 import click
 
-from fleetview.cli.commands import console, credentials, doctor, explain, run, send, status
+from fleetview.cli.commands import answer, console, credentials, doctor, explain, run, send, status
 from fleetview.cli.options import GlobalOptions
 from fleetview.cli.output import stdout_failure, warn
 from fleetview.core.model.errors import FleetviewError
@@ -67,7 +67,7 @@ def fleetview(
         context.exit(console.open_console(context.obj))
 
 
-for _module in (status, send, credentials, run, explain, doctor, console):
+for _module in (status, send, answer, credentials, run, explain, doctor, console):
     for _command in _module.COMMANDS:
         fleetview.add_command(_command)
 

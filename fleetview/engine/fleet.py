@@ -5,15 +5,19 @@ another host, or several fleets as one, can implement the same protocol.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct, field
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.ids import Ref
+from fleetview.core.model.order import Order
+from fleetview.core.model.recovery import Destination
 from fleetview.core.model.screen import StyledScreen
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import Alert, Conversation, Credential, Event, Explanation, FleetView, Pane
+from fleetview.core.model.view import Alert, Conversation, Credential, Dialog, Event, Explanation, FleetView, Pane
+from fleetview.core.model.worker import Worker
 
 FRAME = 0.2
 """Seconds between two pictures of a pane. A spinner that is drawn faster costs more over ssh than it tells."""
@@ -36,6 +40,7 @@ class SendRequest(Struct, frozen=True):
     allow_command: bool = False
     wait: bool = False  # until the turn has settled, rather than until the agent has taken the prompt
     until_input: bool = False
+    follow: bool = False  # the wait goes on through continuations
     timeout: float = 600.0
 
 
@@ -44,6 +49,7 @@ class WaitResult(Struct, frozen=True):
 
     turns: tuple[Turn, ...]
     asking: tuple[Pane, ...] = ()  # with `until_input`, the panes of open turns that need input
+    is_cut_short: bool = False  # the time ran out while a continuation was still to come
 
 
 class InterruptResult(NamedTuple):
@@ -58,6 +64,57 @@ class CarryResult(NamedTuple):
 
     credential: str
     is_prompted: bool  # it was told to go on, which it is only if it has all the options that it had
+
+
+class AnswerResult(NamedTuple):
+    """What was chosen in a dialog."""
+
+    name: str
+    dialog: Dialog
+    choice: str  # its label
+
+
+class StartRequest(Struct, frozen=True):
+    """A new worker."""
+
+    agent: str
+    name: str | None = None
+    folder: str | None = None  # without one, this process's working folder
+    credential: str | None = None
+    worktree: str | None = None  # the branch of a git worktree to work in
+    prompt: str | None = None
+    arguments: tuple[str, ...] = ()
+
+
+class WorkerResult(Struct, frozen=True):
+    """A worker that has been started or restarted."""
+
+    worker: Worker
+    notes: tuple[str, ...] = ()  # for the operator: what could not be kept, and why its work has not gone on
+    asks: str | None = None  # the question of a dialog that keeps it from taking a prompt
+
+
+class RestoreResult(Struct, frozen=True):
+    """The lost workers that were brought back, or that would be."""
+
+    workers: tuple[Worker, ...] = ()
+    notes: tuple[str, ...] = ()
+    failures: tuple[str, ...] = ()  # one for each that did not come back, or that could not
+
+
+class AfterLimit(Enum):
+    """What `recover` does about a limit."""
+
+    BEST = auto()  # move, unless the reset is near or no account can take the work
+    STAY = auto()
+    MOVE = auto()
+
+
+class RecoverResult(Struct, frozen=True):
+    """The orders that recovery gave, or would give."""
+
+    orders: tuple[Order, ...] = ()
+    notes: tuple[str, ...] = ()  # why a worker gets none, or why an account was passed over
 
 
 class LaunchPlan(Struct, frozen=True):
@@ -119,8 +176,11 @@ class Fleet(Protocol):
     def alerts(self) -> Sequence[Alert]:
         """The notifications that this caller must show. No other console gets them, and the user's command has run."""
 
-    def events(self, after: int | None = None) -> Iterator[Event]:
+    def events(self, after: int | None = None, extended: bool = False) -> Iterator[Event]:
         """Never ends. It begins after the event with that number or, without one, with the state of every pane."""
+
+    def serve(self) -> None:
+        """Be this server's daemon, and never return. Fails if it has one already."""
 
     # Reading
 
@@ -134,8 +194,17 @@ class Fleet(Protocol):
     def resolve(self, pane: Ref) -> Pane:
         """The pane that an id, a name or a tmux target stands for."""
 
-    def turns(self, pane: Ref | None = None) -> Sequence[Turn]:
-        """Oldest first. The pane may be gone."""
+    def turns(self, pane: Ref | None = None, extended: bool = False) -> Sequence[Turn]:
+        """Oldest first. The pane may be gone. With `extended`, also those that ran in no pane."""
+
+    def workers(self) -> Sequence[Worker]:
+        """Oldest first, also those that have ended."""
+
+    def orders(self, worker: Ref | None = None, only_live: bool = False) -> Sequence[Order]:
+        """Oldest first, with their whole texts. The prompts that wait stand in the order in which they will go."""
+
+    def destinations(self, worker: Ref) -> Sequence[Destination]:
+        """Every credential of its agent, its own included, and whether a restart could take its conversation there."""
 
     def pictures(self, panes: Sequence[Ref], history: int = 0, frame: float = FRAME) -> Mapping[Ref, StyledScreen]:
         """Mirror these panes, with up to `history` lines of scrollback on top. A pane that is gone is left out.
@@ -153,9 +222,14 @@ class Fleet(Protocol):
         """The text of each file that `save-case` writes, by the file's name."""
 
     def wait(
-        self, turns: Sequence[Ref], timeout: float, for_any: bool = False, until_input: bool = False
+        self,
+        turns: Sequence[Ref],
+        timeout: float,
+        for_any: bool = False,
+        until_input: bool = False,
+        follow: bool = False,
     ) -> WaitResult:
-        """A pane stands for its newest open turn, else its last."""
+        """A pane stands for its newest open turn, else its last, and an order for the turn that it opens."""
 
     def pick(self, agent: str | None = None, model: str | None = None, timeout: float | None = 0) -> Credential:
         """The healthy credential with the least load. It waits `timeout` seconds for one, and with None for ever."""
@@ -172,11 +246,53 @@ class Fleet(Protocol):
     def settle(self, turn: Ref, outcome: Outcome, reason: str) -> Turn:
         """Force-settle a turn as `COMPLETED` or `FAILED`."""
 
-    def acknowledge(self, pane: Ref) -> None: ...
+    def acknowledge(self, pane: Ref) -> None:
+        """It may also name a lost worker."""
 
     def mark_read(self, pane: Ref) -> None: ...
 
+    # Giving orders
+
+    def queue(self, request: SendRequest) -> Order:
+        """Store a prompt, to be typed after those that its worker has already."""
+
+    def cancel(self, orders: Sequence[Ref]) -> Sequence[Order]:
+        """All of them or, if one has run, none."""
+
+    def release_orders(self, worker: Ref) -> Sequence[Order]:
+        """Let its held prompts go. Returns those that wait."""
+
+    def edit_order(self, order: Ref, text: str) -> Order:
+        """Give a waiting prompt another text."""
+
+    def move_order(self, order: Ref, by: int) -> Order:
+        """Move a waiting prompt so many places towards the end of its queue, or with a negative number the front."""
+
+    def recover(
+        self, workers: Sequence[Ref], dry_run: bool = False, after_limit: AfterLimit = AfterLimit.BEST
+    ) -> RecoverResult:
+        """Apply recovery once, to every worker if none is named. What is due soon is carried out before it returns."""
+
+    # Acting on workers. Each of these may take many seconds.
+
+    def start(self, request: StartRequest) -> WorkerResult: ...
+
+    def restart(
+        self, worker: Ref, credential: str | None = None, continues: bool = True, force: bool = False
+    ) -> WorkerResult:
+        """Replace its process in its own pane. A lost worker whose pane is gone gets a new one."""
+
+    def restore(self, workers: Sequence[Ref], confirmed: bool = False, continues: bool = True) -> RestoreResult:
+        """With none named, those that went with their tmux server. Unless it is `confirmed`, nothing is changed."""
+
+    def close_worker(self, worker: Ref, force: bool = False) -> Worker: ...
+
+    def rename(self, worker: Ref, name: str) -> Worker: ...
+
     # Acting on panes
+
+    def answer(self, pane: Ref, choice: str, dialog: str | None = None) -> AnswerResult:
+        """`choice` is "yes", "no", a number from 1, or a label. Nothing is typed unless the screen shows `dialog`."""
 
     def type(self, pane: Ref, keys: str) -> None:
         """Write to that pane alone what a terminal would send for some keys, such as "y", "\\r" or "\\x1b[A"."""

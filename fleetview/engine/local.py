@@ -17,7 +17,16 @@ from fleetview.core.model.screen import StyledScreen
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Alert, Conversation, Credential, Event, Explanation, FleetView, Pane
 from fleetview.engine.context import Context
-from fleetview.engine.fleet import FRAME, CarryResult, Health, InterruptResult, LaunchPlan, SendRequest, WaitResult
+from fleetview.engine.fleet import (
+    FRAME,
+    AnswerResult,
+    CarryResult,
+    Health,
+    InterruptResult,
+    LaunchPlan,
+    SendRequest,
+    WaitResult,
+)
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.resolve import find_pane, find_turn, list_turns
 
@@ -265,6 +274,12 @@ class LocalFleet:
         """The operator sees where these go, so a suspended agent's shell may get them: that is how `fg` is typed."""
         with self._current(acts=True):
             self._input(self._pane(pane)).keyboard.press(keys)
+
+    def answer(self, pane: Ref, choice: str, dialog: str | None = None) -> AnswerResult:
+        from fleetview.engine.orders.answer import answer_dialog
+
+        with self._current(needs_server=True, acts=True):
+            return answer_dialog(self._monitor, self._pane(pane), choice, dialog)
 
     def interrupt(self, pane: Ref) -> InterruptResult:
         with self._current(needs_server=True, acts=True):

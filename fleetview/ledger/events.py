@@ -6,7 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetview.core.model.ids import turn_number
+from fleetview.core.model.order import Order
 from fleetview.core.model.view import Credential, Event, EventType, Pane
+from fleetview.core.model.worker import Worker
 from fleetview.ledger.codec import from_fields, skipping_damage, to_fields, to_json
 from fleetview.ledger.database import Database
 from fleetview.ledger.machines import JUDGED_HERE, MachineTable
@@ -105,6 +107,8 @@ class _Details(Struct, frozen=True):
     by: str | None = None
     reason: str | None = None
     historic: bool = False
+    order: Order | None = None
+    worker: Worker | None = None
 
 
 def _event(bare: Event, details: str, turn_details: str | None, texts: Texts) -> Event:
@@ -115,6 +119,7 @@ def _event(bare: Event, details: str, turn_details: str | None, texts: Texts) ->
 
     stored = from_fields(fields, StoredEvent, _Details)
     event = replace(bare, credential=stored.credential, by=stored.by, reason=stored.reason, historic=stored.historic)
+    event = replace(event, order=stored.order, worker=stored.worker)
     if stored.pane:
         return replace(event, pane=replace(stored.pane, turn=turn))
     return replace(event, turn=turn)

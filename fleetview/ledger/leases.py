@@ -1,6 +1,7 @@
 """Who watches each tmux server. A lease is timed by the monotonic clock, which no one can set."""
 
 import time
+from enum import IntEnum
 
 from msgspec import Struct
 
@@ -25,6 +26,14 @@ class LeaseLostError(LedgerError):
     """Another process watches now, and what this one holds in memory is out of date."""
 
 
+class Duty(IntEnum):
+    """What the holder of a lease does. A process takes the lease from one that does less."""
+
+    WATCH = 0
+    ORDERS = 1  # it also carries out orders, and runs the recovery policy
+    DAEMON = 2
+
+
 class Lease(Struct, frozen=True):
     """The right to watch one server, with what its holder last reported."""
 
@@ -37,6 +46,7 @@ class Lease(Struct, frozen=True):
     no_server: bool = False
     trouble: str | None = None  # why the last pass got no news
     watches_on: bool = False  # its holder is a console or a `watch`, rather than a command that will soon end
+    duty: int = Duty.WATCH
 
     def is_free(self) -> bool:
         if self.holder is None or self.process is None:

@@ -17,6 +17,7 @@ from fleetview.ledger.events import EventTable
 from fleetview.ledger.leases import LeaseTable
 from fleetview.ledger.machines import MachineTable
 from fleetview.ledger.opening import open_for_reading, open_for_writing
+from fleetview.ledger.orders import OrderTable
 from fleetview.ledger.runs import RunTable
 from fleetview.ledger.secrets import SecretTable
 from fleetview.ledger.send_keys import SendKeyTable
@@ -34,6 +35,7 @@ class Ledger:
         self.leases = LeaseTable(database, self.machines)
         self.credentials = CredentialTable(database, self.machines)
         self.workers = WorkerTable(database, self.machines)
+        self.orders = OrderTable(database, self.machines)
         self.turns = TurnTable(database, self.machines)
         self.runs = RunTable(database, self.machines, self.turns)
         self.events = EventTable(database, self.machines)

@@ -123,6 +123,8 @@ class StoredTurn(Stored, frozen=True):
     subagents: tuple[StoredSubagent, ...] = ()
     progress: StoredProgress = StoredProgress()
     clock_offset: float = 0.0
+    worker: str | None = None  # in the table `turns`, these two are columns of numbers
+    continues: str | None = None
 
 
 TURN_TEXTS = ("prompt", "answer", "late_answer", "partial", "error")
@@ -154,6 +156,14 @@ class StoredEvidence(Stored, frozen=True):
     decided: bool = False
     rule: str | None = None
     row: int | None = None
+
+
+class StoredDialog(Stored, frozen=True):
+    """A `Dialog`."""
+
+    id: str
+    question: str
+    choices: tuple[str, ...] = ()
 
 
 class StoredPane(Stored, frozen=True):
@@ -190,6 +200,8 @@ class StoredPane(Stored, frozen=True):
     is_undone: bool = False
     is_screen_unknown: bool = False
     unknown_rows: int = 0
+    worker: str | None = None
+    dialog: StoredDialog | None = None
 
 
 # Credentials
@@ -252,6 +264,140 @@ class StoredCarryClaim(Stored, frozen=True):
     process: StoredProcess
 
 
+# Workers and orders
+
+
+class StoredLaunch(Stored, frozen=True):
+    """A `Launch`."""
+
+    program: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    folder: str = ""
+    variables: dict[str, str] = {}
+    other_variables: tuple[str, ...] = ()
+    shell: StoredProcess | None = None
+    gaps: tuple[str, ...] = ()
+
+
+class StoredPlace(Stored, frozen=True):
+    """A `Place`."""
+
+    server: str = ""
+    session: str = ""
+    window: str = ""
+    width: int = 0
+    height: int = 0
+    credential_option: str = ""
+
+
+class StoredArrival(Stored, frozen=True):
+    """An `Arrival`."""
+
+    at: float
+    launch: StoredLaunch | None = None
+    argv: tuple[str, ...] = ()
+    pane: str | None = None
+    ticket: str = ""
+    process: StoredProcess | None = None
+    continues: str | None = None
+
+
+class StoredWorker(Stored, frozen=True):
+    """A `Worker`. In the table `workers`, its id and the fields in `WORKER_COLUMNS` are columns."""
+
+    name: str
+    agent: str
+    id: str = ""
+    state: str = "running"
+    pane: str | None = None
+    target: str = ""
+    cwd: str = ""
+    credential: str | None = None
+    model: str | None = None
+    session_id: str | None = None
+    transcript: str | None = None
+    ended_at: float | None = None
+    run: int | None = None
+    process: StoredProcess | None = None
+    launch: StoredLaunch = StoredLaunch()
+    place: StoredPlace = StoredPlace()
+    boot: str = ""
+    latest_turn: str | None = None
+    unfinished: bool = False
+    is_resumed: bool = False
+    is_headless: bool = False
+    is_declared: bool = False
+    is_exempt: bool = False
+    exit_status: str | None = None
+    last_alive_at: float | None = None
+    last_screen: int | None = None
+    went_with_server: bool = False
+    was_left_dead: bool = False
+    arrival: StoredArrival | None = None
+    is_restarting: bool = False
+    is_closed_by_order: bool = False
+    is_acknowledged: bool = False
+    released_turn: str | None = None
+    dismissed_turn: str | None = None
+    unmovable_session: str | None = None
+    needs_operator: bool = False  # only in an event
+
+
+WORKER_COLUMNS = (
+    *("name", "agent", "state", "pane", "target", "cwd", "credential", "model", "session_id", "transcript"),
+    "ended_at",
+)
+
+
+class StoredCarrier(Stored, frozen=True):
+    """A `Carrier`."""
+
+    token: str
+    process: StoredProcess | None = None
+
+
+class StoredOrder(Stored, frozen=True):
+    """An `Order`. In the table `orders`, the fields up to `key` are columns, but for `name`, `reason` and `error`."""
+
+    kind: str
+    worker: str
+    by: str
+    given_at: float
+    id: str = ""
+    name: str = ""
+    state: str = "waiting"
+    reason: str = ""
+    text: str | None = None
+    due_at: float | None = None
+    attempt: int = 0
+    turn: str | None = None
+    error: str | None = None
+    key: str | None = None
+    position: int = 0
+    max_steps: int | None = None
+    allow_command: bool = False
+    leave_copy_mode: bool = False
+    follows_failure: bool = False
+    continues: str | None = None
+    credential: str | None = None
+    moved_from: str | None = None
+    guesses: int = 0
+    guessing_since: float | None = None
+    follows_restart: bool = False
+    is_restore: bool = False
+    is_forced: bool = False
+    notes: tuple[str, ...] = ()
+    waits_for: str = ""
+    needs_operator: bool = False
+    carrier: StoredCarrier | None = None
+    stage: str = ""
+    stage_at: float = 0.0
+    started_at: float | None = None
+    ended_at: float | None = None
+    process: StoredProcess | None = None
+    pane_option: str | None = None
+
+
 # Events
 
 
@@ -263,6 +409,8 @@ class StoredEvent(Stored, frozen=True):
     by: str | None = None
     reason: str | None = None
     historic: bool = False
+    order: StoredOrder | None = None
+    worker: StoredWorker | None = None
 
 
 # What one watcher leaves for the next
@@ -280,6 +428,7 @@ class StoredLease(Stored, frozen=True):
     no_server: bool = False
     trouble: str | None = None
     watches_on: bool = False
+    duty: int = 0
 
 
 class StoredRun(Stored, frozen=True):

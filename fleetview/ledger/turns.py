@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.core.model.ids import turn_id, turn_number
+from fleetview.core.model.ids import turn_id, turn_number, worker_id, worker_number
 from fleetview.core.model.turn import KEYLESS_KEPT, Turn
 from fleetview.ledger.codec import skipping_damage, to_json
 from fleetview.ledger.database import Database, RefusedWriteError
@@ -14,7 +14,7 @@ from fleetview.ledger.machines import JUDGED_HERE, MachineTable
 from fleetview.ledger.schema import TURN_COLUMNS, TURN_TEXTS
 from fleetview.ledger.texts import TextWriter, read_texts, turn_from_fields
 
-_SELECT = f"SELECT id, revision, details, {', '.join(TURN_COLUMNS)} FROM turns"
+_SELECT = f"SELECT id, revision, details, worker, continues, {', '.join(TURN_COLUMNS)} FROM turns"
 _ASSIGNMENTS = ", ".join(f"{column} = ?" for column in (*TURN_COLUMNS, "live", "details"))
 _UPDATE = f"UPDATE turns SET {_ASSIGNMENTS}, revision = revision + 1 WHERE id = ? AND revision = ?"
 
@@ -46,7 +46,8 @@ class TurnTable:
         """Store a new turn, or a change to the revision that was read. Returns it with its new revision."""
         number = _number(turn.id)
         fields = TextWriter(self._database, number).turn_fields(turn)
-        del fields["id"]
+        for name in ("id", "worker", "continues"):
+            fields.pop(name, None)
         columns = {}
         for name in TURN_COLUMNS:
             stored = fields.pop(name, None)
@@ -55,7 +56,7 @@ class TurnTable:
         columns["details"] = to_json(fields)
 
         if turn.revision == 0:
-            self._insert(number, origin, columns)
+            self._insert(number, origin, {**columns, "continues": turn_number(turn.continues)})
         elif not self._database.run(_UPDATE, *columns.values(), number, turn.revision):
             raise StaleTurnError(f"turn {turn.id} was changed by another process")
         return replace(turn, revision=turn.revision + 1)
@@ -79,10 +80,12 @@ class TurnTable:
             return []
         texts = read_texts(self._database, (row[0] for row in rows))
         turns = []
-        for number, revision, details, *columns in rows:
+        for number, revision, details, worker, continues, *columns in rows:
             with skipping_damage("turn"):
                 fields = json.loads(details)
                 fields["id"] = turn_id(number)
+                fields["worker"] = worker_id(worker) if worker else None
+                fields["continues"] = turn_id(continues) if continues else None
                 for name, value in zip(TURN_COLUMNS, columns, strict=True):
                     if value is not None:
                         fields[name] = value
@@ -140,6 +143,14 @@ class TurnTable:
     def of_pane(self, socket: str, server: str, pane: str) -> list[Turn]:
         # The plus keeps SQLite from walking the whole server's turns in order of time.
         return self._select("socket = ? AND pane = ? AND server = ? ORDER BY +started_at, id", socket, pane, server)
+
+    def of_worker(self, worker: str) -> list[Turn]:
+        return self._select("worker = ? ORDER BY +started_at, id", worker_number(worker))
+
+    def continuation_of(self, turn: Turn) -> Turn | None:
+        """The later turn that took up its work."""
+        found = self._select("id > ?1 AND continues = ?1 ORDER BY id LIMIT 1", _number(turn.id))
+        return found[0] if found else None
 
     def last_pane_called(self, socket: str, name: str) -> tuple[str, str] | None:
         """The server and id of the newest pane that had this name or id."""

@@ -1,10 +1,28 @@
-"""Workers. A row is written while its agent lives, and is never removed by its death."""
+"""Workers. A row is written while its agent lives, and is never removed by its death.
 
+The watcher and operators both write here. Each reads a row and writes it back inside one transaction.
+"""
+
+import json
+
+from msgspec.structs import replace
+
+from fleetview.core.model.ids import worker_id, worker_number
 from fleetview.core.model.worker import Worker, WorkerState
+from fleetview.ledger.codec import from_fields, skipping_damage, to_fields, to_json
 from fleetview.ledger.database import Database
-from fleetview.ledger.machines import MachineTable
+from fleetview.ledger.machines import JUDGED_HERE, MachineTable
+from fleetview.ledger.schema import WORKER_COLUMNS, StoredWorker
 
-_COLUMNS = ("name", "agent", "state", "pane", "target", "cwd", "credential", "model", "session_id", "transcript")
+_SELECT = f"SELECT id, details, {', '.join(WORKER_COLUMNS)} FROM workers"
+_ASSIGNMENTS = ", ".join(f"{column} = ?" for column in (*WORKER_COLUMNS, "details"))
+_OURS = f"socket = ? AND (machine IS NULL OR {JUDGED_HERE})"
+_NOT_CLOSED = "state IN ('running', 'lost')"
+
+
+def _has(field: str) -> str:
+    """A condition in SQL. A field that has its default is not stored."""
+    return f"(json_valid(details) AND json_extract(details, '$.{field}') IS NOT NULL)"
 
 
 class WorkerTable:
@@ -14,22 +32,67 @@ class WorkerTable:
         self._database = database
         self._machines = machines
 
-    def add(self, socket: str, worker: Worker, now: float) -> int:
-        columns = {name: getattr(worker, name) for name in _COLUMNS}
-        return self._database.insert(
-            "workers", machine=self._machines.own_id(), socket=socket, started_at=now, **columns
-        )
+    def add(self, socket: str, worker: Worker, now: float) -> Worker:
+        """Returns it with its id."""
+        machine = self._machines.own_id()
+        number = self._database.insert("workers", machine=machine, socket=socket, started_at=now, **_columns(worker))
+        return replace(worker, id=worker_id(number))
 
-    def update(self, worker_id: int, worker: Worker, now: float) -> None:
-        assignments = ", ".join(f"{name} = ?" for name in _COLUMNS)
-        statement = f"UPDATE workers SET {assignments}, ended_at = coalesce(ended_at, ?), revision = revision + 1"
-        ended_at = None if worker.state is WorkerState.RUNNING else now
-        values = [getattr(worker, name) for name in _COLUMNS]
-        self._database.run(f"{statement} WHERE id = ?", *values, ended_at, worker_id)
+    def save(self, worker: Worker) -> None:
+        statement = f"UPDATE workers SET {_ASSIGNMENTS}, revision = revision + 1 WHERE id = ?"
+        self._database.run(statement, *_columns(worker).values(), worker_number(worker.id))
 
-    def get(self, worker_id: int) -> Worker | None:
-        rows = self._database.rows(f"SELECT {', '.join(_COLUMNS)} FROM workers WHERE id = ?", worker_id)
-        if not rows or rows[0][2] not in set(WorkerState):
-            return None
-        name, agent, state, *rest = rows[0]
-        return Worker(name, agent, WorkerState(state), *rest)
+    def get(self, worker: str | None) -> Worker | None:
+        found = self._select("id = ?", worker_number(worker))
+        return found[0] if found else None
+
+    def socket_of(self, worker: str) -> str | None:
+        socket: str | None = self._database.value("SELECT socket FROM workers WHERE id = ?", worker_number(worker))
+        return socket
+
+    def of_server(self, socket: str) -> list[Worker]:
+        return self._select(_OURS, socket)
+
+    def in_state(self, socket: str, state: WorkerState) -> list[Worker]:
+        return self._select(f"state = ? AND {_OURS}", state, socket)
+
+    def revisions(self, socket: str) -> dict[str, int]:
+        """Of those that are not closed."""
+        rows = self._database.rows(f"SELECT id, revision FROM workers WHERE {_NOT_CLOSED} AND {_OURS}", socket)
+        return {worker_id(number): revision for number, revision in sorted(rows)}
+
+    def stopped(self, socket: str) -> list[Worker]:
+        """Those that are lost, or that live and have unfinished work."""
+        return self._select(f"{_NOT_CLOSED} AND {_OURS} AND (state = 'lost' OR {_has('unfinished')})", socket)
+
+    def arriving(self, socket: str) -> list[Worker]:
+        """Those for which an agent has been started. None of them is closed."""
+        return self._select(f"{_NOT_CLOSED} AND {_OURS} AND {_has('arrival')}", socket)
+
+    def ended_since(self, socket: str, since: float) -> list[Worker]:
+        return self._select(f"{_OURS} AND ended_at >= ?", socket, since)
+
+    def called(self, socket: str, name: str) -> list[Worker]:
+        return self._select(f"{_OURS} AND name = ?", socket, name)
+
+    def in_conversation(self, agent: str, session_id: str) -> list[Worker]:
+        """Those of every server that are not closed."""
+        return self._select(f"{_NOT_CLOSED} AND agent = ? AND session_id = ?", agent, session_id)
+
+    def _select(self, condition: str, *values: object) -> list[Worker]:
+        """Oldest first."""
+        workers = []
+        for number, details, *columns in self._database.rows(f"{_SELECT} WHERE {condition} ORDER BY +id", *values):
+            with skipping_damage("worker"):
+                fields = json.loads(details)
+                fields.update(zip(WORKER_COLUMNS, columns, strict=True), id=worker_id(number))
+                workers.append(from_fields(fields, StoredWorker, Worker))
+        return workers
+
+
+def _columns(worker: Worker) -> dict[str, object]:
+    fields = to_fields(worker, StoredWorker)
+    for name in ("id", "needs_operator", *WORKER_COLUMNS):
+        fields.pop(name, None)
+    columns = {name: getattr(worker, name) for name in WORKER_COLUMNS}
+    return {**columns, "details": to_json(fields)}

@@ -2,10 +2,12 @@
 
 from datetime import datetime
 
+from fleetview.core.model.order import Order
 from fleetview.core.model.parsed_screen import NearMiss
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.values import Subagent
-from fleetview.core.model.view import Credential, Event, Evidence, Explanation, FleetView, Pane
+from fleetview.core.model.view import Credential, Dialog, Event, Evidence, Explanation, FleetView, Pane
+from fleetview.core.model.worker import Worker
 from fleetview.public import types
 
 # A record can state any time at all, and `datetime` ends with the year 9999.
@@ -61,10 +63,53 @@ def export_turn(turn: Turn) -> types.Turn:
         "settled_at": _moment(turn.settled_at) if turn.settled_at else None,
         "diagnostics": list(turn.diagnostics),
         "subagents": [export_subagent(child) for child in turn.subagents],
+        "worker": turn.worker,
+        "continues": turn.continues,
+    }
+
+
+def export_dialog(dialog: Dialog) -> types.Dialog:
+    return {"id": dialog.id, "question": dialog.question, "choices": list(dialog.choices)}
+
+
+def export_worker(worker: Worker) -> types.Worker:
+    return {
+        "id": worker.id,
+        "name": worker.name,
+        "agent": worker.agent,
+        "state": worker.state.value,
+        "pane": worker.pane,
+        "cwd": worker.cwd,
+        "credential": worker.credential,
+        "session_id": worker.session_id,
+        "unfinished": worker.unfinished,
+        "needs_operator": worker.needs_operator,
+    }
+
+
+def export_order(order: Order) -> types.Order:
+    return {
+        "id": order.id or None,
+        "kind": order.kind.value,
+        "worker": order.worker,
+        "name": order.name,
+        "state": order.state.value,
+        "by": order.by,
+        "reason": order.reason,
+        "text": order.text,
+        "due_at": _moment(order.due_at) if order.due_at else None,
+        "attempt": order.attempt,
+        "turn": order.turn,
+        "error": order.error,
+        "credential": order.credential,
+        "continues": order.continues,
+        "held": order.is_held,
+        "waits_for": order.waits_for or None,
     }
 
 
 def export_pane(pane: Pane) -> types.Pane:
+    resumes_at = pane.resumes_at or (pane.planned.due_at if pane.planned else None)
     return {
         "id": pane.id,
         "name": pane.name,
@@ -80,11 +125,13 @@ def export_pane(pane: Pane) -> types.Pane:
         "branch": pane.branch,
         "session_id": pane.session_id,
         "transcript": pane.transcript,
-        "resumes_at": timestamp(pane.resumes_at) if pane.resumes_at else None,
+        "resumes_at": timestamp(resumes_at) if resumes_at else None,
         "background": pane.background or None,
         "queued": list(pane.queued),
         "diagnostics": list(pane.diagnostics),
         "turn": export_turn(pane.turn) if pane.turn else None,
+        "worker": pane.worker,
+        "dialog": export_dialog(pane.dialog) if pane.dialog else None,
     }
 
 
@@ -116,6 +163,10 @@ def export_event(event: Event) -> types.Event:
         exported["pane"] = export_pane(event.pane)
     if event.turn:
         exported["turn"] = export_turn(event.turn)
+    if event.order:
+        exported["order"] = export_order(event.order)
+    if event.worker:
+        exported["worker"] = export_worker(event.worker)
     if event.credential:
         exported["credential"] = export_credential(event.credential)
         exported["by"] = event.by

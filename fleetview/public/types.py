@@ -43,6 +43,60 @@ class Turn(TypedDict):
     settled_at: str | None
     diagnostics: list[str]
     subagents: list[Subagent]
+    worker: str | None
+    continues: str | None
+
+
+class Dialog(TypedDict):
+    """A question that an agent has put on its screen."""
+
+    id: str
+    question: str
+    choices: list[str]
+
+
+class Answer(TypedDict):
+    """The choice that was made in a dialog."""
+
+    name: str
+    dialog: Dialog
+    choice: str
+
+
+class Worker(TypedDict):
+    """One job's agent, through every process, pane and account that it has had."""
+
+    id: str
+    name: str
+    agent: str
+    state: str
+    pane: str | None
+    cwd: str
+    credential: str | None
+    session_id: str | None
+    unfinished: bool
+    needs_operator: bool
+
+
+class Order(TypedDict):
+    """Something that fleetview will do to a worker, or has done."""
+
+    id: str | None  # None for one that a dry run would give
+    kind: str
+    worker: str
+    name: str
+    state: str
+    by: str
+    reason: str
+    text: str | None
+    due_at: str | None
+    attempt: int
+    turn: str | None
+    error: str | None
+    credential: str | None
+    continues: str | None
+    held: bool
+    waits_for: str | None
 
 
 class Pane(TypedDict):
@@ -67,6 +121,8 @@ class Pane(TypedDict):
     queued: list[str]
     diagnostics: list[str]
     turn: Turn | None
+    worker: str | None
+    dialog: Dialog | None
 
 
 class Credential(TypedDict):
@@ -95,6 +151,8 @@ class Event(TypedDict):
     pane: NotRequired[Pane]
     turn: NotRequired[Turn]
     credential: NotRequired[Credential]
+    order: NotRequired[Order]
+    worker: NotRequired[Worker]
     by: NotRequired[str | None]
     reason: NotRequired[str | None]
 

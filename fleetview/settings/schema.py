@@ -12,6 +12,7 @@ from msgspec.structs import force_setattr
 from fleetview.agents.registry import load_agents
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.observation import Seconds, Timers
+from fleetview.core.model.recovery import Recovery
 from fleetview.settings.paths import settings_folder
 
 AlertKind = Literal["needs_input", "failure", "quarantine", "release"]
@@ -47,6 +48,7 @@ class NamedCredential(Section, frozen=True):
     folder: str | None = None
     key_variable: Annotated[str, Meta(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
     provider: str | None = None
+    pool: Annotated[str, Meta(min_length=1)] | None = None  # failover stays within one
 
     def __post_init__(self) -> None:
         if self.folder is None and self.key_variable is None:
@@ -72,6 +74,7 @@ class Settings(Section, frozen=True):
     notifications: Notifications = Notifications()
     credentials: tuple[NamedCredential, ...] = ()
     history: History = History()
+    recovery: Recovery = Recovery()
 
     def __post_init__(self) -> None:
         names = [named.name for named in self.credentials]

@@ -15,10 +15,11 @@ import pytest
 from fleetview.core.model.checkpoint import Checkpoint
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import Cause, Outcome, State, Witness
+from fleetview.core.model.order import Order, OrderKind, OrderState, Stage
 from fleetview.core.model.records import Ending
 from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.model.view import Credential, EventType, Pane
-from fleetview.core.model.worker import WorkerState
+from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.ledger import codec, schema
 from fleetview.ledger.carry_claims import CarryClaim
 from fleetview.ledger.leases import Lease
@@ -26,7 +27,7 @@ from fleetview.ledger.migrations import MIGRATIONS
 from fleetview.ledger.opening import open_in_memory
 from tests.ledger.released import HERE
 
-STORED_ENUMS = (Cause, Ending, EventType, Outcome, Phase, State, Witness, WorkerState)
+STORED_ENUMS = (Cause, Ending, EventType, Outcome, Phase, State, Witness, WorkerState, OrderKind, OrderState, Stage)
 SHAPES = {
     Turn: schema.StoredTurn,
     Pane: schema.StoredPane,
@@ -35,9 +36,16 @@ SHAPES = {
     Credential: schema.StoredCredential,
     Lease: schema.StoredLease,
     CarryClaim: schema.StoredCarryClaim,
+    Worker: schema.StoredWorker,
+    Order: schema.StoredOrder,
 }
 # These have a column of their own, or are worked out when a row is read.
-NOT_IN_THE_SHAPE = {Turn: {"revision"}, Pane: {"turn", "acknowledged", "incident", "host", "server"}}
+NOT_IN_THE_SHAPE = {
+    Turn: {"revision"},
+    Pane: {"turn", "acknowledged", "incident", "host", "server", "planned", "waiting_prompts", "is_queue_held"},
+    Worker: {"host"},
+    Order: {"revision", "is_held", "host"},
+}
 
 
 def describe_format():

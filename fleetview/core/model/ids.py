@@ -7,7 +7,7 @@ from msgspec import Struct
 
 LOCAL_HOST = "local"
 
-_TURN_ID = re.compile(r"t(\d{1,18})")
+_NUMBERED_ID = re.compile(r"([two])(\d{1,18})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class ProcessId:
 
 
 class Ref(Struct, frozen=True):
-    """Addresses a pane, a turn or a credential, wherever it is."""
+    """Addresses a pane, a worker, a turn, an order or a credential, wherever it is."""
 
     name: str  # an id such as "%3" or "t42", or anything else that a user may type for it
     host: str = LOCAL_HOST
@@ -60,5 +60,25 @@ def turn_id(number: int) -> str:
 
 def turn_number(text: str | None) -> int | None:
     """The number in a turn's id. None if the text is no such id."""
-    found = _TURN_ID.fullmatch(text or "")
-    return int(found[1]) if found else None
+    return _number_after("t", text)
+
+
+def worker_id(number: int) -> str:
+    return f"w{number}"
+
+
+def worker_number(text: str | None) -> int | None:
+    return _number_after("w", text)
+
+
+def order_id(number: int) -> str:
+    return f"o{number}"
+
+
+def order_number(text: str | None) -> int | None:
+    return _number_after("o", text)
+
+
+def _number_after(letter: str, text: str | None) -> int | None:
+    found = _NUMBERED_ID.fullmatch(text or "")
+    return int(found[2]) if found and found[1] == letter else None

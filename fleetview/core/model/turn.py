@@ -91,6 +91,8 @@ class Turn(Struct, frozen=True):
     progress: TurnProgress = NO_PROGRESS
     # Added to its times, this puts it after the turn before it, although the clock was set back between them.
     clock_offset: float = 0.0
+    worker: str | None = None
+    continues: str | None = None  # the id of the turn whose work it takes up
     revision: int = 0  # of the stored row that this was made from; 0 if there is none
 
     @property

@@ -6,9 +6,11 @@ from msgspec import Struct
 
 from fleetview.core.model.enums import Outcome, State, Witness
 from fleetview.core.model.ids import LOCAL_HOST, Ref
+from fleetview.core.model.order import Order
 from fleetview.core.model.parsed_screen import NearMiss, ScreenPart
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.values import Meter
+from fleetview.core.model.worker import Worker
 
 WATCHER = "watcher"
 """Stands in place of a login for what fleetview did by itself."""
@@ -32,6 +34,14 @@ class TurnSummary(Struct, frozen=True):
     outcome: Outcome
     started_at: float
     settled_at: float | None
+
+
+class Dialog(Struct, frozen=True):
+    """A question that an agent has put on its screen."""
+
+    id: str  # differs for each dialog, also where a second one has the same words
+    question: str
+    choices: tuple[str, ...] = ()  # their labels, in order. Empty if they cannot be read
 
 
 class Pane(Struct, frozen=True):
@@ -71,6 +81,11 @@ class Pane(Struct, frozen=True):
     is_undone: bool = False  # its latest turn has been cleared or rewound
     is_screen_unknown: bool = False  # no rule recognises its screen, so another witness has decided
     unknown_rows: int = 0  # in its transcript; most releases add some bookkeeping
+    worker: str | None = None
+    dialog: Dialog | None = None
+    planned: Order | None = None  # the continuation or restart that is waiting or running
+    waiting_prompts: int = 0  # in fleetview's queue for its worker
+    is_queue_held: bool = False  # a prompt that is queued would wait behind unfinished work
     host: str = LOCAL_HOST
     server: str | None = None  # the path of its tmux socket
 
@@ -119,6 +134,8 @@ class EventType(StrEnum):
     TURN_SETTLED = "turn_settled"
     QUARANTINED = "quarantined"
     UNQUARANTINED = "unquarantined"
+    ORDER = "order"  # one was given, or has ended
+    WORKER = "worker"  # one was lost or closed, or has come back
 
 
 class Event(Struct, frozen=True):
@@ -133,6 +150,14 @@ class Event(Struct, frozen=True):
     by: str | None = None  # who changed a credential
     reason: str | None = None  # and why
     historic: bool = False  # it was over before fleetview first saw the pane, so it notifies nobody
+    order: Order | None = None  # with only the beginning of its text
+    worker: Worker | None = None  # without its launch
+
+    @property
+    def is_extended(self) -> bool:
+        """Whether it is of a kind that a reader gets only on request."""
+        has_no_pane = self.turn is not None and not self.turn.pane
+        return has_no_pane or self.type in (EventType.ORDER, EventType.WORKER)
 
 
 class FleetView(Struct, frozen=True):
@@ -143,6 +168,9 @@ class FleetView(Struct, frozen=True):
     panes: tuple[Pane, ...] = ()
     credentials: tuple[Credential, ...] = ()
     events: tuple[Event, ...] = ()  # the latest, oldest first
+    orders: tuple[Order, ...] = ()  # those that wait or run, in the order of their queues, with their texts cut short
+    lost: tuple[Worker, ...] = ()  # the lost workers with no pane that nobody has acknowledged
+    has_carrier: bool = False  # a console, a `watch` or the daemon is there to carry orders out
     watcher: int | None = None  # the pid of the process that watches, if it is another one
     no_server: bool = False
     stale: str | None = None  # why there is no news: tmux hangs, or the watcher is late

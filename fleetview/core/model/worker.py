@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from fleetview.core.model.ids import LOCAL_HOST, ProcessId, Ref
+from fleetview.core.model.launch import Arrival, Launch, Place
+
 
 class WorkerState(StrEnum):
     """Whether a worker's agent is there and, if it is not, whether it was meant to go."""
@@ -18,6 +21,7 @@ class Worker(Struct, frozen=True):
 
     name: str
     agent: str
+    id: str = ""  # the ledger gives it
     state: WorkerState = WorkerState.RUNNING
     pane: str | None = None
     target: str = ""  # its last place in tmux, as session:window.pane
@@ -26,3 +30,42 @@ class Worker(Struct, frozen=True):
     model: str | None = None
     session_id: str | None = None
     transcript: str | None = None
+    ended_at: float | None = None
+
+    # What the watcher has seen
+
+    run: int | None = None  # the one that speaks for it
+    process: ProcessId | None = None
+    launch: Launch = Launch()
+    place: Place = Place()
+    boot: str = ""  # the machine's boot in which it last ran
+    latest_turn: str | None = None
+    unfinished: bool = False  # its latest turn was stopped by a limit, an error or a death
+    is_resumed: bool = False  # its latest turn is from before its present process
+    is_headless: bool = False
+    is_declared: bool = False  # only a pane option says what it is
+    is_exempt: bool = False  # from recovery, by a pane option
+    exit_status: str | None = None
+    last_alive_at: float | None = None  # once it has ended: when it was last known to run
+    last_screen: int | None = None  # a checksum of its shell's screen, just after it ended
+    went_with_server: bool = False  # and no later server has gone since
+    was_left_dead: bool = False  # the machine ran on after its server had gone, so no reboot took it
+
+    # What operators and orders have done
+
+    arrival: Arrival | None = None
+    is_restarting: bool = False  # an order has ended its process, or is about to
+    is_closed_by_order: bool = False
+    is_acknowledged: bool = False  # someone has seen that it is lost
+    released_turn: str | None = None  # its prompts are not held behind this turn
+    dismissed_turn: str | None = None  # recovery leaves this turn alone
+    unmovable_session: str | None = None  # a conversation that has failed to move to another account
+
+    # What is added when it is read
+
+    needs_operator: bool = False
+    host: str = LOCAL_HOST
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.id, self.host)

@@ -11,6 +11,7 @@ from fleetview.core.model.checkpoint import NOT_UNDERSTOOD, TIED
 from fleetview.core.model.enums import Activity, Cause, Outcome, State, Witness
 from fleetview.core.model.observation import Observation, ProcessStatus, Timers, TranscriptStatus
 from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.core.model.recovery import OWN_CONTINUATION
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Turn
 from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.view import Pane, TurnSummary
@@ -44,6 +45,7 @@ class PaneFacts(Struct, frozen=True):
     unknown_rows: int = 0
     is_elsewhere: bool = False  # it runs behind ssh or in a container, and has its files there
     server: str | None = None
+    worker: str | None = None
 
 
 def build_pane(
@@ -95,6 +97,7 @@ def build_pane(
         is_screen_unknown=_is_screen_unknown(verdict, observation),
         unknown_rows=facts.unknown_rows,
         server=facts.server,
+        worker=facts.worker,
     )
 
 
@@ -255,6 +258,8 @@ def _is_screen_unknown(verdict: Verdict, observation: Observation) -> bool:
 
 
 def _needs_operator(verdict: Verdict, state: TurnState, observation: Observation) -> bool:
+    if verdict.resumes_at is not None and observation.now < verdict.resumes_at + OWN_CONTINUATION:
+        return False
     if verdict.state is not State.DEAD:
         return verdict.state in _NEEDS_OPERATOR
 

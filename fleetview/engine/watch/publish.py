@@ -27,8 +27,9 @@ class Publisher:
         """Returns the id of its run."""
         stored = tracked.stored
         if stored.run_id is None:
-            stored.worker = Worker(tracked.name, tracked.run.agent, pane=tracked.run.pane)
-            stored.worker_id = self._ledger.workers.add(self._context.socket, stored.worker, now)
+            worker = Worker(tracked.name, tracked.run.agent, pane=tracked.run.pane)
+            stored.worker = self._ledger.workers.add(self._context.socket, worker, now)
+            stored.worker_id = int(stored.worker.id[1:])
             stored.run_id = self._ledger.runs.add(self._context.socket, stored.worker_id, tracked.run)
         return stored.run_id
 
@@ -71,6 +72,7 @@ class Publisher:
             unknown_rows=position.stats.unknown,
             is_elsewhere=tracked.credentials.is_elsewhere,
             server=self._context.socket,
+            worker=f"w{tracked.stored.worker_id}",
         )
 
     def _publish(self, tracked: TrackedAgent, pane: Pane, now: float) -> None:
@@ -98,6 +100,7 @@ class Publisher:
         worker = Worker(
             name=pane.name or known.name,
             agent=pane.agent,
+            id=f"w{tracked.stored.worker_id}",
             state=_worker_state(tracked, known.state),
             pane=None if tracked.run.left_pane else pane.id,
             target=pane.target or known.target,
@@ -108,7 +111,7 @@ class Publisher:
             transcript=last_transcript.path if last_transcript else known.transcript,
         )
         if worker != tracked.stored.worker:
-            self._ledger.workers.update(tracked.stored.worker_id, worker, now)
+            self._ledger.workers.save(worker)
             tracked.stored.worker = worker
 
 

@@ -25,7 +25,7 @@ def restore_runs(context: Context, ledger: Ledger) -> list[TrackedAgent]:
     restored = []
     for row in rows:
         tracked = _restore(context, row, panes.get(row.id))
-        tracked.stored.worker = ledger.workers.get(row.worker)
+        tracked.stored.worker = ledger.workers.get(f"w{row.worker}")
         reload_turns(ledger, tracked)
         restored.append(tracked)
     return restored

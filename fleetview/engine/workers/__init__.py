@@ -1,0 +1,1 @@
+"""What is done to workers: starting, restarting, restoring, renaming and closing them."""
