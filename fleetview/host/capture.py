@@ -25,6 +25,7 @@ class Capture(Struct, frozen=True):
     title: str
     text: str  # scrollback first, where it was asked for
     is_in_mode: bool  # such as copy mode; `text` is then the screen beneath it
+    position: tuple[int, int] = (0, 0)  # of the cursor, even when it is hidden
 
     @property
     def rows(self) -> tuple[str, ...]:
@@ -52,6 +53,8 @@ def capture(server: Server, panes: Mapping[str, bool], history: int = 0) -> dict
         row_count = body.count("\n") - 1
         if pane in panes and row_count >= int(height):
             scrollback_rows = row_count - int(height)
-            cursor = (int(column), scrollback_rows + int(row)) if has_cursor == "1" else None
-            found[pane] = Capture(identity, tty, int(width), int(height), cursor, title, body[1:-1], modes != "0")
+            position = (int(column), scrollback_rows + int(row))
+            cursor = position if has_cursor == "1" else None
+            text = body[1:-1]
+            found[pane] = Capture(identity, tty, int(width), int(height), cursor, title, text, modes != "0", position)
     return found

@@ -13,6 +13,9 @@ import psutil
 from fleetview.core.model.errors import NoNewsError
 from fleetview.core.model.ids import Machine
 
+BOOT_VARIABLE = "FLEETVIEW_BOOT_ID"
+"""Stands in for the kernel's boot id, so that a reboot can be tried without one."""
+
 # SQLite's write-ahead log needs shared memory, which machines that mount one of these do not have in common.
 _NETWORK_FILE_SYSTEMS = {
     "9p",
@@ -44,12 +47,21 @@ def this_machine() -> Machine:
     try:
         # The machine's own id is not meant to be published, so only a digest of it is kept.
         name = hashlib.sha256(b"fleetview " + _lasting_id()).hexdigest()[:12]
-        boot = _read_if_present("/proc/sys/kernel/random/boot_id").decode()
+        boot = os.environ.get(BOOT_VARIABLE) or _boot_id()
         namespace_link = Path("/proc/self/ns/pid")
         namespace = str(namespace_link.readlink()) if namespace_link.is_symlink() else ""
     except OSError as error:
         raise NoNewsError(f"this machine could not be identified: {error.strerror}") from error
     return Machine(name, boot, namespace)
+
+
+def _boot_id() -> str:
+    if sys.platform == "darwin":
+        boot_uuid = ctypes.create_string_buffer(64)
+        size = ctypes.c_size_t(len(boot_uuid))
+        ctypes.CDLL(None).sysctlbyname(b"kern.bootsessionuuid", boot_uuid, ctypes.byref(size), None, 0)
+        return boot_uuid.value.decode()
+    return _read_if_present("/proc/sys/kernel/random/boot_id").decode()
 
 
 def _lasting_id() -> bytes:

@@ -39,6 +39,7 @@ class ListedPane(NamedTuple):
     transcript_option: str
     start_command: str  # quoted as tmux quotes; empty for a plain shell
     death: str  # empty while it lives, else "STATUS,SIGNAL"
+    recover_option: str = ""
 
     @property
     def target(self) -> str:
@@ -72,6 +73,7 @@ _FORMAT = _FIELD.join(
         "#{@fleetview-transcript}",
         "#{pane_start_command}",
         "#{?pane_dead,#{pane_dead_status}#,#{pane_dead_signal},}",
+        "#{@fleetview-recover}",
     ]
 )
 IDENTITY = "#{pid}-#{start_time}"

@@ -1,11 +1,13 @@
 """One tmux server, spoken to through short-lived clients.
 
 No client ever attaches: an attached one changes what the user sees, and can crash the server. libtmux has no
-timeouts and reports an unreachable server as an empty one, so these calls go to tmux itself.
+timeouts and reports an unreachable server as an empty one, so these calls go to tmux itself. Where
+`pane_control` uses libtmux, its commands come through here too.
 """
 
 import os
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,6 +16,7 @@ from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.host.failures import is_shortage
 
 TIMEOUT = 3.0
+_START_TIMEOUT = 20.0  # a new server first runs the user's configuration, with its plugins
 INSTALL_HINT = "tmux is not installed: run 'brew install tmux' or 'sudo apt install tmux'."
 
 
@@ -53,14 +56,26 @@ class Server(Struct, frozen=True):
         # -u keeps glyphs whole in a locale that is not UTF-8, and -N starts no server.
         return ["tmux", "-u", "-N", "-S", self.socket, *words]
 
-    def run(self, *words: str, stdin: bytes = b"", in_part: bool = False) -> str:
-        """With `in_part`, whatever a script printed is returned even if some of its lines failed."""
+    def run(
+        self, *words: str, stdin: bytes = b"", in_part: bool = False, start_server_with: Mapping[str, str] | None = None
+    ) -> str:
+        """With `in_part`, whatever a script printed is returned even if some of its lines failed.
+
+        With `start_server_with`, a server that is not running is started, and has that environment.
+        """
+        command = self.command(*words)
+        timeout = TIMEOUT
+        if start_server_with is not None:
+            command.remove("-N")
+            timeout = _START_TIMEOUT
         try:
-            done = subprocess.run(self.command(*words), input=stdin, capture_output=True, timeout=TIMEOUT, check=False)
+            done = subprocess.run(
+                command, input=stdin, capture_output=True, timeout=timeout, check=False, env=start_server_with
+            )
         except FileNotFoundError as error:
             raise TmuxError(INSTALL_HINT) from error
         except subprocess.TimeoutExpired as error:
-            raise TmuxError(f"tmux did not answer within {TIMEOUT:g} s") from error
+            raise TmuxError(f"tmux did not answer within {timeout:g} s") from error
         except OSError as error:
             kind = TmuxNotAskedError if is_shortage(error) else TmuxError
             raise kind(f"tmux could not be run: {error.strerror}") from error

@@ -15,6 +15,8 @@ _BLOCK = 1_000_000  # more turns or events than one process ever holds in memory
 _PROVISIONAL_BLOCKS = range(1_000, 1_000_000)
 
 _RUNS = "SELECT id FROM runs WHERE socket = ?1"
+_WORKERS = "socket = ?1 AND (state != 'closed' OR id IN (SELECT worker FROM runs))"
+_ORDERS = "state IN ('waiting', 'running') AND worker IN (SELECT id FROM workers WHERE socket = ?1)"
 _POINTED_AT = """SELECT CAST(substr(json_extract(details, '$.pointers.' || pointer), 2) AS INTEGER)
     FROM checkpoints, (SELECT 'current' AS pointer UNION SELECT 'latest') WHERE json_valid(details)"""
 _TURNS = f"""SELECT id FROM turns WHERE live AND run IN ({_RUNS})
@@ -48,7 +50,8 @@ class FallbackLedger(Ledger):
         with stored.transaction(writes=False), self.transaction():
             for table in ("properties", "machines", "credentials"):
                 self._copy_rows(stored, table, "true")
-            self._copy_rows(stored, "workers", "id IN (SELECT worker FROM runs WHERE socket = ?1)", socket)
+            self._copy_rows(stored, "workers", _WORKERS, socket)
+            self._copy_rows(stored, "orders", _ORDERS, socket)
             self._copy_rows(stored, "secret_fingerprints", "socket = ?1", socket)
             self._copy_rows(stored, "runs", "socket = ?1", socket)
             self._copy_rows(stored, "checkpoints", f"run IN ({_RUNS})", socket)

@@ -15,8 +15,11 @@ from fleetview.ledger.schema import StoredOrder
 TEXT_SHOWN = 400
 """So many characters of an order's text are in a view or an event."""
 
+RECOVERIES_KEPT = 12
+"""So many of a worker's continuations and restarts are never pruned while it is not closed."""
+
 _PLAIN_COLUMNS = ("kind", "state", "given_at", "due_at", "attempt", "key")
-_FROM = "FROM orders JOIN workers ON workers.id = worker"
+_FROM = "FROM orders CROSS JOIN workers ON workers.id = worker"
 _SELECT = f"""SELECT orders.id, orders.revision, orders.details, worker, workers.name, given_by, turn, {{text}},
     {", ".join(f"orders.{column}" for column in _PLAIN_COLUMNS)} {_FROM}"""
 _LIVE = "orders.state IN ('waiting', 'running')"
@@ -53,6 +56,12 @@ class OrderTable:
         statement = "UPDATE orders SET text = ?, revision = revision + 1 WHERE id = ?"
         self._database.run(statement, text, order_number(order))
 
+    def hand_over(self, worker: str, successor: str) -> None:
+        """Give a worker's waiting prompts to another."""
+        statement = """UPDATE orders SET worker = ?, revision = revision + 1
+            WHERE worker = ? AND kind = 'prompt' AND state = 'waiting'"""
+        self._database.run(statement, worker_number(successor), worker_number(worker))
+
     def get(self, order: str | None) -> Order | None:
         found = self._select("orders.id = ?", order_number(order))
         return found[0] if found else None
@@ -75,6 +84,11 @@ class OrderTable:
         rows = self._database.rows(f"SELECT orders.id, orders.revision {_FROM} WHERE {_LIVE} AND {_OURS}", socket)
         return {order_id(number): revision for number, revision in rows}
 
+    def closed_workers_with_orders(self, socket: str, ended_before: float) -> list[str]:
+        query = f"""SELECT DISTINCT worker {_FROM}
+            WHERE orders.state = 'waiting' AND workers.state = 'closed' AND ended_at < ? AND {_OURS}"""
+        return [worker_id(number) for (number,) in self._database.rows(query, ended_before, socket)]
+
     def with_ids(self, orders: Iterable[str], is_whole: bool = False) -> list[Order]:
         numbers = json.dumps([order_number(order) for order in orders])
         return self._select("orders.id IN (SELECT value FROM json_each(?))", numbers, is_whole=is_whole)
@@ -83,10 +97,10 @@ class OrderTable:
         """The continuations and restarts that wait or run."""
         return self._select(f"{_LIVE} AND kind != 'prompt' AND {_OURS}", socket, is_whole=False)
 
-    def last_recoveries(self, worker: str, count: int) -> list[Order]:
+    def last_recoveries(self, worker: str) -> list[Order]:
         """A worker's newest continuations and restarts."""
         newest = "SELECT id FROM orders WHERE worker = ? AND kind != 'prompt' ORDER BY id DESC LIMIT ?"
-        return self._select(f"orders.id IN ({newest})", worker_number(worker), count)
+        return self._select(f"orders.id IN ({newest})", worker_number(worker), RECOVERIES_KEPT)
 
     def recoveries_on(self, credential: str, since: float) -> list[Order]:
         """The continuations and restarts, of every server, that are live on a credential or have started on it."""

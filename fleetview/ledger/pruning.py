@@ -4,6 +4,7 @@ import json
 
 from fleetview.ledger.database import Database
 from fleetview.ledger.events import pruned_key
+from fleetview.ledger.orders import RECOVERIES_KEPT
 from fleetview.ledger.secrets import SecretTable
 
 _MOST_TURNS = 5000
@@ -14,20 +15,39 @@ _LISTED = "(SELECT value FROM json_each(?))"
 def prune(database: Database, before: float) -> None:
     concerned = _prune_turns(database, before) | _prune_events(database, before)
     _prune_texts(database, concerned)
-    statement = """DELETE FROM workers WHERE ended_at < ?
+    _prune_orders(database, before)
+    statement = """DELETE FROM workers WHERE ended_at < ? AND state = 'closed'
         AND id NOT IN (SELECT worker FROM runs)
+        AND NOT EXISTS (SELECT 1 FROM orders WHERE worker = workers.id)
         AND NOT EXISTS (SELECT 1 FROM turns WHERE worker = workers.id)"""
     database.run(statement, before)
     SecretTable(database).remove_retired(before)
 
 
 def _prune_turns(database: Database, before: float) -> set[int]:
-    """A pane's latest turn stays, or its transcript would bring it back as a new one."""
+    """A pane's latest turn stays, or its transcript would bring it back as a new one. So does a lost worker's."""
     query = """SELECT id FROM turns WHERE started_at < ? AND NOT live
-        AND id NOT IN (SELECT latest_turn FROM runs WHERE latest_turn IS NOT NULL) LIMIT ?"""
+        AND id NOT IN (SELECT latest_turn FROM runs WHERE latest_turn IS NOT NULL)
+        AND id NOT IN (SELECT max(turns.id) FROM workers JOIN turns ON worker = workers.id
+            WHERE state = 'lost' GROUP BY worker) LIMIT ?"""
     numbers = [number for (number,) in database.rows(query, before, _MOST_TURNS)]
     database.run(f"DELETE FROM turns WHERE id IN {_LISTED}", json.dumps(numbers))
     return set(numbers)
+
+
+def _prune_orders(database: Database, before: float) -> None:
+    """A worker's last recoveries stay until it is closed, because they hold the count of its attempts.
+
+    The key of a prompt that was never typed is kept too, so that a repeat is still known as one.
+    """
+    old = """given_at < ?1 AND state NOT IN ('waiting', 'running') AND (
+        kind = 'prompt'
+        OR (SELECT state FROM workers WHERE id = worker) = 'closed'
+        OR (SELECT count(*) FROM orders AS later
+            WHERE later.worker = orders.worker AND later.id > orders.id AND later.kind != 'prompt') >= ?2)"""
+    keys = f"INSERT OR IGNORE INTO send_keys SELECT key, 0 FROM orders WHERE key IS NOT NULL AND {old}"
+    database.run(keys, before, RECOVERIES_KEPT)
+    database.run(f"DELETE FROM orders WHERE {old}", before, RECOVERIES_KEPT)
 
 
 def _prune_events(database: Database, before: float) -> set[int]:

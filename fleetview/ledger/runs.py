@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetview.core.model.checkpoint import Checkpoint, Run
-from fleetview.core.model.ids import turn_id, turn_number
+from fleetview.core.model.ids import turn_id, turn_number, worker_id, worker_number
 from fleetview.core.model.view import Pane
 from fleetview.core.status.pane import with_operator_marks, with_turn
 from fleetview.ledger.codec import decode, encode
@@ -21,7 +21,7 @@ class RunRow(Struct, frozen=True):
     """A run as the last watcher left it."""
 
     id: int
-    worker: int
+    worker: str
     server: str
     pane: str
     agent: str
@@ -39,10 +39,11 @@ class RunTable:
 
     # For the watcher
 
-    def add(self, socket: str, worker: int, run: Run) -> int:
+    def add(self, socket: str, worker: str, run: Run) -> int:
         machine = self._machines.own_id()
+        number = worker_number(worker)
         return self._database.insert(
-            "runs", worker=worker, machine=machine, socket=socket, server=run.server, pane=run.pane, agent=run.agent
+            "runs", worker=number, machine=machine, socket=socket, server=run.server, pane=run.pane, agent=run.agent
         )
 
     def remove(self, run: int) -> None:
@@ -75,7 +76,7 @@ class RunTable:
     def claim(self, run: RunRow) -> None:
         machine = self._machines.own_id()
         self._database.run("UPDATE runs SET machine = ? WHERE id = ?", machine, run.id)
-        self._database.run("UPDATE workers SET machine = ? WHERE id = ?", machine, run.worker)
+        self._database.run("UPDATE workers SET machine = ? WHERE id = ?", machine, worker_number(run.worker))
 
     def _rows(self, condition: str, *values: object) -> list[RunRow]:
         query = f"""SELECT id, worker, server, pane, agent, checkpoints.details
@@ -83,7 +84,7 @@ class RunTable:
         found = []
         for run, worker, server, pane, agent, encoded in self._database.rows(query, *values):
             checkpoint = decode(encoded, StoredCheckpoint, Checkpoint) if encoded else None
-            found.append(RunRow(run, worker, server, pane, agent, checkpoint, encoded if checkpoint else ""))
+            found.append(RunRow(run, worker_id(worker), server, pane, agent, checkpoint, encoded if checkpoint else ""))
         return found
 
     def verdicts(self, runs: Iterable[int]) -> dict[int, Pane]:

@@ -283,6 +283,7 @@ class StoredPlace(Stored, frozen=True):
     """A `Place`."""
 
     server: str = ""
+    pane: str = ""
     session: str = ""
     window: str = ""
     width: int = 0
@@ -325,15 +326,18 @@ class StoredWorker(Stored, frozen=True):
     latest_turn: str | None = None
     unfinished: bool = False
     is_resumed: bool = False
+    has_returned: bool = False
     is_headless: bool = False
     is_declared: bool = False
     is_exempt: bool = False
     exit_status: str | None = None
     last_alive_at: float | None = None
-    last_screen: int | None = None
+    shell_screen: int | None = None
     went_with_server: bool = False
     was_left_dead: bool = False
     arrival: StoredArrival | None = None
+    given_argv: tuple[str, ...] = ()
+    takes_up: str | None = None
     is_restarting: bool = False
     is_closed_by_order: bool = False
     is_acknowledged: bool = False

@@ -147,6 +147,10 @@ class TurnTable:
     def of_worker(self, worker: str) -> list[Turn]:
         return self._select("worker = ? ORDER BY +started_at, id", worker_number(worker))
 
+    def last_of_worker(self, worker: str, count: int) -> list[Turn]:
+        newest = "SELECT id FROM turns WHERE worker = ? ORDER BY id DESC LIMIT ?"
+        return self._select(f"id IN ({newest}) ORDER BY id", worker_number(worker), count)
+
     def continuation_of(self, turn: Turn) -> Turn | None:
         """The later turn that took up its work."""
         found = self._select("id > ?1 AND continues = ?1 ORDER BY id LIMIT 1", _number(turn.id))

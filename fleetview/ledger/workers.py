@@ -4,6 +4,7 @@ The watcher and operators both write here. Each reads a row and writes it back i
 """
 
 import json
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -42,6 +43,11 @@ class WorkerTable:
         statement = f"UPDATE workers SET {_ASSIGNMENTS}, revision = revision + 1 WHERE id = ?"
         self._database.run(statement, *_columns(worker).values(), worker_number(worker.id))
 
+    def remove(self, worker: str) -> None:
+        """For one whose agent was never started."""
+        self._database.run("DELETE FROM orders WHERE worker = ?", worker_number(worker))
+        self._database.run("DELETE FROM workers WHERE id = ?", worker_number(worker))
+
     def get(self, worker: str | None) -> Worker | None:
         found = self._select("id = ?", worker_number(worker))
         return found[0] if found else None
@@ -56,9 +62,11 @@ class WorkerTable:
     def in_state(self, socket: str, state: WorkerState) -> list[Worker]:
         return self._select(f"state = ? AND {_OURS}", state, socket)
 
-    def revisions(self, socket: str) -> dict[str, int]:
-        """Of those that are not closed."""
-        rows = self._database.rows(f"SELECT id, revision FROM workers WHERE {_NOT_CLOSED} AND {_OURS}", socket)
+    def revisions(self, socket: str, also: Iterable[str | None]) -> dict[str, int]:
+        """Of those that are lost, and of some others."""
+        query = f"""SELECT id, revision FROM workers WHERE state = 'lost' AND {_OURS}
+            UNION SELECT id, revision FROM workers WHERE id IN (SELECT value FROM json_each(?))"""
+        rows = self._database.rows(query, socket, json.dumps([worker_number(worker) for worker in also]))
         return {worker_id(number): revision for number, revision in sorted(rows)}
 
     def stopped(self, socket: str) -> list[Worker]:
@@ -66,7 +74,7 @@ class WorkerTable:
         return self._select(f"{_NOT_CLOSED} AND {_OURS} AND (state = 'lost' OR {_has('unfinished')})", socket)
 
     def arriving(self, socket: str) -> list[Worker]:
-        """Those for which an agent has been started. None of them is closed."""
+        """Those for which an agent has been started."""
         return self._select(f"{_NOT_CLOSED} AND {_OURS} AND {_has('arrival')}", socket)
 
     def ended_since(self, socket: str, since: float) -> list[Worker]:

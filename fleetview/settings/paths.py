@@ -25,3 +25,8 @@ def ledger_path() -> Path:
     if is_on_network(state_folder()):
         return state_folder() / f"ledger-{this_machine().name}.sqlite"
     return common_ledger_path()
+
+
+def ticket_path(worker: str) -> Path:
+    """Where the launcher finds how to start a worker's agent."""
+    return state_folder() / "launches" / worker

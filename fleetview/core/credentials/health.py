@@ -48,11 +48,15 @@ def blocking(state: CredentialState, model: str | None, now: float) -> tuple[Qua
 
 
 def blocking_pane(state: CredentialState | None, pane: Pane, now: float) -> tuple[Quarantine, ...]:
-    """Where the pane's model is not known, any model's quarantine may be its own."""
+    return blocking_model(state, pane.model, now)
+
+
+def blocking_model(state: CredentialState | None, model: str | None, now: float) -> tuple[Quarantine, ...]:
+    """For an agent that runs already. Where its model is not known, any model's quarantine may be its own."""
     if state is None:
         return ()
-    if pane.model:
-        return blocking(state, pane.model, now)
+    if model:
+        return blocking(state, model, now)
     return state.in_force(now)
 
 

@@ -39,8 +39,9 @@ def least_loaded(healthy: Sequence[CredentialState], load: Load, model: str | No
 
 
 def is_free(pane: Pane) -> bool:
-    """One that will continue by itself is not free: a prompt would cancel its task."""
-    return pane.state in _BETWEEN_TURNS and pane.resumes_at is None
+    """One whose work will go on is not free, because a prompt would cancel that. Nor is one that has a queue."""
+    has_plans = pane.resumes_at is not None or pane.planned is not None or pane.waiting_prompts > 0
+    return pane.state in _BETWEEN_TURNS and not has_plans
 
 
 def best_panes_first(

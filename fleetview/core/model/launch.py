@@ -28,6 +28,7 @@ class Place(Struct, frozen=True):
     """Where a worker was in tmux, so that it can be put there again."""
 
     server: str = ""  # tells its tmux server from a later one on the same socket
+    pane: str = ""
     session: str = ""
     window: str = ""
     width: int = 0

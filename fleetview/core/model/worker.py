@@ -42,23 +42,26 @@ class Worker(Struct, frozen=True):
     latest_turn: str | None = None
     unfinished: bool = False  # its latest turn was stopped by a limit, an error or a death
     is_resumed: bool = False  # its latest turn is from before its present process
+    has_returned: bool = False  # it has had an earlier process
     is_headless: bool = False
     is_declared: bool = False  # only a pane option says what it is
     is_exempt: bool = False  # from recovery, by a pane option
     exit_status: str | None = None
     last_alive_at: float | None = None  # once it has ended: when it was last known to run
-    last_screen: int | None = None  # a checksum of its shell's screen, just after it ended
-    went_with_server: bool = False  # and no later server has gone since
-    was_left_dead: bool = False  # the machine ran on after its server had gone, so no reboot took it
+    shell_screen: int | None = None  # a checksum of its shell's screen, just after it ended
+    went_with_server: bool = False
+    was_left_dead: bool = False  # recovery does not restore it: no reboot took its server, or that was called off
 
     # What operators and orders have done
 
     arrival: Arrival | None = None
+    given_argv: tuple[str, ...] = ()  # where fleetview started its present process, and so knows its launch
+    takes_up: str | None = None  # the turn that its next one continues, after `run --continue`
     is_restarting: bool = False  # an order has ended its process, or is about to
     is_closed_by_order: bool = False
     is_acknowledged: bool = False  # someone has seen that it is lost
     released_turn: str | None = None  # its prompts are not held behind this turn
-    dismissed_turn: str | None = None  # recovery leaves this turn alone
+    dismissed_turn: str | None = None  # recovery leaves this turn alone. Empty for a worker that has had none
     unmovable_session: str | None = None  # a conversation that has failed to move to another account
 
     # What is added when it is read
@@ -69,3 +72,8 @@ class Worker(Struct, frozen=True):
     @property
     def ref(self) -> Ref:
         return Ref(self.id, self.host)
+
+    @property
+    def is_dismissed(self) -> bool:
+        """Whether the recovery of its present work has been called off, or has given up."""
+        return self.dismissed_turn == (self.latest_turn or "")

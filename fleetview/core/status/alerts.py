@@ -1,8 +1,9 @@
 """Which events are worth an operator's attention, and in what words."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.order import RECOVERY, OrderKind, OrderState
 from fleetview.core.model.view import Alert, Event, EventType, FleetView, Pane
 from fleetview.core.text.format import one_line
 
@@ -26,6 +27,11 @@ def alert_kind(event: Event) -> str | None:
     if event.turn:
         has_failed = event.type is EventType.TURN_SETTLED and event.turn.outcome in _FAILURES
         return "failure" if has_failed else None
+    if event.order:
+        # An operator's own restart reports its failure to that operator.
+        is_unattended = event.order.by == RECOVERY or event.order.kind is not OrderKind.RESTART
+        has_stopped = event.order.state is OrderState.FAILED or event.order.needs_operator
+        return "failure" if is_unattended and has_stopped else None
     if event.pane is None:
         return None
     if event.pane.state is State.NEEDS_INPUT:
@@ -35,8 +41,11 @@ def alert_kind(event: Event) -> str | None:
     return None
 
 
-def worth_notifying(events: Iterable[Event], view: FleetView) -> list[Event]:
-    """One for each pane or credential. A dialog that has been answered is over, and a limit is one incident."""
+def worth_notifying(events: Iterable[Event], view: FleetView, attended: Container[str] = ()) -> list[Event]:
+    """One for each pane or credential. A dialog that has been answered is over, and a limit is one incident.
+
+    A failure that recovery attends to needs nobody. `attended` has those turns. If it gives up, its order says so.
+    """
     panes = {pane.id: pane for pane in view.panes}
     quarantined = {credential.name for credential in view.credentials if credential.quarantines}
     chosen: dict[tuple[str | None, str], Event] = {}
@@ -44,6 +53,10 @@ def worth_notifying(events: Iterable[Event], view: FleetView) -> list[Event]:
         kind = alert_kind(event)
         if event.credential:
             chosen[kind, event.credential.name] = event
+        elif event.order:
+            chosen[kind, event.order.worker] = event
+        elif kind == "failure" and _turn_id(event) in attended:
+            continue
         elif event.turn:
             is_part_of_incident = (
                 event.turn.outcome is Outcome.BACKEND_EXHAUSTED and event.turn.credential in quarantined
@@ -54,6 +67,11 @@ def worth_notifying(events: Iterable[Event], view: FleetView) -> list[Event]:
             # A turn's own failure says more than the state that follows from it.
             chosen.setdefault((kind, event.pane.id), event)
     return sorted(chosen.values(), key=lambda event: event.seq)
+
+
+def _turn_id(event: Event) -> str:
+    turn = event.turn or (event.pane.turn if event.pane and event.pane.state is State.DEAD else None)
+    return turn.id if turn else ""
 
 
 def _still_holds(then: Pane, now: Pane | None) -> bool:
@@ -78,13 +96,15 @@ def _alert(kind: str, events: list[Event]) -> Alert:
 
 
 def _subject(event: Event) -> str:
-    concerned = event.credential or event.turn or event.pane
+    concerned = event.credential or event.turn or event.pane or event.order
     return concerned.name if concerned else ""
 
 
 def _detail(event: Event) -> str:
     if event.turn:
         return event.turn.error or event.turn.outcome
+    if event.order:
+        return event.order.error or event.order.waits_for
     if event.pane:
         return event.pane.reason
     return event.reason or ""

@@ -35,6 +35,11 @@ def same_text(one: str, other: str) -> bool:
     return "".join(one.split()) == "".join(other.split())
 
 
+def has_mask(text: str) -> bool:
+    """Whether a secret may have been taken out of it."""
+    return _MASK in text
+
+
 def same_but_for_masks(one: str, other: str) -> bool:
     """As `same_text`, for two copies that were masked by processes which may know different secrets."""
     first = "".join(one.split())

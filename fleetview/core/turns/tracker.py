@@ -75,11 +75,13 @@ class TurnTracker:
         return turn
 
     def open(
-        self, prompt: str, started_at: float, key: str | None = None, source: Witness = Witness.TRANSCRIPT
+        self, prompt: str, started_at: float, key: str | None = None, source: Witness = Witness.TRANSCRIPT, continues: str | None = None
     ) -> Turn:
         new_id = turn_id(self._next_number)
         self._next_number += 1
-        turn = self.put(replace(self.template, id=new_id, prompt=prompt, started_at=started_at, key=key, source=source))
+        turn = replace(self.template, id=new_id, prompt=prompt, started_at=started_at, key=key, source=source)
+        turn = self.put(replace(turn, continues=continues or turn.continues))
+        self.template = replace(self.template, continues=None)  # only the first new turn takes earlier work up
         self.pointers.latest = turn.id
         self.events.append(TurnEvent(EventType.TURN_STARTED, turn, self.pointers.predates_process))
         return turn

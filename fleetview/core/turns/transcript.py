@@ -165,7 +165,7 @@ class _Applier(Struct, frozen=True):
         elif key in self.inputs.known_turns:
             self._return_to_foreign(self.inputs.known_turns[key], at)
         else:
-            self._begin_new(key, prompt, at)
+            self._begin_new(key, prompt, at, _limit_behind(opening, tracker.latest))
 
     def _return_to_own(self, turn: Turn, at: float | None) -> None:
         """The turn is being read again, so what was counted of it is counted afresh."""
@@ -204,7 +204,7 @@ class _Applier(Struct, frozen=True):
         if not is_unrecorded or self.tracker.is_newer_than_latest(turn):
             self.tracker.pointers.latest = turn.id
 
-    def _begin_new(self, key: str, prompt: str | None, at: float | None) -> None:
+    def _begin_new(self, key: str, prompt: str | None, at: float | None, continues: str | None) -> None:
         tracker = self.tracker
         started_at = at or self.now
         clock_offset = _clock_offset(tracker.current, tracker.template.transcript, started_at)
@@ -216,7 +216,7 @@ class _Applier(Struct, frozen=True):
             turn = adopted(keyless, key, prompt, started_at, tracker.template)
             turn = self._signal(turn, Signal.PROGRESSED, at)
         else:
-            turn = tracker.open(prompt or "", started_at, key)
+            turn = tracker.open(prompt or "", started_at, key, continues=continues)
         if clock_offset:
             tracker.put(replace(turn, clock_offset=clock_offset))
         tracker.pointers.current = turn.id
@@ -375,6 +375,15 @@ def _is_limit_after_error(turn: Turn, stop: Stop) -> bool:
     """The turn was settled by an error that the CLI then retried after all, and the retry has met a limit."""
     is_limit = stop.fault is not None and stop.fault.cause is Cause.SPENT
     return is_limit and turn.outcome is Outcome.BACKEND_ERROR
+
+
+def _limit_behind(opening: _Opening, latest: Turn | None) -> str | None:
+    """The turn that a limit has stopped, if this record is the CLI going on with its work by itself."""
+    is_after_limit = latest is not None and latest.outcome is Outcome.BACKEND_EXHAUSTED
+    if latest is None or not is_after_limit or isinstance(opening, Prompt | Gap):
+        return None
+    is_report = isinstance(opening, AutoResume) and opening.subagent is not None
+    return None if is_report else latest.id
 
 
 def _goes_on_after_limit(turn: Turn, record: Text | ToolCall) -> bool:

@@ -15,7 +15,7 @@ _LONGEST_SLEEP = 1.0
 _PRUNED = "some events were pruned before they were read, and are missing here"
 
 
-def follow_events(monitor: Monitor, after: int | None) -> Iterator[Event]:
+def follow_events(monitor: Monitor, after: int | None, extended: bool = False) -> Iterator[Event]:
     """Begins after the event numbered `after` or, without one, with the state of every pane."""
     context = monitor.context
     opening: list[Event] = []
@@ -36,7 +36,7 @@ def follow_events(monitor: Monitor, after: int | None) -> Iterator[Event]:
             context.warn(f"{trouble}; nothing is being recorded" if trouble else "the ledger works again")
 
         events = _with_rising_numbers(monitor, _read(monitor, reader), last_seq)
-        yield from events
+        yield from (event for event in events if extended or not event.is_extended)
         if context.settings.notifications.command:
             notifier.run_command(monitor.poll())
         if events:

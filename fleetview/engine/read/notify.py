@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.model.order import OrderState
 from fleetview.core.model.view import Alert, Event, FleetView
 from fleetview.core.status.alerts import alert_kind, alerts_for, worth_notifying
 from fleetview.engine.monitor import Monitor
@@ -52,7 +53,18 @@ class _Channel:
             return []
         held = self._held
         self._held = []
-        return worth_notifying(self._claim(held), view)
+        return worth_notifying(self._claim(held), view, self._attended_turns(held))
+
+    def _attended_turns(self, events: list[Event]) -> set[str]:
+        """The turns of these events' workers that have, or have had, an order to take their work up."""
+        workers = {subject.worker for event in events for subject in (event.turn, event.pane) if subject}
+        attended = set()
+        with suppress(LedgerError):
+            for worker in filter(None, workers):
+                for order in self._monitor.ledgers.current.orders.last_recoveries(worker):
+                    if order.continues and order.state is not OrderState.CANCELLED:
+                        attended.add(order.continues)
+        return attended
 
     def _collect(self) -> None:
         with suppress(LedgerError):

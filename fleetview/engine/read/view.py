@@ -12,7 +12,8 @@ from fleetview.engine.context import Context
 from fleetview.engine.credentials.store import read_credentials
 from fleetview.engine.ledgers import Ledgers
 from fleetview.engine.read.event_reader import EventReader
-from fleetview.ledger.leases import FRESH, Lease
+from fleetview.engine.read.orders import OrderReader
+from fleetview.ledger.leases import FRESH, Duty, Lease
 from fleetview.ledger.ledger import Ledger
 
 _EVENTS_SHOWN = 200
@@ -34,6 +35,7 @@ class ViewBuilder:
         self._revisions: dict[int, object] = {}
         self._stored_panes: dict[int, Pane] = {}
         self._lease = Lease()
+        self._orders: OrderReader | None = None
         self.runs: dict[str, int] = {}  # by the pane's id
         self.view = FleetView(0.0, context.server.name)
 
@@ -60,28 +62,39 @@ class ViewBuilder:
         )
 
     def _read(self, ledger: Ledger) -> None:
-        if ledger is not self._ledger:
+        if ledger is not self._ledger or self._orders is None:
             self._revisions = {}
+            self._orders = OrderReader(ledger, self._context.socket)
+        orders = self._orders
         with ledger.transaction(writes=False):
             write_count = ledger.database.write_count
             self._lease = ledger.leases.get(self._context.socket)
             credentials = read_credentials(ledger, self._context.settings)
             self._read_panes(ledger)
+            orders.read(list(self._stored_panes.values()))
         self._ledger = ledger
         self._write_count = write_count
 
         now = self._context.clock.now()
+        has_carrier = self._lease.duty >= Duty.ORDERS and not self._lease.is_free()
         before = {pane.id: pane for pane in self.view.panes}
         panes = []
         self.runs = {}
         for run, stored in self._stored_panes.items():
             if stored.id == self._own_pane:
                 continue
-            pane = with_credential(stored, credentials, now)
+            pane = orders.with_orders(with_credential(stored, credentials, now), has_carrier, now)
             is_unchanged_copy = pane is not stored and pane == before.get(pane.id)
             panes.append(before[pane.id] if is_unchanged_copy else pane)
             self.runs[pane.id] = run
-        self.view = replace(self.view, panes=tuple(panes), credentials=self._describe(credentials, panes, now))
+        self.view = replace(
+            self.view,
+            panes=tuple(panes),
+            credentials=self._describe(credentials, panes, now),
+            orders=orders.orders,
+            lost=orders.lost(has_carrier, now),
+            has_carrier=has_carrier,
+        )
 
     def _read_panes(self, ledger: Ledger) -> None:
         revisions: dict[int, object] = dict(ledger.runs.revisions(self._context.socket))

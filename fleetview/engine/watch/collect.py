@@ -10,6 +10,7 @@ from fleetview.engine.context import Context
 from fleetview.engine.watch.credentials import look_up_credentials
 from fleetview.engine.watch.discovery import Discovery
 from fleetview.engine.watch.isolation import isolate_errors
+from fleetview.engine.watch.launches import describe_launch
 from fleetview.engine.watch.liveness import check_liveness
 from fleetview.engine.watch.peers import Peers
 from fleetview.engine.watch.priorities import Priorities
@@ -34,6 +35,7 @@ class Collector:
     """It leaves what it finds on each `TrackedAgent`, and decides nothing."""
 
     def __init__(self, context: Context, discovery: Discovery, fingerprint: Fingerprint) -> None:
+        self._context = context
         self._server = context.server
         self._discovery = discovery
         self._fingerprint = fingerprint
@@ -42,7 +44,11 @@ class Collector:
         self.scheduler = Scheduler()
         self.priorities = Priorities()
         self.sweeps = 0
-        self.no_server = False
+        self.server: str | None = None  # the identity of the last one that was listed; empty if there was none
+
+    @property
+    def no_server(self) -> bool:
+        return self.server == ""
 
     def collect(
         self, sweep: bool, may_skip: bool, now: float, monotonic: float, keep_lease: Callable[[], None]
@@ -141,7 +147,7 @@ class Collector:
             if any(is_server_alive(server) for server in servers):
                 raise TmuxError(f"tmux is running, but does not answer on {self._server.socket}") from None
             listing = Listing("", {}, {})
-        self.no_server = not listing.server
+        self.server = listing.server
         return listing
 
     def _read_files(self, tracked: TrackedAgent, peers: Peers, sweep: bool, now: float) -> None:
@@ -158,6 +164,10 @@ class Collector:
             self._transcripts.follow_subagents(tracked)
         if tracked.has_news:
             look_up_credentials(tracked, self._fingerprint)
+        if tracked.launch is None and tracked.process and tracked.listed and not tracked.is_gone:
+            with isolate_errors(tracked, "launch"):
+                tracked.launch = describe_launch(self._context, tracked.agent, tracked.process, tracked.listed)
+                tracked.has_news = True
 
     def _may_have_changed_conversation(self, tracked: TrackedAgent, now: float) -> bool:
         reading = tracked.transcript

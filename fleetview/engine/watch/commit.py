@@ -20,6 +20,7 @@ from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.publish import Publisher
 from fleetview.engine.watch.restore import reload_turns
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.engine.watch.workers import look_again_at_ended
 from fleetview.host.environment import time_zone
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.turns import Origin
@@ -39,13 +40,17 @@ class Committer:
         """An operator may have settled or sent a turn, or changed a credential."""
         self.credentials = CredentialStore(self._ledger, self._context)
         follow_renames(agents, self.credentials)
+        look_again_at_ended(agents)
         stored = self._ledger.turns.live_revisions(self._context.socket)
         for tracked in agents:
             held = {turn.id: turn.revision for turn in tracked.state.turns if turn.is_live}
             if held != stored.get(tracked.stored.run_id or 0, {}):
                 reload_turns(self._ledger, tracked)
 
-    def commit(self, due: Sequence[TrackedAgent], in_panes: Collection[TrackedAgent], now: float) -> None:
+    def commit(
+        self, due: Sequence[TrackedAgent], in_panes: Collection[TrackedAgent], now: float, last_pass_at: float
+    ) -> None:
+        self._publisher.workers.begin_pass(last_pass_at)
         self._next_turn_number = self._ledger.turns.next_number()
         # Living agents go first: a turn that two have read is theirs.
         in_order = sorted(due, key=lambda tracked: tracked.is_gone or tracked.run.left_pane)
@@ -149,6 +154,8 @@ def _template(tracked: TrackedAgent, observation: Observation) -> Turn:
         model=model_in_use(tracked.state, observation),
         session_id=bound.session_id if bound else None,
         transcript=bound.path if bound else None,
+        worker=tracked.worker_id,
+        continues=tracked.stored.worker.takes_up if tracked.stored.worker else None,
     )
 
 

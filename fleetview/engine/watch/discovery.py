@@ -184,6 +184,7 @@ class Discovery:
     def _use_process(self, tracked: TrackedAgent, found: FoundAgent, process: Process, now: float) -> None:
         tracked.unstored_secrets |= self._context.intake.learn_process(process)
         tracked.process = process
+        tracked.launch = None
         run = tracked.run
         run.process = process.id
         run.may_be_wrapper = found.may_be_wrapper(now)

@@ -12,7 +12,7 @@ from fleetview.core.model.observation import SECOND_LOOK
 from fleetview.engine.context import Context
 from fleetview.engine.ledgers import Ledgers
 from fleetview.host.processes import Process
-from fleetview.ledger.leases import FRESH, Lease, LeaseLostError
+from fleetview.ledger.leases import FRESH, Duty, Lease, LeaseLostError
 from fleetview.ledger.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ class Leadership:
         self._retry_stored = self._clock.deadline(0)
         self._check_holder = self._clock.deadline(0)
         self.watches_on = False  # tells others that this process means to keep watching, so its timers will run
+        self.duty = Duty.WATCH
 
     def close(self) -> None:
         self.step_down()
@@ -52,6 +53,11 @@ class Leadership:
     @property
     def is_watching(self) -> bool:
         return self.watcher is not None
+
+    @property
+    def carries_out_orders(self) -> bool:
+        """Whether that is this process's job just now."""
+        return self.duty >= Duty.ORDERS and self._on_stored is not None and self._ledgers.fallback is None
 
     def lease(self) -> Lease:
         return self._ledgers.current.leases.get(self._context.socket)
@@ -161,10 +167,13 @@ class Leadership:
         if self._ledgers.fallback is None and not self._check_holder.has_passed:
             return True
         lease = ledger.leases.get(self._context.socket)
-        if lease.holder == self._holder or lease.is_free():
+        if self._may_take(lease):
             return False
         self._check_holder = self._clock.deadline(_HOLDER_CHECK)
         return True
+
+    def _may_take(self, lease: Lease) -> bool:
+        return lease.holder == self._holder or lease.is_free() or self.duty > lease.duty
 
     def _take_lease(self, ledger: Ledger) -> "Watcher | None":
         """None if another process was quicker."""
@@ -177,7 +186,7 @@ class Leadership:
         self._context.intake.use_ledger(ledger)
         with ledger.transaction():
             lease = ledger.leases.get(socket)
-            if lease.holder != self._holder and not lease.is_free():
+            if not self._may_take(lease):
                 return None
             taken = replace(
                 lease,
@@ -187,6 +196,7 @@ class Leadership:
                 renewed=self._clock.monotonic(),
                 trouble=None,
                 watches_on=self.watches_on,
+                duty=self.duty,
             )
             ledger.leases.put(socket, taken)
             if fallback and is_stored:
@@ -197,7 +207,8 @@ class Leadership:
         """The watcher that stepped down, if nobody has watched since. What it remembers saves a look at every pane."""
         watcher = self._stepped_down
         self._stepped_down = None
-        if watcher and (lease.last_holder != self._holder or lease.watches_on != self.watches_on):
+        is_as_before = (lease.watches_on, lease.duty) == (self.watches_on, self.duty)
+        if watcher and (lease.last_holder != self._holder or not is_as_before):
             watcher.close()
             return None
         return watcher

@@ -6,6 +6,7 @@ from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.core.model.inputs import ClockJumped, LostSight
 from fleetview.core.turns.step import step
 from fleetview.engine.context import Context
+from fleetview.engine.watch.aftermath import Aftermath
 from fleetview.engine.watch.budget import enforce_budget
 from fleetview.engine.watch.collect import THOROUGH_EVERY, Collector
 from fleetview.engine.watch.commit import Committer
@@ -13,7 +14,7 @@ from fleetview.engine.watch.discovery import Discovery
 from fleetview.engine.watch.restore import restore_runs
 from fleetview.engine.watch.schedule import QUIET
 from fleetview.engine.watch.tracked import TrackedAgent
-from fleetview.ledger.leases import LeaseLostError
+from fleetview.ledger.leases import Duty, LeaseLostError
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.pruning import prune
 
@@ -45,6 +46,7 @@ class Watcher:
         self._foreign_writes: int | None = None
         self._swept = float("-inf")  # by the monotonic clock
         self._pass_began = 0.0  # by the monotonic clock
+        self._aftermath = Aftermath(context, ledger, self._lease.duty if may_type else Duty.WATCH)
 
     def close(self) -> None:
         self._scheduler.listener.close()
@@ -118,6 +120,7 @@ class Watcher:
     def _commit(self, sweep: bool, trouble: str | None) -> None:
         now = self._clock.now()
         monotonic = self._clock.monotonic()
+        last_pass_at = self._lease.passed_at
         has_jumped = self._has_clock_jumped(now, monotonic)
         if has_jumped or trouble:
             self._restart_timers(ClockJumped(now) if has_jumped else LostSight())
@@ -132,7 +135,11 @@ class Watcher:
                 self._committer.credentials.follow_clock(now, monotonic)
             self._committer.credentials.expire(now)
             due = self._due()
-            self._committer.commit(due, self._discovery.by_pane.values(), now)
+            self._committer.commit(due, self._discovery.by_pane.values(), now, last_pass_at)
+            if sweep and not trouble:
+                self._aftermath.keep_up(self._collector.server or "", last_pass_at, now)
+            if not trouble:
+                self._aftermath.plan(due, self._discovery.by_pane.values(), self._committer.credentials.known, now)
             if sweep and not trouble:
                 self._remove_finished_runs(now)
                 self._prune_if_due(now)
@@ -173,7 +180,7 @@ class Watcher:
                 self._ledger.runs.remove(run_id)
                 self._discovery.all.remove(tracked)
                 has_removed = True
-            elif is_check_due and self._is_only_a_shell_again(tracked, run_id, now):
+            elif (is_check_due or tracked.is_superseded) and self._is_only_a_shell_again(tracked, run_id, now):
                 self._discovery.leave_pane(tracked)
         if has_removed:
             self._ledger.secrets.retire_unused(self._context.socket, now)
@@ -182,6 +189,8 @@ class Watcher:
         """Whether its agent quit long ago, and the pane lives on and needs nobody."""
         if not tracked.is_gone or tracked.listed is None or tracked.listed.death or tracked.has_live_turns:
             return False
+        if tracked.is_superseded:
+            return True
         if now - (tracked.run.died_at or now) <= self._context.settings.timers.stall:
             return False
         pane = self._ledger.runs.panes([run_id]).get(run_id)

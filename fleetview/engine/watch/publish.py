@@ -13,7 +13,10 @@ from fleetview.core.status.pane import PaneFacts, build_pane, is_news, unjudged_
 from fleetview.engine.context import Context
 from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.engine.watch.workers import WorkerKeeper
 from fleetview.ledger.ledger import Ledger
+
+_EARLIER_TURNS = 8  # for the timeline of a worker that has come back
 
 
 class Publisher:
@@ -22,19 +25,20 @@ class Publisher:
     def __init__(self, context: Context, ledger: Ledger) -> None:
         self._context = context
         self._ledger = ledger
+        self.workers = WorkerKeeper(context, ledger)
 
     def ensure_rows(self, tracked: TrackedAgent, now: float) -> int:
         """Returns the id of its run."""
         stored = tracked.stored
         if stored.run_id is None:
-            worker = Worker(tracked.name, tracked.run.agent, pane=tracked.run.pane)
-            stored.worker = self._ledger.workers.add(self._context.socket, worker, now)
-            stored.worker_id = int(stored.worker.id[1:])
-            stored.run_id = self._ledger.runs.add(self._context.socket, stored.worker_id, tracked.run)
+            stored.run_id = self.workers.add_run(tracked, now)
         return stored.run_id
 
     def show(self, tracked: TrackedAgent, observation: Observation, changed_turns: Sequence[Turn]) -> None:
         timers = self._context.settings.timers
+        worker = tracked.stored.worker
+        if worker and worker.has_returned and tracked.stored.pane is None:
+            changed_turns = [*self._ledger.turns.last_of_worker(worker.id, _EARLIER_TURNS), *changed_turns]
         pane = None
         with isolate_errors(tracked, "badge"):
             facts = self._facts(tracked)
@@ -42,7 +46,7 @@ class Publisher:
         if pane is None:
             self.show_unjudged(tracked, observation.now)
         else:
-            self._update_worker(tracked, pane, observation.now)
+            self.workers.update(tracked, pane, observation.now)
             self._publish(tracked, pane, observation.now)
 
     def show_unjudged(self, tracked: TrackedAgent, now: float) -> None:
@@ -72,7 +76,7 @@ class Publisher:
             unknown_rows=position.stats.unknown,
             is_elsewhere=tracked.credentials.is_elsewhere,
             server=self._context.socket,
-            worker=f"w{tracked.stored.worker_id}",
+            worker=tracked.worker_id,
         )
 
     def _publish(self, tracked: TrackedAgent, pane: Pane, now: float) -> None:
@@ -92,36 +96,3 @@ class Publisher:
 
     def _announce(self, pane: Pane, now: float, historic: bool) -> None:
         self._ledger.events.add(self._context.socket, Event(0, now, EventType.STATE, pane=pane, historic=historic))
-
-    def _update_worker(self, tracked: TrackedAgent, pane: Pane, now: float) -> None:
-        """What it takes to bring an agent back stays in its worker's row when the agent is gone."""
-        known = tracked.stored.worker or Worker(pane.name, pane.agent)
-        last_transcript = tracked.transcript.position.ref
-        worker = Worker(
-            name=pane.name or known.name,
-            agent=pane.agent,
-            id=f"w{tracked.stored.worker_id}",
-            state=_worker_state(tracked, known.state),
-            pane=None if tracked.run.left_pane else pane.id,
-            target=pane.target or known.target,
-            cwd=pane.cwd or known.cwd,
-            credential=pane.credential or known.credential,
-            model=pane.model or known.model,
-            session_id=last_transcript.session_id if last_transcript else known.session_id,
-            transcript=last_transcript.path if last_transcript else known.transcript,
-        )
-        if worker != tracked.stored.worker:
-            self._ledger.workers.save(worker)
-            tracked.stored.worker = worker
-
-
-def _worker_state(tracked: TrackedAgent, before: WorkerState) -> WorkerState:
-    if not tracked.is_gone and not tracked.run.left_pane:
-        return WorkerState.RUNNING
-    latest = tracked.state.turn(tracked.state.pointers.latest)
-    went_in_turn = latest is not None and latest.outcome in (Outcome.OPEN, Outcome.WORKER_EXITED)
-    if went_in_turn and not tracked.state.pointers.predates_process:
-        return WorkerState.LOST
-    if before is not WorkerState.RUNNING:
-        return before
-    return WorkerState.LOST if tracked.lost_server else WorkerState.CLOSED

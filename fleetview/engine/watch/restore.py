@@ -3,6 +3,9 @@
 from fleetview.core.model.checkpoint import Checkpoint, Run
 from fleetview.core.model.ids import ProcessId
 from fleetview.core.model.inputs import Reloaded
+from fleetview.core.model.launch import Launch
+from fleetview.core.model.worker import Worker
+from fleetview.engine.watch.workers import give_arguments
 from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.view import Pane
 from fleetview.core.turns.step import step
@@ -25,7 +28,7 @@ def restore_runs(context: Context, ledger: Ledger) -> list[TrackedAgent]:
     restored = []
     for row in rows:
         tracked = _restore(context, row, panes.get(row.id))
-        tracked.stored.worker = ledger.workers.get(f"w{row.worker}")
+        _take_worker(tracked, ledger.workers.get(row.worker))
         reload_turns(ledger, tracked)
         restored.append(tracked)
     return restored
@@ -53,6 +56,14 @@ def _is_from_here(row: RunRow) -> bool:
     return could_have_seen(row.checkpoint.run.first_seen)
 
 
+def _take_worker(tracked: TrackedAgent, worker: Worker | None) -> None:
+    tracked.stored.worker = worker
+    if worker and worker.run == tracked.stored.run_id:
+        give_arguments(tracked, worker)
+        if worker.launch != Launch():
+            tracked.launch = worker.launch
+
+
 def _restore(context: Context, row: RunRow, pane: Pane | None) -> TrackedAgent:
     """Without a checkpoint, only the pane is known. Whichever agent is found there takes the run over."""
     is_damaged = row.checkpoint is None or row.agent not in context.agents
@@ -70,5 +81,5 @@ def _restore(context: Context, row: RunRow, pane: Pane | None) -> TrackedAgent:
         screen=LastCapture(prompted_at=checkpoint.prompted_at),
         transcript=TranscriptReading(checkpoint.position),
         credentials=CredentialUse(dict(checkpoint.credentials), kept=checkpoint.kept_account),
-        stored=Stored(row.id, row.worker, row.encoded_checkpoint, pane),
+        stored=Stored(row.id, row.encoded_checkpoint, pane),
     )

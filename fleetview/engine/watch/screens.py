@@ -55,6 +55,7 @@ class ScreenReader:
                 continue
             with isolate_errors(tracked, "screen"):
                 screen = tracked.screen
+                screen.cursor = found.position
                 screen.is_moving = found.text != screen.text or found.title != screen.title
                 if not screen.is_moving or self._parse(tracked, found, now):
                     screen.is_fresh = True
@@ -77,7 +78,7 @@ class ScreenReader:
 
         if last.parsed and _was_prompted(last.parsed, parsed):
             last.prompted_at = now
-        if parsed != last.parsed:
+        if parsed != last.parsed or tracked.is_gone:  # the prompt of the shell that it has left is of interest
             tracked.has_news = True
         last.text = found.text
         last.title = found.title

@@ -7,11 +7,13 @@ from fleetview.agents.base import Account, Agent, BindResult
 from fleetview.core.model.checkpoint import Checkpoint, Run, TranscriptPosition
 from fleetview.core.model.enums import Activity, BudgetAction
 from fleetview.core.model.inputs import TranscriptPart
+from fleetview.core.model.launch import Launch
 from fleetview.core.model.observation import Observation, ProcessStatus, TranscriptStatus
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker
+from fleetview.core.workers.sightings import Sighting
 from fleetview.host.panes import ListedPane
 from fleetview.host.processes import Process
 
@@ -32,6 +34,7 @@ class LastCapture:
     text: str | None = None
     title: str = ""
     rows: tuple[str, ...] = ()
+    cursor: tuple[int, int] = (0, 0)
     parsed: ParsedScreen | None = None
     wants_colour: bool = False
     is_moving: bool = False  # it differed from the capture before, and the pane still prints
@@ -72,10 +75,10 @@ class Stored:
     """What the ledger has of it. Written by `commit`."""
 
     run_id: int | None = None
-    worker_id: int = 0
     checkpoint: str = ""  # encoded
     pane: Pane | None = None
-    worker: Worker | None = None
+    worker: Worker | None = None  # as it was last read or written here; operators write it too
+    sighting: Sighting | None = None  # the last that the worker was told of
 
 
 @dataclass(slots=True, eq=False)
@@ -88,6 +91,7 @@ class TrackedAgent:
     listed: ListedPane | None = None
     name: str = ""
     branch: str | None = None
+    launch: Launch | None = None  # None until it has been read
     has_moved: bool = False  # to another folder, since the panes were last named
     lost_server: bool = False  # it left its pane because the tmux server went
     is_damaged: bool = False  # its checkpoint could not be read, so it is not known which process it was
@@ -101,6 +105,7 @@ class TrackedAgent:
     stored: Stored = field(default_factory=Stored)
 
     diagnostics: dict[str, str] = field(default_factory=dict)  # by the part of the watcher that had the trouble
+    is_superseded: bool = False  # its worker was closed, or has another run now
     has_news: bool = True  # something has happened that its verdict does not reflect yet
     budget_action: BudgetAction | None = None  # to be typed once this pass is committed
 
@@ -128,6 +133,10 @@ class TrackedAgent:
             return True
         latest = self.state.latest
         return latest is not None and latest.is_open
+
+    @property
+    def worker_id(self) -> str | None:
+        return self.stored.worker.id if self.stored.worker else None
 
     @property
     def credential(self) -> str | None:

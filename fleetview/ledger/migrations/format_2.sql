@@ -167,7 +167,7 @@ CREATE TABLE events (
 CREATE INDEX events_of_server ON events (socket, seq);
 CREATE INDEX events_of_turn ON events (turn) WHERE turn IS NOT NULL;
 
--- For what is to be done to a worker: a queued prompt, a continuation or a restart. Nothing writes it yet.
+-- For what is to be done to a worker: a queued prompt, a continuation or a restart.
 CREATE TABLE orders (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     revision INTEGER NOT NULL DEFAULT 1,

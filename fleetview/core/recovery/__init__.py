@@ -1,0 +1,1 @@
+"""What to do about work that has stopped. `policy` decides, and `stagger` says when."""

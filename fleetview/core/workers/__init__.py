@@ -1,0 +1,1 @@
+"""What becomes of a worker as its agent comes and goes."""

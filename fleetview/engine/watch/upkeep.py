@@ -1,0 +1,52 @@
+"""What becomes of workers that no run speaks for any more. Use it inside a transaction."""
+
+from msgspec.structs import replace
+
+from fleetview.core.model.worker import WorkerState
+from fleetview.core.workers.sightings import SHUTDOWN, taken_by_shutdown
+from fleetview.engine.order_writer import OrderWriter
+from fleetview.host.machine import this_machine
+from fleetview.host.tickets import withdraw_ticket
+from fleetview.ledger.ledger import Ledger
+from fleetview.settings.paths import ticket_path
+
+_LONGEST_SHUTDOWN = 60.0  # a machine that runs on for so long after its tmux server has gone is not shutting down
+_LONGEST_ARRIVAL = 180.0
+
+
+def note_shutdown(ledger: Ledger, socket: str, server: str, last_pass_at: float, now: float) -> None:
+    """For the first pass that finds this server, or with an empty identity none."""
+    writer = OrderWriter(ledger, socket, now)
+    ended = ledger.workers.ended_since(socket, last_pass_at - SHUTDOWN)
+    of_gone_server = {worker.id: worker for worker in ended if worker.place.server not in ("", server)}
+    for worker in taken_by_shutdown(list(of_gone_server.values()), last_pass_at):
+        writer.save_worker(of_gone_server[worker.id], worker)
+
+
+def note_left_dead(ledger: Ledger, socket: str, now: float) -> None:
+    """A server that someone has killed stays dead, also through a later reboot."""
+    boot = this_machine().boot
+    for worker in ledger.workers.in_state(socket, WorkerState.LOST):
+        has_outlasted = worker.boot == boot and now - (worker.ended_at or now) > _LONGEST_SHUTDOWN
+        if worker.went_with_server and has_outlasted and not worker.was_left_dead:
+            ledger.workers.save(replace(worker, was_left_dead=True))
+
+
+def give_up_arrivals(ledger: Ledger, socket: str, now: float) -> None:
+    """Whoever started these agents was killed before they came up, and they never did."""
+    writer = OrderWriter(ledger, socket, now)
+    for worker in ledger.workers.arriving(socket):
+        if worker.arrival and not worker.is_restarting and now - worker.arrival.at > _LONGEST_ARRIVAL:
+            withdraw_ticket(ticket_path(worker.id))
+            after = replace(worker, arrival=None)
+            if worker.run is None:
+                after = replace(after, state=WorkerState.CLOSED, ended_at=now)
+            writer.save_worker(worker, after)
+
+
+def cancel_orders_of_closed(ledger: Ledger, socket: str, now: float) -> None:
+    """Not at once, because it may yet turn out that a shutdown has ended their agents."""
+    writer = OrderWriter(ledger, socket, now)
+    for worker_id in ledger.orders.closed_workers_with_orders(socket, ended_before=now - SHUTDOWN):
+        if not writer.worker(worker_id).is_restarting:
+            writer.cancel_all(worker_id, "its agent has exited, and its worker is closed")
