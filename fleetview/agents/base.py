@@ -86,17 +86,25 @@ class Page(Struct, frozen=True):
 
 
 class Options(Struct, frozen=True):
-    """A CLI's flags. Those that say what an agent may do go with its conversation when that is carried over."""
+    """A CLI's flags, by the values that they take. All but those that are left go with an agent that is restarted."""
 
     switches: frozenset[str] = frozenset()
     valued: frozenset[str] = frozenset()
+    optional: frozenset[str] = frozenset()  # each takes the next word, unless that is a flag
     lists: frozenset[str] = frozenset()  # each takes the words up to the next flag
-    left: frozenset[str] = frozenset()  # these chose the conversation or its folder, or restrict nothing
+    # These give a prompt, choose the conversation or its folder, or serve a headless run.
+    left: frozenset[str] = frozenset()
+    left_valued: frozenset[str] = frozenset()  # the value may begin with a dash
+    is_yargs: bool = False  # that parser lets `true` or `false` follow a switch, and a list go on after `=`
 
     @classmethod
-    def named(cls, **kinds: str) -> "Options":
+    def named(cls, is_yargs: bool = False, **kinds: str) -> "Options":
         """Build from a string of flags, separated by white space, for each kind."""
-        return cls(**{kind: frozenset(flags.split()) for kind, flags in kinds.items()})
+        return cls(**{kind: frozenset(flags.split()) for kind, flags in kinds.items()}, is_yargs=is_yargs)
+
+    @property
+    def known(self) -> frozenset[str]:
+        return self.switches | self.valued | self.optional | self.lists | self.left | self.left_valued
 
 
 class Move(Struct, frozen=True):
@@ -128,6 +136,9 @@ class CliSpec(Struct, frozen=True):
     command_prefixes: tuple[str, ...] = ()  # a prompt that starts so would run as a command
     steerable: bool = False  # a prompt sent into a running turn joins it
     options: Options = field(default_factory=Options)
+    # Both are patterns, separated by white space.
+    safe_variables: str = ""  # their values may be stored for a restart
+    private_variables: str = ""  # a restart needs these too, but they may hold a secret
     keeps_credential: bool = False  # a running agent does not follow a change of credential in its settings
     prefers_login: bool = False  # no variable outranks the login in its folder
 
@@ -208,6 +219,47 @@ class Agent:
         """What a running subagent's own records say: its end, or when it last made progress."""
         return None
 
+    def launch_gaps(self, process: Process) -> list[str]:
+        """What a restart could not keep, although the process's options and variables are known. In words."""
+        return []
+
+    def config_folder(self, process: Process) -> Path | None:
+        """The folder that `spec.folder_variable` stands for."""
+        named = process.environment.get(self.spec.folder_variable or "")
+        if named and not named.startswith("~"):
+            return Path(process.cwd, named)
+        within_home = named.removeprefix("~").lstrip("/") if named else self.spec.default_folder
+        return process.home / within_home if process.home else None
+
+    def conversation_folder(self, planned: Process) -> Path | None:
+        """The folder to give `move`, so that a planned agent finds the conversation."""
+        return self.config_folder(planned)
+
+    def can_resume(self, binding: TranscriptRef) -> bool:
+        """Whether the CLI has saved enough of a conversation to take it up again."""
+        return False
+
+    def latest_options(self, binding: TranscriptRef, options: tuple[str, ...]) -> tuple[str, ...]:
+        """The options of its launch, changed to give the permission mode and the model that it had last."""
+        return options
+
+    def arguments_for_folder(self, planned: Process) -> tuple[str, ...]:
+        """A planned agent's arguments, with whatever it takes to make it use its own config folder."""
+        return planned.argv[1:]
+
+    def permissions(self, process: Process) -> Mapping[str, object]:
+        """The settings in its config folder that say what it may do, by name. They are only compared."""
+        return {}
+
+    def stop_detached(self, binding: TranscriptRef, ended: Process) -> None:
+        """Stop a conversation in any process that outlives the pane's. Raises `TranscriptError` if that fails."""
+
     def move(self, binding: TranscriptRef, folder: Path) -> Move:
-        """What it takes to resume a conversation, subagents included, under another config folder."""
+        """What it takes to resume a conversation, subagents included, under a config folder, which may be its own."""
         raise TranscriptError(f"a {self.name} conversation cannot be moved to another account")
+
+    def check_copy(self, binding: TranscriptRef, move: Move) -> None:
+        """Raises `TranscriptError` where `copy` would. Nothing is changed."""
+
+    def copy(self, binding: TranscriptRef, move: Move) -> None:
+        """Bring the target's copy up to date. It can be run again after a kill. Raises `TranscriptError`."""

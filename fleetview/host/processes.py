@@ -27,12 +27,22 @@ _SAME_START_SECONDS = 2.0
 _PROC = Path("/proc")
 # Positions in /proc/PID/stat, counted from the field after the program's name.
 _STATE = 0
+_PARENT = 1
 _PROCESS_GROUP = 2
 _FOREGROUND_GROUP = 5
 _START_TICKS = 19
 _EXIT_CODE = 49
 _ZOMBIE = b"Z"
 _DEAD = b"X"
+_NAMESPACES = ("cgroup", "ipc", "mnt", "net", "pid", "user", "uts")
+# The lines of /proc/PID/status that say what a process may do.
+_RESTRICTIONS = {
+    b"Uid": "user",
+    b"NoNewPrivs": "no_new_privs",
+    b"Seccomp": "seccomp",
+    b"Seccomp_filters": "seccomp filters",
+    b"CapBnd": "capabilities",
+}
 
 
 def is_same_process(first: ProcessId, second: ProcessId) -> bool:
@@ -142,6 +152,27 @@ class Process:
         """The agent's home folder. Without its environment there is no telling, and ours is no substitute."""
         home = self.environment.get("HOME")
         return Path(home) if home else None
+
+    def parent(self) -> "Process | None":
+        fields = _stat_fields(self.pid)
+        pid = int(fields[_PARENT]) if fields else _ask(self.pid, self._handle.ppid, 0)
+        return Process.find(pid) if pid else None
+
+    def confinement(self) -> dict[str, object]:
+        """What the kernel lets it see and do, by name. Only Linux tells more than the user."""
+        if not _PROC.is_dir():
+            return {"user": _ask(self.pid, self._handle.uids, None)}
+        found: dict[str, object] = {}
+        for line in _read_entry(self.pid, "status").splitlines():
+            name, _, value = line.partition(b":")
+            if name in _RESTRICTIONS:
+                found[_RESTRICTIONS[name]] = value
+        links = {f"{kind} namespace": f"ns/{kind}" for kind in _NAMESPACES} | {"root folder": "root"}
+        for label, entry in links.items():
+            target = _ask(self.pid, partial(os.readlink, f"{_PROC}/{self.pid}/{entry}"), "")
+            if target:
+                found[label] = target
+        return found
 
     def children(self) -> list["Process"]:
         pids = _listed_children(self.pid)

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from fleetview.agents.registry import load_agents
-from fleetview.agents.toolkit.copying import copy_conversation
+from fleetview.agents.toolkit.copying import copy_files
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.records import Step, SubagentUpdate
 from tests.agents.samples import account_or_none, last_turn, only, outline, rows_of, write_rows
@@ -74,7 +74,7 @@ def test_a_carried_session_leaves_its_lock_behind(start, session, tmp_path):
     process = start("copilot")
     write_rows(session("a", "task", holder=process) / "checkpoints/index.md", [])
     move = load_agents()["copilot"].move(bind("copilot", pane_of(process)).binding, tmp_path / "other")
-    copy_conversation(move)
+    copy_files(load_agents()["copilot"], move)
     copy = tmp_path / "other/session-state/a"
     assert {str(file.relative_to(copy)) for file in copy.rglob("*.*")} == {"events.jsonl", "checkpoints/index.md"}
     assert move.arguments == ("--resume=a",)

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from fleetview.agents.registry import load_agents
-from fleetview.agents.toolkit.copying import copy_conversation
+from fleetview.agents.toolkit.copying import copy_files
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.records import Step, SubagentUpdate
 from tests.agents.samples import account_or_none, last_turn, only, outline, rows_of, write_rows
@@ -72,7 +72,7 @@ def test_a_carried_chat_takes_its_subagents_along(start, chat, tmp_path):
     project = chat("a", "task", holder=process).parent.parent
     write_rows(project / "subagents/a/agent-1.jsonl", [])
     move = load_agents()["qwen"].move(bind("qwen", pane_of(process)).binding, tmp_path / "other")
-    copy_conversation(move)
+    copy_files(load_agents()["qwen"], move)
     copy = tmp_path / "other/projects" / project.name
     assert {str(file.relative_to(copy)) for file in copy.rglob("*.*")} == {"chats/a.jsonl", "subagents/a/agent-1.jsonl"}
     assert move.arguments == ("--resume", "a")

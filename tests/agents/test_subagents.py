@@ -5,7 +5,6 @@ from msgspec.structs import replace
 
 from fleetview.agents.base import TranscriptError
 from fleetview.agents.pi.runs import background_update
-from fleetview.agents.toolkit.copying import copy_conversation
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.records import SubagentUpdate
 from tests.agents.samples import FIXTURES, last_turn, only, opened, outline, rows_of, write_rows
@@ -138,7 +137,7 @@ def test_a_header_that_names_no_possible_folder_gives_no_news(tmp_path, name):
 
 
 def carry(agent, binding, folder):
-    copy_conversation(move := agent.move(binding, folder))
+    agent.copy(binding, move := agent.move(binding, folder))
     return move.arguments
 
 

@@ -51,6 +51,10 @@ class Codex(JsonlAgent):
         command_prefixes=("/", "!"),
         steerable=True,
         options=OPTIONS,
+        safe_variables="""
+            CODEX_CA_CERTIFICATE CODEX_HOME CODEX_OSS_* CODEX_REFRESH_TOKEN_URL_OVERRIDE CODEX_SQLITE_HOME
+            OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT
+        """,
     )
 
     def __init__(self) -> None:

@@ -1,22 +1,22 @@
-"""Codex's options, by whether they go with a conversation that is carried over, and its chores."""
+"""Codex's options, by whether they go with an agent that is restarted, and its chores."""
 
 from fleetview.agents.base import Options
 from fleetview.agents.toolkit.programs import Command
 
 OPTIONS = Options.named(
     switches="""
-        --approve-for-me --dangerously-bypass-approvals-and-sandbox --full-auto --no-alt-screen --no-daemon --search
-        --strict-config --yolo
+        --approve-for-me --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --full-auto
+        --no-alt-screen --no-daemon --oss --search --strict-config --yolo
     """,
-    valued="-a --ask-for-approval --add-dir -c --config --disable --enable -m --model -p --profile -s --sandbox",
-    left="--all -C --cd -i --image --last --worktree",
+    valued="""
+        -a --add-dir --ask-for-approval -C -c --cd --config --disable --enable --local-provider -m --model -p --profile
+        --remote --remote-auth-token-env -s --sandbox
+    """,
+    left="--all --ephemeral --include-non-interactive --json --last --skip-git-repo-check --worktree",
+    left_valued="--color -i --image -o --output-last-message --output-schema",
 )
-# All that take a value, whether they are carried over or not.
-VALUED_FLAGS = OPTIONS.valued | {
-    *("-C", "--cd", "--env", "-i", "--image"),
-    *("--local-provider", "--remote", "--remote-auth-token-env"),
-}
-_SWITCHES = OPTIONS.switches | {"--cloud", "--dangerously-bypass-hook-trust", "--oss", "--worktree"}
+VALUED_FLAGS = OPTIONS.valued | OPTIONS.left_valued | {"--env"}
+_SWITCHES = OPTIONS.switches | {"--cloud", "--worktree"}
 
 _CHORES = """
     a agents app app-server apply archive cloud cloud-tasks completion debug delete doctor exec-server execpolicy

@@ -3,12 +3,15 @@
 from collections.abc import Hashable
 from typing import ClassVar
 
-from fleetview.agents.base import Agent, Batch, Cursor, Page
+from fleetview.agents.base import Agent, Batch, Cursor, Move, Page
+from fleetview.agents.toolkit.copying import copy_files, outdated_copies
 from fleetview.agents.toolkit.decoder import Decoder
 from fleetview.agents.toolkit.jsonl_reader import JsonlReader
 from fleetview.agents.toolkit.summary import JsonlSummaries
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.tail import stamp_of
+
+_FIRST_ROWS = 64 << 10  # bytes
 
 
 class JsonlAgent(Agent):
@@ -31,3 +34,20 @@ class JsonlAgent(Agent):
     def excerpt(self, binding: TranscriptRef) -> tuple[str, str] | None:
         rows = JsonlReader(binding.path, self.decoder).last_turn()
         return ".jsonl", rows.decode(errors="replace")
+
+    def can_resume(self, binding: TranscriptRef) -> bool:
+        """Some CLIs begin the file before the first prompt, and then refuse to resume it."""
+        if stamp_of(binding.path) is None:
+            return False
+        cursor = self.beginning(binding)
+        while True:
+            batch = self.read(binding, cursor, _FIRST_ROWS)
+            if batch.records or not batch.more:
+                return bool(batch.records)
+            cursor = batch.cursor
+
+    def check_copy(self, binding: TranscriptRef, move: Move) -> None:
+        outdated_copies(self, move)
+
+    def copy(self, binding: TranscriptRef, move: Move) -> None:
+        copy_files(self, move)

@@ -1,56 +1,104 @@
-"""The part of an agent's command line that a conversation keeps when it is resumed elsewhere."""
+"""Which words of an agent's command line go with it when it is started again."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fleetview.agents.base import Options
-from fleetview.agents.toolkit.programs import Command, before_separator
+from fleetview.agents.toolkit.programs import before_separator
 
 
 class Kept(NamedTuple):
-    """The words to pass to the resumed agent."""
+    """The options to give the new process, and those that it has to do without."""
 
     words: tuple[str, ...] = ()
-    is_whole: bool = False  # nothing that might have restricted the agent is missing
+    gaps: tuple[str, ...] = ()
 
 
-def kept_options(argv: Sequence[str], options: Options) -> Kept:
-    """The options in `argv` that say what the agent may do, with their values."""
-    words = _arguments(argv)
-    if words is None:
-        return Kept()
-    kept: list[str] = []
-    is_whole = True
-    while words:
-        word = words.pop(0)
-        flag, equals, _ = word.partition("=")
-        takes_value = flag in options.valued or flag in options.lists
-        if flag in options.switches or (takes_value and equals):
-            kept.append(word)
-        elif takes_value:
-            kept.append(word)
-            kept += _take_values(words, is_list=flag in options.lists)
-        elif word.startswith("-") and flag not in options.left:
-            is_whole = False
-    return Kept(tuple(kept), is_whole)
+class Option(NamedTuple):
+    """One flag, with the words that belong to it."""
+
+    flag: str
+    words: tuple[str, ...]
+    is_certain: bool = True  # otherwise it cannot be told which words are its own
+
+    @property
+    def value(self) -> str:
+        if len(self.words) > 1:
+            return self.words[1]
+        return self.words[0].removeprefix(self.flag).removeprefix("=")
 
 
-def _arguments(argv: Sequence[str]) -> list[str] | None:
-    """None if the process is gone, or has overwritten its arguments with a title."""
-    path = Command.parse(argv).path
-    if path not in argv:
-        return None
-    words = argv[argv.index(path) + 1 :]
-    if words and not "".join(words).strip():
-        return None
-    return list(before_separator(words))
+def kept_options(arguments: Sequence[str], options: Options, holds_secret: Callable[[Sequence[str]], bool]) -> Kept:
+    """All but the prompt, and whatever chose the conversation."""
+    words: list[str] = []
+    gaps = []
+    for option in options_in(arguments, options):
+        if option.flag in options.left or option.flag in options.left_valued:
+            continue
+        if holds_secret(option.words):
+            name = "an option" if holds_secret([option.flag]) else f"the option {option.flag}"
+            gaps.append(f"{name}, which holds a secret")
+        elif not option.is_certain:
+            gaps.append(f"the option {option.flag}, which is not known")
+        elif option.value.startswith(("/dev/fd/", "/proc/self/fd/")):
+            gaps.append(f"the option {option.flag}, which names a pipe")
+        else:
+            words += option.words
+    return Kept(tuple(words), tuple(gaps))
 
 
-def _take_values(words: list[str], is_list: bool) -> list[str]:
-    """Remove a flag's values from the front of `words`. The first may begin with a dash."""
-    if not words:
-        return []
-    values = [words.pop(0)]
-    while is_list and words and not words[0].startswith("-"):
-        values.append(words.pop(0))
-    return values
+def without(arguments: Sequence[str], options: Options, *flags: str) -> tuple[str, ...]:
+    """Options that were kept, less these flags and their values."""
+    others = [option for option in options_in(arguments, options) if option.flag not in flags]
+    return tuple(word for option in others for word in option.words)
+
+
+def options_in(arguments: Sequence[str], options: Options) -> list[Option]:
+    """Operands are passed over."""
+    remaining = deque(before_separator(arguments))
+    found = []
+    while remaining:
+        word = remaining.popleft()
+        if _is_flag(word):
+            found.append(_take_option(word, remaining, options))
+    return found
+
+
+def _is_flag(word: str) -> bool:
+    return word.startswith("-") and word != "-"
+
+
+def _take_option(word: str, remaining: deque[str], options: Options) -> Option:
+    """Removes its values from the front of `remaining`."""
+    flag, equals, _ = word.partition("=")
+    if flag not in options.known:
+        return _unknown_option(word, remaining, options)
+
+    words = [word]
+    needs_value = flag in options.valued or flag in options.left_valued
+    if not equals and remaining:
+        may_have_value = flag in options.optional and not _is_flag(remaining[0])
+        is_truth_value = options.is_yargs and flag in options.switches and remaining[0] in ("true", "false")
+        if needs_value or may_have_value or is_truth_value:
+            words.append(remaining.popleft())
+    if flag in options.lists and (options.is_yargs or not equals):
+        while remaining and not _is_flag(remaining[0]):
+            words.append(remaining.popleft())
+    return Option(flag, tuple(words))
+
+
+def _unknown_option(word: str, remaining: deque[str], options: Options) -> Option:
+    """Every release adds some. One can be kept unless an operand follows it, which may be its value or a prompt."""
+    flag, equals, _ = word.partition("=")
+    if not word.startswith("--") and len(flag) > len("-x"):
+        short = word[:2]
+        has_joined_value = short in options.valued or short in options.left_valued
+        if has_joined_value and not options.is_yargs:
+            return Option(short, (word,))
+        return Option(flag.split()[0], (word,), is_certain=False)
+    if flag.split() != [flag]:
+        return Option(flag.split()[0], (word,), is_certain=False)
+    if not equals and remaining and not _is_flag(remaining[0]):
+        return Option(flag, (word, remaining.popleft()), is_certain=False)
+    return Option(flag, (word,))

@@ -54,6 +54,14 @@ class Foresight:
             return f"{self._agent.name} would ignore the key, and run on {instead.name}"
         return None
 
+    def quarantine_on(self, plan: LaunchPlan, model: str | None) -> str | None:
+        """For a plan that chooses no credential: why the one that it would get cannot take work."""
+        account = self._account(plan)
+        state = self._store.find(account) if account else None
+        if state and blocking(state, model, self._context.clock.now()):
+            return f"{self._agent.name} would run on {state.name}, which is quarantined"
+        return None
+
     def _account(self, plan: LaunchPlan) -> Account | None:
         try:
             return self._agent.account(planned_process(plan), None, self._ledger.fingerprint)

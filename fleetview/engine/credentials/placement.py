@@ -1,14 +1,14 @@
 """Placing work on the healthy credential with the least load."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.agents.base import CliSpec
+from fleetview.agents.base import Agent, CliSpec
 from fleetview.core.credentials.health import blocking, blocking_pane
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.credentials.ranking import Load, best_panes_first, least_loaded
@@ -20,6 +20,7 @@ from fleetview.engine.monitor import Monitor
 from fleetview.host.processes import Process, ProcessTable
 from fleetview.ledger.ledger import Ledger
 from fleetview.public.serialize import timestamp
+from fleetview.settings.schema import Settings
 
 T = TypeVar("T")
 
@@ -118,21 +119,42 @@ def retry_until_healthy(monitor: Monitor, attempt: Callable[[], T], timeout: flo
 
 def logins(monitor: Monitor, agent: str) -> dict[str, Login]:
     """The credentials that an agent can be started under. A key that was only seen is not kept, so it is none."""
-    spec = monitor.context.agent(agent).spec
-    if not spec.program:
+    cli = monitor.context.agent(agent)
+    if not cli.spec.program:
         raise UsageError(f"{agent} is no program that can be run")
+    return logins_among(known_credentials(monitor), monitor.context.settings, cli)
+
+
+def logins_among(credentials: Credentials, settings: Settings, agent: Agent) -> dict[str, Login]:
     found = {}
-    for state in known_credentials(monitor).by_name.values():
-        if state.agent == agent and state.folder and Path(state.folder).is_dir():
-            found[state.name] = Login(state.name, Path(state.folder), None, _spelling_of(state, spec))
-    for entry in monitor.context.settings.credentials:
+    for state in credentials.by_name.values():
+        if state.agent == agent.name and state.folder and Path(state.folder).is_dir():
+            found[state.name] = Login(state.name, Path(state.folder), None, _spelling_of(state, agent.spec))
+    for entry in settings.credentials:
         is_usable = entry.key_variable is None or bool(os.environ.get(entry.key_variable))
-        if entry.agent == agent and is_usable:
+        if entry.agent == agent.name and is_usable:
             folder = Path(entry.folder).expanduser().absolute() if entry.folder else None
             seen = found.get(entry.name)
             spelling = seen.folder_as_named if seen and folder and seen.folder == folder.resolve() else None
             found[entry.name] = Login(entry.name, folder, entry.key_variable, spelling)
     return found
+
+
+def folder_as_named(login: Login, spec: CliSpec) -> str:
+    """The value for the agent's variable. Empty to leave that unset."""
+    if login.folder_as_named is not None:
+        return login.folder_as_named
+    # Naming the default folder is not the same as naming none: Claude Code then looks for its settings inside it.
+    return "" if login.folder == Path.home() / spec.default_folder else str(login.folder)
+
+
+def key_variable_for(source: str, spec: CliSpec, environment: Mapping[str, str]) -> str:
+    """The variable in which an agent expects the key that this process has in `source`."""
+    if not spec.key_variables:
+        raise UsageError(f"{spec.program} takes no key from its environment: give the credential a folder")
+    if spec.choose_key_variable:
+        return spec.choose_key_variable(environment)
+    return source if source in spec.key_variables else spec.key_variables[0]
 
 
 def why_not_runnable(monitor: Monitor, credential: str) -> str | None:

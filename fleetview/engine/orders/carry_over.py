@@ -1,18 +1,24 @@
 """A stopped conversation on its way to another credential: where it can go, and what it takes along."""
 
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fleetview.agents.base import Move, TranscriptError
-from fleetview.agents.toolkit.copying import copy_conversation, is_in_place, missing_copies
-from fleetview.agents.toolkit.options import kept_options
+from fleetview.agents.base import TranscriptError
+from fleetview.agents.toolkit.copying import is_in_place
 from fleetview.core.model.enums import Activity, State
 from fleetview.core.model.errors import FleetviewError
-from fleetview.core.model.ids import TranscriptRef
+from fleetview.core.model.launch import Launch
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
+from fleetview.core.model.worker import Worker
+from fleetview.engine.fleet import LaunchPlan
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.orders.input import PaneInput
+from fleetview.engine.watch.launches import launch_of
+from fleetview.engine.workers.relaunch import UNKNOWN_LAUNCH, stop_detached_turn
+from fleetview.engine.workers.resuming import Resumer
 from fleetview.host.processes import Process
 
 _CANCEL_WAIT = 5.0
@@ -21,12 +27,15 @@ _CANCEL_WAIT = 5.0
 class CarryOver:
     """Creating one changes nothing, and fails if the conversation cannot be moved anywhere."""
 
-    def __init__(self, monitor: Monitor, turn: Turn) -> None:
+    def __init__(self, monitor: Monitor, turn: Turn, environment: Mapping[str, str] | None) -> None:
+        """`environment` is that of the process which will become the agent."""
         if turn.transcript is None:
             raise FleetviewError(f"turn {turn.id} of {turn.name} has no transcript to carry over")
         if turn.cwd and not Path(turn.cwd).is_dir():
             raise FleetviewError(f"the conversation's folder is gone: {turn.cwd}")
         panes = [pane for pane in monitor.view.panes if pane.transcript == turn.transcript]
+        if turn.session_id:
+            panes = [pane for pane in panes if pane.session_id in (None, turn.session_id)]
         _require_no_open_turn(turn, panes)
 
         self._monitor = monitor
@@ -35,8 +44,33 @@ class CarryOver:
         self.turn = turn
         self.transcript = turn.transcript
         self.process = self._find_process()
-        argv = self._agent.without_key_arguments(self.process.argv) if self.process else ()
-        self.options = kept_options(argv, self._agent.spec.options)
+        launch = self._launch()
+        self.gaps = launch.gaps if launch.program else (UNKNOWN_LAUNCH,)
+        self._worker = Worker(
+            turn.name,
+            turn.agent,
+            id=turn.worker or "",
+            cwd=turn.cwd or os.path.realpath("."),
+            credential=turn.credential,
+            session_id=turn.session_id,
+            transcript=turn.transcript,
+            launch=launch,
+        )
+        if environment is None:
+            environment = self.process.environment if self.process else os.environ
+        # The caller's own values count. The old agent's fill in the rest, such as the address of a gateway.
+        self._variables = {name: value for name, value in launch.variables.items() if name not in environment}
+        self.environment = {**self._variables, **environment}
+        self._resumer = Resumer(monitor.context, monitor.ledgers.current, self._worker, self.environment)
+
+    def _launch(self) -> Launch:
+        worker = self._monitor.ledgers.current.workers.get(self.turn.worker)
+        if worker and worker.launch.program:
+            return worker.launch
+        process = self.process
+        if process is None or process.has_erased_arguments or not process.argv:
+            return Launch()
+        return launch_of(self._monitor.context, self._agent, process.argv, process.environment, process.cwd)
 
     def _find_process(self) -> Process | None:
         for pane in self._living_panes:
@@ -46,30 +80,28 @@ class CarryOver:
                 return process
         return None
 
-    def obstacle(self, folder: Path) -> str | None:
-        """Why the config folder cannot take it. Nothing is changed."""
+    def obstacle(self, credential: str, arguments: Sequence[str]) -> str | None:
+        """Why the credential cannot take it. Nothing is changed."""
         try:
-            move = self._move(folder)
-            missing_copies(move)
+            move = self._resumer.plan(credential, arguments).move
+            if move is None:
+                return f"there is no conversation to resume in {self.transcript}"
             if self._living_panes and is_in_place(move):
                 return f"{self._living_panes[0].name} has the same transcript open, so quit it first"
-        except TranscriptError as error:
+        except (FleetviewError, TranscriptError) as error:
             return str(error)
         return None
 
-    def carry_to(self, folder: Path) -> tuple[str, ...]:
-        """Returns the arguments that resume it there."""
+    def carry_to(self, credential: str, arguments: Sequence[str]) -> LaunchPlan:
+        """Copies it, and returns the plan that resumes it there."""
+        plan = self._resumer.plan(credential, arguments)
         for pane in self._living_panes:
             self._cancel_continuation(pane)
-        try:
-            move = self._move(folder)
-            copy_conversation(move)
-        except TranscriptError as error:
-            raise FleetviewError(str(error)) from error
-        return *self.options.words, *move.arguments
-
-    def _move(self, folder: Path) -> Move:
-        return self._agent.move(TranscriptRef(self.transcript, self.turn.session_id), folder)
+        if not self._living_panes:
+            stop_detached_turn(self._monitor.context, self._worker)
+        plan.copy_conversation()
+        variables = {**self._variables, **plan.payment.variables}
+        return LaunchPlan(credential, (*plan.program, *plan.arguments), variables, plan.payment.keys, plan.folder)
 
     def _cancel_continuation(self, pane: Pane) -> None:
         """An agent that means to continue at the reset would do the task a second time."""

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,6 +59,26 @@ def _first_command(script: str) -> tuple[list[str], bool]:
             return words, False
         words.append(word)
     return words, True
+
+
+def commands_of(listed: ListedPane) -> list[list[str]]:
+    """The words of each simple command that the pane was started with, also of those that `sh -c` was given."""
+    try:
+        words = shlex.split(listed.start_command)
+        if len(words) == 1:
+            return _simple_commands(words[0])
+        if len(words) == len(("sh", "-c", "script")) and words[0].endswith("sh") and words[1].endswith("c"):
+            return _simple_commands(words[2])
+    except ValueError:
+        return []
+    return [words] if words else []
+
+
+def _simple_commands(script: str) -> list[list[str]]:
+    lexer = shlex.shlex(script.replace("\\$", "$"), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    groups = groupby(lexer, key=lambda word: bool(_SHELL_OPERATOR.fullmatch(word)))
+    return [list(words) for is_operator, words in groups if not is_operator]
 
 
 def restore_arguments(process: Process, listed: ListedPane) -> None:
