@@ -524,6 +524,13 @@ class StoredHistory(Stored, frozen=True):
     dialog_call: str = ""
     dialog_question: str = ""
     dialogs_replaced: int = 0
+    dialog_since: float | None = None
+    dialog_choices: tuple[str, ...] = ()
+    dialog_size: tuple[int, int] = (0, 0)
+    dialog_checksum: int = 0
+    dialog_turn: str = ""
+    dialog_resized_at: float | None = None
+    earlier_dialog_call: str = ""
 
 
 class StoredCheckpoint(Stored, frozen=True):
