@@ -1,10 +1,34 @@
 """What the rules made of one screen."""
 
+from enum import Enum, auto
+
 from msgspec import Struct
 
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.records import Ending
 from fleetview.core.model.values import Fault
+
+NEXT_ROW = " · "
+"""Stands between two rows of a `dialog_text`."""
+
+ROW_AT_EDGE = "\n"
+"""Stands there instead after a row that is full, and so may have been wrapped or cut off."""
+
+
+class MenuKind(Enum):
+    """Which keys make a choice."""
+
+    LIST = auto()  # up and down, and then Enter
+    BUTTONS = auto()  # left and right, and then Enter
+    TYPED = auto()  # its first letter, and perhaps Enter
+
+
+class Menu(Struct, frozen=True):
+    """A dialog's choices."""
+
+    kind: MenuKind
+    labels: tuple[str, ...]
+    cursor: int | None = None  # the index of the one that Enter would choose, if the screen shows that
 
 
 class ParsedScreen(Struct, frozen=True):
@@ -30,6 +54,7 @@ class ParsedScreen(Struct, frozen=True):
     is_empty: bool = False  # nothing has been said below the CLI's banner
     joins: bool = False  # the newest prompt stands right below a tool call, so it has steered a running turn
     dialog_text: str = ""  # what a dialog says above its choices, which tells two with one question apart
+    menu: Menu | None = None
     draft: str = ""  # what someone has typed into the input box; a placeholder is none
     queued: tuple[str, ...] = ()  # the prompts that wait inside the CLI for the turn to end, oldest first
     background: str = ""  # what runs beside the turn or after it, in the CLI's words
@@ -39,6 +64,11 @@ class ParsedScreen(Struct, frozen=True):
     model: str | None = None
     next_model: str | None = None  # `model`, unless it is only named above the last speech and so may be outdated
     progress: int = 0  # a checksum of the conversation that spinners, timers, hints and drafts leave unchanged
+
+    @property
+    def asks(self) -> str:
+        """All that is known of a dialog's question."""
+        return self.dialog_text or self.reason
 
 
 class NearMiss(Struct, frozen=True):

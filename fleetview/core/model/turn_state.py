@@ -54,8 +54,20 @@ class ScreenHistory(Struct):
     work_has_turn: bool = False  # the work that the screen shows already has its turn
     error: ScreenError | None = None
     dialog_call: str = ""  # the id of the tool call that the dialog on screen is about
-    dialog_question: str = ""
+    dialog_question: str = ""  # the most of its words that any screen has shown
     dialogs_replaced: int = 0  # how often one dialog has followed another, with no other screen seen between
+    dialog_since: float | None = None  # when the first of those was seen
+    dialog_choices: tuple[str, ...] = ()
+    dialog_size: tuple[int, int] = (0, 0)  # of the screen that `dialog_question` and `dialog_choices` are from
+    dialog_checksum: int = 0  # of the conversation above the dialog
+    dialog_turn: str = ""
+    dialog_resized_at: float | None = None
+    earlier_dialog_call: str = ""
+
+    @property
+    def dialog_occasion(self) -> str:
+        """Differs for each dialog of one agent."""
+        return f"dialog {self.dialog_since} {self.dialogs_replaced}"
 
     @property
     def current_error(self) -> ScreenError | None:

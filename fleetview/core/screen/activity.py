@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from fleetview.core.model.enums import Activity
-from fleetview.core.screen.dialogs import above_choices, find_dialog, question_of
+from fleetview.core.screen.dialogs import find_dialog, question_of
 from fleetview.core.screen.frames import ANY_DIALOG
 from fleetview.core.screen.matching import Hit, first_hit
 from fleetview.core.screen.patterns import Words
@@ -13,7 +13,6 @@ from fleetview.core.screen.structure import SPEECH, Block, Structure
 from fleetview.core.screen.wrapping import wording
 
 _LONGEST_REASON = 200
-_LONGEST_DIALOG_TEXT = 1000
 _SHELL_PROMPT = re.compile(r"(?:\S.{0,200})?(?:[$#❯]|(?<![\d?])%)|➜ .*")
 _SHELL_COMMAND = re.compile(r"^(?:\(\S+\) )?\[?[\w.-]+@[\w.-]+[: ]\S*[$#](?: |$)", re.MULTILINE)
 # A spinner that stands above one of these was left behind.
@@ -50,12 +49,6 @@ class ActivityMatch(NamedTuple):
         elif not reason and self.is_running and speech and speech.region is Region.TOOL:
             reason = speech.text.partition("\n")[0].strip(" │")
         return reason[:_LONGEST_REASON]
-
-    def dialog_text(self) -> str:
-        """The choices are left out, because they change as the operator moves among them."""
-        if self.region is not Region.DIALOG:
-            return ""
-        return " ".join(above_choices(self.hit.text).split())[:_LONGEST_DIALOG_TEXT]
 
 
 def find_activity(structure: Structure, title: str, rulebook: Rulebook, *, turn_open: bool) -> ActivityMatch | None:

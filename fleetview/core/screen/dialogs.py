@@ -38,7 +38,6 @@ _YES_OR_NO = re.compile(r"\? *[\[(] ?y(?:es)?/no? ?[\])][: ]*$", re.IGNORECASE)
 _WORK_HINT = re.compile(r"to (?:interrupt|stop)\b|esc to cancel, \d", re.IGNORECASE)
 
 _WORD = re.compile(r"[^\W\d]{2}")
-_FIRST_CHOICE = re.compile(r"\n[ │]*(?:[❯›>●→▶] |1[.)] )")
 _NEW_SENTENCE = re.compile(r"\n(?![a-z])")
 _QUESTION = re.compile(r".{2,}?\S\?(?= |$)")
 
@@ -88,10 +87,6 @@ def question_of(dialog: str) -> str:
     # Tabs and hints may share the heading's row.
     heading = next(cell for cell in sentences[0].split("  ") if _WORD.search(cell))
     return " ".join(heading.split())
-
-
-def above_choices(dialog: str) -> str:
-    return _FIRST_CHOICE.split(dialog, maxsplit=1)[0]
 
 
 def _offset_of(text: str, rows: list[str], number: int) -> int:

@@ -14,6 +14,7 @@ from fleetview.core.screen.activity import ActivityMatch, find_activity
 from fleetview.core.screen.canvas import prepare_canvas
 from fleetview.core.screen.faults import ScreenEnding, ending_at_rest, ending_while_running
 from fleetview.core.screen.matching import Hit, classify
+from fleetview.core.screen.menus import DialogReading, read_dialog
 from fleetview.core.screen.misses import find_near_misses
 from fleetview.core.screen.notices import FinalNotice
 from fleetview.core.screen.parts import find_parts
@@ -23,6 +24,8 @@ from fleetview.core.screen.structure import SPEECH, Block, Structure, find_struc
 from fleetview.core.screen.views import find_view
 
 __all__ = ["classify", "near_misses", "read_screen", "screen_parts"]
+
+_NO_DIALOG = DialogReading()
 
 
 class _Findings(NamedTuple):
@@ -80,6 +83,9 @@ def _describe(screen: Screen, findings: _Findings, rulebook: Rulebook) -> Parsed
     earlier_reply = conversation.reply(above_prompt[0] if above_prompt else None, structure, layout)
     is_ready = activity_rule is not None and activity_rule.activity is Activity.READY
     model = conversation.model(structure, layout)
+    dialog = _NO_DIALOG
+    if activity and activity.region is Region.DIALOG:
+        dialog = read_dialog(structure.frame[Region.DIALOG], structure.canvas, screen)
     return ParsedScreen(
         activity=activity_rule.activity if activity_rule and activity_rule.activity else Activity.UNKNOWN,
         reason=activity.reason(speech) if activity else "",
@@ -96,7 +102,8 @@ def _describe(screen: Screen, findings: _Findings, rulebook: Rulebook) -> Parsed
         earlier_reply=earlier_reply,
         earlier_reply_fault=fault_in_reply(earlier_reply, rulebook),
         joins=conversation.follows_tool(above_prompt),
-        dialog_text=activity.dialog_text() if activity else "",
+        dialog_text=dialog.text,
+        menu=dialog.menu,
         draft=conversation.draft(screen, structure, layout),
         queued=conversation.queued(structure, rulebook),
         background=conversation.background(structure, layout),

@@ -1,5 +1,6 @@
 """A pane as the operator sees it: the watcher's verdict first, and then what operators and quarantines add to it."""
 
+import hashlib
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -14,13 +15,15 @@ from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.recovery import OWN_CONTINUATION
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Turn
 from fleetview.core.model.turn_state import TurnState
-from fleetview.core.model.view import Pane, TurnSummary
+from fleetview.core.model.view import Dialog, Pane, TurnSummary
 from fleetview.core.status.conversation import newly_chosen_model
 from fleetview.core.status.evidence import evidence_for
 from fleetview.core.status.verdict import UNDONE, Verdict, decide
-from fleetview.core.text.match import screen_matches
+from fleetview.core.text.format import one_line
+from fleetview.core.text.match import letters, screen_matches
 
 _RECENT_TURNS = 8
+_LONGEST_QUESTION = 2000
 _NEEDS_OPERATOR = {State.NEEDS_INPUT, State.STALLED, State.EXHAUSTED, State.ERROR}
 _STATES_WITHOUT_SCREEN = {State.UNKNOWN, State.DEAD}
 
@@ -63,6 +66,8 @@ def build_pane(
     parsed = observation.parsed if verdict.state is not State.DEAD else None
     is_undone = verdict.occasion == UNDONE
     is_new = latest is not None and not latest.forced and (latest.settled_at or 0) >= facts.first_seen
+    dialog = _dialog(facts, verdict, state, observation)
+    has_new_dialog = _is_new_dialog(dialog, before)
     return Pane(
         id=facts.id,
         name=facts.name,
@@ -70,7 +75,7 @@ def build_pane(
         agent=facts.agent,
         state=verdict.state,
         reason=verdict.reason,
-        since=_since(verdict, state, before, observation.now),
+        since=observation.now if has_new_dialog else _since(verdict, state, before, observation.now),
         credential=facts.credential,
         model=_model(state, observation),
         cwd=facts.cwd,
@@ -98,7 +103,36 @@ def build_pane(
         unknown_rows=facts.unknown_rows,
         server=facts.server,
         worker=facts.worker,
+        dialog=dialog,
     )
+
+
+def _dialog(facts: PaneFacts, verdict: Verdict, state: TurnState, observation: Observation) -> Dialog | None:
+    parsed = observation.parsed
+    if parsed is None or observation.activity is not Activity.DIALOG or verdict.state is State.DEAD:
+        return None
+    identity = f"{facts.server} {facts.id} {facts.first_seen} {state.history.dialog_occasion}"
+    dialog_id = "d" + hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:12]
+    return Dialog(dialog_id, _whole_question(parsed, verdict), parsed.menu.labels if parsed.menu else ())
+
+
+def _whole_question(parsed: ParsedScreen, verdict: Verdict) -> str:
+    """The screen's words come first. Of several calls that wait, the transcript does not say which is asked about."""
+    words = " ".join(parsed.dialog_text.split())
+    if not words:
+        return verdict.reason
+    if letters(words) == letters(parsed.reason) and verdict.state is State.NEEDS_INPUT:
+        words = verdict.reason  # A small pane shows the question without its command.
+    if len(words) > _LONGEST_QUESTION:
+        half = _LONGEST_QUESTION // 2 - 2
+        words = f"{words[:half]} … {words[-half:]}"
+    return one_line(words, _LONGEST_QUESTION)
+
+
+def _is_new_dialog(dialog: Dialog | None, before: Pane | None) -> bool:
+    if dialog is None or before is None:
+        return False
+    return before.dialog is None or before.dialog.id != dialog.id
 
 
 def model_in_use(state: TurnState, observation: Observation) -> str | None:
@@ -127,6 +161,7 @@ def unjudged_pane(facts: PaneFacts, before: Pane | None, now: float) -> Pane:
         reason="fleetview could not judge it",
         since=pane.since if pane.state is State.UNKNOWN else now,
         resumes_at=None,
+        dialog=None,
         evidence=(),
         diagnostics=facts.diagnostics,
         needs_operator=False,
@@ -135,7 +170,7 @@ def unjudged_pane(facts: PaneFacts, before: Pane | None, now: float) -> Pane:
 
 def is_news(pane: Pane, before: Pane | None) -> bool:
     """Whether the change gets an event: a new state, or a new dialog in place of the last."""
-    if before is None or pane.state is not before.state:
+    if before is None or pane.state is not before.state or _is_new_dialog(pane.dialog, before):
         return True
     return pane.state is State.NEEDS_INPUT and pane.occasion != before.occasion
 

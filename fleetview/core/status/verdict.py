@@ -48,9 +48,8 @@ def decide(state: TurnState, observation: Observation, timers: Timers) -> Verdic
     if error and _is_decisive(error.fault, running, observation):
         return _by_fault(_better_described(error.fault, state.latest), Witness.SCREEN, parsed, observation.now)
     if activity is Activity.DIALOG:
-        occasion = f"dialog {history.dialogs_replaced}" if history.dialogs_replaced else ""
         witness = Witness.PROCESS if observation.goes_by_report else Witness.SCREEN
-        return Verdict(State.NEEDS_INPUT, _question(parsed, running), witness, occasion=occasion)
+        return Verdict(State.NEEDS_INPUT, _question(parsed, running), witness, occasion=history.dialog_occasion)
     if activity is Activity.BUSY or (running and not _only_awaits_settling(running, observation)):
         return _at_work(running, state, observation, timers)
     if running:

@@ -1,4 +1,4 @@
-"""Keeping the screen's history: what moved, what went idle, and which error or dialog is a new one."""
+"""Keeping the screen's history: what moved, what went idle, and which error is a new one."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,7 @@ from fleetview.core.model.records import Gap, Meters, Note, Record, SubagentUpda
 from fleetview.core.model.turn import Phase
 from fleetview.core.model.turn_state import ScreenError, ScreenHistory
 from fleetview.core.text.match import letters
+from fleetview.core.turns.dialogs import note_dialog
 from fleetview.core.turns.prompts import account_for_prompt, has_new_prompt
 from fleetview.core.turns.stale_errors import remember_failed_prompts, stale_reason
 from fleetview.core.turns.tracker import TurnTracker
@@ -53,7 +54,7 @@ def note_screen(history: ScreenHistory, tracker: TurnTracker, observation: Obser
         account_for_prompt(history, parsed)
     _note_motion(history, observation, parsed)
     _note_error(history, tracker, observation, parsed, interpret)
-    _note_dialog(history, tracker, observation, parsed)
+    note_dialog(history, tracker.current, observation, parsed)
 
     history.has_looked = True
     history.checksum = parsed.progress
@@ -132,32 +133,6 @@ def _awaits_its_turn(error: ScreenError, tracker: TurnTracker, now: float) -> bo
     if latest.phase is Phase.SENT:
         return not error.since < latest.started_at <= now
     return latest.is_open or not error.since <= (latest.settled_at or 0) <= now
-
-
-def _note_dialog(history: ScreenHistory, tracker: TurnTracker, observation: Observation, parsed: ParsedScreen) -> None:
-    """One dialog can follow another between two captures, and the second needs the operator afresh."""
-    if observation.activity is not Activity.DIALOG:
-        history.dialog_call = ""
-        history.dialog_question = ""
-        return
-
-    turn = tracker.current
-    call = turn.progress.tool_id if turn and turn.is_open else ""
-    is_another_call = bool(call and history.dialog_call) and call != history.dialog_call
-    if is_another_call or _is_another_question(history, observation, parsed):
-        history.dialogs_replaced += 1
-    history.dialog_call = call or history.dialog_call
-    history.dialog_question = parsed.dialog_text or parsed.reason
-
-
-def _is_another_question(history: ScreenHistory, observation: Observation, parsed: ParsedScreen) -> bool:
-    before = history.dialog_question
-    question = parsed.dialog_text or parsed.reason
-    if not before or not question or question == before:
-        return False
-    if observation.size != history.size:
-        return False  # a pane of another size shows another part of the same question
-    return parsed.progress != history.checksum or not _same_but_for_digits(before, question)
 
 
 def _same_but_for_digits(first: str, second: str) -> bool:

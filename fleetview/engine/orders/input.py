@@ -38,6 +38,7 @@ class PaneInput:
         self._pasted = ""
         self._pasted_as_shown: str | None = None
         self.spec = context.agents[run.agent].spec
+        self.clock = context.clock
         self.keyboard = Keyboard(context.server, run.server, run.pane)
 
     def refusal(self, why: str) -> FleetviewError:
@@ -57,6 +58,9 @@ class PaneInput:
 
     def parse_now(self) -> ParsedScreen:
         return self.parse(self.capture())
+
+    def is_alive(self) -> bool:
+        return self._run.process is not None and Process.revive(self._run.process) is not None
 
     def require_listener(self) -> None:
         """Where the agent does not read its terminal, a shell does, and would run the text."""

@@ -32,6 +32,7 @@ _UNLABELLED = (
     "progress",
     "fault",
     "dialog_text",
+    "menu",
     "reply_fault",
     "earlier_reply_fault",
     "is_empty",
