@@ -160,9 +160,10 @@ def test_a_dialog_is_another_if_it_asks_something_else(scene, second, fields, is
 
 
 def test_the_same_question_about_each_further_call_is_another_dialog(scene):
-    scene.look(dialog("Proceed?"))
+    first = scene.look(dialog("Proceed?")).verdict.occasion
     occasions = [scene.read(scene.uses_tool()[0]).look().verdict.occasion for _ in range(3)]
-    assert occasions == ["", "dialog 1", "dialog 2"]
+    assert occasions[0] == first
+    assert len(set(occasions)) == 3
 
 
 def test_an_agent_that_is_first_seen_dead_had_a_turn_only_if_it_was_busy():

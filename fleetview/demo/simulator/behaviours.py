@@ -45,6 +45,7 @@ class Step(NamedTuple):
 
 
 _LOOK = Step("Let me see what the project holds.", "ls", "README.md\nsrc\ntests")
+_CLEAN = Step("The build folder is stale.", "rm -rf build && mkdir build", asks=True)
 _SURVEY = Step("A subagent can survey this.", "Survey the repository", SHORT, DELEGATE, runs=3)
 _BEHAVIOURS = {
     "short": [Step(SHORT)],
@@ -53,7 +54,9 @@ _BEHAVIOURS = {
     "tools": [_LOOK, Step("Now the tests.", "pytest -q", "57 passed in 1.2s", thinks=3), Step(ANSWER, thinks=3)],
     "slow": [Step("\n\n".join([ANSWER] * 4), word=0.25)],
     "long": [Step("\n\n".join([ANSWER] * 8), thinks=0.2, word=0)],
-    "permission": [Step("The build folder is stale.", "rm -rf build && mkdir build", asks=True), Step(ANSWER)],
+    "permission": [_CLEAN, Step(ANSWER)],
+    "two-permissions": [_CLEAN, Step("Now the branch.", "git push --force", asks=True), Step(ANSWER)],
+    "same-permission-twice": [_CLEAN, _CLEAN, Step(ANSWER)],
     "late-limit": [_LOOK._replace(text="Half of the migration is written."), Step(failure="limit")],
     "empty": [Step()],
     "cut-off": [Step("Every check holds except the one for lea", failure="cut-off")],
