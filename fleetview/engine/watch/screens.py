@@ -50,11 +50,15 @@ class ScreenReader:
             if found is None:
                 tracked.screen.parsed = None
                 tracked.screen.text = None
+                tracked.screen.size = None
                 tracked.has_news = True
                 tracked.note_diagnostic("screen", "its screen could not be captured")
                 continue
             with isolate_errors(tracked, "screen"):
                 screen = tracked.screen
+                if screen.size != (found.width, found.height):
+                    screen.size = (found.width, found.height)
+                    tracked.has_news = True
                 screen.is_moving = found.text != screen.text or found.title != screen.title
                 if not screen.is_moving or self._parse(tracked, found, now):
                     screen.is_fresh = True

@@ -32,6 +32,7 @@ class LastCapture:
     text: str | None = None
     title: str = ""
     rows: tuple[str, ...] = ()
+    size: tuple[int, int] | None = None  # as captured; the list of panes may be a second older
     parsed: ParsedScreen | None = None
     wants_colour: bool = False
     is_moving: bool = False  # it differed from the capture before, and the pane still prints
@@ -173,11 +174,12 @@ class TrackedAgent:
         parsed = self.screen.parsed
         if parsed and not parsed.view and self.transcript.last_result.is_out_of_view:
             parsed = ParsedScreen()
+        listed_size = (int(self.listed.width), int(self.listed.height)) if self.listed else (0, 0)
         return Observation(
             now=now,
             parsed=parsed,
             rows=self.screen.rows,
-            size=(int(self.listed.width), int(self.listed.height)) if self.listed else (0, 0),
+            size=self.screen.size or listed_size,
             is_fresh=self.screen.is_fresh,
             process=self.liveness.status,
             daemon_alive=self.liveness.daemon_alive,
