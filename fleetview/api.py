@@ -1,33 +1,42 @@
 """The public Python interface, over the same protocol as the commands. Nothing else in the package is public."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self, overload
+
+from msgspec.structs import replace
 
 from fleetview.core.model.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
 from fleetview.core.model.ids import Ref
 from fleetview.engine.connect import FleetOptions, open_fleet
-from fleetview.engine.fleet import SendRequest
+from fleetview.engine.fleet import SendRequest, StartRequest, WaitResult, WorkerResult
 from fleetview.host.tmux import Server
-from fleetview.public.serialize import export_event, export_status, export_turn
-from fleetview.public.types import Credential, Event, Pane, Status, Subagent, Turn
+from fleetview.public.answers import export_answer
+from fleetview.public.serialize import export_event, export_order, export_status, export_turn, export_worker
+from fleetview.public.types import Answer, Credential, Dialog, Event, Order, Pane, Status, Subagent, Turn, Worker
 from fleetview.settings.schema import load_settings
 
 __all__ = [
+    "Answer",
     "Credential",
+    "Dialog",
     "Event",
     "Fleet",
     "FleetviewError",
     "NoCredentialError",
+    "Order",
     "Pane",
     "Status",
     "Subagent",
     "TimedOutError",
     "Turn",
     "UsageError",
+    "Worker",
 ]
+
+_warn = logging.getLogger(__name__).warning
 
 
 class Fleet:
@@ -46,7 +55,7 @@ class Fleet:
     ) -> None:
         server = Server.choose(str(socket_path) if socket_path else None, socket_name)
         settings = load_settings(Path(config) if config else None)
-        self._options = FleetOptions(server, settings, read_only, warn=logging.getLogger(__name__).warning)
+        self._options = FleetOptions(server, settings, read_only, warn=_warn)
         self._fleet = open_fleet(self._options)
 
     def __enter__(self) -> Self:
@@ -55,17 +64,65 @@ class Fleet:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
+    @overload
+    def close(self) -> None: ...
+
+    @overload
+    def close(self, pane: str, *, force: bool = False) -> Worker: ...
+
+    def close(self, pane: str | None = None, *, force: bool = False) -> Worker | None:
+        """With a pane, close its worker. Without one, let go of the ledger, as leaving a `with` block does."""
+        if pane is not None:
+            return export_worker(self._fleet.close_worker(Ref(pane), force))
         self._fleet.close()
+        return None
 
     def status(self) -> Status:
         return export_status(self._fleet.status())
 
-    def events(self, after: int | None = None) -> Iterator[Event]:
+    def events(self, after: int | None = None, *, extended: bool = False) -> Iterator[Event]:
         """Never ends. It has an engine of its own, so other calls may be made between two events."""
-        with closing(open_fleet(self._options)) as fleet:
-            for event in fleet.events(after):
+        with closing(open_fleet(replace(self._options, carries_out_orders=True))) as fleet:
+            for event in fleet.events(after, extended):
                 yield export_event(event)
+
+    # Turns
+
+    @overload
+    def send(
+        self,
+        text: str,
+        *,
+        pane: str | None = None,
+        agent: str | None = None,
+        filter: str = "",
+        key: str | None = None,
+        max_steps: int | None = None,
+        steer: bool = False,
+        leave_copy_mode: bool = False,
+        allow_command: Literal[False] = False,
+        wait: bool = False,
+        follow: bool = False,
+        timeout: float = 600,
+    ) -> Turn: ...
+
+    @overload
+    def send(
+        self,
+        text: str,
+        *,
+        pane: str | None = None,
+        agent: str | None = None,
+        filter: str = "",
+        key: str | None = None,
+        max_steps: int | None = None,
+        steer: bool = False,
+        leave_copy_mode: bool = False,
+        allow_command: bool,
+        wait: bool = False,
+        follow: bool = False,
+        timeout: float = 600,
+    ) -> Turn | None: ...
 
     def send(
         self,
@@ -78,10 +135,12 @@ class Fleet:
         max_steps: int | None = None,
         steer: bool = False,
         leave_copy_mode: bool = False,
+        allow_command: bool = False,
         wait: bool = False,
+        follow: bool = False,
         timeout: float = 600,
-    ) -> Turn:
-        """To `pane`, or else to an idle, healthy one that `agent` and `filter` allow."""
+    ) -> Turn | None:
+        """To `pane`, or else to an idle, healthy one that `agent` and `filter` allow. A command may open no turn."""
         request = SendRequest(
             text,
             pane=None if pane is None else Ref(pane),
@@ -91,24 +150,131 @@ class Fleet:
             max_steps=max_steps,
             steer=steer,
             leave_copy_mode=leave_copy_mode,
+            allow_command=allow_command,
             wait=wait,
+            follow=follow,
             timeout=timeout,
         )
-        [turn] = self._fleet.send(request).turns  # only a command opens no turn, and none is allowed here
-        return export_turn(turn)
+        turns = _turns_of(self._fleet.send(request))
+        return turns[0] if turns else None
 
-    def wait(self, turn: str, *, timeout: float = 600, until_input: bool = False) -> Turn:
-        """`turn` is a turn's id or a pane. At the timeout the turn comes back with the outcome "open"."""
-        return self.wait_any([turn], timeout=timeout, until_input=until_input)[0]
+    def wait(self, turn: str, *, timeout: float = 600, until_input: bool = False, follow: bool = False) -> Turn:
+        """`turn` is a turn's id, an order's or a pane. At the timeout the turn comes back with the outcome "open"."""
+        turns = self.wait_any([turn], timeout=timeout, until_input=until_input, follow=follow)
+        if not turns:
+            raise FleetviewError(f"{turn} has opened no turn")
+        return turns[0]
 
-    def wait_any(self, turns: list[str], *, timeout: float = 600, until_input: bool = False) -> list[Turn]:
-        """All of these turns, in order, as they stand once one has settled."""
-        result = self._fleet.wait([Ref(turn) for turn in turns], timeout, for_any=True, until_input=until_input)
-        return [export_turn(turn) for turn in result.turns]
+    def wait_any(
+        self, turns: list[str], *, timeout: float = 600, until_input: bool = False, follow: bool = False
+    ) -> list[Turn]:
+        """All of these turns, in order, as they stand once one has settled. An order that has none is left out."""
+        return _turns_of(self._fleet.wait([Ref(turn) for turn in turns], timeout, True, until_input, follow))
 
     def interrupt(self, pane: str) -> bool:
         """Whether there was a turn to stop or a continuation to cancel."""
-        return self._fleet.interrupt(Ref(pane)).was_pressed
+        result = self._fleet.interrupt(Ref(pane))
+        return result.was_pressed or result.was_planned
+
+    def answer(self, pane: str, choice: str | int, *, dialog: str | None = None) -> Answer:
+        return export_answer(*self._fleet.answer(Ref(pane), str(choice), dialog))
 
     def pick(self, *, agent: str | None = None, model: str | None = None) -> str:
         return self._fleet.pick(agent, model).name
+
+    # Orders
+
+    def queue(
+        self,
+        text: str,
+        *,
+        pane: str | None = None,
+        agent: str | None = None,
+        filter: str = "",
+        key: str | None = None,
+        max_steps: int | None = None,
+        leave_copy_mode: bool = False,
+        allow_command: bool = False,
+    ) -> Order:
+        """As `send --queue`."""
+        request = SendRequest(
+            text,
+            pane=None if pane is None else Ref(pane),
+            agent=agent,
+            filter=filter,
+            key=key,
+            max_steps=max_steps,
+            leave_copy_mode=leave_copy_mode,
+            allow_command=allow_command,
+        )
+        return export_order(self._fleet.queue(request))
+
+    def orders(self, pane: str | None = None, *, release: str | None = None) -> list[Order]:
+        if release is not None:
+            return [export_order(order) for order in self._fleet.release_orders(Ref(release))]
+        return [export_order(order) for order in self._fleet.orders(None if pane is None else Ref(pane))]
+
+    def cancel(self, *orders: str) -> list[Order]:
+        return [export_order(order) for order in self._fleet.cancel([Ref(order) for order in orders])]
+
+    def recover(self, *panes: str, dry_run: bool = False) -> list[Order]:
+        result = self._fleet.recover([Ref(pane) for pane in panes], dry_run)
+        for note in result.notes:
+            _warn("%s", note)
+        return [export_order(order) for order in result.orders]
+
+    def daemon(self) -> None:
+        """Never returns."""
+        with closing(open_fleet(self._options)) as fleet:
+            fleet.serve()
+
+    # Workers
+
+    def workers(self) -> list[Worker]:
+        return [export_worker(worker) for worker in self._fleet.workers()]
+
+    def start(
+        self,
+        agent: str,
+        *,
+        name: str | None = None,
+        dir: str | Path | None = None,
+        credential: str | None = None,
+        worktree: str | None = None,
+        prompt: str | None = None,
+        args: Sequence[str] = (),
+    ) -> Worker:
+        """If it shows a dialog in place of its input box, it comes back with `needs_operator`."""
+        request = StartRequest(agent, name, str(dir) if dir else None, credential, worktree, prompt, tuple(args))
+        return _worker_of(self._fleet.start(request))
+
+    def restart(
+        self, pane: str, *, credential: str | None = None, no_continue: bool = False, force: bool = False
+    ) -> Worker:
+        return _worker_of(self._fleet.restart(Ref(pane), credential, not no_continue, force))
+
+    def restore(self, *names: str, yes: bool = False, no_continue: bool = False) -> list[Worker]:
+        """If one does not come back, this raises after the others have been tried."""
+        result = self._fleet.restore([Ref(name) for name in names], yes, not no_continue)
+        for note in result.notes:
+            _warn("%s", note)
+        if result.failures:
+            raise FleetviewError("; ".join(result.failures))
+        return [export_worker(worker) for worker in result.workers]
+
+    def rename(self, pane: str, name: str) -> Worker:
+        return export_worker(self._fleet.rename(Ref(pane), name))
+
+
+def _turns_of(result: WaitResult) -> list[Turn]:
+    """A turn whose work is still to be continued must not pass for the last."""
+    is_any_over = any(not turn.is_open and turn.id not in result.to_be_continued for turn in result.turns)
+    if result.to_be_continued and not is_any_over and not result.asking:
+        raise TimedOutError(f"the work of turn {result.to_be_continued[0]} is still to be continued")
+    return [export_turn(turn) for turn in result.turns]
+
+
+def _worker_of(result: WorkerResult) -> Worker:
+    for note in result.notes:
+        _warn("%s: %s", result.worker.name, note)
+    return export_worker(result.worker)

@@ -8,7 +8,7 @@ from types import FrameType
 
 import click
 
-from fleetview.cli.commands import answer, console, credentials, doctor, explain, run, send, status
+from fleetview.cli.commands import answer, console, credentials, doctor, explain, orders, run, send, status, workers
 from fleetview.cli.options import GlobalOptions
 from fleetview.cli.output import stdout_failure, warn
 from fleetview.core.model.errors import FleetviewError
@@ -21,6 +21,8 @@ Examples:
   fleetview demo                     the console, on simulated agents
   fleetview -L work status           who needs you, on another server
   fleetview send api "run the tests" --wait
+  fleetview start claude --name api --prompt "fix the parser"
+  fleetview daemon                   keep the fleet working, as [recovery] allows
   fleetview quarantine team-a --for 2h --reason "billing"
   fleetview explain api              why it has that badge
 """
@@ -62,12 +64,13 @@ def fleetview(
 ) -> None:
     """Watch the coding agents in your tmux panes. With no command, open the console."""
     keep_log(crashes_only=read_only)
-    context.obj = GlobalOptions(Server.choose(socket_path, socket_name), read_only, config, theme, only_ascii)
+    server = Server.choose(socket_path, socket_name)
+    context.obj = GlobalOptions(server, read_only, config, theme, only_ascii, bool(socket_path or socket_name))
     if context.invoked_subcommand is None:
         context.exit(console.open_console(context.obj))
 
 
-for _module in (status, send, answer, credentials, run, explain, doctor, console):
+for _module in (status, send, answer, workers, orders, credentials, run, explain, doctor, console):
     for _command in _module.COMMANDS:
         fleetview.add_command(_command)
 

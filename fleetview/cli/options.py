@@ -25,6 +25,7 @@ class GlobalOptions(Struct, frozen=True, dict=True):
     config: Path | None
     theme: str | None
     only_ascii: bool
+    is_server_named: bool = False  # by -S or -L
 
     @cached_property
     def settings(self) -> Settings:
@@ -33,8 +34,9 @@ class GlobalOptions(Struct, frozen=True, dict=True):
         only_ascii = self.only_ascii or settings.console.ascii
         return replace(settings, console=replace(settings.console, theme=theme, ascii=only_ascii))
 
-    def fleet(self) -> AbstractContextManager[Fleet]:
-        return closing(open_fleet(FleetOptions(self.server, self.settings, self.read_only, warn=warn)))
+    def fleet(self, carries_out_orders: bool = False) -> AbstractContextManager[Fleet]:
+        options = FleetOptions(self.server, self.settings, self.read_only, warn=warn)
+        return closing(open_fleet(replace(options, carries_out_orders=carries_out_orders)))
 
 
 def as_seconds(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:

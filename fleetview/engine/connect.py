@@ -19,10 +19,11 @@ class FleetOptions(Struct, frozen=True):
     read_only: bool = False
     is_console: bool = False  # its own pane is left out, and its view has the latest events
     warn: Callable[[str], object] | None = None  # is told of trouble that does not stop a call
+    carries_out_orders: bool = False  # while it is polled, or its events are read
 
 
 def open_fleet(options: FleetOptions) -> Fleet:
     """Fails at once if the user's screen rules have a mistake. Nothing else is touched until the first call."""
     context = Context(options.server, options.settings, options.read_only, options.warn)
     context.rules.check()
-    return LocalFleet(context, options.is_console)
+    return LocalFleet(context, options.is_console, options.carries_out_orders)

@@ -49,7 +49,7 @@ class WaitResult(Struct, frozen=True):
 
     turns: tuple[Turn, ...]
     asking: tuple[Pane, ...] = ()  # with `until_input`, the panes of open turns that need input
-    is_cut_short: bool = False  # the time ran out while a continuation was still to come
+    to_be_continued: tuple[str, ...] = ()  # the ids of those that have settled, with a continuation still to come
 
 
 class InterruptResult(NamedTuple):
@@ -57,6 +57,7 @@ class InterruptResult(NamedTuple):
 
     name: str
     was_pressed: bool  # False if there was nothing to stop
+    was_planned: bool = False  # its recovery was, and is cancelled
 
 
 class CarryResult(NamedTuple):
@@ -148,6 +149,8 @@ class Health(Struct, frozen=True):
     socket: str
     ledger_path: str
     ledger_damage: str | None
+    has_daemon: bool = False
+    unrecoverable: tuple[str, ...] = ()  # for each worker that recovery could not restart, why
 
 
 class Fleet(Protocol):
@@ -186,6 +189,9 @@ class Fleet(Protocol):
 
     def status(self) -> FleetView:
         """Fails if tmux cannot be reached."""
+
+    def has_carrier(self) -> bool:
+        """Whether a console, a `watch` or the daemon is there to carry out the orders that wait."""
 
     def health(self) -> Health: ...
 
@@ -306,9 +312,6 @@ class Fleet(Protocol):
         self, agent: str, arguments: Sequence[str], continues: Ref | None = None, timeout: float | None = 0
     ) -> LaunchPlan:
         """For an agent that this process is about to become. With `continues`, that conversation is copied over."""
-
-    def carry_over(self, pane: Ref) -> CarryResult:
-        """Resume a stopped conversation under a healthy credential, in a new window."""
 
     def go_to(self, pane: Ref) -> Sequence[str] | None:
         """Show the pane to the operator. Where that takes over the terminal, return the command to run for it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from fleetview.core.model.checkpoint import Checkpoint
 from fleetview.core.model.errors import FleetviewError, LedgerError, NoNewsError, TmuxError
@@ -12,6 +13,10 @@ from fleetview.engine.read.view import ViewBuilder
 from fleetview.engine.watch.leadership import FOLLOW_INTERVAL, Leadership
 from fleetview.host.activity import Waker
 from fleetview.host.clock import Deadline
+from fleetview.ledger.leases import Duty
+
+if TYPE_CHECKING:
+    from fleetview.engine.orders.carrier import OrderCarrier
 
 
 class Monitor:
@@ -23,8 +28,11 @@ class Monitor:
         self.leadership = Leadership(context, self.ledgers)
         self._views = ViewBuilder(context, self.ledgers, is_console)
         self.waker = Waker()
+        self._carrier: OrderCarrier | None = None
 
     def close(self) -> None:
+        if self._carrier:
+            self._carrier.let_go()
         self.leadership.close()
         self.ledgers.close()
         self.waker.close()
@@ -39,6 +47,22 @@ class Monitor:
         """The run of each pane in the view, by the pane's id."""
         return self._views.runs
 
+    def carrier(self) -> "OrderCarrier":
+        """From now on it works after each step."""
+        from fleetview.engine.orders.carrier import OrderCarrier  # a command that passes by never needs it
+
+        self._carrier = self._carrier or OrderCarrier(self)
+        return self._carrier
+
+    def take_on_orders(self, duty: Duty = Duty.ORDERS) -> None:
+        """From now on this process carries out every order and runs the policy, whenever it holds the lease."""
+        if self.context.read_only or self.leadership.duty >= duty:
+            return
+        self.leadership.step_down()
+        self.leadership.duty = duty
+        self.carrier()
+        self.refresh(needs_server=False)
+
     def checkpoint(self, pane: Pane) -> Checkpoint:
         checkpoint = self.ledgers.current.runs.checkpoint(self.runs.get(pane.id, 0))
         if checkpoint is None:
@@ -48,12 +72,12 @@ class Monitor:
     def poll(self) -> FleetView:
         """The view, however old its pass is. It says so if it is stale."""
         self._step()
-        return self._read_view()
+        return self.read_view()
 
     def refresh(self, needs_server: bool = True) -> FleetView:
         """The view that a command may answer from."""
         self.leadership.step_until_fresh()
-        view = self._read_view()
+        view = self.read_view()
         if needs_server and (view.no_server or view.stale):
             raise TmuxError(view.stale or f"no tmux server is running on {self.context.socket}")
         return view
@@ -64,9 +88,12 @@ class Monitor:
         try:
             yield self.refresh(needs_server)
         finally:
+            if self._carrier:
+                self._carrier.let_go()
             self.leadership.step_down()
+            self.leadership.duty = Duty.WATCH
 
-    def _read_view(self) -> FleetView:
+    def read_view(self) -> FleetView:
         try:
             self._views.update(self.leadership.is_watching)
         except LedgerError as error:
@@ -86,6 +113,8 @@ class Monitor:
         """Until a pass is due or, where another process watches, until it may have written. True if woken."""
         watcher = self.leadership.watcher
         due_in, output = watcher.due_in() if watcher else (FOLLOW_INTERVAL, None)
+        if self._carrier:
+            due_in = min(due_in, self._carrier.due_in)
         return self.waker.sleep(min(at_most, due_in), output, or_until_readable)
 
     def advance(self, deadline: Deadline) -> bool:
@@ -104,3 +133,5 @@ class Monitor:
         except NoNewsError:
             if not self.ledgers.both:
                 raise
+        if self._carrier:
+            self._carrier.work()

@@ -52,10 +52,11 @@ class OrderWriter:
         self._announce(stored)
         return stored
 
-    def note_obstacle(self, order: Order, waits_for: str, needs_operator: bool) -> None:
+    def note_obstacle(self, order: Order, waits_for: str, needs_operator: bool) -> Order:
         stored = self._ledger.orders.save(replace(order, waits_for=waits_for, needs_operator=needs_operator))
         if needs_operator and not order.needs_operator:
             self._announce(stored)
+        return stored
 
     def hold_queue(self, worker_id: str) -> None:
         """After a prompt that failed: the next may build on it."""

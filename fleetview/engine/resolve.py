@@ -1,21 +1,97 @@
-"""From what a user types to the pane or the turn that it names."""
+"""From what a user types to the pane, the worker, the turn or the order that it names.
+
+A word that names a pane or a turn always does. Workers' and orders' ids, and ended workers, are tried only after.
+"""
 
 from fleetview.core.model.errors import FleetviewError, LedgerError, UnknownNameError, UsageError
-from fleetview.core.model.ids import turn_number
+from fleetview.core.model.ids import order_number, turn_number
+from fleetview.core.model.order import Order
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
+from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import no_such_name
 from fleetview.engine.monitor import Monitor
 from fleetview.host.panes import find_target
+from fleetview.ledger.ledger import Ledger
 
 
 def find_pane(monitor: Monitor, name: str) -> Pane:
-    """By its id, the name that `status` shows, or a tmux target."""
+    """By its id, the name that `status` shows, a tmux target, or its worker's id or name."""
+    try:
+        return _pane_called(monitor, name)
+    except UnknownNameError:
+        worker = _worker_called(monitor, name)
+        if worker is None:
+            raise
+    for pane in monitor.view.panes:
+        if pane.worker == worker.id and pane.id == worker.pane:
+            return pane
+    if worker.is_restarting or worker.state is WorkerState.RUNNING:
+        raise FleetviewError(f"{worker.name} is starting, and has no agent just now")
+    advice = f": `fleetview restore {worker.id} --yes` brings it back" if worker.state is WorkerState.LOST else ""
+    raise UnknownNameError(f"no agent pane is called {one_line(name)!r}; worker {worker.id} is {worker.state}{advice}")
+
+
+def find_worker(monitor: Monitor, name: str) -> Worker:
+    """By anything that names its pane, or by its own id or name. It may have ended."""
+    monitor.ledgers.require_history()
+    try:
+        worker = _stored_worker(monitor, _pane_called(monitor, name).worker)
+    except UnknownNameError:
+        worker = _worker_called(monitor, name)
+        if worker is None:
+            raise
+    if worker is None:
+        raise FleetviewError(f"{one_line(name)} has only just been found; try again")
+    return worker
+
+
+def find_order(monitor: Monitor, ledger: Ledger, name: str) -> Order:
+    order = ledger.orders.get(name.strip())
+    if order is None:
+        raise UsageError(f"there is no order {one_line(name)!r}: `fleetview orders` lists them")
+    socket = ledger.workers.socket_of(order.worker)
+    if socket != monitor.context.socket:
+        raise UsageError(f"order {order.id} is for another tmux server: pass -S {socket}")
+    return order
+
+
+def find_turn_or_order(monitor: Monitor, name: str) -> Turn | Order:
+    if order_number(name.strip()) is None:
+        return find_turn(monitor, name)
+    try:
+        return find_turn(monitor, name)
+    except UnknownNameError:
+        return find_order(monitor, monitor.ledgers.stored or monitor.ledgers.current, name)
+
+
+def _stored_worker(monitor: Monitor, worker_id: str | None) -> Worker | None:
+    for ledger in reversed(monitor.ledgers.both):
+        worker = ledger.workers.get(worker_id)
+        if worker and ledger.workers.socket_of(worker.id) == monitor.context.socket:
+            return worker
+    return None
+
+
+def _worker_called(monitor: Monitor, name: str) -> Worker | None:
+    """Of several with one name, the newest that is not closed."""
+    word = name.strip()
+    by_id = _stored_worker(monitor, word)
+    if by_id:
+        return by_id
+    named = monitor.ledgers.current.workers.called(monitor.context.socket, word)
+    named.sort(key=lambda worker: worker.state is not WorkerState.CLOSED)
+    return named[-1] if named else None
+
+
+def _pane_called(monitor: Monitor, name: str) -> Pane:
     panes = monitor.view.panes
     word = name.strip()
     for is_match in (_has_id, _has_name, _is_at_target, _has_name_in_any_case):
         matches = [pane for pane in panes if is_match(pane, word)]
+        if len(matches) > 1 and len({pane.worker or pane.id for pane in matches}) == 1:
+            matches = matches[-1:]  # its worker has left a dead pane behind
         if len(matches) > 1:
             options = ", ".join(f"{pane.name} ({pane.id})" for pane in matches[:8])
             raise UsageError(f"{one_line(word)!r} could be any of {options}")
@@ -78,7 +154,7 @@ def find_turn(monitor: Monitor, name: str) -> Turn:
 
 def _last_turns(monitor: Monitor, name: str) -> list[Turn]:
     try:
-        pane = find_pane(monitor, name)
+        pane = _pane_called(monitor, name)
     except UnknownNameError:
         return list_turns(monitor, name)
 
@@ -91,25 +167,31 @@ def _last_turns(monitor: Monitor, name: str) -> list[Turn]:
 
 
 def list_turns(monitor: Monitor, name: str | None = None) -> list[Turn]:
-    """Oldest first, of one pane or of the whole server."""
+    """Oldest first: of the whole server, or of one pane and of its worker in any other."""
     monitor.ledgers.require_history()
     socket = monitor.context.socket
-    place = None if name is None else _server_and_pane(monitor, name)
+    place, worker = (None, None) if name is None else _place_and_worker(monitor, name)
     by_id = {}
     for ledger in monitor.ledgers.both:
-        turns = ledger.turns.of_pane(socket, *place) if place else ledger.turns.of_server(socket)
+        turns = ledger.turns.of_server(socket) if name is None else []
+        turns += ledger.turns.of_pane(socket, *place) if place else []
+        turns += ledger.turns.of_worker(worker) if worker else []
         for turn in turns:
             by_id[turn.id] = turn
     return sorted(by_id.values(), key=lambda turn: turn.started_at)
 
 
-def _server_and_pane(monitor: Monitor, name: str) -> tuple[str, str]:
+def _place_and_worker(monitor: Monitor, name: str) -> tuple[tuple[str, str] | None, str | None]:
+    """The place is a server's identity, and a pane's id."""
     try:
-        pane = find_pane(monitor, name)
+        pane = _pane_called(monitor, name)
     except UnknownNameError:
-        for ledger in monitor.ledgers.both:
-            gone = ledger.turns.last_pane_called(monitor.context.socket, one_line(name))
-            if gone:
-                return gone
-        raise
-    return monitor.checkpoint(pane).run.server, pane.id
+        worker = _worker_called(monitor, name)
+        places = [
+            ledger.turns.last_pane_called(monitor.context.socket, one_line(name)) for ledger in monitor.ledgers.both
+        ]
+        place = next(filter(None, places), None)
+        if place is None and worker is None:
+            raise
+        return place, worker.id if worker else None
+    return (monitor.checkpoint(pane).run.server, pane.id), pane.worker

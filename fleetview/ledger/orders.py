@@ -80,6 +80,13 @@ class OrderTable:
         """With their texts cut short."""
         return self._select(f"worker = ? AND +{_LIVE}", worker_number(worker), is_whole=False)
 
+    def are_any_live(self) -> bool:
+        return bool(self._database.value(f"SELECT 1 FROM orders WHERE {_LIVE} LIMIT 1"))
+
+    def queue_lengths(self, socket: str) -> dict[str, int]:
+        query = f"SELECT worker, count(*) {_FROM} WHERE {_LIVE} AND {_OURS} GROUP BY worker"
+        return {worker_id(number): length for number, length in self._database.rows(query, socket)}
+
     def live_revisions(self, socket: str) -> dict[str, int]:
         rows = self._database.rows(f"SELECT orders.id, orders.revision {_FROM} WHERE {_LIVE} AND {_OURS}", socket)
         return {order_id(number): revision for number, revision in rows}

@@ -99,6 +99,9 @@ class TurnTable:
     def with_numbers(self, numbers: Iterable[int]) -> list[Turn]:
         return self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(numbers)))
 
+    def with_ids(self, turns: Iterable[str | None]) -> list[Turn]:
+        return self.with_numbers(map(_number, turns))
+
     def with_keys(self, keys: Collection[str]) -> dict[str, Turn]:
         found = {}
         for key in keys:

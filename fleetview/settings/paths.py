@@ -1,5 +1,6 @@
 """Where fleetview keeps its files."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -30,3 +31,7 @@ def ledger_path() -> Path:
 def ticket_path(worker: str) -> Path:
     """Where the launcher finds how to start a worker's agent."""
     return state_folder() / "launches" / worker
+
+
+def lock_path(subject: str) -> Path:
+    return state_folder() / "locks" / hashlib.sha256(subject.encode(errors="replace")).hexdigest()[:16]

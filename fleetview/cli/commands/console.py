@@ -44,7 +44,7 @@ def demo(options: GlobalOptions) -> None:
 def _run_console(fleet_options: FleetOptions, simulated: bool) -> int:
     from fleetview.ui.launch import run_console
 
-    opener = partial(open_fleet, replace(fleet_options, is_console=True))
+    opener = partial(open_fleet, replace(fleet_options, is_console=True, carries_out_orders=True))
     return run_console(opener, fleet_options.settings, read_only=fleet_options.read_only, simulated=simulated)
 
 

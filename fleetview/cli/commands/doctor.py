@@ -16,6 +16,7 @@ from fleetview.cli.output import say
 from fleetview.core.model.checkpoint import skipped_rows
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import UsageError
+from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.view import Pane
 from fleetview.core.status.pane import unbound_words
 from fleetview.engine.fleet import Health
@@ -32,7 +33,7 @@ _LEDGER_ADVICE = "Nothing is recorded until that is mended. If the file is damag
 @click.command()
 @click.pass_obj
 def doctor(options: GlobalOptions) -> None:
-    """Check tmux, the settings, the ledger and each pane's binding, and say what to do."""
+    """Check tmux, the settings, the ledger, recovery and each pane's binding, and say what to do."""
     exit_code = 0
     try:
         for level, text in _findings(options):
@@ -56,6 +57,7 @@ def _findings(options: GlobalOptions) -> Iterator[Finding]:
         yield "ok", f"ledger: {health.ledger_path}"
     yield "ok", f"log: {log_path()}"
     yield _check_server(health)
+    yield from _check_recovery(options.settings.recovery, health)
     for pane in health.view.panes:
         yield from _check_pane(pane)
 
@@ -93,6 +95,26 @@ def _check_server(health: Health) -> Finding:
     watcher = f"process {view.watcher} watches it" if view.watcher else "nothing else watches it"
     agents = "1 agent" if len(view.panes) == 1 else f"{len(view.panes)} agents"
     return "ok", f"tmux server: {health.socket} has {agents}, and {watcher}"
+
+
+def _check_recovery(recovery: Recovery, health: Health) -> Iterator[Finding]:
+    view = health.view
+    switches = ", ".join(recovery.switches)
+    advice = "Start `fleetview daemon`; with --print-unit it prints a service file."
+    if not switches:
+        yield "ok", "recovery: off. The table [recovery] in the settings switches it on"
+    elif not view.has_carrier:
+        yield "FAIL", f"recovery: {switches} on, but no daemon, console or `watch` is running to carry it out. {advice}"
+    elif not health.has_daemon:
+        yield "note", f"recovery: {switches} on, for only as long as process {view.watcher} watches. {advice}"
+    else:
+        yield "ok", f"recovery: {switches} on; the daemon, process {view.watcher}, goes by the settings it began with"
+    if view.orders and not view.has_carrier:
+        yield "note", f"orders: {len(view.orders)} waiting, and nothing is running to carry them out. {advice}"
+    for why in health.unrecoverable:
+        yield "note", f"recovery could not restart {why}"
+    if view.lost:
+        yield "note", f"workers: {len(view.lost)} lost. `fleetview restore` shows what it would bring back."
 
 
 def _check_pane(pane: Pane) -> Iterator[Finding]:

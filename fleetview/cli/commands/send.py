@@ -6,15 +6,16 @@ from typing import NoReturn
 
 import click
 
+from fleetview.cli.commands.orders import warn_if_stranded
 from fleetview.cli.options import GlobalOptions, as_seconds, json_option, reason_option
-from fleetview.cli.output import require_stdout, say, say_json, tell
+from fleetview.cli.output import require_stdout, say, say_json, tell, warn
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.ids import Ref
+from fleetview.core.model.order import Order
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import Pane
-from fleetview.engine.fleet import LONGEST_PROMPT, SendRequest
-from fleetview.public.serialize import export_turn
+from fleetview.engine.fleet import LONGEST_PROMPT, Fleet, SendRequest, WaitResult
+from fleetview.public.serialize import export_order, export_turn
 
 EXIT_CODES = {
     Outcome.COMPLETED: 0,
@@ -35,6 +36,7 @@ _MOST_BYTES_A_CHARACTER = 4
 until_input_option = click.option(
     "--until-input", is_flag=True, help="Also return, with 18, when the agent needs input."
 )
+follow_option = click.option("--follow", is_flag=True, help="Wait on through continuations, and report the last.")
 timeout_option = click.option(
     "--timeout", callback=as_seconds, default="10m", show_default=True, metavar="DURATION", help="How long to wait."
 )
@@ -49,6 +51,7 @@ timeout_option = click.option(
     "--filter", "wanted", metavar="WORDS", help="In place of PANE: any whose name, folder or credential has these."
 )
 @click.option("--wait", "waits", is_flag=True, help="Wait for the turn to settle, as `wait` does.")
+@click.option("--queue", "queues", is_flag=True, help="Store it as an order, to go after those that wait already.")
 @click.option(
     "--max-steps", type=click.IntRange(min=1), metavar="N", help="Interrupt it after this many model responses."
 )
@@ -56,6 +59,7 @@ timeout_option = click.option(
 @click.option("--steer", is_flag=True, help="Join a running turn, rather than wait for it to end.")
 @click.option("--leave-copy-mode", is_flag=True, help="Take the pane out of copy mode, rather than refuse.")
 @click.option("--allow-command", is_flag=True, help="Send text that the agent takes as a command (/ or !).")
+@follow_option
 @until_input_option
 @timeout_option
 @json_option
@@ -66,11 +70,13 @@ def send(
     agent: str | None,
     wanted: str | None,
     waits: bool,
+    queues: bool,
     max_steps: int | None,
     key: str | None,
     steer: bool,
     leave_copy_mode: bool,
     allow_command: bool,
+    follow: bool,
     until_input: bool,
     timeout: float,
     as_json: bool,
@@ -81,10 +87,12 @@ def send(
         raise click.UsageError("expected only TEXT, as --agent or --filter chooses the pane")
     if not chooses_pane and len(words) != 2:
         raise click.UsageError("expected PANE and TEXT")
+    if follow and not waits:
+        raise click.UsageError("--follow needs --wait")
     require_stdout()  # a failure after the prompt has gone would invite a second copy
 
     request = SendRequest(
-        _read_stdin() if words[-1] == "-" else words[-1],
+        prompt_text(words[-1]),
         pane=None if chooses_pane else Ref(words[0]),
         agent=agent,
         filter=wanted or "",
@@ -95,21 +103,43 @@ def send(
         allow_command=allow_command,
         wait=waits,
         until_input=until_input,
+        follow=follow,
         timeout=timeout,
     )
     with options.fleet() as fleet:
-        result = fleet.send(request)
-
-    if not result.turns:
-        tell("The command was typed, and started no turn.")
-        if as_json:
-            say_json(None)
-    elif waits:
-        _report_and_exit(result.turns, result.asking, as_json, as_list=False)
+        if queues and not waits:
+            _queue(fleet, request, as_json)
+            return
+        if queues:
+            result = fleet.wait([_queue_quietly(fleet, request).ref], timeout, False, until_input, follow)
+        else:
+            result = fleet.send(request)
+    if waits or not result.turns:
+        _report_and_exit(result, as_json, as_list=False)
     elif as_json:
         say_json(export_turn(result.turns[0]))
     else:
         say(result.turns[0].id)
+
+
+def _queue(fleet: Fleet, request: SendRequest, as_json: bool) -> None:
+    order = _queue_quietly(fleet, request)
+    if as_json:
+        say_json(export_order(order))
+    else:
+        say(order.id)
+    warn_if_stranded(fleet, [order])
+
+
+def _queue_quietly(fleet: Fleet, request: SendRequest) -> Order:
+    order = fleet.queue(request)
+    if order.is_held:
+        warn(f"order {order.id} is held behind unfinished work; `fleetview orders --release {order.worker}` lets it go")
+    return order
+
+
+def prompt_text(word: str) -> str:
+    return _read_stdin() if word == "-" else word
 
 
 def _read_stdin() -> str:
@@ -125,38 +155,52 @@ def _read_stdin() -> str:
 
 
 @click.command()
-@click.argument("targets", nargs=-1, required=True, metavar="PANE|TURN...")
+@click.argument("targets", nargs=-1, required=True, metavar="PANE|TURN|ORDER...")
 @click.option(
     "--any/--all", "for_any", default=False, help="Of several, return at the first to settle, or at the last."
 )
+@follow_option
 @until_input_option
 @timeout_option
 @json_option
 @click.pass_obj
 def wait(
-    options: GlobalOptions, targets: tuple[str, ...], for_any: bool, until_input: bool, timeout: float, as_json: bool
+    options: GlobalOptions,
+    targets: tuple[str, ...],
+    for_any: bool,
+    follow: bool,
+    until_input: bool,
+    timeout: float,
+    as_json: bool,
 ) -> None:
     """Wait for a turn to settle; print its answer, and exit with its outcome's code."""
     with options.fleet() as fleet:
-        result = fleet.wait([Ref(target) for target in targets], timeout, for_any, until_input)
-    settled = [turn for turn in result.turns if not turn.is_open]
+        result = fleet.wait([Ref(target) for target in targets], timeout, for_any, until_input, follow)
+    settled = [turn for turn in result.turns if not turn.is_open and turn.id not in result.to_be_continued]
     if for_any and settled:
         first = min(settled, key=lambda turn: turn.settled_at or 0)
-        _report_and_exit([first], (), as_json, as_list=False)
-    _report_and_exit(result.turns, result.asking, as_json, as_list=len(targets) > 1 and not for_any)
+        _report_and_exit(WaitResult((first,)), as_json, as_list=False)
+    _report_and_exit(result, as_json, as_list=len(targets) > 1 and not for_any)
 
 
-def _report_and_exit(turns: Sequence[Turn], asking: Sequence[Pane], as_json: bool, as_list: bool) -> NoReturn:
+def _report_and_exit(result: WaitResult, as_json: bool, as_list: bool) -> NoReturn:
+    turns = result.turns
+    if not turns and not result.asking:
+        tell("The command was typed, and started no turn.")
     if as_json:
         exported = [export_turn(turn) for turn in turns]
-        say_json(exported if as_list else exported[0])
+        say_json(exported if as_list else next(iter(exported), None))
     for turn in turns:
         if not as_json:
             _say_answer(turn, with_heading=as_list)
         _tell_failure(turn, with_partial=not as_json)
-    for pane in asking:
+    for turn_id in result.to_be_continued:
+        tell(f"the work of turn {turn_id} is still to be continued")
+    for pane in result.asking:
         tell(f"{pane.name} needs input: {pane.reason}")
-    sys.exit(NEEDS_INPUT if asking else _exit_code(turns))
+    if result.asking:
+        sys.exit(NEEDS_INPUT)
+    sys.exit(EXIT_CODES[Outcome.OPEN] if result.to_be_continued else _exit_code(turns))
 
 
 def _exit_code(turns: Sequence[Turn]) -> int:
@@ -196,7 +240,9 @@ def interrupt(options: GlobalOptions, pane: str) -> None:
         result = fleet.interrupt(Ref(pane))
     if result.was_pressed:
         tell(f"{result.name} has had its interrupt key")
-    else:
+    if result.was_planned:
+        tell(f"the recovery of {result.name} is cancelled")
+    if not result.was_pressed and not result.was_planned:
         tell(f"{result.name} has nothing to interrupt")
 
 

@@ -8,12 +8,12 @@ import click
 
 from fleetview.cli.commands.credentials import say_credentials
 from fleetview.cli.options import GlobalOptions, json_option
-from fleetview.cli.output import require_stdout, say, say_json, say_table, tell, time_of_day
+from fleetview.cli.output import require_stdout, say, say_json, say_table, tell, time_of_day, warn
 from fleetview.core.model.enums import State
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, FleetView, Pane
-from fleetview.core.status.remarks import remarks
+from fleetview.core.status.remarks import NO_CARRIER, remarks
 from fleetview.core.text.format import duration, one_line
 from fleetview.public.serialize import export_event, export_status, export_turn
 
@@ -33,15 +33,14 @@ def status(options: GlobalOptions, as_json: bool, summary: bool) -> None:
         say_json(export_status(view))
     elif summary:
         say(_summary(view))
-    elif view.panes:
-        _say_tables(view)
     else:
-        tell(f"No agents on tmux server {view.server}. `fleetview demo` shows a simulated fleet.")
+        _say_tables(view)
 
 
 def _summary(view: FleetView) -> str:
     """Only numbers and fixed words, because tmux would expand a `#` in anything else."""
     counts = Counter(_NEED_YOU if pane.needs_operator else pane.state.value for pane in view.panes)
+    counts[_NEED_YOU] += len([worker for worker in view.lost if worker.needs_operator])
     counts[_QUARANTINED] = len([credential for credential in view.credentials if credential.quarantines])
     parts = [f"{counts[what]} {what}" for what in (_NEED_YOU, State.WORKING, State.IDLE, _QUARANTINED) if counts[what]]
     if not parts:
@@ -56,19 +55,33 @@ def _summary(view: FleetView) -> str:
 
 def _say_tables(view: FleetView) -> None:
     panes = sorted(view.panes, key=lambda pane: not pane.needs_operator)
-    say_table(("PANE", "NAME", "STATE", "AGENT", "CREDENTIAL", "FOR", "REASON"), map(_pane_row, panes))
-    if view.credentials:
+    if panes:
+        say_table(("PANE", "NAME", "STATE", "AGENT", "CREDENTIAL", "FOR", "REASON"), map(_pane_row, panes))
+    else:
+        tell(f"No agents on tmux server {view.server}. `fleetview demo` shows a simulated fleet.")
+    if panes and view.credentials:
         say("")
         say_credentials(view.credentials)
     for pane in panes:
         for diagnostic in pane.diagnostics:
             tell(f"{pane.name}: {diagnostic}")
+    if view.lost:
+        names = ", ".join(f"{worker.name} (unfinished)" if worker.unfinished else worker.name for worker in view.lost)
+        tell(f"Lost: {one_line(names, 400)}. `fleetview restore` shows what it would bring back.")
+    if view.orders and not view.has_carrier:
+        warn(NO_CARRIER)
 
 
 def _pane_row(pane: Pane) -> tuple[str, ...]:
     reason = pane.reason
     for remark in reversed(remarks(pane)):
         reason = f"[{remark}] {reason}"
+    if pane.planned:
+        order = pane.planned
+        when = order.waits_for or (f"at {time_of_day(order.due_at)}" if order.due_at else "now")
+        reason = f"[{order.kind}: {when}] {reason}"
+    if pane.waiting_prompts:
+        reason = f"[{pane.waiting_prompts} {'held' if pane.is_queue_held else 'in its queue'}] {reason}"
     failed = len(pane.turn.failed_subagents) if pane.turn else 0
     if failed:
         subagents = "subagent" if failed == 1 else "subagents"
@@ -79,12 +92,13 @@ def _pane_row(pane: Pane) -> tuple[str, ...]:
 
 @click.command()
 @click.argument("pane", required=False)
+@click.option("--extended", is_flag=True, help="Also those that ran in no pane.")
 @json_option
 @click.pass_obj
-def turns(options: GlobalOptions, pane: str | None, as_json: bool) -> None:
+def turns(options: GlobalOptions, pane: str | None, extended: bool, as_json: bool) -> None:
     """List the turns, oldest first, also of panes that are gone."""
     with options.fleet() as fleet:
-        found = fleet.turns(None if pane is None else Ref(pane))
+        found = fleet.turns(None if pane is None else Ref(pane), extended)
     if as_json:
         say_json([export_turn(turn) for turn in found])
     elif found:
@@ -96,19 +110,21 @@ def turns(options: GlobalOptions, pane: str | None, as_json: bool) -> None:
 def _turn_row(turn: Turn) -> tuple[str, ...]:
     took = duration((turn.settled_at or time.time()) - turn.started_at)
     outcome = f"{turn.outcome} (forced)" if turn.forced else turn.outcome
+    prompt = f"(continues {turn.continues})" if turn.continues else one_line(turn.prompt, 32)
     result = turn.answer or turn.error or ""
-    return turn.id, turn.name, time_of_day(turn.started_at), took, outcome, one_line(turn.prompt, 32), result
+    return turn.id, turn.name, time_of_day(turn.started_at), took, outcome, prompt, result
 
 
 @click.command()
 @json_option
 @click.option("--after", type=click.IntRange(min=0), metavar="SEQ", help="Resume after this event, and miss none.")
+@click.option("--extended", is_flag=True, help="Also the events of orders, of workers, and of turns in no pane.")
 @click.pass_obj
-def watch(options: GlobalOptions, as_json: bool, after: int | None) -> None:
-    """Watch without a console, and print one event a line."""
+def watch(options: GlobalOptions, as_json: bool, after: int | None, extended: bool) -> None:
+    """Watch without a console, carry out orders, and print one event a line."""
     require_stdout()
-    with options.fleet() as fleet, suppress(KeyboardInterrupt):
-        for event in fleet.events(after):
+    with options.fleet(carries_out_orders=True) as fleet, suppress(KeyboardInterrupt):
+        for event in fleet.events(after, extended):
             if as_json:
                 say_json(export_event(event), indent=None)
             else:
@@ -120,6 +136,12 @@ def _event_words(event: Event) -> str:
         return f"{event.pane.name}: {event.pane.state}  {event.pane.reason}"
     if event.credential:
         return f"{event.credential.name}: {event.type} by {event.by}  {event.reason}"
+    if event.worker:
+        return f"{event.worker.name}: worker {event.worker.id} is {event.worker.state}"
+    if event.order:
+        order = event.order
+        detail = order.error or order.waits_for or order.reason or order.text or ""
+        return f"{order.name}: order {order.id} ({order.kind}, by {order.by}) is {order.state}  {detail}"
     turn = event.turn
     if turn is None:
         return event.type

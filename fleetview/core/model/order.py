@@ -83,6 +83,8 @@ class Order(Struct, frozen=True):
     is_restore: bool = False  # it may make a new pane
     is_forced: bool = False
     notes: tuple[str, ...] = ()  # what a restart could not keep
+    is_halted: bool = False  # for that reason no continuation follows it
+    session_id: str | None = None  # the conversation in which the agent must come back
 
     # While it waits or runs
 

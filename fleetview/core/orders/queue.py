@@ -25,7 +25,7 @@ def _is_waiting_prompt(order: Order) -> bool:
 
 
 def holds_prompts(worker: Worker, latest: Turn | None) -> bool:
-    """Whether a prompt would run on top of work that was not finished. `latest` is its latest turn, if that is known."""
+    """Whether a prompt would run on top of work that was not finished. `latest` is its latest turn, if known."""
     if worker.released_turn == worker.latest_turn:
         return False
     if latest is None or latest.id != worker.latest_turn:
@@ -34,7 +34,7 @@ def holds_prompts(worker: Worker, latest: Turn | None) -> bool:
 
 
 def with_holds(orders: Sequence[Order], is_held: bool) -> list[Order]:
-    """One worker's orders, oldest first. Each waiting prompt stands at its place in the queue, and says if it is held."""
+    """One worker's orders, oldest first. Each waiting prompt stands at its place in the queue, with its hold."""
     queue = []
     for prompt in waiting_prompts(orders):
         is_held = is_held or prompt.follows_failure

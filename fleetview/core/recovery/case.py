@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from fleetview.core.credentials.health import blocking_model
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.credentials.ranking import Load
 from fleetview.core.model.order import Order
@@ -9,7 +10,6 @@ from fleetview.core.model.recovery import Destination
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane, Quarantine
 from fleetview.core.model.worker import Worker
-from fleetview.core.credentials.health import blocking_model
 
 
 class Case(Struct, frozen=True):

@@ -219,9 +219,10 @@ def _best_destination(case: Case, now: float) -> str | None:
     for place in case.destinations:
         state = case.credentials.get(place.credential)
         is_allowed = place.is_in_pool and not place.obstacle and not place.objection
-        if state and is_allowed and state.name != case.credential:
-            if not state.suspect and not case.quarantines(state.name, now):
-                healthy.append(state)
+        if state is None or not is_allowed or state.name == case.credential:
+            continue
+        if not state.suspect and not case.quarantines(state.name, now):
+            healthy.append(state)
     if not healthy:
         return None
     # A plan that still holds is kept, although the load has changed since, not least by that plan.

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fleetview.core.text.format import one_line
 
-_LONGEST_NAME = 80
+LONGEST_NAME = 80
 
 
 class NameChoices(Struct, frozen=True):
@@ -25,7 +25,7 @@ def name_panes(choices: Mapping[str, NameChoices]) -> dict[str, str]:
     names = {}
     for pane, choice in choices.items():
         if choice.chosen.strip():
-            names[pane] = one_line(choice.chosen, _LONGEST_NAME)
+            names[pane] = one_line(choice.chosen, LONGEST_NAME)
 
     _add_unshared(names, {pane: choice.session for pane, choice in choices.items()})
     _add_unshared(names, {pane: choice.window for pane, choice in choices.items()})
@@ -35,7 +35,7 @@ def name_panes(choices: Mapping[str, NameChoices]) -> dict[str, str]:
 
 def _add_unshared(names: dict[str, str], candidates: Mapping[str, str]) -> None:
     """Give each pane that has no name yet its candidate, if no other pane has or wants the same."""
-    wanted = {pane: one_line(candidate, _LONGEST_NAME) for pane, candidate in candidates.items()}
+    wanted = {pane: one_line(candidate, LONGEST_NAME) for pane, candidate in candidates.items()}
     uses = Counter(wanted.values())
     taken = set(names.values())
     for pane, name in wanted.items():

@@ -13,3 +13,6 @@ def remarks(pane: Pane) -> list[str]:
     if pane.queued:
         found.append(f"{len(pane.queued)} queued")
     return found
+
+
+NO_CARRIER = "nothing is running that would carry the orders out: start `fleetview daemon`, a console or `watch`"

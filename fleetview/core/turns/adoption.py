@@ -15,7 +15,13 @@ _ROUNDING = 1.0  # some transcripts keep whole seconds
 
 
 def find_adoptable(turns: Collection[Turn], prompt: str | None, at: float | None, now: float) -> Turn | None:
-    """The oldest turn with no key that was opened for this very prompt. `prompt` is None if its row was lost."""
+    """The oldest turn with no key that was opened for this very prompt. `prompt` is None if its row was lost.
+
+    A prompt that was not taken and has been sent again is the later turn's.
+    """
+    for turn in turns:
+        if prompt is not None and _was_sent_again(turn, turns) and _was_sent_as(turn, prompt, at):
+            return turn
     for turn in turns:
         if turn.key is not None:
             continue
@@ -26,6 +32,12 @@ def find_adoptable(turns: Collection[Turn], prompt: str | None, at: float | None
         if not turn.sent and _was_seen_as(turn, prompt, at, now):
             return turn
     return None
+
+
+def _was_sent_again(turn: Turn, turns: Collection[Turn]) -> bool:
+    if turn.key is not None or not turn.sent or not turn.is_open:
+        return False
+    return any(other.key is None and not other.is_open and other.prompt == turn.prompt for other in turns)
 
 
 def _was_overtaken(turn: Turn, turns: Collection[Turn]) -> bool:

@@ -75,7 +75,12 @@ class TurnTracker:
         return turn
 
     def open(
-        self, prompt: str, started_at: float, key: str | None = None, source: Witness = Witness.TRANSCRIPT, continues: str | None = None
+        self,
+        prompt: str,
+        started_at: float,
+        key: str | None = None,
+        source: Witness = Witness.TRANSCRIPT,
+        continues: str | None = None,
     ) -> Turn:
         new_id = turn_id(self._next_number)
         self._next_number += 1

@@ -2,19 +2,24 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from fleetview.core.credentials import health
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.inputs import AbandonPrompt, ForceSettle
+from fleetview.core.model.order import RECOVERY
 from fleetview.core.model.turn import ForcedBy, Turn
 from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.view import WATCHER, Credential, Pane, Quarantine
+from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import no_such_name
 from fleetview.core.turns.step import step
 from fleetview.engine.credentials.store import Author, CredentialStore
 from fleetview.engine.monitor import Monitor
+from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.turn_writer import writing_turns
 from fleetview.host.environment import operator
 
@@ -25,19 +30,19 @@ _NO_REASON = "no reason given"
 def quarantine(monitor: Monitor, name: str, seconds: float | None, reason: str) -> Credential:
     now = monitor.context.clock.now()
     until = None if seconds is None else now + seconds
-    order = Quarantine(_login(), _as_reason(monitor, reason) or _NO_REASON, now, until)
+    order = Quarantine(login(), _as_reason(monitor, reason) or _NO_REASON, now, until)
     return _change_credential(monitor, name, lambda state: health.quarantined(state, order), Author(now, order.by))
 
 
 def release(monitor: Monitor, name: str, reason: str) -> Credential:
     """It also counts against evidence that the watcher has yet to read."""
     now = monitor.context.clock.now()
-    author = Author(now, _login(), _as_reason(monitor, reason) or _NO_REASON)
+    author = Author(now, login(), _as_reason(monitor, reason) or _NO_REASON)
     return _change_credential(monitor, name, lambda state: health.released(state, now), author)
 
 
 def force_settle(monitor: Monitor, turn_id: str, outcome: Outcome, reason: str) -> Turn:
-    forced_by = ForcedBy(_login(), _as_reason(monitor, reason))
+    forced_by = ForcedBy(login(), _as_reason(monitor, reason))
     return close_turn(monitor, ForceSettle(monitor.context.clock.now(), turn_id, outcome, forced_by))
 
 
@@ -56,8 +61,23 @@ def close_turn(monitor: Monitor, order: ForceSettle | AbandonPrompt) -> Turn:
     return closed
 
 
-def acknowledge(monitor: Monitor, pane: Pane) -> None:
-    monitor.ledgers.writer().runs.acknowledge(monitor.runs.get(pane.id, 0), pane)
+def acknowledge(monitor: Monitor, subject: Pane | Worker) -> None:
+    """A lost worker stays acknowledged when its dead pane goes."""
+    ledger = monitor.ledgers.writer()
+    with ledger.transaction():
+        if isinstance(subject, Pane):
+            ledger.runs.acknowledge(monitor.runs.get(subject.id, 0), subject)
+        worker = ledger.workers.get(subject.worker if isinstance(subject, Pane) else subject.id)
+        if worker and worker.state is WorkerState.LOST:
+            ledger.workers.save(replace(worker, is_acknowledged=True))
+
+
+def call_off_recovery(monitor: Monitor, worker: str | None, what_was_done: str) -> bool:
+    """The operator has taken this work in hand. Returns whether an order was waiting."""
+    ledger = monitor.ledgers.writer()
+    with ledger.transaction():
+        writer = OrderWriter(ledger, monitor.context.socket, monitor.context.clock.now())
+        return writer.dismiss(worker, f"{login()} {what_was_done}")
 
 
 def mark_read(monitor: Monitor, pane: Pane) -> None:
@@ -65,10 +85,10 @@ def mark_read(monitor: Monitor, pane: Pane) -> None:
         monitor.ledgers.writer().runs.mark_read(monitor.runs.get(pane.id, 0), pane.turn.id)
 
 
-def _login() -> str:
-    """An operator must not be taken for the watcher, whose quarantines a good turn lifts."""
-    login = operator()
-    return f"{login} (operator)" if login == WATCHER else login
+def login() -> str:
+    """An operator must not be taken for the watcher, whose quarantines a good turn lifts, or for recovery."""
+    name = operator()
+    return f"{name} (operator)" if name in (WATCHER, RECOVERY) else name
 
 
 def _as_reason(monitor: Monitor, typed: str) -> str:

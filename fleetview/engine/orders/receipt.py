@@ -10,7 +10,7 @@ from fleetview.engine.orders.wait import FollowedTurn
 from fleetview.engine.resolve import find_pane
 from fleetview.host.clock import Deadline
 
-_ENTER_AGAIN_AFTER = (1.5, 4.0, 8.0)  # seconds after which a prompt that still sits in the input box gets another
+ENTER_AGAIN_AFTER = (1.5, 4.0, 8.0)  # seconds after which a prompt that still sits in the input box gets another
 _SHORTEST_WAIT = 9.0  # a prompt that has been typed gets each of those, however short the timeout is
 _BEYOND_GRACE = 10.0  # by then the watcher has settled a turn that was not taken, if it can see the pane at all
 
@@ -21,7 +21,7 @@ def await_receipt(monitor: Monitor, turn: Turn, timeout: Deadline, pane_input: P
     longest = monitor.context.settings.timers.grace + _BEYOND_GRACE
     allowed = max(timeout.seconds_left, _SHORTEST_WAIT)
     deadline = clock.deadline(min(longest, allowed))
-    enters_due = [clock.deadline(seconds) for seconds in _ENTER_AGAIN_AFTER]
+    enters_due = [clock.deadline(seconds) for seconds in ENTER_AGAIN_AFTER]
     followed = FollowedTurn(monitor, turn)
     while followed.current().phase is Phase.SENT:
         if pane_input and enters_due and enters_due[0].has_passed:

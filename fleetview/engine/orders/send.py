@@ -3,23 +3,19 @@
 from collections.abc import Callable
 
 from fleetview.core.credentials.ranking import is_free
-from fleetview.core.model.enums import State
 from fleetview.core.model.errors import FleetviewError, LedgerError, TimedOutError, UsageError
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Phase, Turn
 from fleetview.core.model.view import Pane
-from fleetview.core.text.format import CONTROL_PICTURES
 from fleetview.engine.credentials.placement import healthy_panes
-from fleetview.engine.fleet import LONGEST_PROMPT, SendRequest, WaitResult
+from fleetview.engine.fleet import SendRequest, WaitResult
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.orders.delivery import BusyError, Delivery
+from fleetview.engine.orders.prompts import as_prompt, matching_panes
 from fleetview.engine.orders.receipt import await_receipt
 from fleetview.engine.orders.wait import wait_for_turns
 from fleetview.engine.resolve import find_pane
 from fleetview.host.clock import Deadline
 from fleetview.ledger.send_keys import UsedKey
-
-_WITHOUT_PICTURES = dict.fromkeys([*range(0x80, 0xA0), *range(0xD800, 0xE000)], 0xFFFD)
-_HARMLESS = CONTROL_PICTURES | {0x7F: 0x2421} | _WITHOUT_PICTURES
 
 Candidates = Callable[[], list[Pane]]
 """Gives the panes to try, as the view has them at that moment."""
@@ -34,22 +30,15 @@ def send(monitor: Monitor, request: SendRequest) -> WaitResult:
     turn = _deliver(monitor, request, prompt, deadline)
     if turn is None:
         return WaitResult(())
+    if request.wait and request.follow:
+        from fleetview.engine.orders.follow import wait_for_work
+
+        return wait_for_work(monitor, [turn], deadline, False, request.until_input, follow=True)
     if request.wait:
         return wait_for_turns(monitor, [turn], deadline, until_input=request.until_input)
     if PROMPT_NOT_TAKEN in turn.diagnostics:
         raise FleetviewError(f"{turn.name} did not take turn {turn.id}: {turn.error}")
     return WaitResult((turn,))
-
-
-def as_prompt(text: str) -> str:
-    """Control characters become their visible symbols, so that none can end the paste or act as a key."""
-    if len(text) > LONGEST_PROMPT:
-        raise UsageError(f"the prompt has {len(text):,} characters, and the limit is {LONGEST_PROMPT:,}")
-    with_newlines = text.replace("\r\n", "\n").replace("\r", "\n")
-    prompt = with_newlines.translate(_HARMLESS).strip("\n")
-    if not prompt.strip():
-        raise UsageError("the prompt is empty")
-    return prompt
 
 
 def _require_budget_enforcer(monitor: Monitor, request: SendRequest) -> None:
@@ -71,12 +60,15 @@ def _deliver(monitor: Monitor, request: SendRequest, prompt: str, deadline: Dead
         if used:
             return _first_result(monitor, request, used, deadline)
 
+        queued = monitor.ledgers.writer().orders.with_key(request.key) if request.key else None
+        if queued:
+            raise FleetviewError(f"this key belongs to order {queued.id}; nothing was sent again")
         candidates = candidates or _candidates(monitor, request)
         panes = candidates()
         for pane in panes:
-            delivery = Delivery(monitor, request, prompt, pane, deadline)
+            delivery = Delivery(monitor, request, prompt, pane)
             try:
-                return delivery.carry_out()
+                return delivery.carry_out(deadline)
             except BusyError:
                 continue
             except FleetviewError as error:
@@ -127,14 +119,5 @@ def _named_pane(monitor: Monitor, pane: Pane) -> Candidates:
 
 
 def _free_panes(monitor: Monitor, agent: str | None, words: str) -> list[Pane]:
-    fitting = [pane for pane in monitor.view.panes if pane.state is not State.DEAD and _fits(pane, agent, words)]
-    if not fitting:
-        raise FleetviewError("no living agent matches")
+    fitting = matching_panes(monitor, agent, words)
     return [pane for pane in healthy_panes(monitor, fitting) if is_free(pane)]
-
-
-def _fits(pane: Pane, agent: str | None, words: str) -> bool:
-    """A generic program gets a prompt only if it is asked for by name."""
-    is_right_agent = pane.agent == agent if agent else pane.agent != "generic"
-    known = f"{pane.name} {pane.cwd} {pane.credential or ''} {pane.model or ''}".casefold()
-    return is_right_agent and all(word in known for word in words.casefold().split())

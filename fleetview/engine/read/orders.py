@@ -61,9 +61,9 @@ class OrderReader:
         for _, worker in self._workers.values():
             orders = self._queues.get(worker.id, ())
             is_of_interest = worker.unfinished or worker.went_with_server or bool(orders)
-            if worker.state is WorkerState.LOST and worker.pane is None and is_of_interest:
-                if not worker.is_acknowledged or worker.is_restarting:
-                    lost.append(with_need(worker, None, orders, has_carrier, now))
+            is_put_aside = worker.is_acknowledged and not worker.is_restarting
+            if worker.state is WorkerState.LOST and worker.pane is None and is_of_interest and not is_put_aside:
+                lost.append(with_need(worker, None, orders, has_carrier, now))
         return tuple(lost)
 
     def _read_orders(self) -> list[Order]:

@@ -97,11 +97,11 @@ class Leadership:
     def step_down(self) -> None:
         """Free the lease, so that the next process need not wait for it to run out."""
         ledger = self._ledgers.stored
+        self._check_holder = self._clock.deadline(0)
         if ledger is None or self._on_stored is None:
             return
         self._stepped_down = self._on_stored
         self._on_stored = None
-        self._check_holder = self._clock.deadline(0)
         with suppress(LedgerError), ledger.transaction():
             lease = ledger.leases.get(self._context.socket)
             if lease.holder == self._holder:

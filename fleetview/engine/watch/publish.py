@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.enums import State
 from fleetview.core.model.observation import Observation
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, EventType, Pane
-from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.status.pane import PaneFacts, build_pane, is_news, unjudged_pane
 from fleetview.engine.context import Context
 from fleetview.engine.watch.isolation import isolate_errors

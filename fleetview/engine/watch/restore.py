@@ -4,13 +4,13 @@ from fleetview.core.model.checkpoint import Checkpoint, Run
 from fleetview.core.model.ids import ProcessId
 from fleetview.core.model.inputs import Reloaded
 from fleetview.core.model.launch import Launch
-from fleetview.core.model.worker import Worker
-from fleetview.engine.watch.workers import give_arguments
 from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.view import Pane
+from fleetview.core.model.worker import Worker
 from fleetview.core.turns.step import step
 from fleetview.engine.context import Context
 from fleetview.engine.watch.tracked import CredentialUse, LastCapture, Stored, TrackedAgent, TranscriptReading
+from fleetview.engine.watch.workers import give_arguments
 from fleetview.host.machine import could_have_seen
 from fleetview.host.processes import Process
 from fleetview.ledger.ledger import Ledger

@@ -15,6 +15,7 @@ from fleetview.core.workers.shell import prompt_checksum
 from fleetview.core.workers.sightings import Circumstances, LatestTurn, Sighting, after_sighting, come_back
 from fleetview.engine.context import Context
 from fleetview.engine.order_writer import OrderWriter
+from fleetview.engine.watch.start_command import StartCommand
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.host.machine import this_machine
 from fleetview.host.processes import Process, ProcessTable
@@ -121,7 +122,7 @@ class WorkerKeeper:
         transcript = tracked.transcript.position.ref
         has_ended = tracked.is_gone or run.left_pane
         place = None
-        if listed and not has_ended:
+        if listed and not (has_ended and worker.place.pane == run.pane and worker.place.server == run.server):
             size = (int(listed.width), int(listed.height))
             place = Place(run.server, run.pane, listed.session, listed.window, *size, listed.credential_option)
         return Sighting(
@@ -148,7 +149,8 @@ class WorkerKeeper:
 
     def _shell_screen(self, tracked: TrackedAgent, worker: Worker, now: float) -> int | None:
         died_at = tracked.run.died_at
-        if worker.launch.shell is None or died_at is None or now - died_at > _PROMPT_DRAWN_WITHIN:
+        has_living_pane = tracked.listed is not None and not tracked.listed.death
+        if not has_living_pane or died_at is None or now - died_at > _PROMPT_DRAWN_WITHIN:
             return None
         has_just_ended = died_at - (worker.last_alive_at or self.last_pass_at) < _NOTICED_AT_ONCE
         return prompt_checksum(tracked.screen.rows, tracked.screen.cursor, has_just_ended)
@@ -177,7 +179,7 @@ def _is_arrival(tracked: TrackedAgent, worker: Worker, arrival: Arrival) -> bool
         return run.process is not None and any(process.pid == run.process.pid for process in family)
     if arrival.pane:
         return (run.server, run.pane) == (worker.place.server, arrival.pane)
-    return tracked.listed is not None and arrival.ticket in tracked.listed.start_command.replace('"', " ").split()
+    return tracked.listed is not None and StartCommand.of(tracked.listed).words[-1:] == [arrival.ticket]
 
 
 def _lives_on(worker: Worker) -> bool:

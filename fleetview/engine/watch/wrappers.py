@@ -40,7 +40,7 @@ class Wrapping(NamedTuple):
 
 def find_wrapping(agent: Agent, process: Process, listed: ListedPane) -> Wrapping:
     ancestors, server = _ancestors(process, listed)
-    shell = next(filter(_is_interactive_shell, ancestors), None)
+    shell = next(filter(is_interactive_shell, ancestors), None)
     between = ancestors[: ancestors.index(shell)] if shell else ancestors
 
     words: list[str] = []
@@ -62,7 +62,7 @@ def find_wrapping(agent: Agent, process: Process, listed: ListedPane) -> Wrappin
 
 def _ancestors(process: Process, listed: ListedPane) -> tuple[list[Process], Process | None]:
     """Those up to the pane's own process, the nearest first. Then tmux's server."""
-    ancestors = []
+    ancestors: list[Process] = []
     current = process
     while parent := current.parent():
         if str(current.pid) == listed.pid:
@@ -81,7 +81,7 @@ def _is_shell_word(word: str) -> bool:
     return bool(_SHELL.fullmatch(Path(word).name))
 
 
-def _is_interactive_shell(process: Process) -> bool:
+def is_interactive_shell(process: Process) -> bool:
     if not process.argv or not _is_shell_word(process.argv[0]):
         return False
     for before, word in zip(process.argv, process.argv[1:], strict=False):
