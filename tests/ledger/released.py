@@ -10,7 +10,8 @@ from contextlib import closing
 from pathlib import Path
 
 HERE = Path(__file__).parent
-ADDED_TO_PANE = {"background": None, "queued": []}
+ADDED_TO_PANE = {"background": None, "queued": [], "worker": None, "dialog": None}
+ADDED_TO_TURN = {"worker": None, "continues": None}
 
 
 def restore(version, path, socket="SOCKET"):
@@ -33,6 +34,9 @@ def printed_events(version):
     for event in events:
         if event.get("pane"):
             event["pane"] = ADDED_TO_PANE | event["pane"]
+        holder = event.get("pane") or event
+        if holder.get("turn"):
+            holder["turn"] = ADDED_TO_TURN | holder["turn"]
     return events
 
 
