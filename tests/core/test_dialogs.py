@@ -109,3 +109,11 @@ def test_the_question_is_about_the_call_on_the_screen():
     calls = ToolCall("c1", scene.now, "Bash", "rm -r src"), ToolCall("c2", scene.now, "Bash", "ls")
     scene.read(scene.prompt("go"), *calls).look(asking("rm -r src · Proceed?"))
     assert pane_of(scene).dialog.question == "rm -r src · Proceed?"
+
+
+def test_the_output_of_one_call_does_not_replace_the_dialog_of_the_next():
+    scene = Scene()
+    calls = ToolCall("c1", scene.now, "Bash", "make"), ToolCall("c2", scene.now, "Bash", "ls")
+    scene.read(scene.prompt("go"), *calls).look(asking("make"))
+    second = dialog_id(scene.look(asking("ls")))
+    assert dialog_id(scene.look(asking("ls", progress=1), after=5)) == second

@@ -17,6 +17,7 @@ from tests.support.waiting import wait_for
 
 DOWN = "\x1b[B"
 UP = "\x1b[A"
+RIGHT = "\x1b[C"
 
 
 def next_dialog(fleetview, after=None):
@@ -178,3 +179,24 @@ def test_recovery_answers_only_its_own_dialogs(tmux, monkeypatch, action, above,
         pane_input = PaneInput(monitor.context, monitor.checkpoint(pane).run, pane.name)
         was_answered = action(pane_input, pane_input.parse_now())
     assert (was_answered, pressed) == ((True, [DOWN, "\r"]) if action is meant_for else (False, []))
+
+
+def test_the_cursor_passes_over_a_choice_that_hides_the_question(tmux, fleetview, monkeypatch):
+    def permission(body, cursor):
+        labels = ["Allow once", "Always allow", "Reject"]
+        labels[cursor] = f"\x1b[7m{labels[cursor]}\x1b[0m"
+        rows = [
+            "",
+            "  △ Permission required",
+            "",
+            f"  {body}",
+            "",
+            f"   {'   '.join(labels)}   ⇆ select  enter confirm",
+            "",
+        ]
+        return [f"  ┃{row}" for row in rows]
+
+    api = Scripted(tmux, "api", permission("$ rm -r build", 0), agent="opencode", bound=False)
+    screens = permission("This will always allow rm *", 1), permission("$ rm -r build", 2), [""]
+    pressed = react(monkeypatch, api, *screens)
+    assert (fleetview("answer", "api", "no").exit_code, pressed) == (0, [RIGHT, RIGHT, "\r"])

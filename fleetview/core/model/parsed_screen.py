@@ -54,6 +54,7 @@ class ParsedScreen(Struct, frozen=True):
     is_empty: bool = False  # nothing has been said below the CLI's banner
     joins: bool = False  # the newest prompt stands right below a tool call, so it has steered a running turn
     dialog_text: str = ""  # what a dialog says above its choices, which tells two with one question apart
+    hides_question: bool = False  # `dialog_text` describes the choice under the cursor instead
     menu: Menu | None = None
     draft: str = ""  # what someone has typed into the input box; a placeholder is none
     queued: tuple[str, ...] = ()  # the prompts that wait inside the CLI for the turn to end, oldest first
@@ -67,7 +68,9 @@ class ParsedScreen(Struct, frozen=True):
 
     @property
     def asks(self) -> str:
-        """All that is known of a dialog's question."""
+        """All that this screen shows of a dialog's question."""
+        if self.hides_question:
+            return ""
         return self.dialog_text or self.reason
 
 

@@ -18,8 +18,9 @@ from fleetview.core.screen.menus import DialogReading, read_dialog
 from fleetview.core.screen.misses import find_near_misses
 from fleetview.core.screen.notices import FinalNotice
 from fleetview.core.screen.parts import find_parts
+from fleetview.core.screen.patterns import squeeze
 from fleetview.core.screen.replies import fault_in_reply
-from fleetview.core.screen.rules import Region, Rulebook
+from fleetview.core.screen.rules import Layout, Region, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure, find_structure
 from fleetview.core.screen.views import find_view
 
@@ -103,6 +104,7 @@ def _describe(screen: Screen, findings: _Findings, rulebook: Rulebook) -> Parsed
         earlier_reply_fault=fault_in_reply(earlier_reply, rulebook),
         joins=conversation.follows_tool(above_prompt),
         dialog_text=dialog.text,
+        hides_question=_is_preview(dialog.text, layout),
         menu=dialog.menu,
         draft=conversation.draft(screen, structure, layout),
         queued=conversation.queued(structure, rulebook),
@@ -114,6 +116,10 @@ def _describe(screen: Screen, findings: _Findings, rulebook: Rulebook) -> Parsed
         next_model=conversation.next_model(structure, layout) if model else None,
         progress=conversation.progress(structure),
     )
+
+
+def _is_preview(dialog_text: str, layout: Layout) -> bool:
+    return bool(dialog_text and layout.choice_preview and layout.choice_preview.search(squeeze(dialog_text)))
 
 
 def _decisive_hit(activity: ActivityMatch | None, ending: ScreenEnding) -> Hit | None:

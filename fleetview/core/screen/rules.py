@@ -99,6 +99,7 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     placeholder: Words | None = None
     dim_placeholder: bool = False  # faint text in the input box is a suggestion, whatever its words
     coloured_placeholder: bool = False  # so is text that ends in any colour but the terminal's own
+    choice_preview: Words | None = None  # a dialog describes the choice under its cursor, in its question's place
     model: Shape | None = None  # its group `model` is the model's name
     background: Shape | None = None  # its group `background` says what runs beside the turn or after it
 

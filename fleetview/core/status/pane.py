@@ -113,12 +113,13 @@ def _dialog(facts: PaneFacts, verdict: Verdict, state: TurnState, observation: O
         return None
     identity = f"{facts.server} {facts.id} {facts.first_seen} {state.history.dialog_occasion}"
     dialog_id = "d" + hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:12]
-    return Dialog(dialog_id, _whole_question(parsed, verdict), parsed.menu.labels if parsed.menu else ())
+    question = _whole_question(state.history.dialog_question, parsed, verdict)
+    return Dialog(dialog_id, question, parsed.menu.labels if parsed.menu else ())
 
 
-def _whole_question(parsed: ParsedScreen, verdict: Verdict) -> str:
+def _whole_question(on_screen: str, parsed: ParsedScreen, verdict: Verdict) -> str:
     """The screen's words come first. Of several calls that wait, the transcript does not say which is asked about."""
-    words = " ".join(parsed.dialog_text.split())
+    words = " ".join(on_screen.split())
     if not words:
         return verdict.reason
     if letters(words) == letters(parsed.reason) and verdict.state is State.NEEDS_INPUT:

@@ -55,8 +55,9 @@ def _is_another(
     is_redrawing = _is_redrawing(history, observation)
     if not _asks_the_same(history, parsed, is_resized=is_redrawing or observation.size != history.dialog_size):
         return True
-    # A call's id is the better witness: while it waits for its approval, others may be printing above the dialog.
-    if history.dialog_call or is_redrawing:
+    # While a known call waits, others may be printing above its dialog.
+    has_known_call = bool(history.dialog_call) or (bool(call) and call == history.earlier_dialog_call)
+    if has_known_call or is_redrawing:
         return False
     return parsed.progress != history.dialog_checksum
 

@@ -30,9 +30,11 @@ def answer_dialog(monitor: Monitor, pane: Pane, choice: str, dialog_id: str | No
         index = choose(choice, dialog.choices)
 
         parsed = pane_input.parse_now()
-        if parsed.menu is None or not _shows(parsed, dialog, monitor.checkpoint(pane).history):
+        history = monitor.checkpoint(pane).history
+        # The watcher may have stored the next dialog since the view was read.
+        if parsed.menu is None or not _shows(parsed, dialog, history) or _has_gone_from_view(monitor, pane, dialog):
             raise pane_input.refusal("no longer shows that dialog, so nothing was typed")
-        keys = DialogKeys(pane_input, parsed, parsed.menu)
+        keys = DialogKeys(pane_input, parsed.asks or history.dialog_question, parsed.menu)
         keys.choose(index, has_been_replaced=lambda: _has_gone_from_view(monitor, pane, dialog))
     return AnswerResult(pane.name, dialog, dialog.choices[index])
 
@@ -69,7 +71,8 @@ def _shows(parsed: ParsedScreen, dialog: Dialog, history: ScreenHistory) -> bool
         return False
     if not has_same_choices(dialog.choices, parsed.menu.labels):
         return False
-    return has_same_words(history.dialog_question, parsed.asks, is_resized=history.size != history.dialog_size)
+    is_resized = history.size != history.dialog_size
+    return parsed.hides_question or has_same_words(history.dialog_question, parsed.asks, is_resized)
 
 
 def _has_gone_from_view(monitor: Monitor, pane: Pane, dialog: Dialog) -> bool:

@@ -26,15 +26,15 @@ _ARROWS = {MenuKind.LIST: _Arrows("\x1b[A", "\x1b[B"), MenuKind.BUTTONS: _Arrows
 
 
 class DialogKeys:
-    """`shown` is the dialog as a look has just found it. The caller holds the pane's typing lock.
+    """`question` and `menu` are the dialog as a look has just found it. The caller holds the pane's typing lock.
 
     No digit or letter is used as a shortcut: in some dialogs it chooses, in others it moves the cursor, and in a
     field for text it is text.
     """
 
-    def __init__(self, pane_input: PaneInput, shown: ParsedScreen, menu: Menu) -> None:
+    def __init__(self, pane_input: PaneInput, question: str, menu: Menu) -> None:
         self._input = pane_input
-        self._shown = shown
+        self._question = question
         self._menu = menu
 
     def choose(self, index: int, has_been_replaced: Callable[[], bool] = lambda: False) -> None:
@@ -110,7 +110,9 @@ class DialogKeys:
         return menu
 
     def _asks_the_same(self, parsed: ParsedScreen) -> bool:
-        return parsed.activity is Activity.DIALOG and has_same_words(self._shown.asks, parsed.asks, is_resized=False)
+        if parsed.activity is not Activity.DIALOG:
+            return False
+        return parsed.hides_question or has_same_words(self._question, parsed.asks, is_resized=False)
 
     def _has_gone(self) -> bool:
         """A choice may end the agent, which can leave its last screen behind."""

@@ -38,7 +38,7 @@ def _choose(label: re.Pattern[str], pane_input: PaneInput, parsed: ParsedScreen)
     index = _index_of(label, parsed)
     if index is None or parsed.menu is None:
         return False
-    keys = DialogKeys(pane_input, parsed, parsed.menu)
+    keys = DialogKeys(pane_input, parsed.asks, parsed.menu)
     keys.choose(index)
     keys.await_input_box()
     return True

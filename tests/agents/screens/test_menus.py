@@ -93,3 +93,18 @@ def test_a_buttons_colour_is_its_cursor(labels):
         row = f"  ┃␛[48;5;234m  {' '.join(buttons)}{' ' * 20}⇆ select  enter confirm␛[0m"
         menu = read("opencode", ["  ┃", "  ┃  △ Permission required", "  ┃", row, "  ┃"]).menu
         assert (menu.labels, menu.cursor) == (labels, cursor)
+
+
+def test_a_dialog_without_its_top_keeps_its_command_wherever_the_cursor_is():
+    for cursor in range(3):
+        parsed = read("claude", drawn(["Yes", "Always", "No"], cursor)[1:])
+        assert (parsed.dialog_text, parsed.menu.cursor) == ("Bash command · make · Do you want to proceed?", cursor)
+
+
+@pytest.mark.parametrize(
+    ("body", "hides_question"),
+    [("This will always allow the following patterns", True), ("$ echo this will always allow", False)],
+)
+def test_a_preview_of_a_choice_is_no_new_question(body, hides_question):
+    rows = ["", "  △ Permission required", "", f"  {body}", "", "   Allow once   Always allow   Reject", ""]
+    assert read("opencode", [f"  ┃{row}" for row in rows]).hides_question is hides_question
