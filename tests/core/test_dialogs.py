@@ -117,3 +117,10 @@ def test_the_output_of_one_call_does_not_replace_the_dialog_of_the_next():
     scene.read(scene.prompt("go"), *calls).look(asking("make"))
     second = dialog_id(scene.look(asking("ls")))
     assert dialog_id(scene.look(asking("ls", progress=1), after=5)) == second
+
+
+def test_a_question_may_go_out_of_view_but_one_that_comes_into_view_is_news():
+    hidden = ParsedScreen(Activity.DIALOG, "Action Required", hides_question=True, progress=1)
+    scene = Scene()
+    ids = [dialog_id(scene.look(parsed, after=5)) for parsed in (hidden, asking("ls"), hidden, asking("ls"))]
+    assert ids[0] != ids[1] == ids[2] == ids[3]

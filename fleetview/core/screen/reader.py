@@ -104,7 +104,7 @@ def _describe(screen: Screen, findings: _Findings, rulebook: Rulebook) -> Parsed
         earlier_reply_fault=fault_in_reply(earlier_reply, rulebook),
         joins=conversation.follows_tool(above_prompt),
         dialog_text=dialog.text,
-        hides_question=_is_preview(dialog.text, layout),
+        hides_question=_is_only_announced(activity) or _is_preview(dialog.text, layout),
         menu=dialog.menu,
         draft=conversation.draft(screen, structure, layout),
         queued=conversation.queued(structure, rulebook),
@@ -116,6 +116,13 @@ def _describe(screen: Screen, findings: _Findings, rulebook: Rulebook) -> Parsed
         next_model=conversation.next_model(structure, layout) if model else None,
         progress=conversation.progress(structure),
     )
+
+
+def _is_only_announced(activity: ActivityMatch | None) -> bool:
+    """A title or a footer can say that a dialog waits, while the screen shows something else or is being redrawn."""
+    if activity is None or activity.hit.rule.activity is not Activity.DIALOG:
+        return False
+    return activity.region in (Region.TITLE, Region.FOOTER)
 
 
 def _is_preview(dialog_text: str, layout: Layout) -> bool:

@@ -35,7 +35,8 @@ def note_dialog(history: ScreenHistory, turn: Turn | None, observation: Observat
     if call and call != history.earlier_dialog_call:
         history.dialog_call = call
     history.dialog_turn = turn_id or history.dialog_turn
-    history.dialog_checksum = parsed.progress
+    if not parsed.hides_question:
+        history.dialog_checksum = parsed.progress
     _keep_fullest_words(history, observation, parsed)
 
 
@@ -57,7 +58,7 @@ def _is_another(
         return True
     # While a known call waits, others may be printing above its dialog.
     has_known_call = bool(history.dialog_call) or (bool(call) and call == history.earlier_dialog_call)
-    if has_known_call or is_redrawing:
+    if has_known_call or is_redrawing or parsed.hides_question:
         return False
     return parsed.progress != history.dialog_checksum
 
@@ -71,7 +72,10 @@ def _differ(now: str, before: str) -> bool:
 
 
 def _asks_the_same(history: ScreenHistory, parsed: ParsedScreen, is_resized: bool) -> bool:
-    if history.dialog_question and parsed.asks and not has_same_words(history.dialog_question, parsed.asks, is_resized):
+    if not parsed.asks:
+        return True
+    # An id that was given out with no question must not approve the one that comes into view.
+    if not history.dialog_question or not has_same_words(history.dialog_question, parsed.asks, is_resized):
         return False
     if is_resized or not history.dialog_choices or parsed.menu is None:
         return True

@@ -33,6 +33,7 @@ _UNLABELLED = (
     "fault",
     "dialog_text",
     "menu",
+    "hides_question",
     "reply_fault",
     "earlier_reply_fault",
     "is_empty",
