@@ -71,7 +71,8 @@ class ParsedScreen(Struct, frozen=True):
         """All that this screen shows of a dialog's question."""
         if self.hides_question:
             return ""
-        return self.dialog_text or self.reason
+        # With nothing above its choices, the reason is one of their rows.
+        return self.dialog_text if self.menu else self.dialog_text or self.reason
 
 
 class NearMiss(Struct, frozen=True):

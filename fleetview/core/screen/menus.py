@@ -5,11 +5,11 @@ A command that awaits approval can imitate any of them. The CLI draws its own ch
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from fleetview.core.model.parsed_screen import Menu, MenuKind
-from fleetview.core.model.screen import CellStyle, Colour, Line, Screen
+from fleetview.core.model.screen import CellStyle, Line, Screen
 from fleetview.core.screen.canvas import Canvas
 from fleetview.core.screen.dialog_rows import DialogRow, dialog_rows, words_of
 from fleetview.core.screen.structure import Block
@@ -130,7 +130,7 @@ def _list(rows: Sequence[DialogRow], screen: Screen) -> _FoundMenu | None:
     if cursor_row in item_rows:
         cursor: int | None = item_rows.index(cursor_row)
     else:
-        cursor = _highlighted([(rows[item.row], _first_cell(rows[item.row], item.column)) for item in items], screen)
+        cursor = _highlighted([(rows[row], _first_cell(rows[row], rows[row].column)) for row in item_rows], screen)
     return _FoundMenu(Menu(MenuKind.LIST, labels, cursor), items[0].row)
 
 
@@ -214,11 +214,11 @@ def _label(rows: Sequence[DialogRow], column: int) -> str:
 
 
 def _highlighted(labels: Sequence[tuple[DialogRow, str]], screen: Screen) -> int | None:
-    """The one label that stands on another background than most of these rows do."""
+    """The one label that begins on another background than the others, or else in another colour."""
     if screen.coloured is None:
         return None
-    backgrounds = []
-    everywhere: Counter[tuple[Colour, bool]] = Counter()
+    first_styles = []
+    everywhere: Counter[Hashable] = Counter()
     searched_to: dict[int, int] = {}
     for row, label in labels:
         line = screen.coloured(row.number)
@@ -227,12 +227,22 @@ def _highlighted(labels: Sequence[tuple[DialogRow, str]], screen: Screen) -> int
             return None
         searched_to[row.number] = start + len(label)
         styles = _styles(line)
-        backgrounds.append(_background(styles[start]))
+        first_styles.append(styles[start])
         everywhere.update(map(_background, styles))
 
-    counts = Counter(backgrounds)
-    [(usual, _)] = (counts if len(labels) > 2 else everywhere).most_common(1)
-    unusual = [index for index, background in enumerate(backgrounds) if background != usual]
+    backgrounds = [_background(style) for style in first_styles]
+    if len(labels) <= 2:
+        # Neither of two is the odd one, so the rest of their rows decides what is usual.
+        return _odd_one(backgrounds, everywhere)
+    if len(set(backgrounds)) > 1:
+        return _odd_one(backgrounds, Counter(backgrounds))
+    foregrounds: list[Hashable] = [style.foreground for style in first_styles]
+    return _odd_one(foregrounds, Counter(foregrounds))
+
+
+def _odd_one(values: Sequence[Hashable], counts: Counter[Hashable]) -> int | None:
+    [(usual, _)] = counts.most_common(1)
+    unusual = [index for index, value in enumerate(values) if value != usual]
     return unusual[0] if len(unusual) == 1 else None
 
 
@@ -240,5 +250,5 @@ def _styles(line: Line) -> list[CellStyle]:
     return [span.ink for span in line for _ in span.text]
 
 
-def _background(style: CellStyle) -> tuple[Colour, bool]:
+def _background(style: CellStyle) -> Hashable:
     return style.background, style.reverse

@@ -1,6 +1,7 @@
 """The choices of dialogs: on the saved screens, and in lists that are drawn at many widths."""
 
 import random
+import re
 import textwrap
 
 import pytest
@@ -108,3 +109,49 @@ def test_a_dialog_without_its_top_keeps_its_command_wherever_the_cursor_is():
 def test_a_preview_of_a_choice_is_no_new_question(body, hides_question):
     rows = ["", "  △ Permission required", "", f"  {body}", "", "   Allow once   Always allow   Reject", ""]
     assert read("opencode", [f"  ┃{row}" for row in rows]).hides_question is hides_question
+
+
+def test_a_numbers_colour_is_its_cursor():
+    for cursor in range(3):
+        rows = ["", "  Which store?", ""]
+        for index, label in enumerate(["Memory", "Disk", "Type your own answer"]):
+            rows.append(f"  ␛[38;5;{216 if index == cursor else 8}m{index + 1}. {label}␛[0m")
+        rows += ["", "  ↑↓ select  enter submit  esc dismiss", ""]
+        assert read("opencode", [f"  ┃{row}" for row in rows]).menu.cursor == cursor
+
+
+def test_a_dialog_whose_top_is_under_the_tabs():
+    inside = ["Do you want to run this command?", "", "❯ 1. Yes", "  2. No", "", "↑/↓ to navigate · enter to select"]
+    rows = [" [Current]  Sessions   Issues", "", *(f"│ {row:<56} │" for row in inside), f"╰{'─' * 58}╯"]
+    assert read("copilot", rows).menu.labels == ("Yes", "No")
+
+
+def with_cursor_moved(screen):
+    """The screen's rows with the cursor on each other choice of a numbered list."""
+    numbered = re.compile(r"([ │]*)([❯›●→ ])( \d\. .*)")
+    found = {number: match for number, row in enumerate(screen.rows) if (match := numbered.fullmatch(row))}
+    cursors = [number for number, match in found.items() if match[2] != " "]
+    for number, match in found.items():
+        if cursors and number > cursors[-1]:
+            old = found[cursors[-1]]
+            rows = list(screen.rows)
+            rows[cursors[-1]] = f"{old[1]} {old[3]}"
+            rows[number] = f"{match[1]}{old[2]}{match[3]}"
+            yield rows
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "copilot", "gemini", "qwen"])
+def test_no_saved_dialog_changes_when_its_cursor_moves_however_much_is_out_of_view(agent):
+    compared = 0
+    for case in CASES:
+        if case.agent != agent or case.expected.get("activity") != "dialog":
+            continue
+        for top in range(len(case.screen.rows)):
+            screen = screen_of("\n".join(case.screen.rows[top:]))
+            before = read_screen(screen, load_rulebook(agent))
+            for rows in with_cursor_moved(screen) if before.menu else ():
+                after = read(agent, rows)
+                assert after.menu, (case.name, top)
+                assert (after.asks, after.menu.labels) == (before.asks, before.menu.labels), (case.name, top)
+                compared += 1
+    assert compared > 20
