@@ -529,6 +529,7 @@ class StoredHistory(Stored, frozen=True):
     dialog_size: tuple[int, int] = (0, 0)
     dialog_checksum: int = 0
     dialog_turn: str = ""
+    last_size: tuple[int, int] = (0, 0)
     dialog_resized_at: float | None = None
     earlier_dialog_call: str = ""
 
