@@ -124,3 +124,11 @@ def test_a_question_may_go_out_of_view_but_one_that_comes_into_view_is_news():
     scene = Scene()
     ids = [dialog_id(scene.look(parsed, after=5)) for parsed in (hidden, asking("ls"), hidden, asking("ls"))]
     assert ids[0] != ids[1] == ids[2] == ids[3]
+
+
+def test_a_dialog_outlasts_the_blank_screen_of_a_resize_only_for_a_moment():
+    scene = Scene().look(asking("ls"), size=(80, 24))
+    before = pane_of(scene).dialog
+    blank = pane_of(scene.look(ParsedScreen(), after=5, size=(60, 24)))
+    assert (blank.state, blank.dialog) == ("needs_input", before)
+    assert pane_of(scene.look(after=5)).dialog is None

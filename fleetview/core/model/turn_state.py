@@ -3,11 +3,13 @@
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from fleetview.core.model.enums import Cause
-from fleetview.core.model.observation import SECOND_LOOK, STILL, Observation
+from fleetview.core.model.enums import Activity, Cause
+from fleetview.core.model.observation import SECOND_LOOK, STILL, Observation, ProcessStatus
 from fleetview.core.model.records import Gap
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.values import Fault
+
+_REDRAW = 2.0  # seconds within which a CLI has drawn its screen again at a new size
 
 
 class TurnPointers(Struct):
@@ -61,8 +63,20 @@ class ScreenHistory(Struct):
     dialog_size: tuple[int, int] = (0, 0)  # of the screen that `dialog_question` and `dialog_choices` are from
     dialog_checksum: int = 0  # of the conversation above the dialog
     dialog_turn: str = ""
+    last_size: tuple[int, int] = (0, 0)  # unlike `size`, also of a screen that no rule knows
     dialog_resized_at: float | None = None
     earlier_dialog_call: str = ""
+
+    def is_redrawing_dialog(self, now: float) -> bool:
+        if self.dialog_since is None or self.dialog_resized_at is None:
+            return False
+        return 0 <= now - self.dialog_resized_at < _REDRAW
+
+    def has_dialog(self, observation: Observation) -> bool:
+        """Also for the moment after a resize in which a CLI has cleared its screen."""
+        if observation.activity is Activity.UNKNOWN and observation.process is ProcessStatus.ALIVE:
+            return self.is_redrawing_dialog(observation.now)
+        return observation.activity is Activity.DIALOG
 
     @property
     def dialog_occasion(self) -> str:

@@ -109,11 +109,13 @@ def build_pane(
 
 def _dialog(facts: PaneFacts, verdict: Verdict, state: TurnState, observation: Observation) -> Dialog | None:
     parsed = observation.parsed
-    if parsed is None or observation.activity is not Activity.DIALOG or verdict.state is State.DEAD:
+    if parsed is None or not state.history.has_dialog(observation) or verdict.state is State.DEAD:
         return None
     identity = f"{facts.server} {facts.id} {facts.first_seen} {state.history.dialog_occasion}"
     dialog_id = "d" + hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:12]
     question = _whole_question(state.history.dialog_question, parsed, verdict)
+    if observation.activity is not Activity.DIALOG:
+        return Dialog(dialog_id, question, state.history.dialog_choices)
     return Dialog(dialog_id, question, parsed.menu.labels if parsed.menu else ())
 
 

@@ -47,7 +47,7 @@ def decide(state: TurnState, observation: Observation, timers: Timers) -> Verdic
     error = history.current_error
     if error and _is_decisive(error.fault, running, observation):
         return _by_fault(_better_described(error.fault, state.latest), Witness.SCREEN, parsed, observation.now)
-    if activity is Activity.DIALOG:
+    if history.has_dialog(observation):
         witness = Witness.PROCESS if observation.goes_by_report else Witness.SCREEN
         return Verdict(State.NEEDS_INPUT, _question(parsed, running), witness, occasion=history.dialog_occasion)
     if activity is Activity.BUSY or (running and not _only_awaits_settling(running, observation)):

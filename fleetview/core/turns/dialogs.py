@@ -8,13 +8,11 @@ from fleetview.core.model.turn_state import ScreenHistory
 from fleetview.core.screen.sameness import has_same_choices, has_same_words
 from fleetview.core.text.match import letters
 
-_REDRAW = 2.0  # seconds within which a CLI has drawn its screen again at a new size
-
 
 def note_dialog(history: ScreenHistory, turn: Turn | None, observation: Observation, parsed: ParsedScreen) -> None:
-    """Call it while `history` still has the size of the last screen."""
-    if history.dialog_since is not None and observation.size != history.size:
+    if history.dialog_since is not None and observation.size != history.last_size:
         history.dialog_resized_at = observation.now
+    history.last_size = observation.size
     if observation.activity is Activity.UNKNOWN:
         return  # A CLI clears its screen for a moment to draw the same dialog at a new size.
     if observation.activity is not Activity.DIALOG:
@@ -53,7 +51,7 @@ def _is_another(
 ) -> bool:
     if _differ(call, history.dialog_call) or _differ(turn_id, history.dialog_turn):
         return True
-    is_redrawing = _is_redrawing(history, observation)
+    is_redrawing = history.is_redrawing_dialog(observation.now)
     if not _asks_the_same(history, parsed, is_resized=is_redrawing or observation.size != history.dialog_size):
         return True
     # While a known call waits, others may be printing above its dialog.
@@ -61,10 +59,6 @@ def _is_another(
     if has_known_call or is_redrawing or parsed.hides_question:
         return False
     return parsed.progress != history.dialog_checksum
-
-
-def _is_redrawing(history: ScreenHistory, observation: Observation) -> bool:
-    return history.dialog_resized_at is not None and 0 <= observation.now - history.dialog_resized_at < _REDRAW
 
 
 def _differ(now: str, before: str) -> bool:
