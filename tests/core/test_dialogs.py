@@ -109,3 +109,26 @@ def test_the_question_is_about_the_call_on_the_screen():
     calls = ToolCall("c1", scene.now, "Bash", "rm -r src"), ToolCall("c2", scene.now, "Bash", "ls")
     scene.read(scene.prompt("go"), *calls).look(asking("rm -r src · Proceed?"))
     assert pane_of(scene).dialog.question == "rm -r src · Proceed?"
+
+
+def test_the_output_of_one_call_does_not_replace_the_dialog_of_the_next():
+    scene = Scene()
+    calls = ToolCall("c1", scene.now, "Bash", "make"), ToolCall("c2", scene.now, "Bash", "ls")
+    scene.read(scene.prompt("go"), *calls).look(asking("make"))
+    second = dialog_id(scene.look(asking("ls")))
+    assert dialog_id(scene.look(asking("ls", progress=1), after=5)) == second
+
+
+def test_a_question_may_go_out_of_view_but_one_that_comes_into_view_is_news():
+    hidden = ParsedScreen(Activity.DIALOG, "Action Required", hides_question=True, progress=1)
+    scene = Scene()
+    ids = [dialog_id(scene.look(parsed, after=5)) for parsed in (hidden, asking("ls"), hidden, asking("ls"))]
+    assert ids[0] != ids[1] == ids[2] == ids[3]
+
+
+def test_a_dialog_outlasts_the_blank_screen_of_a_resize_only_for_a_moment():
+    scene = Scene().look(asking("ls"), size=(80, 24))
+    before = pane_of(scene).dialog
+    blank = pane_of(scene.look(ParsedScreen(), after=5, size=(60, 24)))
+    assert (blank.state, blank.dialog) == ("needs_input", before)
+    assert pane_of(scene.look(after=5)).dialog is None
