@@ -53,6 +53,15 @@ class BindResult(Struct, frozen=True):
     is_out_of_view: bool = False  # the pane shows something else just now, so its screen says nothing of the turn
 
 
+class Candidate(Struct, frozen=True):
+    """A conversation on disk that a process may have had."""
+
+    ref: TranscriptRef
+    created_at: float | None = None
+    mode: Mode | None = None  # how the process that began it was started, where that is recorded
+    is_named: bool = False  # by the process's command line
+
+
 class Account(Struct, frozen=True):
     """The credential that an agent pays with: a stored login or a key."""
 
@@ -170,6 +179,10 @@ class Agent:
         It is called often, so it must be cheap.
         """
         return BindResult()
+
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        """The conversations in a process's folders that were written to since a time. The process may have ended."""
+        return []
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         """The credential in use, by the CLI's own order of precedence. It may raise `AccountInDoubtError`."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.claude.account import AccountFinder, config_folder
 from fleetview.agents.claude.background import Jobs
 from fleetview.agents.claude.binding import ClaudeBinder
@@ -66,6 +66,9 @@ class Claude(JsonlAgent):
 
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._binder.bind(request, others)
+
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        return self._binder.written_since(process, since)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         worker = self._workers.under(process)

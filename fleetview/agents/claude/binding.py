@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import BindRequest, BindResult
+from fleetview.agents.base import BindRequest, BindResult, Candidate, Mode
 from fleetview.agents.claude.account import config_folder
 from fleetview.agents.claude.background import Jobs, shown_job
 from fleetview.agents.claude.options import attached_to
@@ -15,18 +15,20 @@ from fleetview.agents.claude.sessions import SESSION_ID, activity_in, project_fo
 from fleetview.agents.claude.subagents import is_subagent_transcript
 from fleetview.agents.toolkit.caches import FileCache, LruCache
 from fleetview.agents.toolkit.elimination import EliminationBinder, TieBreaker
-from fleetview.agents.toolkit.headers import header_of
+from fleetview.agents.toolkit.headers import first_rows, header_of
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.summary import JsonlSummaries
 from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.host.processes import Incarnation, Process
-from fleetview.host.tail import head_of, stamp_of
+from fleetview.host.tail import files_like, head_of, stamp_of
 
 _LIST_TITLE = "claude agents"
 _PID_IN_DEBUG_LOG = re.compile(rb"\.tmp\.(\d+)\.\d{13}")
 _DEBUG_LOG_BYTES = 64 << 10
+_HEADER_ROWS = 20
+_LONGEST_FOLDER_NAME = 200  # a longer one is cut there, and gets a digest
 
 
 class _Launch(NamedTuple):
@@ -75,6 +77,10 @@ class ClaudeBinder:
             return BindResult(request.binding, replays=launch.is_resumed)
         return replace(self._old_releases.bind_by_elimination(request, others), replays=launch.is_resumed)
 
+    def written_since(self, process: Process, since: float) -> list[Candidate]:
+        """A process removes its session file as it exits."""
+        return self._old_releases.written_since(process, since)
+
     def _through_daemon(self, request: BindRequest, config: Path, asked_for: str) -> BindResult:
         """For a pane whose process has no conversation of its own, and shows those of jobs."""
         held = request.binding
@@ -101,6 +107,28 @@ class _OldReleaseBinder(EliminationBinder):
             return []
         paths = self.transcripts_in(project_folder(config, request.process.cwd), "", request)
         return [path for path in paths if not is_subagent_transcript(path)]
+
+    def candidates_without_pane(self, request: BindRequest) -> Iterable[str]:
+        config = config_folder(request.process)
+        if config is None:
+            return []
+        usual = project_folder(config, request.process.cwd)
+        if len(usual.name) > _LONGEST_FOLDER_NAME:
+            folders = files_like(usual.parent, f"{usual.name[:_LONGEST_FOLDER_NAME]}*")
+        elif Command.parse(request.process.argv).has("-w", "--worktree"):
+            folders = files_like(usual.parent, f"{usual.name}--claude-worktrees-*")
+        else:
+            folders = [usual]
+        paths = [path for folder in folders for path in self.transcripts_in(folder, "", request)]
+        return [path for path in paths if not is_subagent_transcript(path)]
+
+    def mode_of(self, path: str) -> Mode | None:
+        for row in first_rows(path, _HEADER_ROWS):
+            if row.text("entrypoint").startswith("sdk"):
+                return Mode.HEADLESS
+            if row.text("origin", "kind") == "human":
+                return Mode.INTERACTIVE
+        return None
 
     def session_id(self, path: str) -> str:
         return Path(path).stem

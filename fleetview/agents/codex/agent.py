@@ -11,6 +11,7 @@ from fleetview.agents.base import (
     AccountInDoubtError,
     BindRequest,
     BindResult,
+    Candidate,
     CliSpec,
     Fingerprint,
     Mode,
@@ -74,6 +75,9 @@ class Codex(JsonlAgent):
 
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._binder.bind(request, others)
+
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        return self._binder.written_since(process, since)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         tui = self._workers.under(process)

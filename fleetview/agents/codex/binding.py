@@ -8,13 +8,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import BindRequest, BindResult
+from fleetview.agents.base import BindRequest, BindResult, Mode
 from fleetview.agents.codex.account import RecordedProvider, home_folder
 from fleetview.agents.codex.daemon import THREAD_LOCKS, DaemonFiles, runner_of
 from fleetview.agents.codex.options import VALUED_FLAGS
 from fleetview.agents.codex.rollouts import Thread, day_folders, is_rollout, rollouts_of, thread_of, time_in_id
 from fleetview.agents.codex.tui_log import TuiLogs
 from fleetview.agents.toolkit.caches import LruCache
+from fleetview.agents.toolkit.claims import is_written_since_start
 from fleetview.agents.toolkit.elimination import EliminationBinder, TieBreaker
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.summary import JsonlSummaries, TranscriptSummary
@@ -135,6 +136,27 @@ class CodexBinder(EliminationBinder):
             recent = self.transcripts_in(day, "rollout-", request)
             paths += [path for path in recent if self._thread(path).cwd == cwd]
         return [path for path in self._without_subagents(paths) if not self._thread(path).is_headless]
+
+    def candidates_without_pane(self, request: BindRequest) -> Iterable[str]:
+        process = request.process
+        home = home_folder(process)
+        if home is None:
+            return ()
+        sessions = home.resolve() / "sessions"
+        days = day_folders(sessions, process.id.started_at)
+        operands = Command.parse(process.argv).operands(VALUED_FLAGS)
+        if "resume" in operands[:2]:
+            days = files_like(sessions, "*/*/*")  # a thread stays under the day on which it began
+        paths = self._without_subagents(path for day in days for path in self._written_in(day, request))
+        cwd = self._working_folder(request)
+        return [path for path in paths if self._thread(path).cwd == cwd or self._thread(path).id in operands]
+
+    def _written_in(self, day: Path, request: BindRequest) -> list[str]:
+        paths = self.transcripts_in(day, "rollout-", request)
+        return [path for path in paths if is_written_since_start(Path(path), request.process)]
+
+    def mode_of(self, path: str) -> Mode | None:
+        return Mode.HEADLESS if self._thread(path).is_headless else Mode.INTERACTIVE
 
     def session_id(self, path: str) -> str:
         return self._thread(path).id

@@ -38,12 +38,14 @@ class CopilotBinder(ClaimBinder):
 
     def unclaimed(self, request: BindRequest, folder: Path) -> Iterable[str]:
         """A short headless run may have removed its lock before it is first seen."""
-        for transcript in files_like(folder, f"*/{_TRANSCRIPT}"):
-            if not is_written_since_start(transcript, request.process):
-                continue
-            is_here = header_of(str(transcript)).text("data", "context", "cwd") == request.process.cwd
-            if is_here and not files_like(transcript.parent, "inuse.*.lock"):
+        for transcript in _written_here(request.process, folder):
+            if not files_like(transcript.parent, "inuse.*.lock"):
                 yield str(transcript)
+
+    def candidates_without_pane(self, request: BindRequest) -> Iterable[str]:
+        """One that was killed has left its lock behind."""
+        folder = self.folder(request.process)
+        return map(str, _written_here(request.process, folder)) if folder else ()
 
     def session_id(self, path: str) -> str:
         return Path(path).parent.name
@@ -57,3 +59,11 @@ class CopilotBinder(ClaimBinder):
         if folder is None or not _SESSION_ID.fullmatch(session_id):
             return None
         return self.reference_if_exists(folder / session_id / _TRANSCRIPT)
+
+
+def _written_here(process: Process, folder: Path) -> Iterable[Path]:
+    for transcript in files_like(folder, f"*/{_TRANSCRIPT}"):
+        if not is_written_since_start(transcript, process):
+            continue
+        if header_of(str(transcript)).text("data", "context", "cwd") == process.cwd:
+            yield transcript

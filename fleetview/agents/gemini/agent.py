@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode
 from fleetview.agents.gemini.account import AccountFinder
 from fleetview.agents.gemini.binding import GeminiBinder
 from fleetview.agents.gemini.decoder import GeminiDecoder
@@ -60,6 +60,9 @@ class Gemini(JsonlAgent):
 
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._binder.bind(request, others)
+
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        return self._binder.written_since(process, since)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         return self._accounts.of(process, fingerprint)

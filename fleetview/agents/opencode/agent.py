@@ -9,6 +9,7 @@ from fleetview.agents.base import (
     Batch,
     BindRequest,
     BindResult,
+    Candidate,
     CliSpec,
     Cursor,
     Fingerprint,
@@ -95,6 +96,9 @@ class Opencode(Agent):
 
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._binder.bind(request, others)
+
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        return self._binder.written_since(process, since)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         worker = self._workers.under(process)

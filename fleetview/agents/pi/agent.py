@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.pi import runs
 from fleetview.agents.pi.account import account_of
 from fleetview.agents.pi.binding import PiBinder, sessions_folder_name
@@ -64,6 +64,9 @@ class Pi(JsonlAgent):
         if result.binding:
             self._process_starts.put(result.binding.path, request.process.id.started_at)
         return result
+
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        return self._binder.written_since(process, since)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         return account_of(process, provider, fingerprint)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, Options
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move, Options
 from fleetview.agents.qwen import subagents
 from fleetview.agents.qwen.account import KEY_VARIABLES, account_of, key_variable
 from fleetview.agents.qwen.binding import QwenBinder
@@ -101,6 +101,9 @@ class Qwen(JsonlAgent):
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         result = self._binder.bind(request, others)
         return replace(result, replays=has_flag(request.process.argv, "--resume", "-r", "--continue", "-c"))
+
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        return self._binder.written_since(process, since)
 
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         return account_of(self._workers.under(process), fingerprint)

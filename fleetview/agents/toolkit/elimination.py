@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from fleetview.agents.base import BindRequest, BindResult
+from fleetview.agents.base import BindRequest, BindResult, Candidate, Mode
 from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.listings import FolderListings
 from fleetview.agents.toolkit.screen_match import ScreenMatch
@@ -18,6 +18,8 @@ from fleetview.agents.toolkit.summary import TranscriptSummary
 from fleetview.core.model.checkpoint import TIED
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import ProcessId, TranscriptRef
+from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.host.processes import Process
 
 TieBreaker = Callable[[TranscriptSummary], bool]
 
@@ -31,7 +33,7 @@ _SEEN_LATE = 3.0
 _IN_FLIGHT_SECONDS = 0.75
 _REUSE_SECONDS = 10
 
-_EVIDENCE = "the only conversation that fits this pane's screen and times, and it fits no other pane"
+BY_ELIMINATION = "the only conversation that fits this pane's screen and times, and it fits no other pane"
 _NOTHING_FITS = "no conversation on disk fits this pane's screen yet"
 
 
@@ -66,6 +68,25 @@ class EliminationBinder:
 
     def created_at(self, path: str) -> float | None:
         return None
+
+    def mode_of(self, path: str) -> Mode | None:
+        """How the process that began a conversation was started, if its transcript says so."""
+        return None
+
+    def candidates_without_pane(self, request: BindRequest) -> Iterable[str]:
+        """For a process that may have ended long ago, and so holds nothing open."""
+        return self.candidates(request)
+
+    def written_since(self, process: Process, since: float) -> list[Candidate]:
+        request = BindRequest("", process, "", (), ParsedScreen(), None)
+        named = self.named_at_launch(request)
+        if named:
+            return [Candidate(named, is_named=True)]
+        found = []
+        for path in self.candidates_without_pane(request):
+            if (self.summaries.of(path).updated_at or 0) >= since:
+                found.append(Candidate(self.reference_to(path, ""), self.created_at(path), self.mode_of(path)))
+        return found
 
     def named_at_launch(self, request: BindRequest) -> TranscriptRef | None:
         """The conversation that the process is known to have begun with. It may have moved on since."""
@@ -117,7 +138,7 @@ class EliminationBinder:
         if path and not self._may_be_a_neighbours(path, request, others):
             if held and self.path_of(held) == path:
                 return BindResult(held)
-            return BindResult(self.reference_to(path, _EVIDENCE))
+            return BindResult(self.reference_to(path, BY_ELIMINATION))
         if held and not self._has_left(screen, held):
             return BindResult(held)
         return BindResult(why_unbound=TIED if possible else _NOTHING_FITS)
