@@ -328,6 +328,7 @@ class StoredWorker(Stored, frozen=True):
     is_resumed: bool = False
     has_returned: bool = False
     is_headless: bool = False
+    is_paneless: bool = False
     is_declared: bool = False
     is_exempt: bool = False
     exit_status: str | None = None
@@ -540,6 +541,19 @@ class StoredHistory(Stored, frozen=True):
     earlier_dialog_call: str = ""
 
 
+class StoredInvocation(Stored, frozen=True):
+    """An `Invocation`."""
+
+    socket: str
+    arguments: tuple[str, ...] = ()
+    prompt: str = ""
+    variables: dict[str, str] = {}
+    has_key: bool = False
+    provider: str | None = None
+    is_under_tmux: bool = False
+    is_claimed: bool = False
+
+
 class StoredCheckpoint(Stored, frozen=True):
     """A `Checkpoint`."""
 
@@ -552,3 +566,4 @@ class StoredCheckpoint(Stored, frozen=True):
     credentials: dict[str, str] = {}
     prompted_at: float | None = None
     kept_account: str = ""
+    invocation: StoredInvocation | None = None

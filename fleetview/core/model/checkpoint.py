@@ -85,6 +85,19 @@ class TranscriptPosition(Struct):
         return self.ref if self.is_bound else None
 
 
+class Invocation(Struct, frozen=True):
+    """What `run` notes before it becomes an agent, so that the transcript can be found later. It holds no secret."""
+
+    socket: str  # of the tmux server whose lists show its turns
+    arguments: tuple[str, ...] = ()  # masked; one that may hold a secret is left empty
+    prompt: str = ""  # masked; empty unless an argument is certain to be recorded as the prompt
+    variables: Mapping[str, str] = field(default_factory=dict)
+    has_key: bool = False  # in a variable, which may outrank a login
+    provider: str | None = None  # the one that its credential is for
+    is_under_tmux: bool = False  # so a watcher may take it for the agent of a pane
+    is_claimed: bool = False  # a watcher has done so
+
+
 class Checkpoint(Struct, frozen=True):
     """It is committed together with the turns, so that the cursor never runs ahead of them or lags behind."""
 
@@ -97,6 +110,7 @@ class Checkpoint(Struct, frozen=True):
     credentials: Mapping[str, str] = field(default_factory=dict)  # its credential's name for each provider, or for ""
     prompted_at: float | None = None
     kept_account: str = ""  # the key of the account that it first worked with, if its CLI keeps that
+    invocation: Invocation | None = None  # only of a run that has no pane
 
     @property
     def credential(self) -> str | None:

@@ -44,6 +44,7 @@ class Worker(Struct, frozen=True):
     is_resumed: bool = False  # its latest turn is from before its present process
     has_returned: bool = False  # it has had an earlier process
     is_headless: bool = False
+    is_paneless: bool = False  # `run` started it, and it was never the agent of a pane
     is_declared: bool = False  # only a pane option says what it is
     is_exempt: bool = False  # from recovery, by a pane option
     exit_status: str | None = None
