@@ -18,6 +18,7 @@ from fleetview.ledger.leases import LeaseTable
 from fleetview.ledger.machines import MachineTable
 from fleetview.ledger.opening import open_for_reading, open_for_writing
 from fleetview.ledger.orders import OrderTable
+from fleetview.ledger.paneless import PanelessTable
 from fleetview.ledger.runs import RunTable
 from fleetview.ledger.secrets import SecretTable
 from fleetview.ledger.send_keys import SendKeyTable
@@ -38,6 +39,7 @@ class Ledger:
         self.orders = OrderTable(database, self.machines)
         self.turns = TurnTable(database, self.machines)
         self.runs = RunTable(database, self.machines, self.turns)
+        self.paneless = PanelessTable(database, self.runs)
         self.events = EventTable(database, self.machines)
         self.send_keys = SendKeyTable(database)
         self.secrets = SecretTable(database)

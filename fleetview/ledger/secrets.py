@@ -22,7 +22,9 @@ class SecretTable:
             self._database.run(statement, socket, run.server, run.pane, fingerprint.length, fingerprint.digest)
 
     def of_server(self, socket: str) -> list[SecretFingerprint]:
-        rows = self._database.rows("SELECT DISTINCT length, digest FROM secret_fingerprints WHERE socket = ?", socket)
+        """With those of the runs that have no pane, which any server's process may read."""
+        query = "SELECT DISTINCT length, digest FROM secret_fingerprints WHERE socket IN (?, '')"
+        rows = self._database.rows(query, socket)
         return [SecretFingerprint(length, digest) for length, digest in rows]
 
     def retire_unused(self, socket: str, now: float) -> None:

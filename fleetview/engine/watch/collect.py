@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from fleetview.agents.base import Fingerprint
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import TmuxError
 from fleetview.core.model.observation import ProcessStatus, TranscriptStatus
 from fleetview.engine.context import Context
+from fleetview.engine.paneless.panes import NotedRuns
 from fleetview.engine.watch.credentials import look_up_credentials
 from fleetview.engine.watch.discovery import Discovery
 from fleetview.engine.watch.isolation import isolate_errors
@@ -22,6 +22,7 @@ from fleetview.engine.watch.transcripts import TranscriptReader
 from fleetview.host.environment import git_branch
 from fleetview.host.panes import Listing, list_panes
 from fleetview.host.tmux import NoServerError
+from fleetview.ledger.ledger import Ledger
 
 THOROUGH_EVERY = 30
 """Each quiet agent gets a thorough check once in so many sweeps."""
@@ -34,11 +35,11 @@ _REBIND_AFTER = 1.0
 class Collector:
     """It leaves what it finds on each `TrackedAgent`, and decides nothing."""
 
-    def __init__(self, context: Context, discovery: Discovery, fingerprint: Fingerprint) -> None:
+    def __init__(self, context: Context, discovery: Discovery, ledger: Ledger) -> None:
         self._context = context
         self._server = context.server
         self._discovery = discovery
-        self._fingerprint = fingerprint
+        self._ledger = ledger
         self._screens = ScreenReader(context)
         self._transcripts = TranscriptReader(context.intake)
         self.scheduler = Scheduler()
@@ -72,7 +73,7 @@ class Collector:
         self._screens.read((discovery.by_pane[pane] for pane in to_capture), now)
         self.scheduler.note_captured(to_capture, monotonic, now)
 
-        peers = Peers(discovery.by_pane.values(), now)
+        peers = Peers(discovery.by_pane.values(), NotedRuns(self._ledger), now)
         for tracked in discovery.all:
             if tracked.has_news or tracked.screen.is_fresh or tracked in to_read:
                 self._read_files(tracked, peers, sweep, now)
@@ -155,6 +156,7 @@ class Collector:
             self._transcripts.bind(tracked, peers, now)
             check_liveness(tracked, thorough=not tracked.shows_live_turn, now=now)
         if tracked.is_gone:
+            self._transcripts.bind_as_noted(tracked, peers.noted)
             self._transcripts.follow_handover(tracked, now)
             check_liveness(tracked, thorough=True, now=now)
         if tracked.stored.run_id is None or tracked.has_moved:
@@ -163,7 +165,7 @@ class Collector:
         if sweep or tracked.transcript.pending:
             self._transcripts.follow_subagents(tracked)
         if tracked.has_news:
-            look_up_credentials(tracked, self._fingerprint)
+            look_up_credentials(tracked, self._ledger.fingerprint)
         if tracked.launch is None and tracked.process and tracked.listed and not tracked.is_gone:
             with isolate_errors(tracked, "launch"):
                 tracked.launch = describe_launch(self._context, tracked.agent, tracked.process, tracked.listed)

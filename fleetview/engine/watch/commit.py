@@ -69,7 +69,7 @@ class Committer:
         observation = tracked.observation(now)
         changes = None
         with isolate_errors(tracked, "verdict"):
-            inputs = self._inputs(tracked, observation, in_panes)
+            inputs = self.inputs(tracked, observation, in_panes)
             changes = self._step(tracked, inputs, Origin(self._context.socket, tracked.run.server, run_id), writer)
 
         if changes is None:
@@ -84,13 +84,19 @@ class Committer:
             stored.checkpoint = self._ledger.runs.save_checkpoint(run_id, tracked.checkpoint(), stored.checkpoint)
         tracked.has_news = False
 
+    def step_without_pane(
+        self, tracked: TrackedAgent, observation: Observation, origin: Origin, writer: TurnWriter
+    ) -> None:
+        self._next_turn_number = self._ledger.turns.next_number()
+        self._step(tracked, self.inputs(tracked, observation, ()), origin, writer)
+
     def _store_secrets(self, tracked: TrackedAgent) -> None:
         if tracked.unstored_secrets:
             fingerprints = fingerprint_secrets(tracked.unstored_secrets, self._ledger.salt)
             self._ledger.secrets.add(self._context.socket, tracked.run, fingerprints)
             tracked.unstored_secrets = set()
 
-    def _inputs(self, tracked: TrackedAgent, observation: Observation, in_panes: Collection[TrackedAgent]) -> Witnessed:
+    def inputs(self, tracked: TrackedAgent, observation: Observation, in_panes: Collection[TrackedAgent]) -> Witnessed:
         run = tracked.run
         parts = tuple(tracked.transcript.pending)
         return Witnessed(

@@ -40,7 +40,7 @@ def describe_launch(context: Context, agent: Agent, process: Process, listed: Li
     wrapping = find_wrapping(agent, process, listed)
     wrapper = wrapping.words
     gaps = [*launch.gaps, *wrapping.gaps, *agent.launch_gaps(process)]
-    if _Secrets(context, process.environment).are_in(wrapper):
+    if Secrets(context, process.environment).are_in(wrapper):
         gaps.append(f"the wrapper {Command.parse(wrapper).program}, whose options hold a secret")
         wrapper = ()
     if _has_lost_arguments(agent, process):
@@ -55,7 +55,7 @@ def launch_of(
     context: Context, agent: Agent, argv: Sequence[str], environment: Mapping[str, str], folder: str
 ) -> Launch:
     """For a command that begins with the CLI, or with its interpreter."""
-    secrets = _Secrets(context, environment)
+    secrets = Secrets(context, environment)
     path = Command.parse(argv).path
     length = argv.index(path) + 1 if path in argv else 1
     arguments = agent.without_key_arguments(argv[length:])
@@ -78,7 +78,7 @@ def _pattern_of(patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, patterns.split())))
 
 
-class _Secrets:
+class Secrets:
     """Judges what may be stored of one agent."""
 
     def __init__(self, context: Context, environment: Mapping[str, str]) -> None:

@@ -40,7 +40,7 @@ class Watcher:
         self._lease = ledger.leases.get(context.socket)
         self._committer = Committer(context, ledger)
         self._discovery = Discovery(context, restore_runs(context, ledger), self._lease.passed_at)
-        self._collector = Collector(context, self._discovery, ledger.fingerprint)
+        self._collector = Collector(context, self._discovery, ledger)
         self._scheduler = self._collector.scheduler
         self.priorities = self._collector.priorities
         self._foreign_writes: int | None = None

@@ -8,7 +8,9 @@ from fleetview.agents.base import BindRequest
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
+from fleetview.engine.paneless.panes import NotedRuns
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.host.processes import Process
 
 _SHORT_RUN = 60.0
 
@@ -33,8 +35,10 @@ def _was_short_run(tracked: TrackedAgent, now: float) -> bool:
 class Peers:
     """It lasts for one pass, and costs nothing in a pass that binds no pane."""
 
-    def __init__(self, agents: Iterable[TrackedAgent], now: float) -> None:
+    def __init__(self, agents: Iterable[TrackedAgent], noted: NotedRuns, now: float) -> None:
         self._agents = agents
+        self.noted = noted
+        self._paneless_by_cli: dict[str, list[BindRequest]] = {}
         self._now = now
 
     @cached_property
@@ -59,7 +63,19 @@ class Peers:
         requests.pop(tracked, None)
         started_at = tracked.process.id.started_at if tracked.process else 0.0
         # One that started after another had ended may have resumed its conversation.
-        return [request for other, request in requests.items() if (other.run.died_at or started_at) >= started_at]
+        found = [request for other, request in requests.items() if (other.run.died_at or started_at) >= started_at]
+        return found + self._paneless(tracked.run.agent)
+
+    def _paneless(self, agent: str) -> list[BindRequest]:
+        if agent not in self._paneless_by_cli:
+            requests = []
+            for noted in self.noted.held_outside_tmux(agent):
+                process = Process.revive(noted.run.process) if noted.run.process else None
+                if process:
+                    name = f"process {process.pid}"
+                    requests.append(BindRequest(name, process, "", (), ParsedScreen(), noted.position.ref))
+            self._paneless_by_cli[agent] = requests
+        return self._paneless_by_cli[agent]
 
     def update(self, tracked: TrackedAgent) -> None:
         request = bind_request(tracked, even_if_dead=_was_short_run(tracked, self._now))

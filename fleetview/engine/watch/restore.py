@@ -27,7 +27,7 @@ def restore_runs(context: Context, ledger: Ledger) -> list[TrackedAgent]:
     panes = ledger.runs.verdicts(row.id for row in rows)
     restored = []
     for row in rows:
-        tracked = _restore(context, row, panes.get(row.id))
+        tracked = restore_run(context, row, panes.get(row.id))
         _take_worker(tracked, ledger.workers.get(row.worker))
         reload_turns(ledger, tracked)
         restored.append(tracked)
@@ -64,7 +64,7 @@ def _take_worker(tracked: TrackedAgent, worker: Worker | None) -> None:
             tracked.launch = worker.launch
 
 
-def _restore(context: Context, row: RunRow, pane: Pane | None) -> TrackedAgent:
+def restore_run(context: Context, row: RunRow, pane: Pane | None) -> TrackedAgent:
     """Without a checkpoint, only the pane is known. Whichever agent is found there takes the run over."""
     is_damaged = row.checkpoint is None or row.agent not in context.agents
     checkpoint = row.checkpoint or Checkpoint(Run(row.server, row.pane, "", row.agent, first_seen=0.0))

@@ -10,6 +10,7 @@ from fleetview.core.model.inputs import TranscriptPart
 from fleetview.core.model.records import AutoResume, Prompt, Record, SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.engine.intake import Intake
+from fleetview.engine.paneless.panes import NotedRuns
 from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.peers import Peers, bind_request
 from fleetview.engine.watch.tracked import TrackedAgent
@@ -46,6 +47,13 @@ class TranscriptReader:
         request = bind_request(tracked, even_if_dead=is_last_try)
         if request:
             self._accept(tracked, tracked.agent.bind(request, peers.others(tracked)))
+
+    def bind_as_noted(self, tracked: TrackedAgent, noted: NotedRuns) -> None:
+        """The transcript of an agent that `run` started can still be found after its death."""
+        ref = None if tracked.transcript.position.ref else noted.transcript_of(tracked.run)
+        if ref:
+            with isolate_errors(tracked, "binding"):
+                self._accept(tracked, BindResult(ref))
 
     def follow_handover(self, tracked: TrackedAgent, now: float) -> None:
         """An agent may hand its turn to a background process as it exits, and its pane may close with it."""
