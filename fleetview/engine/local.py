@@ -457,6 +457,7 @@ class LocalFleet:
     ) -> LaunchPlan:
         from fleetview.engine.credentials import placement
         from fleetview.engine.orders import launch
+        from fleetview.engine.paneless.note import note_run
         from fleetview.engine.workers.handover import hand_over
 
         monitor = self._monitor
@@ -467,6 +468,7 @@ class LocalFleet:
             )
             if stopped:
                 hand_over(monitor, stopped)
+            note_run(self._context, monitor.ledgers.writer(), self._context.agent(agent), plan)
             return plan
 
     def go_to(self, pane: Ref) -> Sequence[str] | None:

@@ -9,6 +9,7 @@ from fleetview.core.model.errors import FleetviewError, LedgerError, NoNewsError
 from fleetview.core.model.view import FleetView, Pane
 from fleetview.engine.context import Context
 from fleetview.engine.ledgers import Ledgers
+from fleetview.engine.paneless.keeper import PanelessKeeper
 from fleetview.engine.read.view import ViewBuilder
 from fleetview.engine.watch.leadership import FOLLOW_INTERVAL, Leadership
 from fleetview.host.activity import Waker
@@ -26,6 +27,7 @@ class Monitor:
         self.context = context
         self.ledgers = Ledgers(context)
         self.leadership = Leadership(context, self.ledgers)
+        self._paneless = PanelessKeeper(context, self.ledgers)
         self._views = ViewBuilder(context, self.ledgers, is_console)
         self.waker = Waker()
         self._carrier: OrderCarrier | None = None
@@ -76,7 +78,8 @@ class Monitor:
 
     def refresh(self, needs_server: bool = True) -> FleetView:
         """The view that a command may answer from."""
-        self.leadership.step_until_fresh()
+        with self._paneless.around_step(at_once=True):
+            self.leadership.step_until_fresh()
         view = self.read_view()
         if needs_server and (view.no_server or view.stale):
             raise TmuxError(view.stale or f"no tmux server is running on {self.context.socket}")
@@ -129,7 +132,8 @@ class Monitor:
     def _step(self) -> None:
         """A process that is short of descriptors cannot even tell who watches. Its view goes stale, and says so."""
         try:
-            self.leadership.step()
+            with self._paneless.around_step():
+                self.leadership.step()
         except NoNewsError:
             if not self.ledgers.both:
                 raise

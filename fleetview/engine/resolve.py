@@ -27,6 +27,8 @@ def find_pane(monitor: Monitor, name: str) -> Pane:
     for pane in monitor.view.panes:
         if pane.worker == worker.id and pane.id == worker.pane:
             return pane
+    if worker.is_paneless:
+        raise FleetviewError(f"{worker.name} runs in no pane")
     if worker.is_restarting or worker.state is WorkerState.RUNNING:
         raise FleetviewError(f"{worker.name} is starting, and has no agent just now")
     advice = f": `fleetview restore {worker.id} --yes` brings it back" if worker.state is WorkerState.LOST else ""

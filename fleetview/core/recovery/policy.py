@@ -48,6 +48,8 @@ def decide(case: Case, settings: Recovery, now: float) -> Order | Declined:
     worker = case.worker
     if worker.state is WorkerState.CLOSED or worker.is_closed_by_order:
         return Declined("it is closed")
+    if worker.is_paneless:
+        return Declined("it runs in no pane")
     if worker.is_exempt:
         return Declined("its pane has @fleetview-recover off")
     if case.turn and case.turn.is_open:

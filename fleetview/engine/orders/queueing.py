@@ -149,6 +149,8 @@ def _require_listener(worker: Worker) -> None:
         raise FleetviewError(f"{worker.name} ({worker.id}) is closed")
     if worker.is_headless:
         raise FleetviewError(f"{worker.name} is a headless run, which reads no keys")
+    if worker.is_paneless:
+        raise FleetviewError(f"{worker.name} runs in no pane, so nothing can be typed into it")
 
 
 def _least_busy(monitor: Monitor, request: SendRequest) -> Worker:

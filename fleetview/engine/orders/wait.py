@@ -58,7 +58,7 @@ class FollowedTurn:
             origin = ledger.turns.origin_of(turn.id)
             if origin is None:
                 continue
-            if turn.is_open and origin.socket != monitor.context.socket:
+            if turn.is_open and turn.pane and origin.socket != monitor.context.socket:
                 raise UsageError(f"turn {turn.id} runs on another tmux server: pass -S {origin.socket}")
             self._generation = ledger.generation
             self._origin = origin

@@ -20,6 +20,6 @@ def why_not_recoverable(monitor: Monitor) -> tuple[str, ...]:
             why = why_not_restartable(worker) or "; ".join(plan_relaunch(context, ledger, worker, None, None).gaps)
         except FleetviewError as error:
             why = str(error)
-        if why and not worker.is_exempt and not worker.is_headless:
+        if why and not worker.is_exempt and not worker.is_headless and not worker.is_paneless:
             found.append(f"{worker.name}: {why}")
     return tuple(found)

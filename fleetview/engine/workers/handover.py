@@ -19,6 +19,8 @@ def hand_over(monitor: Monitor, stopped: Turn) -> None:
         worker = ledger.workers.get(stopped.worker)
         if worker is None or own_process is None or worker.is_closed_by_order or worker.is_restarting:
             return
+        if worker.is_paneless:
+            return
         writer.dismiss(worker.id, "its conversation was carried over")
         arrival = Arrival(writer.now, process=own_process.id, continues=stopped.id)
         state = WorkerState.LOST if worker.state is WorkerState.CLOSED else worker.state

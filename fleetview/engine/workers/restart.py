@@ -75,6 +75,8 @@ def _require_restartable(worker: Worker) -> None:
         raise FleetviewError(f"{worker.name} ({worker.id}) is closed")
     if worker.is_headless:
         raise FleetviewError(f"{worker.name} is a headless run, which has no conversation to go on with in a pane")
+    if worker.is_paneless:
+        raise FleetviewError(f"{worker.name} runs in no pane, so it cannot be started again in one")
     if (worker.is_declared and not worker.transcript) or worker.agent == "generic":
         raise FleetviewError(f"only @fleetview-agent says what {worker.name} is, so it is not known how to start it")
 
