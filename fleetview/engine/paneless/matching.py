@@ -1,7 +1,7 @@
 """Which run wrote which conversation, from how well each fits. It has no I/O.
 
 A run writes one conversation. Runs that the evidence cannot tell apart, and that pay with one credential, may take each
-other's only where no outcome can depend on it: a dead run takes a turn that has ended, or any once all of them are dead.
+other's only where no outcome can depend on it: a dead run takes a turn that has ended, or any once all are dead.
 """
 
 from collections import Counter
@@ -60,7 +60,7 @@ def match(seekers: Sequence[Seeker]) -> tuple[dict[int, TranscriptRef], list[Tie
     given: dict[int, TranscriptRef] = {}
     while True:
         ties = _ties(_narrowed(seekers, given))
-        found = {}
+        found: dict[int, TranscriptRef] = {}
         for tie in ties:
             found |= _certain(tie) or _interchangeable(tie)
         if not found:

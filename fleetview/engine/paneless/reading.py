@@ -1,12 +1,12 @@
 """Reading the part of a conversation that is one run's own."""
 
 from collections.abc import Hashable, Sequence
+from typing import TypeGuard
 
 from msgspec import Struct
 
 from fleetview.agents.base import Cursor
 from fleetview.agents.toolkit.caches import LruCache
-from fleetview.agents.toolkit.gaps import opens_turn
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.inputs import TranscriptPart
 from fleetview.core.model.records import Prompt, Record
@@ -83,12 +83,12 @@ class Reader:
 
 
 def own_part(run: PanelessRun, ref: TranscriptRef, records: Sequence[Record]) -> TranscriptPart:
-    """Someone may have resumed a dead run's conversation. That begins at the first prompt which the run did not give."""
+    """Someone may have resumed a dead run's conversation. That begins at the first prompt that the run did not give."""
     died_at = run.tracked.run.died_at
     has_had_prompt = run.tracked.state.pointers.latest is not None
     own = []
     for record in records:
-        if died_at and isinstance(record, Prompt) and opens_turn(record):
+        if died_at and _is_prompt(record):
             if (record.at or 0) > died_at or (has_had_prompt and not _may_be_further_prompt(run, record)):
                 break
             has_had_prompt = True
@@ -103,8 +103,8 @@ def _may_be_further_prompt(run: PanelessRun, prompt: Prompt) -> bool:
     return takes_many or (is_another_argument and bool(letters(prompt.text)))
 
 
-def _is_prompt(record: Record) -> bool:
-    return isinstance(record, Prompt) and opens_turn(record)
+def _is_prompt(record: Record) -> TypeGuard[Prompt]:
+    return isinstance(record, Prompt) and not record.steering
 
 
 def _has_prompt_before(records: Sequence[Record], since: float) -> bool:

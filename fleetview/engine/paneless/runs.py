@@ -39,7 +39,7 @@ class PanelessRun:
         argv = (tracked.agent.spec.program, *self.invocation.arguments)
         process = DescribedProcess(argv, self.invocation.variables, tracked.run.cwd)
         # A file's time is coarser than the clock.
-        process.id = ProcessId(process.pid, self.since - 1 - self.id * 1e-6)
+        process.id = ProcessId(process.pid, self.since - 1)
         return process
 
     @cached_property
