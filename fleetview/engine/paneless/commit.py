@@ -28,6 +28,9 @@ from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.paneless import NO_SERVER
 from fleetview.ledger.turns import Origin
 
+TRIED_AGAIN_FOR = 3600.0
+"""Seconds after its death for which a run that cannot be read, or stepped, is kept."""
+
 
 class PanelessCommitter:
     """Use it inside one transaction."""
@@ -62,15 +65,24 @@ class PanelessCommitter:
                 origin = Origin(run.invocation.socket, tracked.run.server, run.id)
                 self._steps.step_without_pane(tracked, self._observation(run), origin, writer)
             tracked.transcript.pending = []
-        has_failed = "verdict" in tracked.diagnostics
-
-        # After a failure its stored cursor stays where it was, so nothing is lost.
-        is_finished = run.is_over and not tracked.has_live_turns and not has_failed
+        if "verdict" in tracked.diagnostics:
+            self._keep_for_another_try(run)
+            return
         self._update_worker(run, has_ended=tracked.is_gone and not tracked.has_live_turns)
-        if is_finished:
+        if run.is_over and not tracked.has_live_turns:
             self._ledger.runs.remove(run.id)
-        elif not has_failed:
+        else:
             self._ledger.runs.save_checkpoint(run.id, run.checkpoint(), tracked.stored.checkpoint)
+
+    def _keep_for_another_try(self, run: PanelessRun) -> None:
+        """Its stored cursor stays where it was, so nothing is lost."""
+        facts = run.tracked.run
+        stored = self._ledger.runs.checkpoint(run.id)
+        if stored and self._now - (facts.died_at or self._now) < TRIED_AGAIN_FOR:
+            self._ledger.runs.save_checkpoint(run.id, replace(stored, run=facts))
+        else:
+            self._update_worker(run, has_ended=True)
+            self._ledger.runs.remove(run.id)
 
     def _has_new_turn(self, run: PanelessRun) -> bool:
         tracked = run.tracked

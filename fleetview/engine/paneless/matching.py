@@ -28,6 +28,7 @@ class Option(Struct, frozen=True):
     fit: Fit
     prompted_at: float
     ended_at: float | None = None  # of its first turn
+    is_end_final: bool = False  # else a living process may yet go on with that turn
 
 
 class Seeker(Struct, frozen=True):
@@ -118,7 +119,7 @@ def _interchangeable(tie: Tie) -> dict[int, TranscriptRef]:
     are_all_dead = all(seeker.died_at for seeker in tie.seekers)
     for seeker in tie.seekers:
         for option in sorted(seeker.options, key=lambda option: option.prompted_at):
-            has_ended_in_time = seeker.died_at and option.ended_at and option.ended_at <= seeker.died_at
+            has_ended_in_time = option.is_end_final and (option.ended_at or 0) <= (seeker.died_at or -1)
             if are_all_dead or has_ended_in_time:
                 return {seeker.id: option.ref}
     return {}

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from fleetview.core.model.checkpoint import Checkpoint
 from fleetview.core.model.inputs import TranscriptPart
 from fleetview.engine.context import Context
-from fleetview.engine.paneless.commit import PanelessCommitter
+from fleetview.engine.paneless.commit import TRIED_AGAIN_FOR, PanelessCommitter
 from fleetview.engine.paneless.reading import Reader, own_part
 from fleetview.engine.paneless.runs import PanelessRun
 from fleetview.engine.paneless.search import Search, has_limit
@@ -19,7 +19,6 @@ from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.runs import RunRow
 
 _WRITTEN_AFTER_DEATH = 5.0  # a server that ran its turn may write a little later
-_UNREADABLE_FOR = 3600.0
 _PANE_UNWATCHED_FOR = 86400.0
 
 
@@ -111,7 +110,7 @@ class Passes:
         dead_for = abs(now - died_at)
         if tracked.diagnostics:
             # Its death must not settle a turn whose end may be in what could not be read.
-            tracked.transcript.is_behind = dead_for < _UNREADABLE_FOR
+            tracked.transcript.is_behind = dead_for < TRIED_AGAIN_FOR
             run.is_over = not tracked.transcript.is_behind
         else:
             has_turn = tracked.stored.worker is not None or bool(tracked.transcript.pending)

@@ -11,7 +11,7 @@ from fleetview.core.model.enums import Cause
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.inputs import TranscriptPart
 from fleetview.core.model.parsed_screen import ParsedScreen
-from fleetview.core.model.records import Prompt, Record, Stop
+from fleetview.core.model.records import Prompt, Record, Stop, Text, ToolCall
 from fleetview.core.text.match import letters
 from fleetview.core.turns.step import keys_in
 from fleetview.engine.context import Context
@@ -97,7 +97,8 @@ class Search:
                 continue
             if self._is_anothers(run, candidate.ref, prompt, runs) or self._may_be_a_panes(run, candidate, fit):
                 continue
-            options.append(Option(candidate.ref, fit, prompt.at or 0, _first_end(stretch.records)))
+            end = _first_end(stretch.records)
+            options.append(Option(candidate.ref, fit, prompt.at or 0, end.at if end else None, bool(end and end.final)))
         return tuple(options)
 
     def _fit(self, run: PanelessRun, prompt: Prompt) -> Fit | None:
@@ -191,8 +192,14 @@ def _is_resuming(run: PanelessRun) -> bool:
     return bool(words & _RESUMING - options.valued - options.switches)
 
 
-def _first_end(records: Sequence[Record]) -> float | None:
-    for record in records:
-        if isinstance(record, Stop) and record.final:
-            return record.at
-    return None
+def _first_end(records: Sequence[Record]) -> Stop | None:
+    """The stop that no output follows in the first turn."""
+    end = None
+    for record in records[1:]:
+        if isinstance(record, Stop):
+            end = record
+        elif isinstance(record, Prompt) and not record.steering:
+            break
+        elif isinstance(record, Text | ToolCall):
+            end = None
+    return end
