@@ -77,7 +77,7 @@ def test_a_prompt_can_be_queued_on_a_quarantined_credential_and_waits_for_it(sim
     order = queue(fleetview, "api", "task #short")
     start_daemon(fleetview)
     until_orders(fleetview, [("waiting", "claude-a is quarantined")], "state", "waits_for")
-    fleetview("release", "claude-a")
+    fleetview("unquarantine", "claude-a")
     assert fleetview("wait", order).exit_code == 0
 
 

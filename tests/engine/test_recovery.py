@@ -149,13 +149,13 @@ def test_one_worker_tries_first_and_the_others_wait_on_if_it_is_refused(sim, fle
         sim.say(pane, "migrate #short")
         fleetview.until(name, outcome="backend_exhausted")
     start_daemon(fleetview)
-    fleetview("release", "codex-a")
+    fleetview("unquarantine", "codex-a")
     wait_for(lambda: [turn["outcome"] for turn in fleetview.json("turns")] == ["backend_exhausted"] * 4)
     wait_for(lambda: orders(fleetview, "state").count(("waiting",)) == 3)
     assert sum(received_by(fleetview, name).count(GO_ON) for name in names) == 1
 
     sim.refill("codex")
-    fleetview("release", "codex-a")
+    fleetview("unquarantine", "codex-a")
     for name in names:
         fleetview.until(name, outcome="completed")
 

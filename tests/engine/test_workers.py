@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.ledger.released import sql
 from tests.support.nights import GO_ON, configure, kill, orders, received_by, until_worker, worker
 from tests.support.waiting import wait_for
 
@@ -143,8 +144,9 @@ def test_a_pane_that_is_named_like_a_worker_is_still_that_pane(sim, fleetview):
 # Restarting
 
 
-@pytest.mark.parametrize("under_shell", [False, True])
-@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize(
+    ("agent", "under_shell"), [("claude", False), ("codex", False), ("claude", True), ("codex", "bash --norc")]
+)
 def test_a_crashed_agent_is_restarted_in_place_and_its_work_continued(sim, tmux, fleetview, agent, under_shell):
     options = {"claude": ["--disallowedTools=Bash"], "codex": ["--sandbox=read-only"]}[agent]
     pane = sim.start(agent, "api", args=options, under_shell=under_shell)
@@ -160,7 +162,7 @@ def test_a_crashed_agent_is_restarted_in_place_and_its_work_continued(sim, tmux,
     assert (last["continues"], received_by(fleetview, "api")) == (stopped, ["hello #short", "migrate #hang", GO_ON])
     assert options[0] in arguments_of(sim, pane)
     assert (len(fleetview.json("workers")), len(fleetview.json("turns", "api"))) == (1, 3)
-    assert (tmux("display", "-p", "-t", pane, "#{pane_pid}") == shell) == under_shell
+    assert (tmux("display", "-p", "-t", pane, "#{pane_pid}") == shell) == bool(under_shell)
 
 
 @pytest.mark.parametrize("under_shell", [False, True])
@@ -193,14 +195,16 @@ def test_work_that_is_not_continued_is_flagged(sim, fleetview):
     fleetview.until("api", outcome="completed", needs_operator=False)
 
 
-@pytest.mark.parametrize("keys", ["echo half", "echo whole\r"])
-def test_nothing_is_typed_into_a_shell_that_someone_has_used(sim, tmux, fleetview, keys):
-    pane = sim.start("claude", "api", under_shell=True)
+@pytest.mark.parametrize("shell", ["sh -i", "bash --norc"])
+@pytest.mark.parametrize("keys", ["echo half", "echo whole\n"])
+def test_nothing_is_typed_into_a_shell_that_someone_has_used(sim, tmux, fleetview, keys, shell):
+    """A plain `sh` does not even show what is typed, as the killed agent has left the terminal."""
+    pane = sim.start("claude", "api", under_shell=shell)
     watch = fleetview.watch()
     wait_for(lambda: watch.events)
     crash_in_turn(sim, fleetview, "api")
+    wait_for(lambda: "shell_screen" in sql(fleetview.ledger, "SELECT details FROM workers")[0][0])
     sim.press(pane, keys)
-    tmux.wait_to_show(pane, keys.strip())
     result = fleetview("restart", "api")
     assert (result.exit_code, "its shell" in result.stderr, "launcher" in tmux.show(pane)) == (1, True, False)
     assert fleetview.json("restore", "api", "--yes")[0]["pane"] != pane
@@ -215,7 +219,7 @@ def test_a_conversation_moves_to_another_account_and_back(sim, fleetview, agent)
     assert fleetview("restart", "api", "--credential", f"{agent}-a").exit_code == 3
     assert fleetview.json("restart", "api")["credential"] == f"{agent}-b"
     fleetview.until("api", outcome="completed")
-    fleetview("release", f"{agent}-a")
+    fleetview("unquarantine", f"{agent}-a")
     succeed(fleetview, "restart", "api", "--credential", f"{agent}-a")
     succeed(fleetview, "send", "api", "again #short", "--wait")
 

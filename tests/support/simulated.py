@@ -35,8 +35,9 @@ class Simulated:
         """Returns the pane's id once its input box shows, or at once for a headless run."""
         env = self.environment() | {FOLDER_VARIABLES[agent]: self.folder(agent, account)} | (env or {})
         command = [str(self.bin / agent), *args]
+        shell = under_shell.split() if isinstance(under_shell, str) else ["sh", "-i"]
         # tmux gives a pane its client's PATH, whatever `-e` says.
-        program = ["env", f"PATH={env['PATH']}", *(["PS1=$ ", "sh", "-i"] if under_shell else command)]
+        program = ["env", f"PATH={env['PATH']}", *(["PS1=$ ", *shell] if under_shell else command)]
         self.tmux("set-environment", "-g", PACE_VARIABLE, PACE)  # for the windows that fleetview opens
         pane = self.tmux.spawn(*program, name=name, size=size, env=env, cwd=cwd or self.project)
         if under_shell:

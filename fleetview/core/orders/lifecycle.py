@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.order import Order, OrderState, Stage
+from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Phase, Turn
 
 _NEXT_STATES = {
     OrderState.WAITING: (OrderState.RUNNING, OrderState.FAILED, OrderState.CANCELLED),
@@ -33,6 +34,11 @@ def at_stage(order: Order, stage: Stage, now: float) -> Order:
 
 def ended(order: Order, state: OrderState, now: float, error: str | None = None) -> Order:
     return replace(_in_state(order, state), error=error, ended_at=now, stage=Stage.NONE, carrier=None)
+
+
+def was_taken(turn: Turn) -> bool:
+    """Whether the agent has the prompt of a sent turn. The order that typed it is then done."""
+    return turn.key is not None or (turn.phase is not Phase.SENT and PROMPT_NOT_TAKEN not in turn.diagnostics)
 
 
 def require_waiting(order: Order) -> None:

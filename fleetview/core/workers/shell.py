@@ -7,7 +7,7 @@ _PROMPT_SIGNS = "$#%>❯➜»λ›→✗)"
 _COMPARED_CHARACTERS = 300
 
 
-def prompt_checksum(rows: Sequence[str], cursor: tuple[int, int], has_just_ended: bool) -> int | None:
+def prompt_checksum(rows: Sequence[str], cursor: tuple[int, int], has_just_ended: bool, bytes_read: int) -> int | None:
     """It changes when anything is typed or run there. None unless the cursor stands behind an empty prompt.
 
     A prompt that ends in a word and a space looks like a command that is half typed. It is believed only where nobody
@@ -25,10 +25,6 @@ def prompt_checksum(rows: Sequence[str], cursor: tuple[int, int], has_just_ended
     ends_in_space = wcswidth(prompt) < column
     if prompt[-1] not in _PROMPT_SIGNS and not (ends_in_space and has_just_ended):
         return None
-    return screen_checksum(rows, cursor)
-
-
-def screen_checksum(rows: Sequence[str], cursor: tuple[int, int]) -> int:
-    """Of the text down to the cursor's row. White space is left out, so that a resize changes nothing."""
-    text = "".join("".join(rows[: cursor[1] + 1]).split())
-    return zlib.crc32(text[-_COMPARED_CHARACTERS:].encode(errors="replace"))
+    # White space is left out, so that a resize changes nothing. Below the cursor, the agent's last frame may stand.
+    text = "".join("".join(rows[: row + 1]).split())
+    return zlib.crc32(f"{bytes_read} {text[-_COMPARED_CHARACTERS:]}".encode(errors="replace"))

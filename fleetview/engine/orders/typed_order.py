@@ -9,8 +9,9 @@ from fleetview.core.model.enums import Activity, State
 from fleetview.core.model.errors import FleetviewError, LedgerError, NoNewsError, TmuxError, UsageError
 from fleetview.core.model.order import Carrier, Order, OrderState, Stage
 from fleetview.core.model.parsed_screen import ParsedScreen
-from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Phase, Turn
+from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
+from fleetview.core.orders.lifecycle import was_taken
 from fleetview.core.orders.queue import holds_prompts
 from fleetview.engine.credentials.placement import known_credentials
 from fleetview.engine.fleet import SendRequest
@@ -64,7 +65,7 @@ class TypedOrder(Job):
 
     def go_on(self, pane: Pane | None) -> None:
         turn = self.ledger.turns.get(self.order.turn)
-        if turn and (turn.key or not _is_untaken(turn)):
+        if turn and was_taken(turn):
             self._finish()
         elif self.order.stage is Stage.TYPING:
             self._resolve_doubt(pane, turn)
@@ -223,7 +224,3 @@ class TypedOrder(Job):
             return parsed.is_empty and pane.agent != "generic"
         watcher = self.monitor.leadership.watcher
         return not pane.diagnostics and not (watcher and watcher.is_behind)
-
-
-def _is_untaken(turn: Turn) -> bool:
-    return turn.phase is Phase.SENT or PROMPT_NOT_TAKEN in turn.diagnostics

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from fleetview.core.model.enums import Outcome
 from fleetview.core.model.launch import Arrival, Place
-from fleetview.core.model.order import OrderState
+from fleetview.core.model.order import OrderState, Stage
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.turn_state import TurnPointers, TurnState
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker, WorkerState
+from fleetview.core.orders.lifecycle import was_taken
 from fleetview.core.recovery.stops import is_unfinished
 from fleetview.core.workers.shell import prompt_checksum
 from fleetview.core.workers.sightings import Circumstances, LatestTurn, Sighting, after_sighting, come_back
@@ -19,6 +21,7 @@ from fleetview.engine.watch.start_command import StartCommand
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.host.machine import this_machine
 from fleetview.host.processes import Process, ProcessTable
+from fleetview.host.shells import bytes_read
 from fleetview.ledger.ledger import Ledger
 
 _OFF = ("off", "no", "false", "0")
@@ -76,6 +79,8 @@ class WorkerKeeper:
         writer = OrderWriter(self._ledger, self._socket, now)
         stored.worker = writer.save_worker(before, after)
         tracked.is_superseded = after.is_closed_by_order
+        if pane.turn and pane.turn.sent and not pane.turn.is_open:
+            self._end_order_of(writer, pane.turn)
         has_moved_on = after.latest_turn != before.latest_turn or (before.unfinished and not after.unfinished)
         if has_moved_on and before.latest_turn:
             self._cancel_outdated(writer, after)
@@ -109,6 +114,16 @@ class WorkerKeeper:
                 writer.cancel_recovery(worker.id, f"its conversation goes on in {successor.name}")
                 if self._ledger.workers.socket_of(worker.id) == self._socket:
                     self._ledger.orders.hand_over(worker.id, successor.id)
+
+    def _end_order_of(self, writer: OrderWriter, settled: Turn) -> None:
+        """A turn can settle before its carrier has looked again, and the next order must be planned with it."""
+        for order in self._ledger.orders.live_of_worker(settled.worker or ""):
+            if order.turn != settled.id:
+                continue
+            if was_taken(settled):
+                writer.end(order, OrderState.DONE)
+            elif order.stage is Stage.TYPED or settled.outcome is Outcome.WORKER_EXITED:
+                writer.end(order, OrderState.FAILED, settled.error)
 
     def _cancel_outdated(self, writer: OrderWriter, worker: Worker) -> None:
         for order in self._ledger.orders.live_of_worker(worker.id):
@@ -149,11 +164,12 @@ class WorkerKeeper:
 
     def _shell_screen(self, tracked: TrackedAgent, worker: Worker, now: float) -> int | None:
         died_at = tracked.run.died_at
-        has_living_pane = tracked.listed is not None and not tracked.listed.death
-        if not has_living_pane or died_at is None or now - died_at > _PROMPT_DRAWN_WITHIN:
+        listed = tracked.listed
+        if listed is None or listed.death or died_at is None or now - died_at > _PROMPT_DRAWN_WITHIN:
             return None
         has_just_ended = died_at - (worker.last_alive_at or self.last_pass_at) < _NOTICED_AT_ONCE
-        return prompt_checksum(tracked.screen.rows, tracked.screen.cursor, has_just_ended)
+        shell = worker.launch.shell.pid if worker.launch.shell else int(listed.pid)
+        return prompt_checksum(tracked.screen.rows, tracked.screen.cursor, has_just_ended, bytes_read(shell))
 
 
 def look_again_at_ended(agents: Iterable[TrackedAgent]) -> None:

@@ -55,5 +55,8 @@ def has_come_up(context: Context, worker: Worker, pane: Pane | None, seconds_sin
 def _last_words(context: Context, worker: Worker, seat: Seat) -> str:
     """tmux's notice of a death pushes the top row out of view."""
     found = capture_seat(context, worker, seat, history=1)
-    rows = [row.strip() for row in found.rows if row.strip()] if found else []
+    if found is None:
+        return ""
+    shown = found.rows[: found.position[1] + 1] if seat.kind is SeatKind.SHELL else found.rows
+    rows = [row.strip() for row in shown if row.strip()]
     return f": {one_line(' '.join(rows[-_LAST_ROWS:]), 300)}" if rows else ""

@@ -18,6 +18,7 @@ from fleetview.host.keyboard import Keyboard, is_in_foreground
 from fleetview.host.pane_control import PaneControl
 from fleetview.host.panes import ListedPane, Listing, list_panes
 from fleetview.host.processes import Process
+from fleetview.host.shells import bytes_read
 from fleetview.host.tickets import launcher_command
 from fleetview.host.tmux import NoServerError
 from fleetview.settings.paths import ticket_path
@@ -66,9 +67,9 @@ def is_shell_untouched(context: Context, worker: Worker, seat: Seat) -> bool:
     If no watcher saw that moment, the terminal's own time of its last input must show that none has come since.
     """
     found = capture_seat(context, worker, seat)
-    if found is None or seat.listed is None or worker.shell_screen is None:
+    if found is None or seat.listed is None or seat.shell is None or worker.shell_screen is None:
         return False
-    if prompt_checksum(found.rows, found.position, has_just_ended=True) != worker.shell_screen:
+    if prompt_checksum(found.rows, found.position, True, bytes_read(seat.shell.pid)) != worker.shell_screen:
         return False
     if worker.last_alive_at is None or worker.ended_at is None:
         return False
@@ -84,11 +85,14 @@ def capture_seat(context: Context, worker: Worker, seat: Seat, history: int = 0)
 
 
 def launch_in_seat(context: Context, worker: Worker, seat: Seat, folder: str) -> None:
-    """A shell gets the launcher and its Enter in one write. The space in front keeps it out of many histories."""
+    """A shell gets the launcher and its Enter in one write. The space in front keeps it out of many histories.
+
+    Enter is a line feed, because a killed agent leaves its terminal in a mode where a carriage return ends no line.
+    """
     assert seat.listed is not None, "a pane that is gone is made anew"
     command = launcher_command(ticket_path(worker.id))
     if seat.kind is SeatKind.SHELL:
-        Keyboard(context.server, seat.server, seat.listed.id).press(f" {shlex.join(command)}\r")
+        Keyboard(context.server, seat.server, seat.listed.id).press(f" {shlex.join(command)}\n")
     else:
         pane_control(context).replace(seat.listed.id, folder, command, kill=seat.kind is SeatKind.OCCUPIED)
 

@@ -22,7 +22,7 @@ from fleetview.settings.schema import Settings
 SOCKET = "socket"
 CREDENTIAL = "team-a"
 TIMERS = Timers()
-TEMPLATE = Turn("", "%1", "api", "claude", 0.0, credential=CREDENTIAL, model="opus", transcript="/t.jsonl")
+TEMPLATE = Turn("", "%1", "api", "claude", 0.0, credential=CREDENTIAL, worker="w1", model="opus", transcript="/t.jsonl")
 RUN = Run("server", "%1", "1", "claude", first_seen=0.0)
 
 
@@ -50,7 +50,7 @@ class Watcher:
         self.committed = []  # the changes of every step that reached the ledger
         with self.ledger.transaction():
             worker = self.ledger.workers.add(SOCKET, Worker("api", "claude"), clock.now)
-            self._origin = Origin(SOCKET, RUN.server, self.ledger.runs.add(SOCKET, worker, RUN))
+            self._origin = Origin(SOCKET, RUN.server, self.ledger.runs.add(SOCKET, worker.id, RUN))
             self._credentials = CredentialStore(self.ledger, SimpleNamespace(socket=SOCKET, settings=Settings()))
             self._credentials.register_name(CREDENTIAL, "claude")
             self._credentials.follow_clock(clock.now, clock.elapsed)
