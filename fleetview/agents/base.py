@@ -95,6 +95,7 @@ class Options(Struct, frozen=True):
     # These give a prompt, choose the conversation or its folder, or serve a headless run.
     left: frozenset[str] = frozenset()
     left_valued: frozenset[str] = frozenset()  # the value may begin with a dash
+    secret: frozenset[str] = frozenset()  # each takes a key, whatever that looks like
     is_yargs: bool = False  # that parser lets `true` or `false` follow a switch, and a list go on after `=`
 
     @classmethod
@@ -104,7 +105,7 @@ class Options(Struct, frozen=True):
 
     @property
     def known(self) -> frozenset[str]:
-        return self.switches | self.valued | self.optional | self.lists | self.left | self.left_valued
+        return self.switches | self.valued | self.optional | self.lists | self.left | self.left_valued | self.secret
 
 
 class Move(Struct, frozen=True):
@@ -239,12 +240,16 @@ class Agent:
         """Whether the CLI has saved enough of a conversation to take it up again."""
         return False
 
-    def latest_options(self, binding: TranscriptRef, options: tuple[str, ...]) -> tuple[str, ...]:
-        """The options of its launch, changed to give the permission mode and the model that it had last."""
+    def options_as_recorded(self, binding: TranscriptRef, options: tuple[str, ...], since: float) -> tuple[str, ...]:
+        """The options of a process that started at `since`, changed to give its latest permission mode and model."""
         return options
 
-    def arguments_for_folder(self, planned: Process) -> tuple[str, ...]:
-        """A planned agent's arguments, with whatever it takes to make it use its own config folder."""
+    def options_as_shown(self, rows: Sequence[str], options: tuple[str, ...]) -> tuple[str, ...]:
+        """The options of a living agent, changed to give the permission mode that its screen shows."""
+        return options
+
+    def arguments_to_resume(self, planned: Process, binding: TranscriptRef) -> tuple[str, ...]:
+        """A planned agent's arguments, with whatever it takes to resume in its own folders without a question."""
         return planned.argv[1:]
 
     def permissions(self, process: Process) -> Mapping[str, object]:

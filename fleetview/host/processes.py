@@ -23,6 +23,7 @@ Incarnation = tuple[ProcessId, str, int]
 
 # The kernel reports a start as time since boot, and small corrections of the clock move the boot time under it.
 _SAME_START_SECONDS = 2.0
+_BETWEEN_LOOKS = 0.05
 
 _PROC = Path("/proc")
 # Positions in /proc/PID/stat, counted from the field after the program's name.
@@ -226,6 +227,15 @@ class Process:
         if not fields or fields[_STATE] in (_ZOMBIE, _DEAD):
             return False
         return fields[_START_TICKS].decode() == self.start_ticks
+
+    def ends_within(self, seconds: float) -> bool:
+        """Unlike psutil's own wait, this takes a zombie as ended, and reaps nothing."""
+        deadline = time.monotonic() + seconds
+        while self.is_alive():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_BETWEEN_LOOKS)
+        return True
 
     def is_suspended(self) -> bool:
         return self._status() == psutil.STATUS_STOPPED

@@ -1,6 +1,6 @@
 """Claude Code: its process, its credential, and where its conversations are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +10,10 @@ from fleetview.agents.claude.background import Jobs
 from fleetview.agents.claude.binding import ClaudeBinder
 from fleetview.agents.claude.decoder import ClaudeDecoder
 from fleetview.agents.claude.options import HEADLESS_FLAGS, OPTIONS, attached_to, is_chore
+from fleetview.agents.claude.restart import as_recorded, as_shown
 from fleetview.agents.claude.subagents import transcript_of_call
 from fleetview.agents.toolkit.headers import first_rows
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.workers import WorkerFinder
@@ -108,6 +110,25 @@ class Claude(JsonlAgent):
             target=folder / "projects",
             arguments=("--resume", transcript.stem),
         )
+
+    def options_as_recorded(self, binding: TranscriptRef, options: tuple[str, ...], since: float) -> tuple[str, ...]:
+        return as_recorded(binding.path, options, since)
+
+    def options_as_shown(self, rows: Sequence[str], options: tuple[str, ...]) -> tuple[str, ...]:
+        return as_shown(rows, options)
+
+    def launch_gaps(self, process: Process) -> list[str]:
+        is_attached = attached_to(Command.parse(process.argv)) is not None
+        return ["the options of the background session that it shows"] if is_attached else []
+
+    def permissions(self, process: Process) -> Mapping[str, object]:
+        folder = config_folder(process)
+        settings = JsonObject.load(folder / "settings.json") if folder else JsonObject()
+        rules = [f"permissions.{name}" for name in settings.child("permissions").names()]
+        return settings.pick(*rules, "sandbox", "hooks.PreToolUse", "hooks.PermissionRequest")
+
+    def stop_detached(self, binding: TranscriptRef, ended: Process) -> None:
+        self._jobs.stop(binding, ended)
 
 
 AGENT = Claude

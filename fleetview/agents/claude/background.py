@@ -4,12 +4,13 @@
 one with a `continued-in` row. A pane shows a job after `claude attach`, or once it is opened from the list of agents.
 """
 
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import AccountInDoubtError, BindResult
+from fleetview.agents.base import AccountInDoubtError, BindResult, TranscriptError
 from fleetview.agents.claude.sessions import SESSION_ID, activity_in, transcript_path, was_written_by
 from fleetview.agents.toolkit.caches import FileCache
 from fleetview.agents.toolkit.decoder import rows_with
@@ -21,6 +22,7 @@ from fleetview.host.processes import DescribedProcess, Process
 from fleetview.host.tail import files_like, open_tail
 
 _ROSTER = "daemon/roster.json"
+_STOP_WAIT = 15.0
 _HANDOVER_REACH = 256 << 10  # only bookkeeping follows the row that hands a conversation over
 
 
@@ -106,6 +108,17 @@ class Jobs:
             return replace(result, binding=binding)
         return result
 
+    def stop(self, binding: TranscriptRef, ended: Process) -> None:
+        """Stop the job that has a conversation, if one has. The daemon would start one again that was only killed."""
+        path = Path(binding.path)
+        if path.parent.parent.name != "projects":
+            return
+        config = path.parents[2]
+        session_ids = (path.stem, self._successors.of(path))
+        for job in self.running(config):
+            if job.session_id in session_ids:
+                _stop_job(job, ended)
+
     def _has_caught_up(self, copy: TranscriptRef, original: TranscriptRef) -> bool:
         """Until the copy has the last prompt, to read it would be to go back to an earlier turn."""
         return (self._summaries.of(copy.path).prompted_at or 0) >= (self._summaries.of(original.path).prompted_at or 0)
@@ -123,6 +136,23 @@ def shown_job(jobs: list[Job], title: str, asked_for: str, held: TranscriptRef |
         if len(fitting) == 1:
             return fitting[0]
     return None
+
+
+def _stop_job(job: Job, ended: Process) -> None:
+    command = ["claude", "stop", job.id]
+    try:
+        subprocess.run(
+            command,
+            env=ended.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_STOP_WAIT,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise TranscriptError(f"`{' '.join(command)}` failed: {error}") from error
+    if not job.process.ends_within(_STOP_WAIT):
+        raise TranscriptError(f"`{' '.join(command)}` did not stop its background session")
 
 
 def _job_of(job_id: str, entry: JsonObject) -> Job | None:

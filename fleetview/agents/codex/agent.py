@@ -1,7 +1,8 @@
 """Codex: its processes, its credential, and where its conversations are."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,10 +22,13 @@ from fleetview.agents.codex import keys
 from fleetview.agents.codex.account import KEY_VARIABLES, AccountFinder, home_folder
 from fleetview.agents.codex.binding import CodexBinder
 from fleetview.agents.codex.config import ConfigFinder
+from fleetview.agents.codex.daemon import threads_in_daemon
 from fleetview.agents.codex.decoder import CodexDecoder
 from fleetview.agents.codex.options import OPTIONS, is_chore, is_headless
+from fleetview.agents.codex.restart import as_recorded, folder_arguments
 from fleetview.agents.codex.rollouts import find_rollout, related_rollouts, sessions_folder, thread_of
 from fleetview.agents.toolkit.headers import header_of
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.workers import WorkerFinder
@@ -32,9 +36,14 @@ from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
-from fleetview.host.tail import stamp_of
+from fleetview.host.tail import files_like, head_of, stamp_of
 
 _BUILD_NAMES = ("codex-x86_64-", "codex-aarch64-", "codex-raw")
+_PERMISSION_SETTINGS = """
+    approval_policy approvals_reviewer default_permissions permissions sandbox_mode sandbox_workspace_write
+    shell_environment_policy
+"""
+_LONGEST_RULES = 1 << 20
 
 
 class Codex(JsonlAgent):
@@ -52,8 +61,8 @@ class Codex(JsonlAgent):
         steerable=True,
         options=OPTIONS,
         safe_variables="""
-            CODEX_CA_CERTIFICATE CODEX_HOME CODEX_OSS_* CODEX_REFRESH_TOKEN_URL_OVERRIDE CODEX_SQLITE_HOME
-            OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT
+            CODEX_CA_CERTIFICATE CODEX_HOME CODEX_MANAGED_* CODEX_OSS_* CODEX_REFRESH_TOKEN_URL_OVERRIDE
+            CODEX_SQLITE_HOME OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT
         """,
     )
 
@@ -115,6 +124,37 @@ class Codex(JsonlAgent):
             raise TranscriptError(str(error)) from error
         arguments = (*keys.arguments_for_login(thread.provider, config), "resume", thread.id)
         return Move(files, source=sessions, target=folder / "sessions", arguments=arguments)
+
+    def options_as_recorded(self, binding: TranscriptRef, options: tuple[str, ...], since: float) -> tuple[str, ...]:
+        return as_recorded(binding.path, options, since)
+
+    def arguments_to_resume(self, planned: Process, binding: TranscriptRef) -> tuple[str, ...]:
+        arguments = planned.argv[1:]
+        return *folder_arguments(binding.path, arguments, planned.cwd), *arguments
+
+    def launch_gaps(self, process: Process) -> list[str]:
+        is_remote = Command.parse(process.argv).has("--remote", "--cloud")
+        return ["its conversation, which another server has"] if is_remote else []
+
+    def permissions(self, process: Process) -> Mapping[str, object]:
+        home = home_folder(process)
+        if home is None:
+            return {}
+        config = JsonObject()
+        with suppress(AccountInDoubtError):
+            config = self._configs.of(home, Command.parse(process.argv))
+        rules = {f"rules/{file.name}": head_of(file, _LONGEST_RULES) for file in files_like(home, "rules/*.rules")}
+        return {**config.pick(*_PERMISSION_SETTINGS.split()), **rules}
+
+    def stop_detached(self, binding: TranscriptRef, ended: Process) -> None:
+        sessions = sessions_folder(binding.path)
+        if sessions is None or stamp_of(binding.path) is None:
+            return
+        thread_ids = threads_in_daemon(sessions.parent, related_rollouts(Path(binding.path), sessions))
+        if thread_ids:
+            from fleetview.agents.codex.control import stop_threads  # its library is slow to import
+
+            stop_threads(sessions.parent, thread_ids)
 
 
 AGENT = Codex

@@ -1,10 +1,11 @@
 """The daemon that runs the turns of every pane of one Codex home."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from fleetview.agents.codex.options import is_headless
-from fleetview.agents.codex.rollouts import is_rollout
+from fleetview.agents.codex.rollouts import is_rollout, thread_of
 from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
@@ -51,6 +52,13 @@ def daemon_behind(tui: Process, home: Path) -> Process | None:
     if daemon is None or any(is_rollout(file) or THREAD_LOCKS in file for file in tui.open_files()):
         return None
     return daemon
+
+
+def threads_in_daemon(home: Path, rollouts: Iterable[Path]) -> list[str]:
+    """The ids of those that the daemon has loaded, in the same order."""
+    held = {thread_of(path).id for path in _open_rollouts(home)}
+    thread_ids = dict.fromkeys(thread_of(str(path)).id for path in rollouts)
+    return [thread_id for thread_id in thread_ids if thread_id and thread_id in held]
 
 
 def _open_rollouts(home: Path) -> list[str]:

@@ -1,17 +1,19 @@
 """GitHub Copilot CLI: its processes, its credential, and where its conversations are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, Options
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.copilot.account import GITHUB_TOKENS, PROVIDER_KEYS, account_of, key_variable
-from fleetview.agents.copilot.binding import SESSIONS, CopilotBinder
+from fleetview.agents.copilot.binding import SESSIONS, CopilotBinder, config_folder
 from fleetview.agents.copilot.decoder import CopilotDecoder
+from fleetview.agents.copilot.options import OPTIONS, as_recorded
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command, has_flag
+from fleetview.agents.toolkit.settings_files import load_commented_json
 from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.host.processes import Process
@@ -20,24 +22,7 @@ from fleetview.host.tail import files_like
 _ENTRY_POINTS = ("/@github/copilot/npm-loader.js", "/@github/copilot/index.js")
 # With these flags, the program serves an editor or a script.
 _OTHER_FLAGS = (*HELP_FLAGS, "--acp", "--server", "--headless", "--stdio")
-
-_OPTIONS = Options.named(
-    switches="""
-        --allow-all --allow-all-paths --allow-all-tools --allow-all-urls --assisted-approval --autopilot
-        --disable-builtin-mcps --disallow-temp-dir --enable-all-github-mcp-tools --experimental --no-ask-user
-        --no-custom-instructions --no-experimental --no-remote --no-remote-export --plan --yolo
-    """,
-    valued="""
-        --add-dir --add-github-mcp-tool --add-github-mcp-toolset --additional-mcp-config --agent --context
-        --disable-mcp-server --effort --enable-mcp-server --max-ai-credits --max-autopilot-continues --mode --model
-        --plugin-dir --reasoning-effort
-    """,
-    lists="--allow-tool --allow-url --available-tools --deny-tool --deny-url --excluded-tools --secret-env-vars",
-    left="""
-        --banner --config-dir --continue --interactive --log-dir --log-level --name --no-auto-update --no-color
-        --no-mouse --resume --screen-reader --session-id -C -i -n -r
-    """,
-)
+_PERMISSION_SETTINGS = ("allowedUrls", "allowed_urls", "deniedUrls", "denied_urls", "permissions", "sandbox")
 
 
 class Copilot(JsonlAgent):
@@ -58,7 +43,13 @@ class Copilot(JsonlAgent):
         command_prefixes=("/", "!"),
         steerable=True,
         prompt_flag="--interactive",
-        options=_OPTIONS,
+        options=OPTIONS,
+        safe_variables="""
+            COPILOT_ALLOW_ALL COPILOT_AUTO_UPDATE COPILOT_CUSTOM_INSTRUCTIONS_DIRS COPILOT_GH_HOST COPILOT_HOME
+            COPILOT_MODEL COPILOT_OFFLINE COPILOT_PROVIDER_AZURE_API_VERSION COPILOT_PROVIDER_BASE_URL
+            COPILOT_PROVIDER_MAX_* COPILOT_PROVIDER_MODEL_ID COPILOT_PROVIDER_TYPE COPILOT_PROVIDER_WIRE_* GH_HOST
+        """,
+        private_variables="COPILOT_PROVIDER_API_KEY_COMMAND COPILOT_PROVIDER_HEADERS",
     )
 
     def __init__(self) -> None:
@@ -70,7 +61,7 @@ class Copilot(JsonlAgent):
         if command.program != "copilot" and not command.path.endswith(_ENTRY_POINTS):
             return None
         # A conversation takes no operand, so any is a chore, or a command of the AWS tool that has the same name.
-        if command.has(*_OTHER_FLAGS) or command.certain_subcommand(_OPTIONS.switches, _OPTIONS.lists):
+        if command.has(*_OTHER_FLAGS) or command.certain_subcommand(OPTIONS.switches, OPTIONS.lists):
             return None
         return Mode.HEADLESS if command.has("-p", "--prompt") else Mode.INTERACTIVE
 
@@ -98,6 +89,21 @@ class Copilot(JsonlAgent):
             target=folder / SESSIONS,
             arguments=(f"--resume={session.name}",),
         )
+
+    def options_as_recorded(self, binding: TranscriptRef, options: tuple[str, ...], since: float) -> tuple[str, ...]:
+        return as_recorded(binding.path, options, since)
+
+    def config_folder(self, process: Process) -> Path | None:
+        return config_folder(process)
+
+    def permissions(self, process: Process) -> Mapping[str, object]:
+        folder = config_folder(process)
+        if folder is None:
+            return {}
+        found: dict[str, object] = {}
+        for name in ("config.json", "settings.json"):
+            found |= load_commented_json(folder / name).pick(*_PERMISSION_SETTINGS)
+        return found
 
 
 def _is_worth_moving(file: Path) -> bool:

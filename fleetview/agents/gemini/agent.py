@@ -1,21 +1,25 @@
 """Gemini CLI: its processes, its credential, and where its conversations are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.gemini.account import AccountFinder
 from fleetview.agents.gemini.binding import GeminiBinder
 from fleetview.agents.gemini.decoder import GeminiDecoder
+from fleetview.agents.gemini.moving import move_of
+from fleetview.agents.gemini.options import OPTIONS, as_shown
 from fleetview.agents.gemini.subagents import last_progress
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
+from fleetview.agents.toolkit.settings_files import load_commented_json
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
+from fleetview.host.tail import files_like, head_of
 
 # With these subcommands and flags, the program runs no conversation.
 _OTHER_SUBCOMMANDS = {"extension", "extensions", "gemma", "hook", "hooks", "mcp", "models", "skill", "skills"}
@@ -24,8 +28,11 @@ _OTHER_FLAGS = (
     *("--acp", "--experimental-acp", "--delete-session"),
     *("-l", "--list-extensions", "--list-models", "--list-sessions"),
 )
-_SWITCHES = ("-d", "--debug", "-s", "--sandbox", "--screen-reader", "--skip-trust", "-y", "--yolo")
-_LISTS = ("--allowed-mcp-server-names", "--allowed-tools", "-e", "--extensions", "--include-directories")
+_PERMISSION_SETTINGS = (
+    *("general.defaultApprovalMode", "security.disableYoloMode", "hooks.BeforeTool"),
+    *("tools.allowed", "tools.core", "tools.exclude", "tools.sandbox"),
+)
+_LONGEST_POLICY = 1 << 20
 _INSTALL_PATHS = ("/@google/gemini-cli/", "/share/gemini-cli/")
 
 
@@ -42,6 +49,13 @@ class Gemini(JsonlAgent):
         submit_pause=0.3,
         suffix=" ",
         command_prefixes=("/", "!"),
+        prompt_flag="--prompt-interactive",
+        options=OPTIONS,
+        safe_variables="""
+            GEMINI_CLI_*_PATH GEMINI_CLI_HOME GEMINI_CLI_TRUST_WORKSPACE GEMINI_CLI_USE_COMPUTE_ADC GEMINI_MODEL
+            GEMINI_SANDBOX GEMINI_SANDBOX_IMAGE GEMINI_SYSTEM_MD GOOGLE_*_BASE_URL GOOGLE_GENAI_* SEATBELT_PROFILE
+        """,
+        private_variables="GEMINI_CLI_CUSTOM_HEADERS SANDBOX_FLAGS SANDBOX_MOUNTS",
         keeps_credential=True,
     )
 
@@ -54,7 +68,9 @@ class Gemini(JsonlAgent):
         command = Command.parse(argv, name)
         if command.program != "gemini" and not any(install in command.path for install in _INSTALL_PATHS):
             return None
-        if command.certain_subcommand(_SWITCHES, _LISTS) in _OTHER_SUBCOMMANDS or command.has(*_OTHER_FLAGS):
+        if command.certain_subcommand(OPTIONS.switches, OPTIONS.lists) in _OTHER_SUBCOMMANDS or command.has(
+            *_OTHER_FLAGS
+        ):
             return None
         return Mode.HEADLESS if command.has("-p", "--prompt") else Mode.INTERACTIVE
 
@@ -73,6 +89,20 @@ class Gemini(JsonlAgent):
     def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         at = last_progress(Path(binding.path))
         return SubagentUpdate(at, subagent) if at else None
+
+    def options_as_shown(self, rows: Sequence[str], options: tuple[str, ...]) -> tuple[str, ...]:
+        return as_shown(rows, options)
+
+    def permissions(self, process: Process) -> Mapping[str, object]:
+        root = self.config_folder(process)
+        if root is None:
+            return {}
+        settings = load_commented_json(root / ".gemini/settings.json").pick(*_PERMISSION_SETTINGS)
+        policies = files_like(root, ".gemini/policies/*.toml")
+        return {**settings, **{f"policies/{file.name}": head_of(file, _LONGEST_POLICY) for file in policies}}
+
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
+        return move_of(Path(binding.path), folder)
 
 
 AGENT = Gemini

@@ -13,13 +13,18 @@ from fleetview.agents.base import (
     Cursor,
     Fingerprint,
     Mode,
+    Move,
+    Options,
     Page,
     TranscriptError,
 )
 from fleetview.agents.opencode.account import AccountFinder
 from fleetview.agents.opencode.binding import OpencodeBinder
+from fleetview.agents.opencode.copying import copy_session, require_same_tables
 from fleetview.agents.opencode.database import SessionSummaries, open_database
 from fleetview.agents.opencode.runner import VALUED_FLAGS, RunnerFinder, names_its_server
+from fleetview.agents.opencode.v2.server import needs_own_server, stop_session
+from fleetview.agents.toolkit.copying import is_in_place, require_nothing_new
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.ids import TranscriptRef
@@ -27,6 +32,7 @@ from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.databases import database_stamp, is_database
 from fleetview.host.processes import Process
+from fleetview.host.tail import stamp_of
 
 _PROGRAMS = ("opencode", "opencode2", "opencode-wrapped", "opencode2-wrapped")  # Nix renames what it wraps.
 
@@ -62,6 +68,15 @@ _OTHER_SUBCOMMANDS = {
     "web",
 }
 
+_OPTIONS = Options.named(
+    switches="--auto --mdns --print-logs --pure --standalone",
+    valued="--agent --hostname --log-level -m --mdns-domain --model --port --server --variant",
+    lists="--cors",
+    left="-c --continue -f --file --fork --share --thinking",
+    left_valued="--command --dir --format --prompt -s --session --title",
+    secret="-p --password",
+)
+
 
 class Opencode(Agent):
     """The adapter for opencode, which keeps all its conversations in one SQLite database."""
@@ -76,6 +91,13 @@ class Opencode(Agent):
         suffix=" ",
         command_prefixes=("/", "!"),
         steerable=True,
+        prompt_flag="--prompt",
+        options=_OPTIONS,
+        safe_variables="""
+            OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_DB OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL*
+            OPENCODE_PERMISSION
+        """,
+        private_variables="OPENCODE_CONFIG_CONTENT",
     )
 
     def __init__(self) -> None:
@@ -134,6 +156,50 @@ class Opencode(Agent):
         if not subagent.transcript:
             return None
         return self._summaries.of(subagent.transcript).update_for(subagent)
+
+    def launch_gaps(self, process: Process) -> list[str]:
+        return ["its conversation, which another server has"] if names_its_server(process) else []
+
+    def can_resume(self, binding: TranscriptRef) -> bool:
+        if not binding.session_id or stamp_of(binding.path) is None:
+            return False
+        with open_database(binding.path) as database:
+            return any(store.updated_at(binding.session_id) is not None for store in database.stores)
+
+    def arguments_to_resume(self, planned: Process, binding: TranscriptRef) -> tuple[str, ...]:
+        arguments = planned.argv[1:]
+        if _sessions_table(binding) == "session_v2" and needs_own_server(planned, self.spec.key_variables):
+            return "--standalone", *arguments
+        return arguments
+
+    def stop_detached(self, binding: TranscriptRef, ended: Process) -> None:
+        if binding.session_id and self.can_resume(binding) and _sessions_table(binding) == "session_v2":
+            stop_session(ended, binding.path, binding.session_id)
+
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
+        database = Path(binding.path)
+        # A database that OPENCODE_DB has put elsewhere belongs to no account.
+        target = folder / "opencode" if database.parent.name == "opencode" else database.parent
+        return Move([database], database.parent, target, ("--session", binding.session_id or ""))
+
+    def check_copy(self, binding: TranscriptRef, move: Move) -> None:
+        if is_in_place(move):
+            return
+        target = move.place_of(move.files[0])
+        require_same_tables(move.files[0], target, _sessions_table(binding))
+        if self.can_resume(TranscriptRef(str(target), binding.session_id)):
+            require_nothing_new(self, binding, target)
+
+    def copy(self, binding: TranscriptRef, move: Move) -> None:
+        if is_in_place(move):
+            return
+        self.check_copy(binding, move)
+        copy_session(move.files[0], move.place_of(move.files[0]), _sessions_table(binding), binding.session_id or "")
+
+
+def _sessions_table(binding: TranscriptRef) -> str:
+    with open_database(binding.path) as database:
+        return database.store_of(binding.session_id or "").table
 
 
 AGENT = Opencode

@@ -1,22 +1,25 @@
 """Pi: its process, its credential, and where its conversations are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.pi import runs
 from fleetview.agents.pi.account import account_of
-from fleetview.agents.pi.binding import PiBinder, sessions_folder_name
+from fleetview.agents.pi.binding import PiBinder, agent_folder, sessions_folder_name
 from fleetview.agents.pi.decoder import PiDecoder
+from fleetview.agents.pi.options import OPTIONS, as_recorded
 from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.headers import header_of
+from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
+from fleetview.host.tail import files_like
 
 # With these subcommands and flags, the program runs no conversation.
 _OTHER_SUBCOMMANDS = {"auth", "config", "install", "list", "mcp", "remove", "uninstall", "update"}
@@ -39,6 +42,11 @@ class Pi(JsonlAgent):
         interrupt=("\x1b",),
         command_prefixes=("/", "!"),
         steerable=True,
+        options=OPTIONS,
+        safe_variables="""
+            AZURE_OPENAI_BASE_URL PI_CACHE_RETENTION PI_CODING_AGENT_*DIR PI_OFFLINE PI_PACKAGE_DIR PI_SKIP_*
+            PI_TELEMETRY
+        """,
         prefers_login=True,
     )
 
@@ -86,6 +94,8 @@ class Pi(JsonlAgent):
         """Pi could resume the file where it is, but then even its new conversations would stay in the old folder."""
         transcript = Path(binding.path)
         target = folder / "sessions" / sessions_folder_name(header_of(binding.path).text("cwd"))
+        if transcript.parent.name != target.name:
+            target = transcript.parent  # a folder of the user's choice, which belongs to no account
         children = [child for child in runs.child_transcripts(binding.path) if child.parent == transcript.parent]
         return Move(
             files=[transcript, *children],
@@ -93,6 +103,20 @@ class Pi(JsonlAgent):
             target=target,
             arguments=("--session", str(target / transcript.name)),
         )
+
+    def options_as_recorded(self, binding: TranscriptRef, options: tuple[str, ...], since: float) -> tuple[str, ...]:
+        return as_recorded(binding.path, options, since)
+
+    def config_folder(self, process: Process) -> Path | None:
+        return agent_folder(process)
+
+    def permissions(self, process: Process) -> Mapping[str, object]:
+        """Pi asks for no approval itself. Extensions do."""
+        folder = agent_folder(process)
+        if folder is None:
+            return {}
+        installed = {f"extensions/{path.name}": True for path in files_like(folder, "extensions/*")}
+        return {**JsonObject.load(folder / "settings.json").pick("extensions", "packages", "defaultTools"), **installed}
 
 
 AGENT = Pi

@@ -1,19 +1,22 @@
 """Qwen Code: its processes, its credential, and where its conversations are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move, Options
+from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.qwen import subagents
 from fleetview.agents.qwen.account import KEY_VARIABLES, account_of, key_variable
 from fleetview.agents.qwen.binding import QwenBinder
 from fleetview.agents.qwen.decoder import QwenDecoder
+from fleetview.agents.qwen.options import OPTIONS, as_recorded, as_shown
+from fleetview.agents.toolkit.accounts import path_from
 from fleetview.agents.toolkit.headers import first_rows, header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.listings import last_written
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command, has_flag
+from fleetview.agents.toolkit.settings_files import load_commented_json
 from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
@@ -41,22 +44,11 @@ _OTHER_SUBCOMMANDS = {
 }
 _OTHER_FLAGS = (*HELP_FLAGS, "--acp", "--experimental-acp", "--list-extensions", "-l")
 
-_OPTIONS = Options.named(
-    switches="--bare --experimental-lsp --safe-mode --sandbox --yolo -s -y",
-    valued="""
-        --append-system-prompt --approval-mode --auth-type --max-session-turns --max-subagent-depth --max-tool-calls
-        --mcp-config --model --openai-base-url --output-style --proxy --sandbox-image --system-prompt -m
-    """,
-    lists="""
-        --add-dir --allowed-mcp-server-names --allowed-tools --core-tools --disabled-slash-commands --exclude-tools
-        --extensions --fallback-model --include-directories -e
-    """,
-    left="""
-        --continue --debug --fork-session --openai-api-key --prompt-interactive --resume --screen-reader --session-id
-        --worktree -c -d -i -r
-    """,
+_SWITCHES = OPTIONS.switches | {"--continue", "--fork-session", "-c"}
+_PERMISSION_SETTINGS = (
+    *("permissions", "hooks.PreToolUse"),
+    *("tools.allowed", "tools.approvalMode", "tools.core", "tools.exclude", "tools.sandbox"),
 )
-_SWITCHES = _OPTIONS.switches | {"--continue", "--debug", "--fork-session", "--screen-reader", "-c", "-d"}
 
 
 class Qwen(JsonlAgent):
@@ -76,7 +68,12 @@ class Qwen(JsonlAgent):
         command_prefixes=("/", "!", "?"),
         steerable=True,
         prompt_flag="--prompt-interactive",
-        options=_OPTIONS,
+        options=OPTIONS,
+        safe_variables="""
+            ANTHROPIC_BASE_URL ANTHROPIC_MODEL GEMINI_MODEL GOOGLE_MODEL OPENAI_BASE_URL OPENAI_MODEL QWEN_CODE_*_PATH
+            QWEN_HOME QWEN_MODEL QWEN_OAUTH QWEN_RUNTIME_DIR QWEN_SANDBOX QWEN_SANDBOX_IMAGE SEATBELT_PROFILE
+        """,
+        private_variables="SANDBOX_FLAGS SANDBOX_MOUNTS",
         keeps_credential=True,
     )
 
@@ -89,7 +86,7 @@ class Qwen(JsonlAgent):
         command = Command.parse(argv, name)
         if command.program != "qwen" and not command.path.endswith(_ENTRY_POINTS):
             return None
-        operand = command.certain_subcommand(_SWITCHES, _OPTIONS.lists)
+        operand = command.certain_subcommand(_SWITCHES, OPTIONS.lists)
         if operand in _OTHER_SUBCOMMANDS or command.has(*_OTHER_FLAGS):
             return None
         if command.has("-i", "--prompt-interactive"):
@@ -126,6 +123,20 @@ class Qwen(JsonlAgent):
             target=folder / "projects",
             arguments=("--resume", transcript.stem),
         )
+
+    def options_as_recorded(self, binding: TranscriptRef, options: tuple[str, ...], since: float) -> tuple[str, ...]:
+        return as_recorded(binding.path, options, since)
+
+    def options_as_shown(self, rows: Sequence[str], options: tuple[str, ...]) -> tuple[str, ...]:
+        return as_shown(rows, options)
+
+    def conversation_folder(self, planned: Process) -> Path | None:
+        named = planned.environment.get("QWEN_RUNTIME_DIR")
+        return path_from(planned, named) if named else self.config_folder(planned)
+
+    def permissions(self, process: Process) -> Mapping[str, object]:
+        folder = self.config_folder(process)
+        return load_commented_json(folder / "settings.json").pick(*_PERMISSION_SETTINGS) if folder else {}
 
 
 AGENT = Qwen

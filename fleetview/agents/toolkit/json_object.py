@@ -58,6 +58,11 @@ class JsonObject:
         value = self._value(keys)
         return value if isinstance(value, list) else []
 
+    def pick(self, *paths: str) -> dict[str, object]:
+        """The values at these dotted paths, of whatever type. Those that are missing or empty are left out."""
+        values = {path: self._value(tuple(path.split("."))) for path in paths}
+        return {path: value for path, value in values.items() if value not in (None, [], {})}
+
     def child(self, *keys: str) -> "JsonObject":
         return JsonObject(self._value(keys))
 

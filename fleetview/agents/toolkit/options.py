@@ -36,7 +36,7 @@ def kept_options(arguments: Sequence[str], options: Options, holds_secret: Calla
     for option in options_in(arguments, options):
         if option.flag in options.left or option.flag in options.left_valued:
             continue
-        if holds_secret(option.words):
+        if option.flag in options.secret or holds_secret(option.words):
             name = "an option" if holds_secret([option.flag]) else f"the option {option.flag}"
             gaps.append(f"{name}, which holds a secret")
         elif not option.is_certain:
@@ -52,6 +52,16 @@ def without(arguments: Sequence[str], options: Options, *flags: str) -> tuple[st
     """Options that were kept, less these flags and their values."""
     others = [option for option in options_in(arguments, options) if option.flag not in flags]
     return tuple(word for option in others for word in option.words)
+
+
+def has_option(arguments: Sequence[str], options: Options, *flags: str) -> bool:
+    return any(option.flag in flags for option in options_in(arguments, options))
+
+
+def value_of(arguments: Sequence[str], options: Options, *flags: str) -> str | None:
+    """The last that any of these flags is given."""
+    values = [option.value for option in options_in(arguments, options) if option.flag in flags]
+    return values[-1] if values else None
 
 
 def options_in(arguments: Sequence[str], options: Options) -> list[Option]:
@@ -76,7 +86,7 @@ def _take_option(word: str, remaining: deque[str], options: Options) -> Option:
         return _unknown_option(word, remaining, options)
 
     words = [word]
-    needs_value = flag in options.valued or flag in options.left_valued
+    needs_value = flag in options.valued | options.left_valued | options.secret
     if not equals and remaining:
         may_have_value = flag in options.optional and not _is_flag(remaining[0])
         is_truth_value = options.is_yargs and flag in options.switches and remaining[0] in ("true", "false")

@@ -17,7 +17,7 @@ from fleetview.engine.fleet import LaunchPlan
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.orders.input import PaneInput
 from fleetview.engine.watch.launches import launch_of
-from fleetview.engine.workers.relaunch import UNKNOWN_LAUNCH, stop_detached_turn
+from fleetview.engine.workers.relaunch import UNKNOWN_LAUNCH, screen_of, stop_detached_turn
 from fleetview.engine.workers.resuming import Resumer
 from fleetview.host.processes import Process
 
@@ -44,7 +44,9 @@ class CarryOver:
         self.turn = turn
         self.transcript = turn.transcript
         self.process = self._find_process()
-        launch = self._launch()
+        ledger = monitor.ledgers.current
+        stored = ledger.workers.get(turn.worker)
+        launch = self._launch(stored)
         self.gaps = launch.gaps if launch.program else (UNKNOWN_LAUNCH,)
         self._worker = Worker(
             turn.name,
@@ -55,16 +57,18 @@ class CarryOver:
             session_id=turn.session_id,
             transcript=turn.transcript,
             launch=launch,
+            process=stored.process if stored else None,
         )
         if environment is None:
             environment = self.process.environment if self.process else os.environ
         # The caller's own values count. The old agent's fill in the rest, such as the address of a gateway.
         self._variables = {name: value for name, value in launch.variables.items() if name not in environment}
         self.environment = {**self._variables, **environment}
-        self._resumer = Resumer(monitor.context, monitor.ledgers.current, self._worker, self.environment)
+        is_shown = stored and self.process and stored.process == self.process.id
+        screen = screen_of(monitor.context, ledger, stored) if stored and is_shown else ()
+        self._resumer = Resumer(monitor.context, ledger, self._worker, self.environment, screen)
 
-    def _launch(self) -> Launch:
-        worker = self._monitor.ledgers.current.workers.get(self.turn.worker)
+    def _launch(self, worker: Worker | None) -> Launch:
         if worker and worker.launch.program:
             return worker.launch
         process = self.process

@@ -171,7 +171,7 @@ def _plan(login: Login, cli: Agent, arguments: Sequence[str], folder: str) -> La
         plan = replace(plan, argv=cli.without_key_arguments(plan.argv), copied_variables={variable: login.key_variable})
         with suppress(AccountInDoubtError):  # settings that cannot be read are for the agent to report
             plan = replace(plan, argv=(spec.program, *cli.arguments_for_key(planned_process(plan), variable)))
-    return replace(plan, argv=(spec.program, *cli.arguments_for_folder(planned_process(plan))))
+    return plan
 
 
 def _open_window(server: Server, beside: Pane, plan: LaunchPlan, path: str) -> tuple[str, int]:

@@ -7,6 +7,7 @@ what the kernel says of it.
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,7 +63,7 @@ def find_wrapping(agent: Agent, process: Process, listed: ListedPane) -> Wrappin
 
 def _ancestors(process: Process, listed: ListedPane) -> tuple[list[Process], Process | None]:
     """Those up to the pane's own process, the nearest first. Then tmux's server."""
-    ancestors = []
+    ancestors: list[Process] = []
     current = process
     while parent := current.parent():
         if str(current.pid) == listed.pid:
@@ -84,7 +85,7 @@ def _is_shell_word(word: str) -> bool:
 def _is_interactive_shell(process: Process) -> bool:
     if not process.argv or not _is_shell_word(process.argv[0]):
         return False
-    for before, word in zip(process.argv, process.argv[1:], strict=False):
+    for before, word in pairwise(process.argv):
         is_script = not word.startswith(("-", "+")) and before not in _VALUED_SHELL_FLAGS
         if is_script or _SCRIPT_FLAG.fullmatch(word):
             return False

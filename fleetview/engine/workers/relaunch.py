@@ -1,7 +1,7 @@
 """Planning how to start a worker's agent again, in its conversation, on the same account or another."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -42,7 +42,8 @@ def plan_relaunch(
 ) -> Relaunch:
     """With no `credential` it stays on its own. Raises `FleetviewError` with the cause if it cannot be done."""
     environment = _environment_of(context, worker, living)
-    plan = Resumer(context, ledger, worker, environment).plan(credential)
+    screen = screen_of(context, ledger, worker) if living else ()
+    plan = Resumer(context, ledger, worker, environment, screen).plan(credential)
     variables = plan.payment.applied_to(environment)
     is_complete = bool(living and living.environment)
     decided = {*plan.payment.variables, *plan.payment.keys}
@@ -95,6 +96,15 @@ def stop_detached_turn(context: Context, worker: Worker) -> None:
         agent.stop_detached(TranscriptRef(worker.transcript, worker.session_id), ended)
     except TranscriptError as error:
         raise FleetviewError(f"the conversation of {worker.name} may still be running: {error}") from error
+
+
+def screen_of(context: Context, ledger: Ledger, worker: Worker) -> Sequence[str]:
+    """The rows of its pane. Empty if that is gone."""
+    checkpoint = None if worker.run is None else ledger.runs.checkpoint(worker.run)
+    if checkpoint is None or checkpoint.run.left_pane:
+        return ()
+    capture = context.intake.capture([(checkpoint.run, False)]).get(checkpoint.run.pane)
+    return capture.text.splitlines() if capture else ()
 
 
 def _environment_of(context: Context, worker: Worker, living: Process | None) -> Mapping[str, str]:

@@ -4,11 +4,13 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
 from fleetview.agents.base import AccountInDoubtError, Agent, Move, TranscriptError
+from fleetview.agents.toolkit.options import options_in, without
 from fleetview.agents.toolkit.programs import is_interpreter
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.ids import TranscriptRef
@@ -17,6 +19,8 @@ from fleetview.engine.context import Context
 from fleetview.engine.workers.payment import Payer, Payment
 from fleetview.host.processes import DescribedProcess, Process
 from fleetview.ledger.ledger import Ledger
+
+_MODEL_FLAGS = {"-m", "--model"}
 
 
 class Resumption(Struct, frozen=True):
@@ -45,7 +49,15 @@ class Resumption(Struct, frozen=True):
 class Resumer:
     """Plans for one worker, given the environment that its agent would have before a credential is chosen."""
 
-    def __init__(self, context: Context, ledger: Ledger, worker: Worker, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        ledger: Ledger,
+        worker: Worker,
+        environment: Mapping[str, str],
+        screen: Sequence[str] = (),
+    ) -> None:
+        self._screen = screen
         self._ledger = ledger
         self._worker = worker
         self._environment = environment
@@ -95,6 +107,7 @@ class Resumer:
         if "/" not in word and not shutil.which(word, path=self._environment.get("PATH", os.defpath)):
             raise FleetviewError(f"{word} is not on the PATH")
 
+    @cached_property
     def _conversation(self) -> TranscriptRef | None:
         if self._worker.transcript is None:
             return None
@@ -104,13 +117,23 @@ class Resumer:
             conversation = successor.binding
         return conversation if self.agent.can_resume(conversation) else None
 
+    @cached_property
+    def _options(self) -> tuple[str, ...]:
+        """What an earlier process recorded is older than the options of this one, so it does not count."""
+        options = self._worker.launch.options
+        if self._conversation:
+            since = self._worker.process.started_at if self._worker.process else 0.0
+            options = self.agent.options_as_recorded(self._conversation, options, since)
+        return self.agent.options_as_shown(self._screen, options)
+
     def _plan_with(self, payment: Payment, program: tuple[str, ...], further: Sequence[str]) -> Resumption:
         agent = self.agent
-        options = self._worker.launch.options
-        conversation = self._conversation()
+        conversation = self._conversation
+        # The caller's own options count, and some CLIs refuse one that is given twice.
+        repeated = {option.flag for option in options_in(further, agent.spec.options)} & _MODEL_FLAGS
+        options = without(self._options, agent.spec.options, *_MODEL_FLAGS) if repeated else self._options
         move = folder = None
         if conversation:
-            options = agent.latest_options(conversation, options)
             folder = agent.conversation_folder(self.planned(payment, options))
             if folder is None:
                 raise FleetviewError(f"it is not known where {agent.name} would look for the conversation")
@@ -120,7 +143,8 @@ class Resumer:
             with suppress(AccountInDoubtError):  # settings that cannot be read are for the agent to report
                 planned = self.planned(payment, agent.without_key_arguments(arguments))
                 arguments = agent.arguments_for_key(planned, variable)
-        arguments = agent.arguments_for_folder(self.planned(payment, arguments))
+        if conversation:
+            arguments = agent.arguments_to_resume(self.planned(payment, arguments), conversation)
         return Resumption(agent, program, options, arguments, self.folder, payment, conversation, move, folder)
 
     def _require_possible(self, plan: Resumption) -> None:
