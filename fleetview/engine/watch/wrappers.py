@@ -41,7 +41,7 @@ class Wrapping(NamedTuple):
 
 def find_wrapping(agent: Agent, process: Process, listed: ListedPane) -> Wrapping:
     ancestors, server = _ancestors(process, listed)
-    shell = next(filter(_is_interactive_shell, ancestors), None)
+    shell = next(filter(is_interactive_shell, ancestors), None)
     between = ancestors[: ancestors.index(shell)] if shell else ancestors
 
     words: list[str] = []
@@ -82,7 +82,7 @@ def _is_shell_word(word: str) -> bool:
     return bool(_SHELL.fullmatch(Path(word).name))
 
 
-def _is_interactive_shell(process: Process) -> bool:
+def is_interactive_shell(process: Process) -> bool:
     if not process.argv or not _is_shell_word(process.argv[0]):
         return False
     for before, word in pairwise(process.argv):
