@@ -101,6 +101,7 @@ def _with_model(options: tuple[str, ...], settings: JsonObject) -> tuple[str, ..
     if model and model != value_of(options, OPTIONS, "-m", "--model"):
         options = (*without(options, OPTIONS, "-m", "--model"), "--model", model)
     effort = settings.text("reasoning_effort") or settings.text("effort")
-    if effort.isalpha() and effort != _override(options, _EFFORT):
+    # A new override would keep Codex from its daemon, which still holds the thread's lock.
+    if effort.isalpha() and _override(options, _EFFORT) not in (None, effort):
         options = (*_without_overrides(options, _EFFORT), f"--config={_EFFORT}={effort}")
     return options

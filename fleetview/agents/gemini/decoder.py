@@ -28,7 +28,13 @@ from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _CLI_MESSAGE_KINDS = ("info", "warning", "error")
-_INJECTED = ("<session_context>", "<state_snapshot>", "System: ", "I ran the following shell command:")
+_INJECTED = (
+    "<session_context>",
+    "<state_snapshot>",
+    "System: ",
+    "I ran the following shell command:",
+    "User has manually exited Plan Mode.",
+)
 _FINAL_ERRORS = ("[API Error: ", "Model stream ended")
 _RETURNED_STATUSES = ("success", "error", "cancelled")
 _TOLD_KEPT = 128

@@ -1,6 +1,7 @@
 """opencode: its process, its credential, and where its conversations are."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from fleetview.agents.base import (
@@ -22,7 +23,7 @@ from fleetview.agents.opencode.account import AccountFinder
 from fleetview.agents.opencode.binding import OpencodeBinder
 from fleetview.agents.opencode.copying import copy_session, require_same_tables
 from fleetview.agents.opencode.database import SessionSummaries, open_database
-from fleetview.agents.opencode.runner import VALUED_FLAGS, RunnerFinder, names_its_server
+from fleetview.agents.opencode.runner import VALUED_FLAGS, Runner, RunnerFinder, names_its_server
 from fleetview.agents.opencode.v2.server import needs_own_server, stop_session
 from fleetview.agents.toolkit.copying import is_in_place, require_nothing_new
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
@@ -31,7 +32,7 @@ from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.databases import database_stamp, is_database
-from fleetview.host.processes import Process
+from fleetview.host.processes import DescribedProcess, Process
 from fleetview.host.tail import stamp_of
 
 _PROGRAMS = ("opencode", "opencode2", "opencode-wrapped", "opencode2-wrapped")  # Nix renames what it wraps.
@@ -122,7 +123,10 @@ class Opencode(Agent):
         worker = self._workers.under(process)
         if names_its_server(worker):
             return None
-        return AccountFinder(self._runners.of(worker), Path(worker.cwd), fingerprint).find(provider)
+        runner = self._runners.of(worker)
+        if isinstance(worker, DescribedProcess) and runner.is_guess and _resumes_in_server(worker, runner):
+            runner = Runner(worker, runner.database, is_server=True)  # the server that it starts will be like it
+        return AccountFinder(runner, Path(worker.cwd), fingerprint).find(provider)
 
     def owns(self, path: str) -> bool:
         try:
@@ -195,6 +199,15 @@ class Opencode(Agent):
             return
         self.check_copy(binding, move)
         copy_session(move.files[0], move.place_of(move.files[0]), _sessions_table(binding), binding.session_id or "")
+
+
+def _resumes_in_server(planned: Process, runner: Runner) -> bool:
+    """The conversation may have yet to be copied, so the database tells the generation where it cannot."""
+    session_id = Command.parse(planned.argv).value("--session")
+    if session_id:
+        with suppress(TranscriptError), open_database(runner.database or "") as database:
+            return bool(database.v2) and database.store_of(session_id) is database.v2
+    return False
 
 
 def _sessions_table(binding: TranscriptRef) -> str:

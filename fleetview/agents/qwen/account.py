@@ -9,8 +9,9 @@ from fleetview.agents.qwen.binding import config_folder
 from fleetview.agents.toolkit.accounts import folder_account, key_account
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
-from fleetview.agents.toolkit.settings_files import load_commented_json
-from fleetview.host.processes import Process
+from fleetview.agents.toolkit.settings_files import load_commented_json, load_dotenv
+from fleetview.host.processes import DescribedProcess, Process
+from fleetview.host.tail import stamp_of
 
 # For each way to sign in that takes a key, the variable that holds it.
 KEY_VARIABLES = {
@@ -84,7 +85,10 @@ def account_of(worker: Process, fingerprint: Fingerprint) -> Account | None:
     if folder is None:
         return None
     command = Command.parse(worker.argv)
-    settings = Settings(folder, worker.cwd, worker.environment)
+    environment = worker.environment
+    if isinstance(worker, DescribedProcess):
+        environment = {**_from_env_file(Path(worker.cwd), folder, worker.home), **environment}
+    settings = Settings(folder, worker.cwd, environment)
     method = command.value("--auth-type") or settings.method()
     if method == _LOGIN:
         return folder_account(_AGENT, folder)
@@ -92,6 +96,13 @@ def account_of(worker: Process, fingerprint: Fingerprint) -> Account | None:
         return None
     secret = _key(command, settings, method)
     return key_account(_AGENT, secret, fingerprint) if secret else None
+
+
+def _from_env_file(cwd: Path, folder: Path, home: Path | None) -> dict[str, str]:
+    """It reads the first that it finds, on the way up from its working folder."""
+    files = [place / name for place in (cwd, *cwd.parents) for name in (".qwen/.env", ".env")]
+    files += [folder / ".env", *([home / ".env"] if home else [])]
+    return next((load_dotenv(file) for file in files if stamp_of(file)), {})
 
 
 def key_variable(environment: Mapping[str, str]) -> str:

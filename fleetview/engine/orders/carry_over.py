@@ -57,6 +57,7 @@ class CarryOver:
             session_id=turn.session_id,
             transcript=turn.transcript,
             launch=launch,
+            latest_turn=turn.id,
             process=stored.process if stored else None,
         )
         if environment is None:

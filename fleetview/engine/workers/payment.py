@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -43,6 +42,8 @@ class Payer:
         self._environment = environment
         self.credentials = read_credentials(ledger, context.settings)
         self._logins = logins_among(self.credentials, context.settings, self._agent)
+        turn = ledger.turns.get(worker.latest_turn) if worker.latest_turn else None
+        self._last_provider = turn.provider if turn else None
         self.own = self.credentials.present_name(worker.credential)
 
     def ways(self, credential: str | None) -> Iterator[Payment]:
@@ -64,10 +65,7 @@ class Payer:
         """Why an agent that is started so would not pay with the credential."""
         state = self._state(credential)
         login = self._logins.get(state.name)
-        planned = DescribedProcess(argv, payment.applied_to(self._environment), folder)
-        account = None
-        with suppress(AccountInDoubtError):
-            account = self._agent.account(planned, self._provider(state), self._fingerprint)
+        account = self.account(credential, payment, argv, folder)
         if account and self._is_credential(account, state, login):
             return None
         if not payment.keys and self._needs_key(state):
@@ -79,6 +77,14 @@ class Payer:
         if payment.keys:
             return f"{self._agent.name} would ignore the key, and run on {instead}"
         return f"{self._agent.name} would run on {instead}, not on {state.name}"
+
+    def account(self, credential: str | None, payment: Payment, argv: Sequence[str], folder: str) -> Account | None:
+        """What an agent that is started so would pay with. None if that cannot be told."""
+        planned = DescribedProcess(argv, payment.applied_to(self._environment), folder)
+        try:
+            return self._agent.account(planned, self._provider(self._state(credential)), self._fingerprint)
+        except AccountInDoubtError:
+            return None
 
     def _state(self, credential: str | None) -> CredentialState:
         name = self.credentials.present_name(credential) or self.own or ""
@@ -144,6 +150,8 @@ class Payer:
 
     def _provider(self, state: CredentialState) -> str | None:
         """A conversation goes on with its own model, and so with that model's provider."""
+        if self._last_provider:
+            return self._last_provider
         for known in (self._state(None), state):
             for key in known.account_keys:
                 _, is_login, provider = key.partition(f":folder:{known.folder}:")

@@ -51,6 +51,8 @@ def plan_relaunch(
 
     gaps = [*worker.launch.gaps] if worker.launch.program else [UNKNOWN_LAUNCH]
     gaps += [f"the variable {name}" for name in unstored if _matters(name, plan.agent) and name not in variables]
+    if worker.transcript is None and worker.latest_turn:
+        gaps.append("its conversation, whose transcript was not found")
     stored = launch_of(context, plan.agent, [plan.agent.spec.program], variables, plan.folder)
     launch = replace(
         stored,
@@ -81,7 +83,7 @@ def destinations(context: Context, ledger: Ledger, worker: Worker) -> list[Desti
         except FleetviewError as error:
             found.append(Destination(state.name, is_in_pool, obstacle=str(error)))
         else:
-            found.append(Destination(state.name, is_in_pool, objection=_objection(resumer, plan)))
+            found.append(Destination(state.name, is_in_pool, objection=_objection(resumer, state.name, plan)))
     return found
 
 
@@ -124,7 +126,12 @@ def _matters(variable: str, agent: Agent) -> bool:
     return is_listed(variable, f"{agent.spec.safe_variables} {agent.spec.private_variables}")
 
 
-def _objection(resumer: Resumer, plan: Resumption) -> str | None:
+def _objection(resumer: Resumer, credential: str, plan: Resumption) -> str | None:
+    if credential == resumer.payer.own:
+        return None
+    argv = (resumer.agent.spec.program, *plan.arguments)
+    if resumer.payer.account(credential, plan.payment, argv, plan.folder) is None:
+        return f"it cannot be told whether {resumer.agent.name} would pay with it"
     present = resumer.agent.permissions(resumer.planned(Payment({}), plan.options))
     target = resumer.agent.permissions(resumer.planned(plan.payment, plan.options))
     differences = sorted(name for name in present.keys() | target.keys() if present.get(name) != target.get(name))
