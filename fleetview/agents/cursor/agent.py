@@ -17,7 +17,10 @@ from fleetview.agents.base import (
     Cursor,
     Fingerprint,
     Mode,
+    Move,
+    Options,
     Page,
+    TranscriptError,
 )
 from fleetview.agents.cursor import store_reader
 from fleetview.agents.cursor.binding import CursorBinder, config_folders
@@ -36,6 +39,13 @@ from fleetview.host.processes import Process
 _INSTALL_PATH = "/cursor-agent/versions/"
 _LAUNCHER_WORDS = 4  # the install path is among this many words at the start of the command line
 _SWITCHES = {"--approve-mcps", "--continue", "-f", "--force", "--plan", "--trust", "--use-system-ca", "--yolo"}
+_OPTIONS = Options.named(
+    switches="--approve-mcps -f --force --plan --trust --use-system-ca --yolo",
+    valued="--mode --model --sandbox --workspace",
+    left="--continue -p --print --resume --stream-partial-output -w --worktree",
+    left_valued="--output-format",
+    secret="--api-key -H --header",
+)
 
 # With these subcommands, the program runs no conversation.
 _OTHER_SUBCOMMANDS = {
@@ -73,6 +83,8 @@ class CursorAgent(JsonlAgent):
         interrupt=("\x03",),
         submit_pause=0.3,
         suffix=" ",
+        options=_OPTIONS,
+        safe_variables="CURSOR_CONFIG_DIR CURSOR_DATA_DIR",
         command_prefixes=("/", "!", "&"),
     )
 
@@ -134,6 +146,13 @@ class CursorAgent(JsonlAgent):
         if _names_store(binding):
             return store_reader.page(binding.path, before)
         return super().page(binding, before)
+
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
+        """Only in place. It is not known what else a chat needs in another folder."""
+        transcript = Path(binding.path)
+        if not binding.session_id or not transcript.resolve().is_relative_to(folder.resolve()):
+            raise TranscriptError("a cursor conversation can be resumed only in its own config folder")
+        return Move([transcript], transcript.parent, transcript.parent, ("--resume", binding.session_id))
 
 
 def _names_store(binding: TranscriptRef) -> bool:

@@ -15,7 +15,6 @@ from fleetview.agents.base import (
     Fingerprint,
     Mode,
     Move,
-    Options,
     Page,
     TranscriptError,
 )
@@ -23,6 +22,7 @@ from fleetview.agents.opencode.account import AccountFinder
 from fleetview.agents.opencode.binding import OpencodeBinder
 from fleetview.agents.opencode.copying import copy_session, require_same_tables
 from fleetview.agents.opencode.database import SessionSummaries, open_database
+from fleetview.agents.opencode.options import OPTIONS, as_recorded
 from fleetview.agents.opencode.runner import VALUED_FLAGS, Runner, RunnerFinder, names_its_server
 from fleetview.agents.opencode.v2.server import needs_own_server, stop_session
 from fleetview.agents.toolkit.copying import is_in_place, require_nothing_new
@@ -69,15 +69,6 @@ _OTHER_SUBCOMMANDS = {
     "web",
 }
 
-_OPTIONS = Options.named(
-    switches="--auto --mdns --print-logs --pure --standalone",
-    valued="--agent --hostname --log-level -m --mdns-domain --model --port --server --variant",
-    lists="--cors",
-    left="-c --continue -f --file --fork --share --thinking",
-    left_valued="--command --dir --format --prompt -s --session --title",
-    secret="-p --password",
-)
-
 
 class Opencode(Agent):
     """The adapter for opencode, which keeps all its conversations in one SQLite database."""
@@ -93,7 +84,7 @@ class Opencode(Agent):
         command_prefixes=("/", "!"),
         steerable=True,
         prompt_flag="--prompt",
-        options=_OPTIONS,
+        options=OPTIONS,
         safe_variables="""
             OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_DB OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL*
             OPENCODE_PERMISSION
@@ -169,6 +160,9 @@ class Opencode(Agent):
             return False
         with open_database(binding.path) as database:
             return any(store.updated_at(binding.session_id) is not None for store in database.stores)
+
+    def options_as_recorded(self, binding: TranscriptRef, options: tuple[str, ...], since: float) -> tuple[str, ...]:
+        return as_recorded(binding, options, since)
 
     def arguments_to_resume(self, planned: Process, binding: TranscriptRef) -> tuple[str, ...]:
         arguments = planned.argv[1:]

@@ -218,5 +218,5 @@ def _none_healthy(what: str, each_credentials: Iterable[Sequence[Quarantine]]) -
     free_at = [max(map(ends_at, quarantines)) for quarantines in each_credentials]
     earliest = min(free_at, default=float("inf"))
     if earliest == float("inf"):
-        return NoCredentialError(f"{what}; no reset is known, so release one with `fleetview release`")
+        return NoCredentialError(f"{what}; no reset is known, so release one with `fleetview unquarantine`")
     return NoCredentialError(f"{what}; the earliest reset is {timestamp(earliest)}")

@@ -25,7 +25,7 @@ def claimed(ledger: Ledger, carry: CarryOver, credential: str) -> Iterator[None]
 
 
 def require_unclaimed(ledger: Ledger, carry: CarryOver) -> None:
-    claim = _living_claims(ledger).get(carry.transcript)
+    claim = _living_claims(ledger).get(carry.conversation)
     if claim is None:
         return
     # An agent that resumed it in place, and has been stopped in its turn, does not stand in its own way.
@@ -45,10 +45,10 @@ def pass_on_claim(ledger: Ledger, carry: CarryOver, credential: str, pid: int | 
 
 def _set_claim(ledger: Ledger, carry: CarryOver, credential: str, pid: int | None) -> None:
     claims = _living_claims(ledger)
-    claims.pop(carry.transcript, None)
+    claims.pop(carry.conversation, None)
     process = Process.find(pid) if pid else None
     if process:
-        claims[carry.transcript] = CarryClaim(credential, process.id)
+        claims[carry.conversation] = CarryClaim(credential, process.id)
     write_claims(ledger, claims)
 
 

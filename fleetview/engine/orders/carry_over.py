@@ -43,6 +43,9 @@ class CarryOver:
         self._living_panes = [pane for pane in panes if pane.state is not State.DEAD]
         self.turn = turn
         self.transcript = turn.transcript
+        # One database holds many conversations.
+        is_named_by_path = turn.transcript.endswith(".jsonl")
+        self.conversation = turn.transcript if is_named_by_path else f"{turn.transcript}#{turn.session_id}"
         self.process = self._find_process()
         ledger = monitor.ledgers.current
         stored = ledger.workers.get(turn.worker)

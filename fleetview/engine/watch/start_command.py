@@ -62,23 +62,23 @@ def _first_command(script: str) -> tuple[list[str], bool]:
 
 
 def commands_of(listed: ListedPane) -> list[list[str]]:
-    """The words of each simple command that the pane was started with, also of those that `sh -c` was given."""
+    """The words of each simple command that the pane was started with."""
     try:
         words = shlex.split(listed.start_command)
-        if len(words) == 1:
-            return _simple_commands(words[0])
-        if len(words) == len(("sh", "-c", "script")) and words[0].endswith("sh") and words[1].endswith("c"):
-            return _simple_commands(words[2])
     except ValueError:
         return []
-    return [words] if words else []
+    return simple_commands(words[0]) if len(words) == 1 else [words]
 
 
-def _simple_commands(script: str) -> list[list[str]]:
+def simple_commands(script: str) -> list[list[str]]:
+    """Empty if its quotes do not match."""
     lexer = shlex.shlex(script.replace("\\$", "$"), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     groups = groupby(lexer, key=lambda word: bool(_SHELL_OPERATOR.fullmatch(word)))
-    return [list(words) for is_operator, words in groups if not is_operator]
+    try:
+        return [list(words) for is_operator, words in groups if not is_operator]
+    except ValueError:
+        return []
 
 
 def restore_arguments(process: Process, listed: ListedPane) -> None:

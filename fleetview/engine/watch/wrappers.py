@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from fleetview.agents.base import Agent
 from fleetview.agents.toolkit.programs import Command, is_interpreter
-from fleetview.engine.watch.start_command import commands_of
+from fleetview.engine.watch.start_command import commands_of, simple_commands
 from fleetview.host.panes import ListedPane
 from fleetview.host.processes import Process
 
@@ -23,6 +23,7 @@ _VALUED_SHELL_FLAGS = ("--rcfile", "--init-file", "-o", "-O", "-C", "--init-comm
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 _VALUED_ENV_FLAGS = ("-u", "--unset", "-C", "--chdir")
 _SHELL_WORDS = ("exec", "command", "do", "then", "else", "{", "!")
+_NOT_RUNNING = ("[", "cd", "echo", "mkdir", "printf", "pushd", "source", ".", "test", "type", "which")
 
 # These only find the program or choose its credential. To run one again might give another release or account.
 _FINDERS = ("bunx", "fleetview", "login", "npm", "npx", "pnpm", "pnpx", "volta-shim", "yarn")
@@ -47,11 +48,12 @@ def find_wrapping(agent: Agent, process: Process, listed: ListedPane) -> Wrappin
     words: list[str] = []
     gaps = []
     if shell is None:
-        words = _in_start_command(agent, listed)
+        # A wrapper that has become the agent is no longer among the processes.
+        words = _wrapper_among(agent, commands_of(listed), process) or []
         if any("$" in word or "`" in word or word.startswith("~") for word in words):
             words = []  # only its process, if it still has one, tells what a shell made of these
     for ancestor in reversed(between):
-        found = _wrapper_in(agent, ancestor.argv)
+        found = _wrapper_in(agent, ancestor.argv, process)
         if found is None and not words and not _is_transparent(ancestor):
             gaps.append(f"the program {_name_of(ancestor.argv) or ancestor.name}, which started it")
         elif found and not _is_within(found, words):
@@ -96,42 +98,46 @@ def _is_transparent(process: Process) -> bool:
     return bool(process.argv) and (_is_shell_word(process.argv[0]) or _name_of(process.argv) in _FINDERS)
 
 
-def _in_start_command(agent: Agent, listed: ListedPane) -> list[str]:
-    """A wrapper that has become the agent is no longer among the processes."""
-    for command in commands_of(listed):
-        found = _wrapper_in(agent, command, is_known_to_lead_there=False)
-        if found is not None and command[0] not in ("cd", "echo", "which", "type", "mkdir"):
+def _wrapper_among(agent: Agent, commands: Sequence[Sequence[str]], process: Process) -> list[str] | None:
+    """That of the first command which starts the agent."""
+    for command in commands:
+        found = _wrapper_in(agent, command, process)
+        if found is not None and command[0] not in _NOT_RUNNING:
             return found
-    return []
-
-
-def _wrapper_in(agent: Agent, command: Sequence[str], is_known_to_lead_there: bool = True) -> list[str] | None:
-    """The words before the agent's, or before the shell that runs it. None if the command has neither."""
-    words = _without_env(command)
-    for index, word in enumerate(words):
-        following = words[index + 1 : index + 3]
-        runs_script = _is_shell_word(word) and bool(following) and bool(_SCRIPT_FLAG.fullmatch(following[0]))
-        if runs_script and (is_known_to_lead_there or agent.spec.program in following[-1]):
-            return _without_finder(words[:index])
-        if _starts_agent(agent, words[index:]):
-            return _without_finder(words[:index])
     return None
 
 
-def _starts_agent(agent: Agent, words: Sequence[str]) -> bool:
-    """The CLI's name may also be a wrapper's value, as in `--profile claude -- claude` or `--bind ~/claude`."""
-    first = words[0]
-    if first.startswith("-") or _ASSIGNMENT.fullmatch(first):
-        return False
-    path = Command.parse(words).path if is_interpreter(first) else first
-    if not _names_agent(agent, path) or (is_interpreter(first) and _is_shell_word(first) and path != words[1]):
-        return False
-    later = words[words.index(path) + 1 :]
-    return not any(_names_agent(agent, word) for word in later if not word.startswith("-"))
+def _wrapper_in(agent: Agent, command: Sequence[str], process: Process) -> list[str] | None:
+    """The words before the agent's own. None if the command does not have those."""
+    words = _without_env(command)
+    for index, (word, flag) in enumerate(pairwise(words[:-1])):
+        if _is_shell_word(word) and _SCRIPT_FLAG.fullmatch(flag):
+            inner = _wrapper_among(agent, simple_commands(words[index + 2]), process)
+            if inner is not None:
+                return _without_finder([*words[:index], *inner])
+    start = _start_of_agent(agent, words, process)
+    return None if start is None else _without_finder(words[:start])
+
+
+def _start_of_agent(agent: Agent, words: Sequence[str], process: Process) -> int | None:
+    """The CLI's name may also be a value, as in `--profile claude -- claude` or `claude --add-dir ~/claude`."""
+    named = [index for index, word in enumerate(words) if _names_agent(agent, word)]
+    if not named:
+        return None
+    arguments = list(Command.parse(process.argv).arguments)
+    with_same_arguments = [index for index in named if list(words[index + 1 :]) == arguments]
+    after_separator = [index for index in named if index and words[index - 1] == "--"]
+    start = (with_same_arguments or after_separator or named)[0]
+    for index in range(start):
+        if is_interpreter(words[index]) and Command.parse(words[index:]).path == words[start]:
+            return index
+    return start
 
 
 def _names_agent(agent: Agent, word: str) -> bool:
-    return " " not in Path(word).name and agent.recognise(Path(word).name, [word], word) is not None
+    if word.startswith("-") or _ASSIGNMENT.fullmatch(word) or " " in Path(word).name:
+        return False
+    return agent.recognise(Path(word).name, [word], word) is not None
 
 
 def _without_env(command: Sequence[str]) -> list[str]:
@@ -157,7 +163,7 @@ def _without_finder(words: list[str]) -> list[str]:
         rest = words[index:]
         is_module = is_interpreter(word) and rest[1:3] == ["-m", "fleetview"]
         is_finder = _name_of(rest) in _FINDERS and not Path(word).is_dir()
-        is_plain_env = Path(word).name == "env" and all(map(_ASSIGNMENT.fullmatch, rest[1:]))
+        is_plain_env = Path(word).name == "env" and not _without_env(rest)
         if is_module or is_finder or is_plain_env:
             return words[:index]
     return words
