@@ -29,12 +29,20 @@ class Cli(NamedTuple):
     resume_words: tuple[str, ...]
     headless_words: tuple[str, ...]
     make_records: Callable[[str, Clock, bool], Records]
-    make_screen: Callable[[str], AgentScreen]
+    make_screen: Callable[["Arguments"], AgentScreen]
+
+
+def _claude_screen(arguments: "Arguments") -> AgentScreen:
+    return ClaudeScreen(arguments.model, arguments.permission_mode)
+
+
+def _codex_screen(arguments: "Arguments") -> AgentScreen:
+    return CodexScreen(arguments.model)
 
 
 _CLIS = {
-    "claude": Cli("claude-opus-5-6", ("--resume", "-r"), ("-p", "--print"), ClaudeRecords, ClaudeScreen),
-    "codex": Cli("gpt-6.3-astra", ("resume",), ("exec",), CodexRecords, CodexScreen),
+    "claude": Cli("claude-opus-5-6", ("--resume", "-r"), ("-p", "--print"), ClaudeRecords, _claude_screen),
+    "codex": Cli("gpt-6.3-astra", ("resume",), ("exec",), CodexRecords, _codex_screen),
 }
 
 
@@ -45,6 +53,7 @@ class Arguments(NamedTuple):
     resumed: str = ""  # the id of a conversation
     prompt: str = ""
     is_headless: bool = False
+    permission_mode: str = "default"
 
 
 def parse(cli: Cli, words: Sequence[str]) -> Arguments:
@@ -53,6 +62,10 @@ def parse(cli: Cli, words: Sequence[str]) -> Arguments:
     for word in remaining:
         if word in ("--model", "-m"):
             arguments = arguments._replace(model=next(remaining, arguments.model))
+        elif word.partition("=")[0] == "--permission-mode":
+            arguments = arguments._replace(permission_mode=word.partition("=")[2] or next(remaining, "default"))
+        elif word == "--dangerously-skip-permissions":
+            arguments = arguments._replace(permission_mode="bypassPermissions")
         elif word in cli.resume_words:
             arguments = arguments._replace(resumed=next(remaining, ""))
         elif word in cli.headless_words:
@@ -81,7 +94,7 @@ def main(agent: str) -> None:
         if arguments.is_headless:
             _print_answer(player, arguments.prompt or sys.stdin.read(), pace)
         else:
-            _interact(player, cli.make_screen(arguments.model), arguments, pace)
+            _interact(player, cli.make_screen(arguments), arguments, pace)
     finally:
         records.close()
 

@@ -28,6 +28,14 @@ _PROMPT = "38;5;231;48;5;236"
 _QUEUED = _grey("  ⎿  Queued")
 _GLYPHS = "·✢✳✶✻✽✻✶✳✢"
 _VERBS = ("Pondering", "Tinkering", "Percolating", "Noodling", "Simmering")
+_MODES = {
+    "default": "⏸ manual mode",
+    "plan": "⏸ plan mode",
+    "acceptEdits": "⏵⏵ accept edits",
+    "auto": "⏵⏵ auto mode",
+    "dontAsk": "⏵⏵ don't ask",
+    "bypassPermissions": "⏵⏵ bypass permissions",
+}
 _CHOICES = ("Yes", "Yes, and don't ask again for this command", "Yes, and switch to auto mode", "No")
 
 
@@ -38,7 +46,8 @@ class ClaudeScreen:
     approving_keys = "123"
     refusing_keys = "4"
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, permission_mode: str = "default") -> None:
+        self._mode = _MODES.get(permission_mode, _MODES["default"])
         family, _, release = model.removeprefix("claude-").partition("-")
         self._facts = (
             f"{_bold('Claude Code')} {_grey(f'v{VERSION}')}",
@@ -95,7 +104,7 @@ class ClaudeScreen:
             hour = reset_hour(state.resumes_at)
             rows += wrap(_white(f"Usage limit reached · limit resets {hour}"), width, "  ⚠ ", "    ")
             rows += wrap(_white(f"Continuing automatically at {hour} · esc to cancel"), width, "    ", "    ")
-        footer = "  ⏸ manual mode on"
+        footer = f"  {self._mode} on"
         if not state.draft:
             footer += " · esc to interrupt" if state.doing in ("working", "streaming") else " · ? for shortcuts"
         return [*rows, clip(_grey(footer), width)]
