@@ -70,6 +70,25 @@ def test_codexs_daemon_stops_the_thread_and_its_subagent(home, start):
     assert active == {other}
 
 
+@pytest.mark.parametrize(("replied_at", "is_handed_over"), [("00:00:01", True), ("00:01:00", False)])
+def test_claudes_job_is_stopped_although_a_reply_was_written_after_the_handover(
+    home, start, replied_at, is_handed_over
+):
+    rows = [
+        {"type": "continued-in", "timestamp": "2026-12-29T00:00:00Z", "continuedInSessionId": "copy"},
+        {"type": "assistant", "timestamp": f"2026-12-29T{replied_at}Z", "message": {"content": []}},
+    ]
+    transcript = write_rows(home / ".claude/projects/-work/original.jsonl", rows)
+    job = start("claude")
+    write_json(home / ".claude/daemon/roster.json", {"workers": {"job": {"pid": job.pid, "sessionId": "copy"}}})
+    program = home / "claude"
+    program.write_text(f'#!/bin/sh\n[ "$*" = "stop job" ] && kill {job.pid}\n')
+    program.chmod(0o700)
+    ended = DescribedProcess(["claude"], {"PATH": str(home)}, "/")
+    load_agents()["claude"].stop_detached(TranscriptRef(str(transcript)), ended)
+    assert job.is_alive() is not is_handed_over
+
+
 def test_opencodes_server_stops_one_session(home, start):
     active = {"ses_own": {}, "ses_other": {}}
 

@@ -159,16 +159,23 @@ def test_claude_and_codex_conversations_are_carried_with_their_subagents(claude_
     assert files_under(tmp_path / "b") == files_under(tmp_path / "a")
 
 
-def test_a_pi_conversation_is_carried_to_where_pi_looks_for_it(pi_parent, tmp_path):
-    agent, binding = opened("pi", pi_parent)
-    folder = tmp_path / "b/sessions" / f"-{str(tmp_path).replace('/', '-')}--"
+def test_a_pi_conversation_is_carried_to_where_pi_looks_for_it_unless_the_user_chose_its_folder(pi_parent, tmp_path):
+    assert carry(*opened("pi", pi_parent), tmp_path / "b") == ("--session", str(pi_parent))
+
+    name = f"-{str(tmp_path).replace('/', '-')}--"
+    usual = tmp_path / "c/sessions" / name
+    usual.mkdir(parents=True)
+    for file in pi_parent.parent.glob("*.jsonl"):
+        (usual / file.name).write_text(file.read_text().replace(str(pi_parent.parent), str(usual)))
+    agent, binding = opened("pi", usual / pi_parent.name)
+    folder = tmp_path / "b/sessions" / name
     assert carry(agent, binding, tmp_path / "b") == ("--session", str(folder / "parent.jsonl"))
     assert files_under(folder) == ["child.jsonl", "parent.jsonl"]
 
 
-def test_a_copy_that_differs_is_refused_and_nothing_is_written(claude_parent, tmp_path):
+def test_a_copy_with_a_damaged_message_is_refused_and_nothing_is_written(claude_parent, tmp_path):
     agent, binding = opened("claude", claude_parent)
-    other = write_rows(tmp_path / "b/projects/-work/id.jsonl", [{}])
+    other = write_rows(tmp_path / "b/projects/-work/id.jsonl", [{"type": "user"}])
     with pytest.raises(TranscriptError, match="differs"):
         carry(agent, binding, tmp_path / "b")
-    assert (other.read_text(), files_under(tmp_path / "b")) == ("{}\n", ["projects/-work/id.jsonl"])
+    assert (other.read_text(), files_under(tmp_path / "b")) == ('{"type": "user"}\n', ["projects/-work/id.jsonl"])

@@ -5,6 +5,7 @@ one with a `continued-in` row. A pane shows a job after `claude attach`, or once
 """
 
 import subprocess
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,8 @@ from fleetview.host.tail import files_like, open_tail
 
 _ROSTER = "daemon/roster.json"
 _STOP_WAIT = 15.0
-_HANDOVER_REACH = 256 << 10  # only bookkeeping follows the row that hands a conversation over
+_HANDOVER_REACH = 256 << 10  # few rows follow the one that hands a conversation over
+_LATE_ROWS = 5.0  # seconds for which the process that handed it over may still write a reply
 
 
 class Job(NamedTuple):
@@ -169,14 +171,16 @@ def _job_of(job_id: str, entry: JsonObject) -> Job | None:
 
 def _continued_in(path: str) -> str:
     """The session that a transcript was handed to. Empty if there is none, or if it has been resumed since."""
+    replied_at = None
     try:
         with open_tail(path) as tail:
             for _, row in rows_with(tail.lines_before(tail.size, _HANDOVER_REACH), b"continued-in", b'"assistant"'):
                 if row.text("type") == "assistant":
-                    break
+                    replied_at = replied_at or row.time("timestamp") or inf
                 session_id = row.text("continuedInSessionId")
                 if SESSION_ID.fullmatch(session_id):
-                    return session_id
+                    is_resumed = replied_at is not None and replied_at > (row.time("timestamp") or 0) + _LATE_ROWS
+                    return "" if is_resumed else session_id
     except OSError:
         pass
     return ""

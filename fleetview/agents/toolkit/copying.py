@@ -84,18 +84,20 @@ def _begins_with(file: Path, beginning: Path) -> bool:
 
 
 def _messages_in(agent: Agent, transcript: TranscriptRef) -> set[int]:
-    """A hash of each thing that the user or the model said."""
+    """A hash of each thing that the user or the model said. A damaged row may have been one, so those are numbered."""
     messages = set()
+    damaged = 0
     cursor = agent.beginning(transcript)
     while True:
         batch = agent.read(transcript, cursor, _CHUNK)
+        damaged += batch.unreadable
         for record in batch.records:
             if isinstance(record, Prompt | Text):
                 messages.add(hash((record.id, record.text)))
             elif isinstance(record, ToolCall):
                 messages.add(hash((record.id, record.name)))
         if not batch.more:
-            return messages
+            return messages | set(range(damaged))
         cursor = batch.cursor
 
 
