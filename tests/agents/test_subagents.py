@@ -163,10 +163,10 @@ def test_a_pi_conversation_is_carried_to_where_pi_looks_for_it_unless_the_user_c
     assert carry(*opened("pi", pi_parent), tmp_path / "b") == ("--session", str(pi_parent))
 
     name = f"-{str(tmp_path).replace('/', '-')}--"
-    usual = tmp_path / "c/sessions" / name
-    usual.mkdir(parents=True)
-    for file in pi_parent.parent.glob("*.jsonl"):
-        (usual / file.name).write_text(file.read_text().replace(str(pi_parent.parent), str(usual)))
+    usual = tmp_path / name
+    pi_parent.parent.rename(usual)
+    log = tmp_path / f".pi/fleet/conversations/{PI_RUN}.jsonl"
+    log.write_text(log.read_text().replace(str(pi_parent.parent), str(usual)))
     agent, binding = opened("pi", usual / pi_parent.name)
     folder = tmp_path / "b/sessions" / name
     assert carry(agent, binding, tmp_path / "b") == ("--session", str(folder / "parent.jsonl"))
