@@ -160,6 +160,7 @@ def test_a_program_that_is_missing_is_refused_before_anything_is_cancelled(sim, 
     bare = sim.home / "bare"
     bare.mkdir()
     (bare / "tmux").symlink_to(shutil.which("tmux"))
+    (sim.bin / "claude.py").unlink()  # the stored launch names it by its path
     again = fleetview.start("run", "--continue", pane, "claude", env={"PATH": str(bare)})
     assert (again.wait(timeout=30), "claude is not on the PATH" in again.stderr.read()) == (1, True)
     assert fleetview.panes()["old"]["resumes_at"]
