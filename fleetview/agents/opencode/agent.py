@@ -1,6 +1,7 @@
 """opencode: its process, its credential, and where its conversations are."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from fleetview.agents.base import (
@@ -13,20 +14,26 @@ from fleetview.agents.base import (
     Cursor,
     Fingerprint,
     Mode,
+    Move,
     Page,
     TranscriptError,
 )
 from fleetview.agents.opencode.account import AccountFinder
 from fleetview.agents.opencode.binding import OpencodeBinder
+from fleetview.agents.opencode.copying import copy_session, require_same_tables
 from fleetview.agents.opencode.database import SessionSummaries, open_database
-from fleetview.agents.opencode.runner import VALUED_FLAGS, RunnerFinder, names_its_server
+from fleetview.agents.opencode.options import OPTIONS, as_recorded
+from fleetview.agents.opencode.runner import VALUED_FLAGS, Runner, RunnerFinder, names_its_server
+from fleetview.agents.opencode.v2.server import needs_own_server, stop_session
+from fleetview.agents.toolkit.copying import is_in_place, require_nothing_new
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.agents.toolkit.workers import WorkerFinder
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.databases import database_stamp, is_database
-from fleetview.host.processes import Process
+from fleetview.host.processes import DescribedProcess, Process
+from fleetview.host.tail import stamp_of
 
 _PROGRAMS = ("opencode", "opencode2", "opencode-wrapped", "opencode2-wrapped")  # Nix renames what it wraps.
 
@@ -76,6 +83,13 @@ class Opencode(Agent):
         suffix=" ",
         command_prefixes=("/", "!"),
         steerable=True,
+        prompt_flag="--prompt",
+        options=OPTIONS,
+        safe_variables="""
+            OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_DB OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL*
+            OPENCODE_PERMISSION
+        """,
+        private_variables="OPENCODE_CONFIG_CONTENT",
     )
 
     def __init__(self) -> None:
@@ -100,7 +114,10 @@ class Opencode(Agent):
         worker = self._workers.under(process)
         if names_its_server(worker):
             return None
-        return AccountFinder(self._runners.of(worker), Path(worker.cwd), fingerprint).find(provider)
+        runner = self._runners.of(worker)
+        if isinstance(worker, DescribedProcess) and runner.is_guess and _resumes_in_server(worker, runner):
+            runner = Runner(worker, runner.database, is_server=True)  # the server that it starts will be like it
+        return AccountFinder(runner, Path(worker.cwd), fingerprint).find(provider)
 
     def owns(self, path: str) -> bool:
         try:
@@ -134,6 +151,62 @@ class Opencode(Agent):
         if not subagent.transcript:
             return None
         return self._summaries.of(subagent.transcript).update_for(subagent)
+
+    def launch_gaps(self, process: Process) -> list[str]:
+        return ["its conversation, which another server has"] if names_its_server(process) else []
+
+    def can_resume(self, binding: TranscriptRef) -> bool:
+        if not binding.session_id or stamp_of(binding.path) is None:
+            return False
+        with open_database(binding.path) as database:
+            return any(store.updated_at(binding.session_id) is not None for store in database.stores)
+
+    def options_as_recorded(self, binding: TranscriptRef, options: tuple[str, ...], since: float) -> tuple[str, ...]:
+        return as_recorded(binding, options, since)
+
+    def arguments_to_resume(self, planned: Process, binding: TranscriptRef) -> tuple[str, ...]:
+        arguments = planned.argv[1:]
+        if _sessions_table(binding) == "session_v2" and needs_own_server(planned, self.spec.key_variables):
+            return "--standalone", *arguments
+        return arguments
+
+    def stop_detached(self, binding: TranscriptRef, ended: Process) -> None:
+        if binding.session_id and self.can_resume(binding) and _sessions_table(binding) == "session_v2":
+            stop_session(ended, binding.path, binding.session_id)
+
+    def move(self, binding: TranscriptRef, folder: Path) -> Move:
+        database = Path(binding.path)
+        # A database that OPENCODE_DB has put elsewhere belongs to no account.
+        target = folder / "opencode" if database.parent.name == "opencode" else database.parent
+        return Move([database], database.parent, target, ("--session", binding.session_id or ""))
+
+    def check_copy(self, binding: TranscriptRef, move: Move) -> None:
+        if is_in_place(move):
+            return
+        target = move.place_of(move.files[0])
+        require_same_tables(move.files[0], target, _sessions_table(binding))
+        if self.can_resume(TranscriptRef(str(target), binding.session_id)):
+            require_nothing_new(self, binding, target)
+
+    def copy(self, binding: TranscriptRef, move: Move) -> None:
+        if is_in_place(move):
+            return
+        self.check_copy(binding, move)
+        copy_session(move.files[0], move.place_of(move.files[0]), _sessions_table(binding), binding.session_id or "")
+
+
+def _resumes_in_server(planned: Process, runner: Runner) -> bool:
+    """The conversation may have yet to be copied, so the database tells the generation where it cannot."""
+    session_id = Command.parse(planned.argv).value("--session")
+    if session_id:
+        with suppress(TranscriptError), open_database(runner.database or "") as database:
+            return bool(database.v2) and database.store_of(session_id) is database.v2
+    return False
+
+
+def _sessions_table(binding: TranscriptRef) -> str:
+    with open_database(binding.path) as database:
+        return database.store_of(binding.session_id or "").table
 
 
 AGENT = Opencode

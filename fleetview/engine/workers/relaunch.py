@@ -1,7 +1,7 @@
 """Planning how to start a worker's agent again, in its conversation, on the same account or another."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -42,7 +42,8 @@ def plan_relaunch(
 ) -> Relaunch:
     """With no `credential` it stays on its own. Raises `FleetviewError` with the cause if it cannot be done."""
     environment = _environment_of(context, worker, living)
-    plan = Resumer(context, ledger, worker, environment).plan(credential)
+    screen = screen_of(context, ledger, worker) if living else ()
+    plan = Resumer(context, ledger, worker, environment, screen).plan(credential)
     variables = plan.payment.applied_to(environment)
     is_complete = bool(living and living.environment)
     decided = {*plan.payment.variables, *plan.payment.keys}
@@ -50,6 +51,8 @@ def plan_relaunch(
 
     gaps = [*worker.launch.gaps] if worker.launch.program else [UNKNOWN_LAUNCH]
     gaps += [f"the variable {name}" for name in unstored if _matters(name, plan.agent) and name not in variables]
+    if worker.transcript is None and worker.latest_turn:
+        gaps.append("its conversation, whose transcript was not found")
     stored = launch_of(context, plan.agent, [plan.agent.spec.program], variables, plan.folder)
     launch = replace(
         stored,
@@ -80,7 +83,7 @@ def destinations(context: Context, ledger: Ledger, worker: Worker) -> list[Desti
         except FleetviewError as error:
             found.append(Destination(state.name, is_in_pool, obstacle=str(error)))
         else:
-            found.append(Destination(state.name, is_in_pool, objection=_objection(resumer, plan)))
+            found.append(Destination(state.name, is_in_pool, objection=_objection(resumer, state.name, plan)))
     return found
 
 
@@ -95,6 +98,15 @@ def stop_detached_turn(context: Context, worker: Worker) -> None:
         agent.stop_detached(TranscriptRef(worker.transcript, worker.session_id), ended)
     except TranscriptError as error:
         raise FleetviewError(f"the conversation of {worker.name} may still be running: {error}") from error
+
+
+def screen_of(context: Context, ledger: Ledger, worker: Worker) -> Sequence[str]:
+    """The rows of its pane. Empty if that is gone."""
+    checkpoint = None if worker.run is None else ledger.runs.checkpoint(worker.run)
+    if checkpoint is None or checkpoint.run.left_pane:
+        return ()
+    capture = context.intake.capture([(checkpoint.run, False)]).get(checkpoint.run.pane)
+    return capture.text.splitlines() if capture else ()
 
 
 def _environment_of(context: Context, worker: Worker, living: Process | None) -> Mapping[str, str]:
@@ -114,7 +126,12 @@ def _matters(variable: str, agent: Agent) -> bool:
     return is_listed(variable, f"{agent.spec.safe_variables} {agent.spec.private_variables}")
 
 
-def _objection(resumer: Resumer, plan: Resumption) -> str | None:
+def _objection(resumer: Resumer, credential: str, plan: Resumption) -> str | None:
+    if credential == resumer.payer.own:
+        return None
+    argv = (resumer.agent.spec.program, *plan.arguments)
+    if resumer.payer.account(credential, plan.payment, argv, plan.folder) is None:
+        return f"it cannot be told whether {resumer.agent.name} would pay with it"
     present = resumer.agent.permissions(resumer.planned(Payment({}), plan.options))
     target = resumer.agent.permissions(resumer.planned(plan.payment, plan.options))
     differences = sorted(name for name in present.keys() | target.keys() if present.get(name) != target.get(name))
