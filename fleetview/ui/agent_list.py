@@ -12,6 +12,7 @@ from fleetview.core.model.view import Pane
 from fleetview.core.status.badge import BadgeKind
 from fleetview.ui.format.badges import badge_kind, pane_badge
 from fleetview.ui.format.phrases import join_present
+from fleetview.ui.roster import has_exited_cleanly, has_pane, will_go_on
 
 GROUPINGS: dict[str, Callable[[Pane], str]] = {
     "session": lambda pane: pane.tmux_session,
@@ -67,11 +68,22 @@ def _number_by_pane(rows: Sequence[Row]) -> dict[str, int]:
     return {pane.id: number for number, row in enumerate(rows) for pane in row.panes}
 
 
-def _by_need(pane: Pane) -> tuple[bool, bool, int, float, str]:
+def _by_need(pane: Pane) -> tuple[int, int, float, str]:
     """Those who have waited longest come first. The rest go by name, so that they hold still."""
     waiting_since = pane.since if pane.needs_operator else 0.0
     urgency = _URGENCY[badge_kind(pane)]
-    return (not pane.needs_operator, pane.acknowledged, urgency, waiting_since, _natural_order(pane.name))
+    return (_tier(pane), urgency, waiting_since, _natural_order(pane.name))
+
+
+def _tier(pane: Pane) -> int:
+    """The list's parts, from the top. Within each, the badge decides."""
+    if pane.needs_operator:
+        return 0
+    if will_go_on(pane):
+        return 1
+    if has_exited_cleanly(pane):
+        return 4
+    return 3 if pane.acknowledged or not has_pane(pane) else 2
 
 
 @lru_cache(maxsize=2048)
@@ -81,13 +93,14 @@ def _natural_order(name: str) -> str:
 
 
 def _folded_rows(panes: Sequence[Pane]) -> list[Row]:
+    """Those of an incident who will go on by themselves are kept apart from those who wait for the operator."""
     incidents = defaultdict(list)
     for pane in panes:
         if pane.incident:
-            incidents[pane.incident].append(pane)
+            incidents[pane.incident, will_go_on(pane)].append(pane)
     rows = []
     for pane in panes:
-        stopped_together = incidents.get(pane.incident or "", [])
+        stopped_together = incidents.get((pane.incident or "", will_go_on(pane)), [])
         if len(stopped_together) < SMALLEST_FOLDED_INCIDENT:
             rows.append(Row((pane,)))
         elif pane is stopped_together[0]:

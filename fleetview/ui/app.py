@@ -85,18 +85,23 @@ class ConsoleApp(App[None], inherit_bindings=False):
         """The dialog that has the keys, if any has."""
         return self.screen if isinstance(self.screen, Overlay) else None
 
+    @property
+    def _is_covered(self) -> bool:
+        return self.overlay is not None and self.overlay.COVERS_PANELS
+
     def redraw(self) -> None:
         if not self.is_running or not self.size:
             return
-        tiles = self.controller.draw(self.size)
+        tiles = self.controller.draw(self.size, self._is_covered)
         if isinstance(self.screen, FrameScreen | Overlay):
             self.screen.show_frame(tiles)
+        if self.overlay:
+            self.overlay.follow(self.state.view)
 
     def tick(self, seconds: float) -> None:
         """Let time pass, and redraw only if that changes the screen."""
         before = (self.state.notice, self.state.stale_reason)
-        overlay = self.overlay
-        self.controller.tick(seconds, is_covered=overlay is not None and overlay.COVERS_PANELS)
+        self.controller.tick(seconds, self._is_covered)
         if before != (self.state.notice, self.state.stale_reason):
             self.redraw()
 
@@ -112,6 +117,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
     async def _handle_input(self, event: events.Event) -> None:
         if self._is_leaving:
             return
+        if isinstance(event, events.Key | events.MouseDown):
+            self.state.answer_guard.note_input(event.key if isinstance(event, events.Key) else "click", event.time)
+            self.state.awaited = None
         if isinstance(event, events.Paste):
             event.text = event.text.replace("\r\n", "\n").replace("\r", "\n")
         overlay = self.overlay
@@ -151,7 +159,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         if isinstance(event, events.Key) and event.key == "ctrl+v":
             # A field would take what was copied as it is, line breaks and all.
             event = events.Paste(self.clipboard)
-        if isinstance(event, events.Paste) and not overlay.TAKES_SEVERAL_LINES:
+        if isinstance(event, events.Paste) and not overlay.takes_several_lines:
             # Textual's one-line field would drop every line but the first.
             event.text = " ".join(event.text.splitlines())
         is_text = isinstance(event, events.Key) and event.is_printable

@@ -12,6 +12,7 @@ from fleetview.ui.keys import Key
 from fleetview.ui.lines.frame import Tile
 from fleetview.ui.navigation import Navigation
 from fleetview.ui.panels.compose import compose_frame
+from fleetview.ui.roster import has_pane
 from fleetview.ui.state import Notice, PanelId, Typing, UiState
 from fleetview.ui.updates import Subscription
 
@@ -43,22 +44,26 @@ class Controller:
         self._notice_age = 0.0
         self._reading: _Reading | None = None
 
-    def draw(self, size: Size) -> list[Tile]:
-        self.tiles, self._shown_panels = compose_frame(self.context, size)
+    def draw(self, size: Size, is_covered: bool) -> list[Tile]:
+        """`is_covered` says that a dialog hides the panels."""
+        self.tiles, self._shown_panels, asking = compose_frame(self.context, size)
+        if not is_covered:
+            self.state.answer_guard.note_drawn(asking)
         return self.tiles
 
     @property
     def subscription(self) -> Subscription:
         """What the latest frame needs from the fleet."""
         navigation = self.navigation
-        selected = self.state.selected
+        pane = self.state.pane
+        selected = pane.id if pane and has_pane(pane) else None
         if PanelId.WALL in self._shown_panels:
             return Subscription(mirrors=navigation.wall.shown, frame=WALL_FRAME, least_interval=WALL_FRAME)
         shows_raw = PanelId.RAW in self._shown_panels
         shows_transcript = PanelId.TRANSCRIPT in self._shown_panels
         return Subscription(
             mirrors=(selected,) if selected and shows_raw else (),
-            history=navigation.raw.history_request if shows_raw else None,
+            history=navigation.raw.history_request if selected and shows_raw else None,
             conversation=selected if shows_transcript else None,
             earlier_than=navigation.transcript.earlier_than if shows_transcript else None,
             frame=TYPING_FRAME if self.state.typing else FRAME,
@@ -128,7 +133,7 @@ class Controller:
             self._notice_age = 0.0
         elif notice:
             self._notice_age += seconds
-            lifetime = FAILURE_SECONDS if notice.is_failure else NOTICE_SECONDS
+            lifetime = FAILURE_SECONDS if notice.is_kept else NOTICE_SECONDS
             if self._notice_age > lifetime:
                 self.state.notice = None
 

@@ -1,7 +1,7 @@
 """Keys by name: as the settings write them, as the footer shows them, and as a terminal would send them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from fleetview.core.model.errors import UsageError
@@ -104,11 +104,28 @@ def _character_sequence(base: str, modifiers: list[str]) -> str:
 class Keymap:
     """The default keys of each action, with the user's in place of some."""
 
-    def __init__(self, defaults: Mapping[str, str], chosen: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        defaults: Mapping[str, str],
+        written: Mapping[str, str],
+        yielding: Collection[str],
+        former_names: Mapping[str, str],
+    ) -> None:
+        """The actions in `yielding` go without a default key that the user has given to another action."""
+        self._settings = {former_names.get(name, name): name for name in written}  # As the user named each action.
+        chosen = {action: written[name] for action, name in self._settings.items()}
+        for former, action in former_names.items():
+            if former in written and action in written:
+                raise UsageError(f"`keys.{former}`: it is another name for `{action}`, which is set too")
         for action in chosen:
             if action not in defaults:
                 raise UsageError(f"`keys.{action}`: no such action; expected one of {', '.join(defaults)}")
-        self.keys = {action: _parse_keys(action, keys) for action, keys in {**defaults, **chosen}.items()}
+        bound = {**defaults, **chosen}
+        self.keys = {action: _parse_keys(self._settings.get(action, action), keys) for action, keys in bound.items()}
+        taken = {key for action in chosen for key in self.keys[action]}
+        for action in yielding:
+            if action not in chosen:
+                self.keys[action] = tuple(key for key in self.keys[action] if key not in taken)
         self.actions: dict[str, str] = {}
         # The user's choices are bound last, so that a clash is reported against what the user wrote.
         for action in sorted(self.keys, key=lambda name: name in chosen):
@@ -121,7 +138,8 @@ class Keymap:
         for key in self.keys[action]:
             owner = self.actions.setdefault(key, action)
             if owner != action:
-                raise UsageError(f'`keys.{action}`: "{key}" is the key of `{owner}`; give that another, or ""')
+                setting = self._settings.get(action, action)
+                raise UsageError(f'`keys.{setting}`: "{key}" is the key of `{owner}`; give that another, or ""')
 
     def label(self, action: str) -> str:
         """An action with no key is named as the palette finds it."""

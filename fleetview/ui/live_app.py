@@ -88,10 +88,8 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
             self.leave()
 
     def _announce(self, alert: Alert) -> None:
-        notice = self.state.notice
-        if notice is None or not notice.is_failure:
-            text = f"{alert.title}: {alert.body}" if alert.body else alert.title
-            self.state.tell(text, GOOD if alert.kind == "release" else WARNING)
+        text = f"{alert.title}: {alert.body}" if alert.body else alert.title
+        self.state.report(text, GOOD if alert.kind == "release" else WARNING)
         if self._alert_settings.bell:
             self.bell()
         if self._alert_settings.terminal and self._driver:

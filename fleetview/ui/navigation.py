@@ -1,5 +1,6 @@
 """The operator's ways of getting about among the panels."""
 
+from fleetview.core.model.view import Pane
 from fleetview.ui.agent_list import GROUPINGS
 from fleetview.ui.panels.credentials import CredentialsPanel
 from fleetview.ui.panels.events import EventsPanel
@@ -157,7 +158,7 @@ class Navigation:
             if credential:
                 _toggle(state.marked_credentials, {credential.name})
         else:
-            _toggle(state.marked, {pane.id for pane in state.under_cursor})
+            state.marked.toggle(state.under_cursor)
         if state.focus in (PanelId.FLEET, PanelId.CREDENTIALS):
             self.move(1)
 
@@ -166,12 +167,11 @@ class Navigation:
         if state.focus is PanelId.CREDENTIALS:
             _toggle(state.marked_credentials, {credential.name for credential in state.view.credentials})
         else:
-            _toggle(state.marked, {pane.id for pane in state.agents.panes})
+            state.marked.toggle(state.agents.panes)
 
-    def start_typing(self) -> None:
-        if self.state.pane:
-            self.state.typing = Typing(self.state.pane)
-            self.raw.follow()
+    def start_typing(self, pane: Pane) -> None:
+        self.state.typing = Typing(pane)
+        self.raw.follow()
 
     def stop_typing(self) -> None:
         self.state.typing = None

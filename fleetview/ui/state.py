@@ -8,12 +8,16 @@ from typing import Any, NamedTuple
 
 from fleetview.core.model.screen import CellStyle
 from fleetview.core.model.view import Credential, FleetView, Pane
-from fleetview.engine.fleet import Fleet
+from fleetview.engine.fleet import Fleet, StartRequest
 from fleetview.ui.agent_list import AgentList
+from fleetview.ui.answer_guard import AnswerGuard
+from fleetview.ui.drafts import Drafts
 from fleetview.ui.jobs import Job
 from fleetview.ui.keys import Keymap
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import BAD, GOOD, WARNING
+from fleetview.ui.marks import Marks
+from fleetview.ui.roster import roster
 from fleetview.ui.updates import Update
 
 STALE_AFTER = 4.0  # Seconds without an update.
@@ -36,6 +40,7 @@ class Notice(NamedTuple):
     text: str
     style: CellStyle
     at: float
+    is_kept: bool = False  # It is shown for longer, and stays among the events.
 
     @property
     def is_failure(self) -> bool:
@@ -72,7 +77,9 @@ class UiState:
 
         self.update = Update(FleetView(at=0.0, server=""))
         self.seconds_since_update = 0.0
-        self.panes: dict[str, Pane] = {}
+        self.roster: tuple[Pane, ...] = ()
+        self.panes: dict[str, Pane] = {}  # The roster, by id.
+        self.workers: dict[str, Pane] = {}  # And by worker.
 
         self.agents = AgentList()
         self.filter = ""
@@ -81,15 +88,19 @@ class UiState:
 
         self.focus = PanelId.FLEET
         self.selected: str | None = None
+        self.awaited: str | None = None  # The worker to select once it is listed, unless the operator acts first.
         self.selected_credential: str | None = None
-        self.marked: set[str] = set()
+        self.marked = Marks()
         self.marked_credentials: set[str] = set()
 
         self.typing: Typing | None = None
-        self.draft = ""  # A prompt that was not delivered.
-        self.slow_jobs = 0  # How many are under way.
+        self.answer_guard = AnswerGuard()
+        self.drafts = Drafts()
+        self.unstarted: list[StartRequest] = []  # The forms that were cancelled or refused.
+        self.under_way = 0  # How many of the operator's requests have yet to end.
+        self.restarting: set[str] = set()  # The workers that this console is restarting.
         self.notice: Notice | None = None
-        self.failures: deque[Notice] = deque(maxlen=50)
+        self.kept_notices: deque[Notice] = deque(maxlen=200)
 
     @property
     def view(self) -> FleetView:
@@ -127,7 +138,7 @@ class UiState:
     def targets(self) -> list[Pane]:
         """What an action applies to: the marked panes, or else those under the cursor."""
         if self.marked:
-            return [pane for pane in self.view.panes if pane.id in self.marked]
+            return [pane for pane in self.roster if pane in self.marked]
         return list(self.under_cursor)
 
     @property
@@ -142,27 +153,58 @@ class UiState:
             names = {self.selected_credential}
         return [credential for credential in self.view.credentials if credential.name in names]
 
+    def current(self, pane: Pane) -> Pane | None:
+        """The same agent as it is listed now. An id is not proof: a restarted tmux gives old ids to new panes."""
+        if pane.worker:
+            return self.workers.get(pane.worker)
+        found = self.panes.get(pane.id)
+        return found if found and (found.name == pane.name or found.target == pane.target) else None
+
     def apply(self, update: Update) -> None:
-        panes_have_changed = update.view.panes != self.view.panes
         self.update = update
         self.seconds_since_update = 0.0
         self.marked_credentials &= {credential.name for credential in update.view.credentials}
-        if not panes_have_changed:
-            return
-        self.panes = {pane.id: pane for pane in update.view.panes}
-        self.marked &= self.panes.keys()
-        if self.typing and self.typing.pane.id not in self.panes:
+        for order in self.drafts.reclaim(update.view.events):
+            self.fail(f"Could not prompt {order.name}: {order.error}")
+        listed = roster(update.view, self.roster, self.restarting)
+        if listed != self.roster:
+            self._take_roster(listed)
+
+    def _take_roster(self, listed: tuple[Pane, ...]) -> None:
+        followed = self.pane.worker if self.pane else None
+        self.marked.follow(self.roster, listed, self.now)
+        self.roster = listed
+        self.panes = {pane.id: pane for pane in listed}
+        self.workers = {pane.worker: pane for pane in listed if pane.worker}
+        if self.typing and not self._is_still_there(self.typing.pane):
             self.typing.pane_has_gone = True
-        self.rebuild_list()
+        position = self.position
+        if self.awaited or followed:
+            self._follow(self.awaited if self.awaited in self.workers else followed)
+        self.rebuild_list(position)
+
+    def _is_still_there(self, pane: Pane) -> bool:
+        found = self.panes.get(pane.id)
+        return found is not None and found.worker == pane.worker
+
+    def _follow(self, worker: str | None) -> None:
+        pane = self.workers.get(worker or "")
+        if pane is None:
+            self.awaited = self.awaited or worker
+            return
+        self.selected = pane.id
+        if worker == self.awaited:
+            self.awaited = None
 
     def set_filter(self, words: str) -> None:
         self.filter = words
         self.rebuild_list()
 
-    def rebuild_list(self) -> None:
-        """The selection follows its pane. Only when that has left the list does it fall to a neighbour."""
-        previous_position = self.position
-        self.agents = AgentList(self.view.panes, self.filter, self.grouping, self.folds_incidents)
+    def rebuild_list(self, previous_position: int | None = None) -> None:
+        """The selection follows its worker. Only when that has left the list does it fall to a neighbour."""
+        if previous_position is None:
+            previous_position = self.position
+        self.agents = AgentList(self.roster, self.filter, self.grouping, self.folds_incidents)
         if self.selected not in self.agents.position and not self.typing:
             self._select_position(previous_position)
 
@@ -184,8 +226,20 @@ class UiState:
 
     def fail(self, text: str) -> None:
         """A failure also stays among the events, because the next notice may come before it has been read."""
-        self.notice = Notice(text, BAD, self.now)
-        self.failures.append(self.notice)
+        self._keep(text, BAD)
+
+    def warn(self, text: str) -> None:
+        """For what was done, but not in full. It is kept as a failure is."""
+        self._keep(text, WARNING)
+
+    def _keep(self, text: str, style: CellStyle) -> None:
+        self.notice = Notice(text, style, self.now, is_kept=True)
+        self.kept_notices.append(self.notice)
+
+    def report(self, text: str, style: CellStyle = GOOD) -> None:
+        """Tell how a job has ended, unless that would hide a failure or a warning."""
+        if self.notice is None or not self.notice.is_kept:
+            self.tell(text, style)
 
     def order(
         self, what: str, call: Callable[[Fleet], Any], on_success: Callable[[Any], None] = lambda _: None

@@ -66,6 +66,8 @@ class Operator:
         self.app = RecordingApp(settings, self._run_job, read_only, depth=depth)
         self.state = self.app.state
         self.controller = self.app.controller
+        self._seconds = 0.0  # Only `wait` lets time pass.
+        self.state.answer_guard.clock = lambda: self._seconds
         self._runner = asyncio.Runner()
         self._session = self.app.run_test(size=size)
         self._runner.run(self._session.__aenter__())
@@ -121,6 +123,7 @@ class Operator:
 
         async def deliver():
             for event in burst:
+                event.time = self._seconds
                 event.set_sender(self.app)
                 self.app.post_message(event)
             await wait_for_messages(self.app)
@@ -151,11 +154,12 @@ class Operator:
         return self.send(events.Resize(Size(width, height), Size(width, height)))
 
     def select(self, name):
-        self.controller.navigation.reveal(next(pane.id for pane in self.fleet.view.panes if pane.name == name))
+        self.controller.navigation.reveal(next(pane.id for pane in self.state.roster if pane.name == name))
         return self.look()
 
     def wait(self, seconds):
-        for _ in range(seconds * 2):
+        for _ in range(round(seconds * 2)):
+            self._seconds += 0.5
             self._call(lambda: self.app.tick(0.5))
         return self
 

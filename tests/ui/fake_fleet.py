@@ -6,13 +6,26 @@ from msgspec.structs import replace
 
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.ids import Ref
+from fleetview.core.model.order import RECOVERY, Order, OrderKind
 from fleetview.core.model.parsed_screen import NearMiss
+from fleetview.core.model.recovery import Destination
 from fleetview.core.model.view import Conversation, Explanation
-from fleetview.engine.fleet import CarryResult, InterruptResult
+from fleetview.core.model.worker import Worker
+from fleetview.engine.fleet import AfterLimit, AnswerResult, InterruptResult, RecoverResult, RestoreResult, WorkerResult
 from fleetview.ui.lines.text import text_of
 from tests.ui import sample
 
-ORDERS = ("quarantine", "release", "settle", "acknowledge", "mark_read", "type", "interrupt", "send", "carry_over")
+PLAIN_CALLS = (
+    "quarantine",
+    "release",
+    "settle",
+    "acknowledge",
+    "mark_read",
+    "type",
+    "close_worker",
+    "release_orders",
+    "edit_order",
+)
 PAGE = 50
 
 
@@ -20,8 +33,15 @@ class FakeFleet:
     def __init__(self, view=sample.VIEW):
         self.view = view
         self.screens, self.scrollback, self.talk, self.loaded = {}, {}, {}, {}
-        self.orders, self.pending_alerts = [], []
+        self.calls, self.pending_alerts = [], []
         self.refusal = None
+        self.refusals = {}  # By a call's name and its target.
+        self.doubts = {}  # The fields of a destination, by pane and credential.
+        self.ended = []
+        self.arrival = {}  # The fields of a start's or a restart's result.
+        self.unrestored = ()
+        self.why_no_move = None
+        self.history = {}  # Turns, by pane or worker.
         self.open_count = 0
         self._woken = threading.Event()
 
@@ -70,7 +90,9 @@ class FakeFleet:
         self.loaded[pane] = first = max(0, first - PAGE * earlier)
         return Conversation(tuple(self.talk[pane][first:]), has_earlier=first > 0)
 
-    def turns(self, pane=None):
+    def turns(self, pane=None, extended=False):
+        if pane.name in self.history:
+            return [turn for turn in self.history[pane.name] if turn.pane or extended]
         turn = self.pane(pane.name).turn
         return [turn] if turn else []
 
@@ -84,17 +106,91 @@ class FakeFleet:
     def go_to(self, pane):
         return ["tmux", "attach", "-t", pane.name]
 
+    def workers(self):
+        running = [Worker(pane.name, pane.agent, pane.worker, target=pane.target) for pane in self.view.panes]
+        return [*self.ended, *running, *self.view.lost]
+
+    def orders(self, worker, only_live):
+        return [order for order in self.view.orders if order.worker == self._worker(worker).id]
+
+    def destinations(self, worker):
+        agent = self._worker(worker).agent
+        names = [credential.name for credential in self.view.credentials if credential.agent == agent]
+        return [Destination(name, **self.doubts.get((worker.name, name), {})) for name in names]
+
+    def _worker(self, ref):
+        pane = next((pane for pane in self.view.panes if pane.id == ref.name), None)
+        worker = next(worker for worker in self.workers() if worker.id == (pane.worker if pane else ref.name))
+        return replace(worker, credential=pane.credential) if pane else worker
+
+    def _note(self, *call):
+        refusal = self.refusal or self.refusals.get(call[:2])
+        if refusal:
+            raise refusal
+        self.calls.append(call)
+
+    def send(self, request):
+        self._note("steer" if request.steer else "send", request.pane.name, request.text)
+
+    def queue(self, request):
+        self._note("queue", request.pane.name, request.text)
+        return Order(OrderKind.PROMPT, self._worker(request.pane).id, "sam", 0, id=f"o{100 + len(self.calls)}")
+
+    def cancel(self, orders):
+        (ref,) = orders
+        self._note("cancel", ref.name)
+        self.view = replace(self.view, orders=tuple(order for order in self.view.orders if order.id != ref.name))
+
+    def move_order(self, ref, by):
+        self._note("move_order", ref.name, by)
+        orders = list(self.view.orders)
+        position = [order.id for order in orders].index(ref.name)
+        orders.insert(position + by, orders.pop(position))
+        self.view = replace(self.view, orders=tuple(orders))
+
+    def answer(self, pane, choice, dialog):
+        self._note("answer", pane.name, choice, dialog)
+        return AnswerResult(pane.name, self.pane(pane.name).dialog, choice)
+
+    def interrupt(self, pane):
+        self._note("interrupt", pane.name)
+        return InterruptResult(pane.name, was_pressed=True)
+
+    def start(self, request):
+        self._note("start", request)
+        return WorkerResult(Worker(request.name or request.agent, request.agent), **self.arrival)
+
+    def restart(self, worker, credential, continues, force):
+        self._note("restart", worker.name, credential, continues, force)
+        return WorkerResult(replace(self._worker(worker), credential=credential or "team-b"), **self.arrival)
+
+    def rename(self, worker, name):
+        self._note("rename", worker.name, name)
+        return replace(self._worker(worker), name=name)
+
+    def restore(self, workers, confirmed=False, continues=True):
+        found = [self._worker(ref) for ref in workers] or [each for each in self.view.lost if each.went_with_server]
+        if not confirmed:
+            return RestoreResult(tuple(found))
+        self._note("restore", *(ref.name for ref in workers), continues)
+        return RestoreResult(tuple(found[len(self.unrestored) :]), failures=self.unrestored)
+
+    def recover(self, workers, dry_run=False, after_limit=AfterLimit.BEST):
+        if not dry_run:
+            self._note("recover", *(ref.name for ref in workers), after_limit)
+        if after_limit is AfterLimit.MOVE and self.why_no_move:
+            return RecoverResult(notes=(self.why_no_move,))
+        orders = []
+        for number, worker in enumerate(map(self._worker, workers)):
+            order = Order(OrderKind.CONTINUE, worker.id, RECOVERY, 0, name=worker.name)
+            if after_limit is AfterLimit.STAY:
+                order = replace(order, due_at=sample.QUARANTINE.until + 60 + 8 * number)
+            elif after_limit is AfterLimit.MOVE:
+                order = replace(order, kind=OrderKind.RESTART, credential="team-b", moved_from=worker.credential)
+            orders.append(order)
+        return RecoverResult(tuple(orders))
+
     def __getattr__(self, name):
-        if name not in ORDERS:
+        if name not in PLAIN_CALLS:
             raise AttributeError(name)
-
-        def order(*arguments):
-            if self.refusal:
-                raise self.refusal
-            target, *rest = (arguments[0].pane, arguments[0].text) if name == "send" else arguments
-            self.orders.append((name, target.name, *rest))
-            if name == "interrupt":
-                return InterruptResult(target.name, was_pressed=True)
-            return CarryResult("team-b", is_prompted=True)
-
-        return order
+        return lambda target, *rest: self._note(name, target.name, *rest)

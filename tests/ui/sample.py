@@ -1,12 +1,16 @@
 """A fixed fleet with one of everything, at a fixed time."""
 
+from msgspec.structs import replace
+
 from fleetview.core.model.enums import Outcome, State, Witness
+from fleetview.core.model.order import RECOVERY, Order, OrderKind
 from fleetview.core.model.screen import CellStyle, Span, StyledScreen
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.values import Meter, Subagent
 from fleetview.core.model.view import (
     Conversation,
     Credential,
+    Dialog,
     Event,
     EventType,
     Evidence,
@@ -17,6 +21,7 @@ from fleetview.core.model.view import (
     Quarantine,
     TurnSummary,
 )
+from fleetview.core.model.worker import Worker, WorkerState
 
 NOW = 1_790_000_400.0  # 14:20:00 UTC
 LIMIT = "You've hit your limit · resets 6pm (UTC)"
@@ -45,6 +50,7 @@ def pane(number, name, state=State.IDLE, outcome=None, agent="claude", ago=60, t
     outcomes = [*[Outcome.COMPLETED] * (number % 5), outcome] if outcome else []
     defaults = {
         "since": since,
+        "worker": f"w{number}",
         "credential": "team-b",
         "model": MODELS[agent],
         "cwd": f"/srv/{name.split('-')[0]}",
@@ -76,12 +82,12 @@ def spent(number, name):
 
 
 ASKING = (Evidence(Witness.SCREEN, "an approval dialog", True, True, "approval", 5), Evidence(Witness.PROCESS, "alive"))
+QUESTION = Dialog("d1", "Would you like to run `rm -rf build`?", ("Yes", "Yes, and don't ask again", "No"))
+BLOCKED = {"evidence": ASKING, "dialog": QUESTION}
 CHILD = Subagent("c1", "audit the lock file", outcome=Outcome.BACKEND_ERROR, error="529 overloaded")
 OPENAI, ROUTER = {"agent": "codex", "credential": "openai-1"}, {"agent": "pi", "credential": "router"}
 PANES = (
-    pane(
-        1, "docs", State.NEEDS_INPUT, Outcome.OPEN, ago=130, reason="approve: rm -rf build", evidence=ASKING, **OPENAI
-    ),
+    pane(1, "docs", State.NEEDS_INPUT, Outcome.OPEN, ago=130, reason="approve: rm -rf build", **BLOCKED, **OPENAI),
     spent(2, "api-2"),
     spent(3, "api-3"),
     spent(4, "api-10"),
@@ -117,6 +123,50 @@ EVENTS = (
     Event(5, NOW - 130, EventType.STATE, pane=PANES[0]),
 )
 VIEW = FleetView(NOW, "default", PANES, CREDENTIALS, EVENTS)
+
+
+def order(number, pane, text=None, kind=OrderKind.PROMPT, **fields):
+    defaults = {"id": f"o{number}", "name": pane.name, "text": text, "by": "sam", "given_at": NOW - 200}
+    return Order(kind, pane.worker, **(defaults | fields))
+
+
+def continuation(number, pane, due_in=13_260, **fields):
+    facts = {"by": RECOVERY, "reason": "its limit resets", "due_at": NOW + due_in, "attempt": 1}
+    return order(number, pane, "Continue where you left off.", OrderKind.CONTINUE, **(facts | fields))
+
+
+def lost(number, name, **fields):
+    facts = {"id": f"w{number}", "cwd": f"/srv/{name}", "credential": "team-b", "ended_at": NOW - 420}
+    unfinished = {"unfinished": True, "needs_operator": True}
+    return Worker(name, "claude", state=WorkerState.LOST, **(facts | unfinished | fields))
+
+
+def recovering_view():
+    """The same fleet with orders, a plan, a clean exit and lost workers."""
+    panes = {pane.name: pane for pane in PANES}
+    plan = continuation(1, panes["infra"], due_in=120, reason="the provider was overloaded", attempt=2)
+    texts = ("add a test for the retries", "update the changelog\nand the manual", "open a pull request")
+    held = [order(number, panes["infra"], text, is_held=True) for number, text in enumerate(texts, 2)]
+    orders = (plan, *held, order(5, panes["web"], "then run the linter"))
+    panes["infra"] = replace(panes["infra"], planned=plan, needs_operator=False, waiting_prompts=3, is_queue_held=True)
+    panes["web"] = replace(panes["web"], waiting_prompts=1)
+    quiet = {"reason": "the agent has exited", "needs_operator": False}
+    panes["notes"] = pane(13, "notes", State.DEAD, Outcome.COMPLETED, **quiet)
+    gone = (
+        lost(14, "search", went_with_server=True),
+        lost(15, "blog", went_with_server=True, unfinished=False, needs_operator=False),
+    )
+    meters = (Meter("5h", 35, NOW + 9000), Meter("7d", 80, NOW + 200_000))
+    credentials = (*CREDENTIALS, Credential("team-c", "claude", meters=meters), Credential("private", "claude"))
+    events = (
+        *EVENTS,
+        Event(6, NOW - 100, EventType.WORKER, worker=gone[0]),
+        *(Event(number, NOW - 90, EventType.ORDER, order=each) for number, each in enumerate(orders, 7)),
+    )
+    return FleetView(NOW, "default", tuple(panes.values()), credentials, events, orders, gone)
+
+
+RECOVERING = recovering_view()
 
 
 def picture(rows, height=30, width=120):

@@ -19,14 +19,14 @@ def burst(operator, keys):
 @pytest.mark.parametrize(
     ("keys", "orders"),
     [
-        ("p q i x enter", [("send", "%1", "qix")]),
-        ("p a b left backspace c end d enter", [("send", "%1", "cbd")]),
+        ("p q i x enter", [("queue", "%1", "qix")]),
+        ("p a b left backspace c end d enter", [("queue", "%1", "cbd")]),
         ("s f", [("settle", "t1", Outcome.FAILED, "")]),
         ("s shift+tab f c tab c", [("settle", "t1", Outcome.COMPLETED, "fc")]),
         ("j u y", [("release", "team-a", "")]),
         ("4 enter u y", [("release", "team-a", "")]),
         ("x escape i y", [("type", "%1", "y")]),
-        ("p a enter i b", [("send", "%1", "a"), ("type", "%1", "b")]),
+        ("p a enter i b", [("queue", "%1", "a"), ("type", "%1", "b")]),
         ("I y y y", [("interrupt", "%1")]),
         (": w e b enter : i n t e r r enter y", [("interrupt", "%9")]),
         (": pageup pagedown enter y", [("quarantine", "openai-1", None, "")]),
@@ -34,24 +34,24 @@ def burst(operator, keys):
     ],
 )
 def test_keys_typed_ahead_reach_the_dialog_they_open_and_then_the_console(operator, keys, orders):
-    assert burst(operator, keys).fleet.orders == orders
+    assert burst(operator, keys).fleet.calls == orders
     assert operator.app.overlay is None
 
 
 def test_a_dialog_keeps_its_field_when_the_terminal_loses_the_focus(operator):
     operator.send(events.AppBlur())
-    assert burst(operator, "p h i enter").fleet.orders == [("send", "%1", "hi")]
+    assert burst(operator, "p h i enter").fleet.calls == [("queue", "%1", "hi")]
 
 
 def test_a_paste_keeps_its_lines_in_a_prompt_and_joins_them_in_a_field(operator):
     operator.press("p").paste("one\r\n\ttwo\rthree").press("enter")
     operator.press("s", "shift+tab").paste("one\ntwo").press("tab", "f")
-    assert operator.fleet.orders == [("send", "%1", "one\n\ttwo\nthree"), ("settle", "t1", Outcome.FAILED, "one two")]
+    assert operator.fleet.calls == [("queue", "%1", "one\n\ttwo\nthree"), ("settle", "t1", Outcome.FAILED, "one two")]
 
 
 def test_a_draft_is_continued_at_its_end_and_can_be_thrown_away(operator):
     operator.press("p", "a", "escape", "p", "b", "enter")
-    assert operator.fleet.orders == [("send", "%1", "ab")]
+    assert operator.fleet.calls == [("queue", "%1", "ab")]
     assert "The prompt is empty" in operator.press("p", "c", "escape", "p", "ctrl+u", "escape", "p", "enter").screen
 
 

@@ -40,7 +40,7 @@ def test_every_view_is_its_own_changes_nothing_and_has_all_its_glyphs(tmp_path):
     for view in VIEWS:
         draw_snapshot(fleet.open, Settings(), tmp_path / "a.TXT", view=view)
         drawn.add((tmp_path / "a.TXT").read_text())
-    assert (len(drawn), fleet.orders, fleet.open_count) == (len(VIEWS), [], 0)
+    assert (len(drawn), fleet.calls, fleet.open_count) == (len(VIEWS), [], 0)
     agents_glyphs = "⏺⎿⏵⏸✻✽✶⠋⣿▐▛╭⚠✋💭⬝世界あ한"
     missing = outline("\U0010fffd", 1, False, False)
     assert [char for char in {*"".join(drawn), *agents_glyphs} if outline(char, 1, False, False) == missing] == ["\n"]

@@ -73,9 +73,9 @@ def test_a_failed_subagent_shows_in_the_row_of_its_completed_parent(operator):
 
 
 def test_an_answer_is_read_only_when_the_operator_turns_to_it_and_stays(operator):
-    assert operator.select("review").wait(10).fleet.orders == []
-    assert operator.press("k", "j", "j").wait(10).fleet.orders == []
-    assert operator.press("k").wait(2).fleet.orders == [("mark_read", "%10")]
+    assert operator.select("review").wait(10).fleet.calls == []
+    assert operator.press("k", "j", "j").wait(10).fleet.calls == []
+    assert operator.press("k").wait(2).fleet.calls == [("mark_read", "%10")]
 
 
 def test_the_list_says_how_many_in_need_are_out_of_sight():

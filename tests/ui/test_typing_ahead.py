@@ -16,7 +16,7 @@ from tests.ui.fake_fleet import FakeFleet
 
 fleet = FakeFleet()
 run_console(fleet.open, Settings())
-Path.home().joinpath("orders").write_text(json.dumps(fleet.orders))
+Path.home().joinpath("orders").write_text(json.dumps(fleet.calls))
 """
 STOP_TYPING = "\x1d"
 CANCEL = "\x03"
@@ -26,8 +26,8 @@ SENTENCE = "quit it, fix u and y; I say so: ✓ 世界 " * 5
 @pytest.mark.parametrize(
     ("keys", "orders"),
     [
-        (f"p{SENTENCE}\r", [["send", "%1", SENTENCE]]),
-        ("p\x1b[200~one\rtwo\x1b[201~!\r", [["send", "%1", "one\ntwo!"]]),
+        (f"p{SENTENCE}\r", [["queue", "%1", SENTENCE]]),
+        ("p\x1b[200~one\rtwo\x1b[201~!\r", [["queue", "%1", "one\ntwo!"]]),
         ("sfjuy", [["settle", "t1", "failed", ""], ["release", "team-a", ""]]),
         (f"x{CANCEL}iy{STOP_TYPING}:web\rIy", [["type", "%1", "y"], ["interrupt", "%9"]]),
     ],

@@ -2,14 +2,27 @@
 
 from fleetview.ui.actions import credentials
 from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.format.events import LogEntry
+from fleetview.ui.lines.text import wrap
 from fleetview.ui.state import PanelId
 
 
 def open_selected(context: ActionContext) -> None:
+    events = context.navigation.events
     if context.state.focus is PanelId.CREDENTIALS:
         credentials.show_selected(context)
+    elif context.state.focus is PanelId.EVENTS and events.entry and not events.selected_pane:
+        _show_in_full(context, events.entry)
     else:
         context.navigation.enter()
+
+
+def _show_in_full(context: ActionContext, entry: LogEntry) -> None:
+    from fleetview.ui.dialogs.report import ReportDialog
+
+    dialog = ReportDialog(f"{entry.subject}: {entry.badge.word.lower()}")
+    dialog.show(lambda width: wrap(entry.detail, width))
+    context.host.open_dialog(dialog)
 
 
 def filter_or_search(context: ActionContext) -> None:
@@ -31,10 +44,12 @@ def filter_or_search(context: ActionContext) -> None:
 
 
 def leave(context: ActionContext) -> None:
-    if not context.state.slow_jobs:
+    state = context.state
+    orders = 0 if state.read_only else len(state.view.orders)
+    if not orders and not state.under_way:
         context.host.leave()
         return
 
     from fleetview.ui.dialogs.quit import QuitDialog
 
-    context.host.open_dialog(QuitDialog(context.state.slow_jobs), lambda _: context.host.leave())
+    context.host.open_dialog(QuitDialog(orders, state.under_way), lambda _: context.host.leave())

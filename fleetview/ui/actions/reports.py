@@ -1,8 +1,10 @@
 """The actions that only tell about the selected pane."""
 
 from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Pane
 from fleetview.core.text.format import printable
 from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.actions.requests import selected_with_pane
 from fleetview.ui.format.phrases import count
 from fleetview.ui.jobs import Job
 
@@ -10,7 +12,7 @@ from fleetview.ui.jobs import Job
 def explain(context: ActionContext) -> None:
     from fleetview.ui.dialogs.explanation import ExplanationDialog
 
-    pane = context.state.pane
+    pane = selected_with_pane(context.state)
     if pane is None:
         return
     dialog = ExplanationDialog(pane)
@@ -19,14 +21,18 @@ def explain(context: ActionContext) -> None:
 
 
 def list_turns(context: ActionContext) -> None:
+    if context.state.pane:
+        list_turns_of(context, context.state.pane)
+
+
+def list_turns_of(context: ActionContext, pane: Pane) -> None:
     from fleetview.ui.dialogs.turns import TurnsDialog
 
-    pane = context.state.pane
-    if pane is None:
-        return
     dialog = TurnsDialog(pane, context.state.now)
     context.host.open_dialog(dialog)
-    context.state.submit(Job(lambda fleet: fleet.turns(pane.ref), dialog.show_turns, dialog.show_failure))
+    context.state.submit(
+        Job(lambda fleet: fleet.turns(pane.ref, extended=True), dialog.show_turns, dialog.show_failure)
+    )
 
 
 def copy_answer(context: ActionContext) -> None:

@@ -1,10 +1,22 @@
 """Everything that the operator can do. This one table feeds the keys, the footer, the help and the palette."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from fleetview.ui.actions import credentials, general, panes, reports
+from fleetview.core.model.view import Pane
+from fleetview.ui.actions import (
+    answers,
+    credentials,
+    general,
+    panes,
+    prompts,
+    queue,
+    recovery,
+    reports,
+    restart,
+    workers,
+)
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.dialogs.entries import Entry
 from fleetview.ui.format.badges import pane_badge
@@ -31,7 +43,7 @@ def _open_palette(context: ActionContext) -> None:
     from fleetview.ui.dialogs.palette import PaletteDialog
 
     entries = [entry for entry in _allowed_entries(context) if entry.name not in ("palette", "stop_typing")]
-    for pane in context.state.view.panes:
+    for pane in context.state.roster:
         title = f"show this agent ({pane_badge(pane).word.lower()})"
         entries.append(Entry(pane.name, title, partial(context.navigation.reveal, pane.id)))
     context.host.open_dialog(PaletteDialog(entries))
@@ -45,7 +57,11 @@ def _move(by: int) -> Callable[[ActionContext], None]:
     return lambda context: context.navigation.move(by)
 
 
-ACTING_GROUP = "Act"  # `--read-only` removes it.
+def _on_targets(run: Callable[[ActionContext, Sequence[Pane]], None]) -> Callable[[ActionContext], None]:
+    return lambda context: run(context, context.state.targets)
+
+
+ACTING_GROUPS = ("Act", "Workers")  # `--read-only` removes them.
 GROUPS = {
     "Triage": {
         "next": Action("n", "next in need, or next match", lambda context: context.navigation.go_to_next(1)),
@@ -59,19 +75,31 @@ GROUPS = {
         "turns": Action("t", "list the agent's turns", reports.list_turns),
         "copy": Action("y", "copy the answer", reports.copy_answer),
     },
-    ACTING_GROUP: {
-        "type": Action("i", "type into the pane", lambda context: context.navigation.start_typing()),
+    "Act": {
+        "approve": Action("Y", "approve what the agent asks, once", partial(answers.answer, "yes")),
+        "deny": Action("D", "deny what the agent asks", partial(answers.answer, "no")),
+        "choose": Action("#", "answer its question by number", answers.choose),
+        "type": Action("i", "type into the pane", panes.start_typing),
         "stop_typing": Action("ctrl+]", "stop typing into the pane", lambda context: context.navigation.stop_typing()),
-        "prompt": Action("p", "send a prompt", panes.prompt),
+        "prompt": Action("p", "send a prompt, or queue it", prompts.prompt),
+        "queue": Action("O", "see and change the agent's orders", queue.show_queue),
         "interrupt": Action("I", "interrupt the turn", panes.interrupt),
         "go_to": Action("o", "go to the pane in tmux", panes.go_to),
         "acknowledge": Action("a", "acknowledge until its state changes", panes.acknowledge),
         "settle": Action("s", "force-settle the open turn", panes.settle),
         "quarantine": Action("x", "quarantine the credential", credentials.quarantine),
         "release": Action("u", "release the credential", credentials.release),
-        "carry_over": Action("c", "carry work to a healthy credential", panes.carry_over),
         "mark": Action("space", "mark, to act on several at once", lambda context: context.navigation.mark()),
         "mark_all": Action("*", "mark all that are listed", lambda context: context.navigation.mark_all()),
+    },
+    "Workers": {
+        "start": Action("S", "start an agent", workers.start),
+        "recover": Action("r", "resume at the reset, move, or retry", recovery.recover),
+        "restart": Action("c", "restart; carry over to a credential", _on_targets(restart.restart)),
+        "restore": Action("R", "restore the agents that were lost", recovery.restore),
+        "rename": Action("m", "rename the agent", workers.rename),
+        "close": Action("X", "close the agent for good", _on_targets(restart.close)),
+        "workers": Action("W", "list all workers, also ended ones", workers.list_workers),
     },
     "View": {
         "wall": Action("w", "the wall of live panes", lambda context: context.navigation.toggle_wall()),
@@ -106,14 +134,17 @@ GROUPS = {
     },
 }
 ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
+FORMER_NAMES = {"carry_over": "restart"}
+# Settings that are older than these actions may have given their keys to others, and must keep working.
+_LATER_ACTIONS = ("approve", "deny", "choose", "queue", "start", "recover", "restore", "rename", "close", "workers")
 
 
 def load_keymap(chosen: Mapping[str, str]) -> Keymap:
-    return Keymap({name: action.keys for name, action in ACTIONS.items()}, chosen)
+    return Keymap({name: action.keys for name, action in ACTIONS.items()}, chosen, _LATER_ACTIONS, FORMER_NAMES)
 
 
 def is_allowed(state: UiState, name: str) -> bool:
-    return not (state.read_only and name in GROUPS[ACTING_GROUP])
+    return not (state.read_only and any(name in GROUPS[group] for group in ACTING_GROUPS))
 
 
 def perform(context: ActionContext, name: str) -> None:

@@ -14,6 +14,7 @@ from textual.widgets import Button, Input, Label
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.screen import Line, Span
 from fleetview.ui.dialogs.body import Body
+from fleetview.ui.dialogs.fields import PromptField
 from fleetview.ui.dialogs.overlay import Overlay
 from fleetview.ui.keys import Key
 from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, TITLE, inverse
@@ -36,6 +37,7 @@ class Choice(NamedTuple, Generic[ResultT]):
     label: str
     key: str
     result: Callable[[], ResultT | None]  # It raises UsageError to keep the dialog open.
+    closes: bool = True
 
 
 class ChoiceButton(Button):
@@ -59,6 +61,7 @@ class Dialog(Overlay[ResultT]):
     """It opens on its first button, which changes nothing. A subclass supplies the body and the other choices."""
 
     WIDTH: ClassVar[int] = 76
+    WAY_OUT: ClassVar[str] = ""  # The first button's label, where the usual one would mislead.
     AUTO_FOCUS = "ChoiceButton"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel", priority=True)]
 
@@ -66,12 +69,15 @@ class Dialog(Overlay[ResultT]):
         super().__init__()
         self._choices = choices
         self._fields = fields
-        cancel = Choice("Cancel" if choices else "Close", "esc", self.cancelled_result)
+        self.unlisted_choices: Sequence[Choice[ResultT]] = ()  # They have a key, and no button.
+        self.body_room = 0  # How many rows the body can have.
+        cancel = Choice(self.WAY_OUT or ("Cancel" if choices else "Close"), "esc", self.cancelled_result)
         self._buttons = [ChoiceButton(choice) for choice in (cancel, *choices)]
-        self._body = Body()
+        self.body = Body()
         self._error = ""
         self._error_body = Body()
         self._box = Vertical(classes="box")
+        self._field_rows = Vertical(*fields, classes="fields")
         self._hint = Label(_HINT)
         self._button_row = Horizontal(self._hint, *self._buttons, classes="buttons")
         self._box.border_title = widget_text((safe_span(title, TITLE),))
@@ -82,12 +88,21 @@ class Dialog(Overlay[ResultT]):
     def cancelled_result(self) -> ResultT | None:
         return None
 
+    def subtitle(self) -> str:
+        """What the bottom edge says."""
+        return self.body.note
+
+    @property
+    def takes_several_lines(self) -> bool:
+        return isinstance(self.focused, PromptField)
+
     def compose(self) -> ComposeResult:
         yield self.backdrop
         with self._box:
-            yield self._body
+            yield self.body
             if self._fields:
-                yield Vertical(*self._fields, self._error_body, classes="fields")
+                yield self._field_rows
+            yield self._error_body
             yield self._button_row
 
     def on_mount(self) -> None:
@@ -98,6 +113,9 @@ class Dialog(Overlay[ResultT]):
 
     def lay_out(self) -> None:
         """Wrap the body to the terminal's width, and give it the rows that the controls leave."""
+        if not self.is_attached:
+            # A job can end before its dialog has opened, or after it has closed.
+            return
         self._box.styles.width = self.box_width(self.WIDTH)
         width = self.box_width(self.WIDTH) - _FRAME_WIDTH
 
@@ -110,9 +128,16 @@ class Dialog(Overlay[ResultT]):
         if self._fields:
             # A blank row parts the fields from the body.
             room -= 1
+            self._field_rows.styles.max_height = max(1, room - 1)
             room -= self.fit_fields(most_rows=room - 1)
-        self._body.show(self.body_lines(width), room)
-        self._scroll_body(0)
+        self.body_room = room
+        self.body.show(self.body_lines(width), room)
+        self._box.border_subtitle = widget_text((Span(self.subtitle(), MUTED),))
+
+    def show_error(self, text: str) -> None:
+        """An empty text clears it."""
+        self._error = text
+        self.lay_out()
 
     def _fit_buttons(self, width: int) -> int:
         """Return how many rows they take. They are stacked where one row would cut them off."""
@@ -130,13 +155,23 @@ class Dialog(Overlay[ResultT]):
         self.dismiss(self.cancelled_result())
 
     def choose(self, choice: Choice[ResultT]) -> None:
+        if self._error and not choice.closes:
+            self.show_error("")
         try:
             result = choice.result()
         except UsageError as error:
-            self._error = str(error)
-            self.lay_out()
-        else:
+            self.show_error(str(error))
+            return
+        if choice.closes:
             self.dismiss(result)
+
+    def action_press(self, key: str) -> bool:
+        """Return whether a choice has that key."""
+        for choice in (*self._choices, *self.unlisted_choices):
+            if choice.key == key:
+                self.choose(choice)
+                return True
+        return False
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         if isinstance(event.button, ChoiceButton):
@@ -155,17 +190,14 @@ class Dialog(Overlay[ResultT]):
             return
         event.stop()
         key = Key.from_textual(event.key, event.character)
-        for choice in self._choices:
-            if choice.key == key.name:
-                self.choose(choice)
-                return
-        self._perform(self.console_app.state.keymap.actions.get(key.name), self.focused)
+        if not self.action_press(key.name):
+            self._perform(self.console_app.state.keymap.actions.get(key.name), self.focused)
 
     def _perform(self, action: str | None, focused: ChoiceButton) -> None:
-        page = self._body.page
+        page = self.body.page
         rows = {"down": 1, "up": -1, "page_down": page, "page_up": -page, "bottom": ALL_THE_WAY, "top": -ALL_THE_WAY}
         if action in rows:
-            self._scroll_body(rows[action])
+            self.move(rows[action])
         elif action in ("left", "right"):
             number = self._buttons.index(focused) + (1 if action == "right" else -1)
             self.set_focus(self._buttons[number % len(self._buttons)])
@@ -173,11 +205,12 @@ class Dialog(Overlay[ResultT]):
             self.action_cancel()
 
     def on_mouse_scroll_down(self) -> None:
-        self._scroll_body(1)
+        self.move(1)
 
     def on_mouse_scroll_up(self) -> None:
-        self._scroll_body(-1)
+        self.move(-1)
 
-    def _scroll_body(self, by: int) -> None:
-        self._body.scroll_rows(by)
-        self._box.border_subtitle = self._body.note
+    def move(self, by: int) -> None:
+        """Scroll the body."""
+        self.body.scroll_rows(by)
+        self._box.border_subtitle = widget_text((Span(self.subtitle(), MUTED),))

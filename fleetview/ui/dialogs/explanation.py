@@ -73,6 +73,7 @@ def _turn(turn: Turn, width: int) -> list[Line]:
         outcome += f", forced by {turn.forced_by.by}: {turn.forced_by.reason or 'no reason given'}"
     facts = {
         "outcome": f"{outcome}  (turn {turn.id}, {count(turn.steps, 'step')})",
+        "continues": turn.continues,
         "prompt": turn.prompt,
         "error": turn.error,
         "partial": turn.partial,

@@ -6,8 +6,9 @@ from itertools import groupby
 from fleetview.core.model.screen import Line, Span
 from fleetview.ui.dialogs.dialog import Dialog
 from fleetview.ui.dialogs.entries import Entry
-from fleetview.ui.format.badges import BADGES
-from fleetview.ui.lines.styles import ACCENT, HEADING, MUTED, PLAIN, TITLE, WARNING
+from fleetview.ui.format.badges import EVERY_BADGE
+from fleetview.ui.format.orders import PLAN_SIGN, QUEUE_SIGN
+from fleetview.ui.lines.styles import ACCENT, HEADING, MUTED, PLAIN, TITLE, WARNING, WORKING
 from fleetview.ui.lines.text import BLANK, fit, fit_height, gap
 
 COLUMN_WIDTH = 54
@@ -15,6 +16,8 @@ TERM_WIDTH = 13
 _SIGNS = (
     (Span("•", ACCENT), "an answer that nobody has read"),
     (Span("+", ACCENT), "marked"),
+    (Span(PLAN_SIGN, WORKING), "how and when its work will go on"),
+    (Span(QUEUE_SIGN, ACCENT), "prompts that wait in its queue"),
     (Span("▶", WARNING), "the row that decided the verdict"),
     (Span("▷", MUTED), "a row that agrees with it"),
     (Span("⋮", MUTED), "blank rows are left out here"),
@@ -33,7 +36,7 @@ class HelpDialog(Dialog[None]):
         for group, members in groupby(entries, lambda entry: entry.group):
             keys = [(Span(entry.keys or f":{entry.name}", TITLE), entry.title) for entry in members]
             self._sections.append(_section(group, keys))
-        self._sections.append(_section("Badges", [(badge.span(), badge.meaning) for badge in BADGES.values()]))
+        self._sections.append(_section("Badges", [(badge.span(), badge.meaning) for badge in EVERY_BADGE]))
         self._sections.append(_section("Signs", _SIGNS))
 
     def body_lines(self, width: int) -> list[Line]:

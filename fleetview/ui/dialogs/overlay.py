@@ -10,6 +10,7 @@ from textual import events
 from textual.screen import ModalScreen
 
 from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import FleetView
 from fleetview.ui.lines.frame import Tile, flatten
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import BORDER
@@ -32,11 +33,15 @@ class Overlay(ModalScreen[ResultT]):
     CSS_PATH = Path(__file__).parent / "dialogs.tcss"
     DEFAULT_CLASSES = "overlay"
     COVERS_PANELS: ClassVar[bool] = True
-    TAKES_SEVERAL_LINES: ClassVar[bool] = False
 
     @property
     def console_app(self) -> "ConsoleApp":
         return cast("ConsoleApp", self.app)
+
+    @property
+    def takes_several_lines(self) -> bool:
+        """Whether the field that has the focus does."""
+        return False
 
     @cached_property
     def backdrop(self) -> Surface:
@@ -52,6 +57,9 @@ class Overlay(ModalScreen[ResultT]):
             # The status line stays bright: a dialog must not hide that the picture has gone stale.
             lines[1:] = map(_faded, lines[1:])
         self.backdrop.show(Tile(self.app.size.region, lines))
+
+    def follow(self, view: FleetView) -> None:
+        """It is given the latest view with each frame. Most show only what they were opened with."""
 
     def on_screen_suspend(self) -> None:
         # Textual keeps the rendered lines of its last thousand widgets, even of closed ones. A refresh drops them.

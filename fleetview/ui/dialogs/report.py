@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.ui.dialogs.dialog import Dialog
 from fleetview.ui.lines.styles import BAD, HEADING, MUTED
-from fleetview.ui.lines.text import BLANK, wrap
+from fleetview.ui.lines.text import BLANK, gap, indent, wrap
 
 Draw = Callable[[int], Sequence[Line]]  # It is given the width.
 
@@ -25,8 +25,7 @@ class ReportDialog(Dialog[None]):
 
     def show(self, draw: Draw) -> None:
         self._draw = lru_cache(maxsize=1)(draw)
-        if self.is_attached:
-            self.lay_out()
+        self.lay_out()
 
     def show_failure(self, why: str) -> None:
         self.show(lambda width: wrap(why, width, BAD))
@@ -35,3 +34,12 @@ class ReportDialog(Dialog[None]):
 def section(title: str, lines: Sequence[Line]) -> list[Line]:
     """A section with no lines has no title either."""
     return [BLANK, (Span(title, HEADING),), *lines] if lines else []
+
+
+def remark_lines(sign: str, remarks: Sequence[str], width: int, style: CellStyle) -> list[Line]:
+    """Each remark once, after the sign."""
+    lines: list[Line] = []
+    for remark in dict.fromkeys(remarks):
+        first, *others = wrap(remark, width - 2, style)
+        lines += [(Span(f"{sign} ", style), *first), *indent(others, gap(2))]
+    return lines

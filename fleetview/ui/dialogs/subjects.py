@@ -8,10 +8,11 @@ from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip
 from fleetview.ui.format.credentials import credential_chip, health_lines
 from fleetview.ui.format.phrases import count
 from fleetview.ui.format.reasons import reason_text
-from fleetview.ui.lines.styles import MUTED, STRONG
+from fleetview.ui.lines.styles import MUTED, QUIET, STRONG
 from fleetview.ui.lines.text import BLANK, fit, gap, indent, safe_span, width_of
 
 _WIDEST_LABEL = 28
+_FEW = 3
 
 
 def pane_lines(panes: Sequence[Pane], detail: Callable[[Pane], str] = reason_text) -> list[Line]:
@@ -22,6 +23,14 @@ def pane_lines(panes: Sequence[Pane], detail: Callable[[Pane], str] = reason_tex
         badge = pane_chip(pane, CHIP_WIDTH)
         lines.append((*fit(label, label_width), gap(2), badge, gap(), safe_span(detail(pane), MUTED)))
     return lines
+
+
+def few_pane_lines(panes: Sequence[Pane]) -> list[Line]:
+    """For a dialog that needs its rows for something else."""
+    if len(panes) <= _FEW:
+        return pane_lines(panes)
+    others = ", ".join(pane.name for pane in panes[_FEW - 1 :])
+    return [*pane_lines(panes[: _FEW - 1]), (safe_span(f"and {len(panes) - _FEW + 1} more: {others}", QUIET),)]
 
 
 def credential_lines(credentials: Sequence[Credential], now: float, width: int) -> list[Line]:

@@ -9,14 +9,15 @@ from fleetview.core.text.format import duration
 from fleetview.ui.dialogs.report import ReportDialog
 from fleetview.ui.format.badges import outcome_badge
 from fleetview.ui.format.phrases import clock
-from fleetview.ui.format.reasons import turn_result
+from fleetview.ui.format.reasons import turn_origin, turn_result
 from fleetview.ui.lines import table
-from fleetview.ui.lines.styles import MUTED, PLAIN, WORKING
+from fleetview.ui.lines.styles import ACCENT, MUTED, PLAIN, WORKING
 from fleetview.ui.lines.table import Column
-from fleetview.ui.lines.text import gap, safe_span, wrap
+from fleetview.ui.lines.text import gap, join_spans, safe_span, wrap
 
 MOST_TURNS = 300
 _COLUMNS = (
+    Column("ID", 6, expendable=2),
     Column("STARTED", 12),
     Column("OUTCOME", 11),
     Column("TOOK", 6, align_right=True),
@@ -38,7 +39,7 @@ class TurnsDialog(ReportDialog):
 
 def _table(turns: Sequence[Turn], now: float, width: int) -> list[Line]:
     if not turns:
-        return wrap("No turn has been recorded for this pane.", width, MUTED)
+        return wrap("No turn has been recorded for this agent.", width, MUTED)
     columns = table.columns_that_fit(_COLUMNS, width)
     under_prompt = gap(width - columns[-1].width)
     lines = [table.header(columns)]
@@ -55,9 +56,10 @@ def _table(turns: Sequence[Turn], now: float, width: int) -> list[Line]:
 def _cells(turn: Turn, now: float) -> dict[str, Line]:
     ended_at = turn.settled_at or now
     return {
+        "ID": (safe_span(turn.id, MUTED),),
         "STARTED": (Span(clock(turn.started_at, now, seconds=True), MUTED),),
         "OUTCOME": (Span("● OPEN", WORKING) if turn.is_open else outcome_badge(turn.outcome).span(),),
         "TOOK": (Span(duration(ended_at - turn.started_at), PLAIN),),
         "STEPS": (Span(str(turn.steps), MUTED),),
-        "PROMPT": (safe_span(turn.prompt),),
+        "PROMPT": join_spans([safe_span(turn_origin(turn), ACCENT), safe_span(turn.prompt)], Span(" · ", MUTED)),
     }

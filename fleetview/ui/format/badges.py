@@ -8,6 +8,7 @@ from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.view import Pane, TurnSummary
 from fleetview.core.status.badge import BadgeKind, outcome_badge_kind, pane_badge_kind
 from fleetview.ui.lines.styles import BAD, GOOD, MUTED, WARNING, WORKING, inverse
+from fleetview.ui.roster import has_exited_cleanly, is_between_processes, is_lost
 
 
 class Badge(NamedTuple):
@@ -43,7 +44,12 @@ BADGES = {
     BadgeKind.IDLE: Badge("○", "IDLE", MUTED, "ready for a prompt"),
     BadgeKind.UNKNOWN: Badge("?", "UNKNOWN", MUTED, "no witness can tell"),
 }
-CHIP_WIDTH = max(len(badge.chip(False).text) for badge in BADGES.values())
+# These three follow from what has become of a worker, which a state and an outcome do not tell.
+LOST = Badge("†", "LOST", BAD, "its pane is gone; it can be brought back")
+STARTING = Badge("↻", "STARTING", WORKING, "its process is being replaced")
+EXITED = Badge("·", "EXITED", MUTED, "it ended with no work unfinished")
+EVERY_BADGE = (*BADGES.values(), LOST, STARTING, EXITED)
+CHIP_WIDTH = max(len(badge.chip(False).text) for badge in EVERY_BADGE)
 
 
 def badge_kind(pane: Pane) -> BadgeKind:
@@ -51,7 +57,11 @@ def badge_kind(pane: Pane) -> BadgeKind:
 
 
 def pane_badge(pane: Pane) -> Badge:
-    return BADGES[badge_kind(pane)]
+    if is_lost(pane):
+        return LOST
+    if is_between_processes(pane):
+        return STARTING
+    return EXITED if has_exited_cleanly(pane) else BADGES[badge_kind(pane)]
 
 
 def outcome_badge(outcome: Outcome) -> Badge:

@@ -22,16 +22,24 @@ def credential_chip(credential: Credential, width: int = 0) -> Span:
     return badge.chip(quarantine is not None, width)
 
 
-def gauge(meter: Meter, length: int) -> Line:
+def current_meters(credential: Credential, now: float) -> list[Meter]:
+    """Those that have not been reset since they were read, the fullest first."""
+    current = [meter for meter in credential.meters if not meter.resets_at or meter.resets_at >= now]
+    return sorted(current, key=lambda meter: meter.used_percent, reverse=True)
+
+
+def gauge(meter: Meter, length: int, shows_headroom: bool = False) -> Line:
+    """How much is used or, with `shows_headroom`, how much is left."""
     used = max(0.0, min(100.0, meter.used_percent))
+    shown = 100 - used if shows_headroom else used
     if used >= 95:
         style = BAD
     elif used >= 75:
         style = WARNING
     else:
         style = GOOD
-    filled = round(used * length / 100)
-    return (Span("━" * filled, style), Span("─" * (length - filled), BORDER), Span(f"{used:4.0f}%", style))
+    filled = round(shown * length / 100)
+    return (Span("━" * filled, style), Span("─" * (length - filled), BORDER), Span(f"{shown:4.0f}%", style))
 
 
 def health_lines(credential: Credential, now: float, width: int) -> list[Line]:

@@ -5,7 +5,8 @@ from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
 from fleetview.core.status.remarks import remarks
 from fleetview.core.text.format import one_line
-from fleetview.ui.format.phrases import count
+from fleetview.ui.format.orders import plan_span, queue_span
+from fleetview.ui.format.phrases import count, join_present
 from fleetview.ui.lines.markdown import plain_summary
 from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, WARNING
 from fleetview.ui.lines.text import join_spans, safe_span
@@ -20,9 +21,9 @@ def reason_text(pane: Pane) -> str:
     return pane.reason
 
 
-def reason_line(pane: Pane) -> Line:
+def reason_line(pane: Pane, now: float) -> Line:
     """The reason, after whatever the badge alone would hide."""
-    parts = [failed_subagents(pane)]
+    parts = [plan_span(pane, now), queue_span(pane.waiting_prompts, pane.is_queue_held), failed_subagents(pane)]
     parts += [safe_span(remark, ACCENT) for remark in remarks(pane)]
     if pane.answers_differ:
         parts.append(Span("≠ screen differs", WARNING))
@@ -38,6 +39,12 @@ def failed_subagents(pane: Pane) -> Span:
     """It is empty when none has failed."""
     failed = len(pane.turn.failed_subagents) if pane.turn else 0
     return Span(f"✗ {count(failed, 'subagent')} failed" if failed else "", BAD)
+
+
+def turn_origin(turn: Turn) -> str:
+    """Whose work it takes up, and whether it ran in no pane. It is empty for most turns."""
+    continues = f"continues {turn.continues}" if turn.continues else None
+    return join_present(", ", (continues, None if turn.pane else "in no pane"))
 
 
 def turn_result(turn: Turn) -> str:

@@ -1,9 +1,13 @@
 """One frame: each panel drawn in its place."""
 
+from typing import NamedTuple
+
 from textual.geometry import Region, Size
 
 from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.view import Pane
 from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.actions.table import perform
 from fleetview.ui.lines.boxes import FOCUSED, TYPING, UNFOCUSED, box
 from fleetview.ui.lines.frame import Tile
 from fleetview.ui.lines.styles import MUTED, STRONG, TITLE, WARNING, inverse
@@ -11,6 +15,7 @@ from fleetview.ui.lines.text import fit, fit_height, gap, join, width_of, wrap
 from fleetview.ui.navigation import Navigation
 from fleetview.ui.panels.footer import footer_tile
 from fleetview.ui.panels.layout import SMALLEST, TABS, Layout, Plan
+from fleetview.ui.panels.question import LEAST_HEIGHT, QuestionBox, question_box
 from fleetview.ui.panels.status import status_line
 from fleetview.ui.panels.verdict import verdict_lines
 from fleetview.ui.state import PanelId, UiState
@@ -21,23 +26,42 @@ _TITLE_START = 2
 _TAB_SPACING = 2
 
 
-def compose_frame(context: ActionContext, size: Size) -> tuple[list[Tile], set[PanelId]]:
-    """The tiles, from the status line to the footer, and the panels that they show."""
+class Frame(NamedTuple):
+    """All that is drawn at one moment."""
+
+    tiles: list[Tile]  # From the status line to the footer.
+    panels: set[PanelId]
+    asking: Pane | None = None  # The pane whose question is shown whole.
+
+
+def compose_frame(context: ActionContext, size: Size) -> Frame:
     if size.width < SMALLEST.width or size.height < SMALLEST.height:
-        return [_too_small(size)], set()
+        return Frame([_too_small(size)], set())
     state = context.state
     navigation = context.navigation
     plan = _plan(navigation, size)
+    question = _question(state, plan)
     tiles = [Tile(plan.status, [status_line(state, size.width)])]
-    for panel_id, region in plan.panels.items():
+    for panel_id, region in plan.panels_without(len(question.lines)).items():
         if panel_id is PanelId.WALL:
-            tiles += navigation.wall.tiles(region)
+            tiles += navigation.wall.tiles(region, plan.panels[panel_id])
         else:
             tabs = TABS if plan.is_tabbed and panel_id in TABS else (panel_id,)
             tiles.append(_panel_tile(navigation, panel_id, region, tabs))
+    if question.lines:
+        region = Region(0, plan.verdict.y - len(question.lines), size.width, len(question.lines))
+        tiles.append(Tile(region, question.lines, lambda x, y: perform(context, "choose")))
     tiles.append(Tile(plan.verdict, verdict_lines(state, plan.verdict.width, plan.verdict.height)))
     tiles.append(footer_tile(context, plan.footer))
-    return tiles, set(plan.panels)
+    return Frame(tiles, set(plan.panels), state.pane if question.is_whole else None)
+
+
+def _question(state: UiState, plan: Plan) -> QuestionBox:
+    """While the operator types into the pane, the dialog itself is what they need to see."""
+    pane = state.pane
+    if pane is None or pane.dialog is None or state.typing or plan.spare_rows < LEAST_HEIGHT:
+        return QuestionBox([], is_whole=False)
+    return question_box(state, pane, pane.dialog, plan.verdict.width, plan.spare_rows)
 
 
 def _too_small(size: Size) -> Tile:
@@ -47,7 +71,7 @@ def _too_small(size: Size) -> Tile:
 
 def _plan(navigation: Navigation, size: Size) -> Plan:
     state = navigation.state
-    agent_rows = max(len(state.view.panes), len(state.agents.rows))
+    agent_rows = max(len(state.roster), len(state.agents.rows))
     credential_rows = navigation.credentials.rows_wanted
     plan = navigation.layout.plan(size, state.focus, agent_rows, credential_rows)
     raw = plan.panels.get(PanelId.RAW)

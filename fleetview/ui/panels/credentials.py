@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Credential
-from fleetview.ui.format.credentials import credential_chip, gauge
+from fleetview.ui.format.credentials import credential_chip, current_meters, gauge
 from fleetview.ui.format.phrases import amount, join_present, release_time
 from fleetview.ui.lines import table
 from fleetview.ui.lines.boxes import placeholder
@@ -122,10 +122,10 @@ def _by_health(credential: Credential) -> tuple[bool, bool, str]:
 
 def _usage(credential: Credential, now: float) -> Line:
     """The fullest of the meters that have not been reset since they were read."""
-    current = [meter for meter in credential.meters if not meter.resets_at or meter.resets_at >= now]
+    current = current_meters(credential, now)
     if not current:
         return ()
-    fullest = max(current, key=lambda meter: meter.used_percent)
+    fullest = current[0]
     return (*gauge(fullest, 6), gap(), safe_span(fullest.window, MUTED))
 
 

@@ -1,14 +1,16 @@
 """The list of agents, with those who need the operator first."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.view import Pane
 from fleetview.ui.agent_list import AgentList, Row
 from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip, timeline
+from fleetview.ui.format.orders import plan_span, queue_span
 from fleetview.ui.format.phrases import name_panes, time_in_state
 from fleetview.ui.format.reasons import reason_line
 from fleetview.ui.lines import table
@@ -16,8 +18,9 @@ from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.scrolling import clamp, keep_in_view
 from fleetview.ui.lines.styles import BAD, BORDER, MUTED, PLAIN, STRONG, TITLE, WARNING, bold
 from fleetview.ui.lines.table import Column
-from fleetview.ui.lines.text import crop, fit, gap, join_spans, on_background, safe_span
+from fleetview.ui.lines.text import crop, fit, gap, join, join_spans, on_background, safe_span
 from fleetview.ui.panels.panel import Contents, Panel, why_no_panes
+from fleetview.ui.roster import has_exited_cleanly, will_go_on
 from fleetview.ui.state import UiState
 
 TIMELINE_LENGTH = 6
@@ -81,13 +84,14 @@ class FleetPanel(Panel):
 
     def _line(self, row: Row, is_selected: bool, width: int, previous: _DrawnRow | None) -> Line:
         pane = row.panes[0]
-        is_marked = pane.id in self.state.marked
-        waited = time_in_state(pane, self.state.now)
-        appearance = (is_selected, is_marked, waited, self._columns, row.panes[1:])
+        is_marked = pane in self.state.marked
+        now = self.state.now
+        plans = [plan_span(member, now) for member in row.panes]
+        appearance = (is_selected, is_marked, time_in_state(pane, now), plans, self._columns, row.panes[1:])
         if previous and previous.pane is pane and previous.appearance == appearance:
             line = previous.line
         else:
-            cells = _cells(row, waited, is_selected)
+            cells = _cells(row, now, is_selected)
             line = fit((_signs(pane, is_selected, is_marked), *table.row(self._columns, cells)), width)
             if is_selected:
                 line = on_background("selection", line)
@@ -96,7 +100,7 @@ class FleetPanel(Panel):
 
     def _caption(self) -> Line:
         state = self.state
-        total = len(state.view.panes)
+        total = len(state.roster)
         listed = len(state.agents.panes)
         parts = [Span(f"({total})" if listed == total else f"({listed} of {total})", MUTED)]
         if state.filter:
@@ -165,27 +169,43 @@ def _signs(pane: Pane, is_selected: bool, is_marked: bool) -> Span:
     return Span(f"{cursor}{sign} ", TITLE)
 
 
-def _cells(row: Row, waited: str, is_selected: bool) -> dict[str, Line]:
+def _cells(row: Row, now: float, is_selected: bool) -> dict[str, Line]:
     pane = row.panes[0]
     cells: dict[str, Line] = {
-        "AGENT": (safe_span(name_panes(row.panes), STRONG if is_selected or pane.needs_operator else PLAIN),),
+        "AGENT": (safe_span(name_panes(row.panes), _name_style(pane, is_selected)),),
         " STATE": (pane_chip(pane, CHIP_WIDTH),),
-        "FOR": (Span(waited, MUTED),),
+        "FOR": (Span(time_in_state(pane, now), MUTED),),
         "CLI": (safe_span(pane.agent, MUTED),),
         "CREDENTIAL": (safe_span(pane.credential or "", BAD if pane.incident else MUTED),),
         "MODEL": (safe_span(_short_model(pane), MUTED),),
         "FOLDER": (safe_span(_folder_name(pane)), safe_span(_branch(pane), MUTED)),
         "TURNS": timeline(pane.recent, TIMELINE_LENGTH),
-        "REASON": reason_line(pane),
+        "REASON": reason_line(pane, now),
     }
     if len(row.panes) > 1:
-        cells.update(_incident_cells(row.panes))
+        cells.update(_incident_cells(row.panes, now))
     return cells
 
 
-def _incident_cells(panes: Sequence[Pane]) -> dict[str, Line]:
+def _name_style(pane: Pane, is_selected: bool) -> CellStyle:
+    if is_selected or pane.needs_operator:
+        return STRONG
+    return MUTED if has_exited_cleanly(pane) else PLAIN
+
+
+def _incident_cells(panes: Sequence[Pane], now: float) -> dict[str, Line]:
     names = ", ".join(pane.name for pane in panes[:MOST_NAMES_IN_INCIDENT])
-    return {"MODEL": (), "FOLDER": (), "TURNS": (), "REASON": (Span("one incident: ", bold(BAD)), safe_span(names))}
+    first = min(panes, key=_goes_on_at)
+    is_planned = will_go_on(first)
+    waiting = sum(pane.waiting_prompts for pane in panes)
+    queue = queue_span(waiting, any(pane.is_queue_held for pane in panes))
+    incident = (Span("one incident: ", MUTED if is_planned else bold(BAD)), safe_span(names))
+    plan = (plan_span(first, now),) if is_planned else ()
+    return {"MODEL": (), "FOLDER": (), "TURNS": (), "REASON": join([plan, (queue,), incident], Span(" · ", MUTED))}
+
+
+def _goes_on_at(pane: Pane) -> float:
+    return (pane.planned.due_at if pane.planned else pane.resumes_at) or math.inf
 
 
 def _heading(row: Row, width: int) -> Line:

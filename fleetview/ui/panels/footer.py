@@ -6,15 +6,17 @@ from fleetview.core.model.enums import State
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Pane
 from fleetview.ui.actions.context import ActionContext
-from fleetview.ui.actions.panes import can_carry_over, can_interrupt
+from fleetview.ui.actions.panes import can_interrupt
+from fleetview.ui.actions.recovery import is_stopped
 from fleetview.ui.actions.table import is_allowed, perform
 from fleetview.ui.lines.frame import Tile
 from fleetview.ui.lines.styles import PLAIN, TITLE, WARNING, inverse
 from fleetview.ui.lines.text import fit, gap, on_background, safe_span, text_of, width_of
 from fleetview.ui.navigation import Navigation
+from fleetview.ui.roster import has_pane, is_lost
 from fleetview.ui.state import PanelId, Typing, UiState
 
-_WORDS = {"next": "next in need", "go_to": "go to", "carry_over": "carry over", "acknowledge": "ack", "explain": "why"}
+_WORDS = {"next": "next in need", "go_to": "go to", "acknowledge": "ack", "explain": "why"}
 _ALWAYS_SHOWN = ("help", "quit")
 
 
@@ -89,28 +91,50 @@ def _applicable_actions(navigation: Navigation) -> list[str]:
         release = ["release"] if is_quarantined else []
         return ["open", *release, "quarantine", "mark", "back", "zoom", "palette"]
     if state.pane is None:
-        return ["back", "filter"] if state.filter else ["palette"]
+        return ["back", "filter"] if state.filter else ["start", "workers", "palette"]
+    if not has_pane(state.pane):
+        return _actions_without_pane(state, state.pane)
     return _actions_for_pane(navigation, state.pane, is_quarantined)
+
+
+def _actions_without_pane(state: UiState, pane: Pane) -> list[str]:
+    candidates = [
+        ("next", any(other.needs_operator for other in state.roster)),
+        ("back", bool(state.marked or state.filter) or state.focus is not PanelId.FLEET),
+        ("restore", any(worker.went_with_server for worker in state.view.lost)),
+        ("restart", is_lost(pane)),
+        ("close", is_lost(pane)),
+        ("acknowledge", is_lost(pane)),
+        ("queue", bool(pane.planned or pane.waiting_prompts)),
+    ]
+    applicable = [action for action, applies in candidates if applies]
+    return [*applicable, "turns", "start", "workers", "filter", "mark", "palette"]
 
 
 def _actions_for_pane(navigation: Navigation, pane: Pane, is_quarantined: bool) -> list[str]:
     state = navigation.state
     targets = state.targets
     is_blocked = pane.state is State.NEEDS_INPUT
+    has_stopped = any(target.state in (State.EXHAUSTED, State.DEAD) for target in targets)
     has_narrowed = navigation.layout.zoomed or bool(state.marked or state.filter)
     candidates = [
         ("next", True),
         ("back", has_narrowed or state.focus is not PanelId.FLEET),
+        ("approve", pane.dialog is not None),
+        ("deny", pane.dialog is not None),
         ("type", is_blocked),
         ("settle", any(target.state is State.STALLED and target.open_turn for target in targets)),
+        ("recover", any(is_stopped(target) and target.needs_operator for target in targets)),
+        ("restart", has_stopped),
+        ("queue", bool(pane.planned or pane.waiting_prompts)),
         ("release", is_quarantined),
-        ("carry_over", any(target.incident or target.state is State.EXHAUSTED for target in targets)),
+        ("close", pane.state is State.DEAD),
         ("explain", True),
         ("acknowledge", any(target.needs_operator for target in targets)),
         ("filter", True),
         ("fold", state.focus is PanelId.TRANSCRIPT or len(state.under_cursor) > 1 or not state.folds_incidents),
         ("copy", bool(pane.turn and pane.turn.answer)),
-        ("prompt", not is_blocked and not can_carry_over(pane)),
+        ("prompt", not is_blocked and not has_stopped),
         ("interrupt", any(can_interrupt(target) for target in targets)),
         ("wall", True),
         ("type", not is_blocked),
@@ -119,4 +143,4 @@ def _actions_for_pane(navigation: Navigation, pane: Pane, is_quarantined: bool) 
         ("quarantine", not is_quarantined),
     ]
     applicable = [action for action, applies in candidates if applies]
-    return [*applicable, "mark", "view", "zoom", "group", "palette"]
+    return [*applicable, "start", "mark", "view", "zoom", "group", "palette"]

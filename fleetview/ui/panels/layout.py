@@ -12,6 +12,7 @@ SMALLEST = Size(40, 12)
 WIDE = 140  # From this width and this height on, every panel is shown at once.
 TALL = 30
 RAW_WIDTH = 123  # A pane of 120 columns, with its border and the column for signs.
+LEAST_PANEL_HEIGHT = 3
 TABS = (PanelId.RAW, PanelId.TRANSCRIPT, PanelId.CREDENTIALS, PanelId.EVENTS)
 
 
@@ -23,6 +24,19 @@ class Plan(NamedTuple):
     verdict: Region
     footer: Region
     is_tabbed: bool = False
+
+    @property
+    def spare_rows(self) -> int:
+        """How many rows the panels just above the verdict can give up."""
+        lowest = min(region.height for region in self.panels.values() if region.bottom == self.verdict.y)
+        return min(lowest - LEAST_PANEL_HEIGHT, lowest * 2 // 3)
+
+    def panels_without(self, rows: int) -> dict[PanelId, Region]:
+        """The panels, with so many rows left free above the verdict. Those higher up stay where they are."""
+        return {
+            panel: region.shrink((0, 0, rows, 0)) if region.bottom == self.verdict.y else region
+            for panel, region in self.panels.items()
+        }
 
 
 @dataclass(slots=True)

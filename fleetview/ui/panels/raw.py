@@ -11,7 +11,8 @@ from fleetview.ui.lines.mirror import rows_to_show, with_cursor
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import MUTED, STRONG, WARNING, bold
 from fleetview.ui.lines.text import crop, gap, safe_span
-from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel
+from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel, why_no_screen
+from fleetview.ui.roster import has_pane
 from fleetview.ui.state import UiState
 from fleetview.ui.updates import HistoryRequest
 
@@ -70,10 +71,14 @@ class RawPanel(Panel):
         pane = self.state.pane
         if pane is None:
             return Contents(placeholder("No agent is selected.", width, height))
+        if not has_pane(pane):
+            return Contents(
+                placeholder(why_no_screen(self.state, pane), width, height), (safe_span(pane.name, STRONG),)
+            )
         caption = (safe_span(pane.name, STRONG), Span(f"  {pane.id}  {pane.width}x{pane.height}", MUTED))
         screen = self._screen(pane)
         if screen is None:
-            return Contents(self._why_no_screen(pane, width, height), caption)
+            return Contents(self._why_no_picture(pane, width, height), caption)
         # The first column is for signs.
         text_width = width - 1
         self._left = clamp(self._left, 0, screen.width - text_width)
@@ -90,7 +95,7 @@ class RawPanel(Panel):
             self._paused_screen = self._requested_history() or self._paused_screen
         return self._paused_screen or self.state.update.screens.get(pane.id)
 
-    def _why_no_screen(self, pane: Pane, width: int, height: int) -> list[Line]:
+    def _why_no_picture(self, pane: Pane, width: int, height: int) -> list[Line]:
         update = self.state.update
         if pane.id not in update.subscription.mirrors:
             # It has not been fetched yet, and a message would only flicker.

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from fleetview.core.model.enums import State
 from fleetview.core.model.screen import Line, Span
+from fleetview.ui.format.orders import PLAN_SIGN, QUEUE_SIGN
 from fleetview.ui.format.phrases import count
 from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, MUTED, PLAIN, TITLE, WARNING, WORKING, bold, inverse
 from fleetview.ui.lines.text import fit, gap, join_spans, on_background, safe_span, spread, width_of
+from fleetview.ui.roster import is_lost, will_go_on
 from fleetview.ui.state import UiState
 
 
@@ -34,7 +36,7 @@ def _kept(parts: list[_Part], limit: int) -> Line:
 
 
 def _counts(state: UiState) -> Iterator[_Part]:
-    panes = state.view.panes
+    panes = state.roster
     yield _Part(Span("fleetview", TITLE), 2)
     yield _Part(Span(count(len(panes), "agent"), PLAIN), 1)
 
@@ -54,6 +56,18 @@ def _counts(state: UiState) -> Iterator[_Part]:
     if working:
         yield _Part(Span(f"● {len(working)} working", WORKING), 3)
 
+    planned = [pane for pane in panes if will_go_on(pane)]
+    if planned:
+        yield _Part(Span(f"{PLAN_SIGN} {len(planned)} will go on", WORKING), 3)
+
+    lost = [pane for pane in panes if is_lost(pane)]
+    if lost:
+        yield _Part(Span(f"† {len(lost)} lost", BAD), 3)
+
+    prompts = sum(pane.waiting_prompts for pane in panes)
+    if prompts:
+        yield _Part(Span(f"{QUEUE_SIGN} {count(prompts, 'prompt')}", ACCENT), 4)
+
     unread = [pane for pane in panes if pane.unread]
     if unread:
         yield _Part(Span(f"• {len(unread)} unread", ACCENT), 4)
@@ -65,8 +79,8 @@ def _counts(state: UiState) -> Iterator[_Part]:
 
 def _conditions(state: UiState) -> Iterator[_Part]:
     view = state.view
-    if state.slow_jobs:
-        yield _Part(Span(f"{state.slow_jobs} under way", WORKING), 1)
+    if state.under_way:
+        yield _Part(Span(f"{state.under_way} under way", WORKING), 1)
     if view.at:
         watcher = f"pid {view.watcher}" if view.watcher else "this console"
         yield _Part(safe_span(f"tmux: {view.server}", MUTED), 6)

@@ -10,6 +10,7 @@ from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import MUTED, QUIET, WARNING
 from fleetview.ui.lines.text import gap, highlight, indent, safe_span, text_of, wrap
 from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel
+from fleetview.ui.roster import has_pane
 from fleetview.ui.state import UiState
 
 LOAD_EARLIER_WITHIN = 5  # Messages from the start of what is loaded.
@@ -187,6 +188,8 @@ class TranscriptPanel(Panel):
         self._take_update()
         if self.state.pane is None:
             return Contents(placeholder("No agent is selected.", width, height))
+        if not has_pane(self.state.pane):
+            return Contents(placeholder("Its conversation shows again once it is back.", width, height))
         if self._conversation is None:
             return Contents([])
         if not self._messages:

@@ -6,7 +6,7 @@ from fleetview.core.model.view import Evidence, Pane
 from fleetview.core.text.format import one_line
 from fleetview.ui.format.badges import pane_chip
 from fleetview.ui.format.evidence import citation, stance
-from fleetview.ui.format.phrases import clock, join_present, release_time, short_path
+from fleetview.ui.format.phrases import clock, count, join_present, release_time, short_path
 from fleetview.ui.format.reasons import reason_line
 from fleetview.ui.lines.styles import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING, bold
 from fleetview.ui.lines.text import (
@@ -22,6 +22,7 @@ from fleetview.ui.lines.text import (
     width_of,
     wrap,
 )
+from fleetview.ui.roster import has_exited_cleanly, has_pane, is_lost
 from fleetview.ui.state import Notice, UiState
 
 _LONGEST_DETAIL = 70
@@ -31,15 +32,15 @@ _NOTICE_SIGNS = {GOOD: "✓", BAD: "✗", WARNING: "▲"}
 
 def verdict_lines(state: UiState, width: int, height: int) -> list[Line]:
     pane = state.pane
-    lines = [_verdict(pane, width), _witnesses(pane, width - 1), _outlook(state, pane)] if pane else []
+    lines = [_verdict(pane, state.now, width), _witnesses(pane, width - 1), _outlook(state, pane)] if pane else []
     notice = state.notice or _standing_notice(state)
     notice_lines = _notice_lines(notice, width - 4)[:height] if notice else []
     shown = fit_height(lines, height - len(notice_lines)) + notice_lines
     return [fit((gap(), *line), width) for line in shown]
 
 
-def _verdict(pane: Pane, width: int) -> Line:
-    verdict = (pane_chip(pane), gap(), safe_span(pane.name, STRONG), gap(2), *reason_line(pane))
+def _verdict(pane: Pane, now: float, width: int) -> Line:
+    verdict = (pane_chip(pane), gap(), safe_span(pane.name, STRONG), gap(2), *reason_line(pane, now))
     folder = short_path(pane.cwd)
     if pane.branch:
         folder += f"@{pane.branch}"
@@ -86,11 +87,11 @@ def _outlook(state: UiState, pane: Pane) -> Line:
         if quarantine and credential.name == pane.credential:
             scope = f" for {quarantine.model}" if quarantine.model else ""
             facts.append(f"{credential.name} is quarantined{scope} until {release_time(quarantine, state.now)}.")
-    if pane.resumes_at:
-        facts.append(f"It continues by itself at {clock(pane.resumes_at, state.now)}.")
+    if pane.planned:
+        facts.append(join_present(": ", (f"Planned by {pane.planned.by}", pane.planned.reason.rstrip("."))) + ".")
     if pane.queued:
         facts.append("Queued: " + ", ".join(f"“{one_line(prompt, _LONGEST_DETAIL)}”" for prompt in pane.queued) + ".")
-    if not pane.transcript:
+    if has_pane(pane) and not pane.transcript:
         facts.append("No transcript is bound: the screen alone is read.")
     return (gap(), *join_spans([safe_span(" ".join(facts)), Span(_advice(state, pane), MUTED)], gap()))
 
@@ -99,13 +100,25 @@ def _advice(state: UiState, pane: Pane) -> str:
     if state.read_only or state.typing:
         return ""
     key = state.keymap.label
+    if pane.dialog:
+        return f"{key('type')} types into the pane, for an answer in your own words."
+    if pane.planned:
+        return f"{key('queue')} shows the plan, and can cancel it."
+    if is_lost(pane):
+        return f"{key('restart')} restarts it, {key('close')} closes it, {key('acknowledge')} takes it off the list."
+    if has_exited_cleanly(pane):
+        return f"{key('restart')} starts it again, {key('close')} closes it."
     if pane.state is State.NEEDS_INPUT:
         return f"{key('type')} types your answer into the pane."
     if pane.state is State.STALLED:
         other_way = f"{key('settle')} settles the turn" if pane.open_turn else f"{key('acknowledge')} acknowledges it"
         return f"{key('interrupt')} interrupts it, {other_way}."
     if pane.state is State.EXHAUSTED:
-        return f"{key('carry_over')} carries the work over to another credential."
+        return f"{key('recover')} resumes it at the reset or moves it now, {key('restart')} lets you pick the account."
+    if pane.needs_operator and pane.state in (State.ERROR, State.DEAD):
+        return f"{key('recover')} takes up its work, {key('acknowledge')} acknowledges it."
+    if pane.waiting_prompts and pane.is_queue_held:
+        return f"{key('queue')} shows its held prompts, and can let them go."
     return f"{key('acknowledge')} acknowledges it." if pane.needs_operator else ""
 
 
@@ -117,7 +130,16 @@ def _standing_notice(state: UiState) -> Notice | None:
         return Notice(f"Stale: {state.stale_reason}. This is how things stood at {last_seen}.", WARNING, view.at)
     if view.ledger_trouble:
         return Notice(f"Nothing is being recorded: {view.ledger_trouble}", BAD, view.at)
-    return None
+    return _offer_to_restore(state)
+
+
+def _offer_to_restore(state: UiState) -> Notice | None:
+    """It gives way to the verdict of an agent that has a pane."""
+    gone = [worker for worker in state.view.lost if worker.went_with_server]
+    if not gone or state.read_only or state.under_way or (state.pane and has_pane(state.pane)):
+        return None
+    offer = f"{count(len(gone), 'agent')} went with the tmux server. Press {state.keymap.label('restore')} to restore."
+    return Notice(offer, WARNING, state.now)
 
 
 def _notice_lines(notice: Notice, width: int) -> list[Line]:

@@ -9,6 +9,7 @@ from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Pane
 from fleetview.ui.format.badges import pane_badge, pane_chip
 from fleetview.ui.format.evidence import cited_row
+from fleetview.ui.format.orders import plan_span, queue_span
 from fleetview.ui.format.phrases import join_present, time_in_state
 from fleetview.ui.format.reasons import failed_subagents
 from fleetview.ui.lines.boxes import FOCUSED, UNFOCUSED, Border, box, placeholder
@@ -17,7 +18,8 @@ from fleetview.ui.lines.mirror import rows_to_show
 from fleetview.ui.lines.scrolling import clamp, keep_in_view
 from fleetview.ui.lines.styles import MUTED, STRONG, TITLE
 from fleetview.ui.lines.text import crop, gap, join_spans, safe_span, shorten
-from fleetview.ui.panels.panel import why_no_panes
+from fleetview.ui.panels.panel import why_no_panes, why_no_screen
+from fleetview.ui.roster import has_pane
 from fleetview.ui.state import UiState
 
 TILE_WIDTH = 48
@@ -50,17 +52,18 @@ class Wall:
         if panes:
             self.state.selected = panes[clamp(self._cursor + by, 0, len(panes) - 1)].id
 
-    def tiles(self, area: Region) -> list[Tile]:
+    def tiles(self, area: Region, usual_area: Region) -> list[Tile]:
+        """The grid is that of the usual area, so that a question below it moves no tile to another place."""
         panes = self.state.agents.wall_order
         if not panes:
             self.shown = ()
             why = placeholder(why_no_panes(self.state), area.width - 2, area.height - 2)
             return [Tile(area, box(why, area.width, area.height, FOCUSED, (Span("Wall", TITLE),)))]
-        self._arrange(area, len(panes))
+        self._arrange(usual_area, len(panes))
         regions = _grid(area, self._columns, self.page)
         first = self._top * self._columns
         shown = panes[first : first + len(regions)]
-        self.shown = tuple(pane.id for pane in shown)
+        self.shown = tuple(pane.id for pane in shown if has_pane(pane))
         tiles = [self._pane_tile(pane, region) for pane, region in zip(shown, regions, strict=False)]
         for region in regions[len(shown) :]:
             tiles.append(Tile(region, [(gap(region.width),)] * region.height))
@@ -87,7 +90,7 @@ class Wall:
 
     def _title(self, pane: Pane, is_selected: bool, width: int) -> Line:
         signs = ""
-        if pane.id in self.state.marked:
+        if pane in self.state.marked:
             signs += "+ "
         if pane.unread:
             signs += "• "
@@ -98,11 +101,15 @@ class Wall:
     def _note(self, pane: Pane, is_selected: bool) -> Line:
         position = f"{self._cursor + 1}/{len(self.state.agents.wall_order)}" if is_selected else None
         facts = safe_span(join_present(" · ", (pane.agent, pane.credential, position)), MUTED)
-        return join_spans([failed_subagents(pane), facts], gap(2))
+        plan = plan_span(pane, self.state.now)
+        queue = queue_span(pane.waiting_prompts, pane.is_queue_held)
+        return join_spans([plan, queue, failed_subagents(pane), facts], gap(2))
 
     def _mirror(self, pane: Pane, region: Region) -> list[Line]:
         width = region.width - 2
         height = region.height - 2
+        if not has_pane(pane):
+            return placeholder(why_no_screen(self.state, pane), width, height)
         screen = self.state.update.screens.get(pane.id)
         if screen is None:
             return placeholder(self.state.update.screen_failure, width, height)

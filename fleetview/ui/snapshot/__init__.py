@@ -20,7 +20,7 @@ from fleetview.ui.lines.colours import Depth
 from fleetview.ui.lines.text import text_of
 from fleetview.ui.panels.layout import SMALLEST
 from fleetview.ui.snapshot.capture import capture_screen, fetch_what_is_drawn
-from fleetview.ui.snapshot.views import VIEWS
+from fleetview.ui.snapshot.views import FORMER_NAMES, VIEWS
 from fleetview.ui.state import UiState
 from fleetview.ui.themes import Theme
 from fleetview.ui.updates import Update
@@ -41,6 +41,7 @@ def draw_snapshot(
     simulated: bool = False,
 ) -> None:
     """Run the real app without a terminal, bring it to the view, and save its screen. `pane` is an id."""
+    view = FORMER_NAMES.get(view, view)
     _check_request(path, Size(*size), view)
 
     def run_at_once(job: Job) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fleetview.core.model.view import Pane
-from fleetview.ui.actions.panes import can_carry_over, can_interrupt
+from fleetview.ui.actions.panes import can_interrupt
+from fleetview.ui.actions.recovery import is_stopped
 
 
 class View(NamedTuple):
@@ -34,5 +35,13 @@ VIEWS = {
     "settle": View(("settle",), lambda pane: bool(pane.open_turn)),
     "interrupt": View(("interrupt",), can_interrupt),
     "prompt": View(("prompt",)),
-    "carry-over": View(("carry_over",), can_carry_over),
+    "answer": View(("choose",), lambda pane: pane.dialog is not None),
+    "queue": View(("queue",), lambda pane: bool(pane.waiting_prompts or pane.planned)),
+    "start": View(("start",)),
+    "restart": View(("restart",), is_stopped),
+    "recover": View(("recover",), is_stopped),
+    "restore": View(("restore",)),
+    "close": View(("close",)),
+    "workers": View(("workers",)),
 }
+FORMER_NAMES = {"carry-over": "restart"}

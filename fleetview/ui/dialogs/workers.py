@@ -1,0 +1,98 @@
+"""Every worker, also those that have ended."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.worker import Worker, WorkerState
+from fleetview.ui.dialogs.dialog import Choice
+from fleetview.ui.dialogs.list_dialog import ListDialog
+from fleetview.ui.format.phrases import clock, join_present, short_path
+from fleetview.ui.format.workers import fate
+from fleetview.ui.lines import table
+from fleetview.ui.lines.styles import BAD, BORDER, GOOD, MUTED, PLAIN, STRONG
+from fleetview.ui.lines.table import Column
+from fleetview.ui.lines.text import safe_span
+
+_STATES = {
+    WorkerState.LOST: Span("† lost", BAD),
+    WorkerState.RUNNING: Span("● running", GOOD),
+    WorkerState.CLOSED: Span("□ closed", MUTED),
+}
+
+
+class Wish(Enum):
+    """What the operator wants to do with a worker."""
+
+    SHOW = auto()
+    TURNS = auto()
+    RESTART = auto()
+    CLOSE = auto()
+
+
+class WorkerWish(NamedTuple):
+    """What the operator chose."""
+
+    wish: Wish
+    worker: Worker
+
+
+class WorkersDialog(ListDialog[Worker, WorkerWish]):
+    """The lost come first and the closed last, and among each the newest."""
+
+    WIDTH = 124
+    WAY_OUT = "Back"
+
+    def __init__(self, now: float) -> None:
+        choices = [
+            Choice("Show", "s", lambda: WorkerWish(Wish.SHOW, self.selected)),
+            Choice("Turns", "t", lambda: WorkerWish(Wish.TURNS, self.selected)),
+            Choice("Restart…", "c", lambda: WorkerWish(Wish.RESTART, self.selected)),
+            Choice("Close…", "X", lambda: WorkerWish(Wish.CLOSE, self.selected)),
+        ]
+        super().__init__("Workers", choices, when_empty="No agent has been seen yet.")
+        self._now = now
+        self._name_width = 0
+
+    def show_workers(self, workers: Sequence[Worker]) -> None:
+        """They are given oldest first."""
+        self._name_width = max((cell_len(worker.name[:24]) for worker in workers), default=0)
+        self.show_items(sorted(workers[::-1], key=lambda worker: list(_STATES).index(worker.state)))
+
+    def key_of(self, item: Worker) -> str:
+        return item.id
+
+    def header(self, width: int) -> Line:
+        return table.header(self._columns(width))
+
+    def item_lines(self, item: Worker, width: int) -> list[Line]:
+        cells: dict[str, Line] = {
+            "ID": (Span(item.id, MUTED),),
+            "NAME": (safe_span(item.name, STRONG if item.needs_operator else PLAIN),),
+            "STATE": (_STATES[item.state],),
+            "CLI": (safe_span(item.agent, MUTED),),
+            "CREDENTIAL": (safe_span(item.credential or "", MUTED),),
+            "ENDED": (Span(clock(item.ended_at, self._now) if item.ended_at else "", MUTED),),
+            "NOTE": (safe_span(fate(item), PLAIN if item.needs_operator else MUTED),),
+        }
+        return [table.row(self._columns(width), cells)]
+
+    def lines_below(self, width: int) -> Sequence[Line]:
+        worker = self.selected
+        facts = join_present(" · ", (short_path(worker.cwd), worker.model, worker.session_id))
+        return [(Span("─" * width, BORDER),), (safe_span(facts, MUTED),)]
+
+    def _columns(self, width: int) -> tuple[Column, ...]:
+        columns = (
+            Column("ID", 5, expendable=1),
+            Column("NAME", max(4, self._name_width)),
+            Column("STATE", 9),
+            Column("CLI", 8, expendable=4),
+            Column("CREDENTIAL", 12, expendable=2),
+            Column("ENDED", 12, expendable=3),
+            Column("NOTE", 26),
+        )
+        return table.columns_that_fit(columns, width)

@@ -1,0 +1,137 @@
+"""The fleet's events as the entries of a log, without those that would only repeat or crowd out others."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from fleetview.core.model.order import Order, OrderKind, OrderState
+from fleetview.core.model.turn import Turn
+from fleetview.core.model.view import Event, EventType
+from fleetview.core.model.worker import Worker, WorkerState
+from fleetview.ui.format.badges import LOST, Badge, outcome_badge, pane_badge
+from fleetview.ui.format.orders import PLAN_SIGN, QUEUE_SIGN, is_move, plan_text
+from fleetview.ui.format.phrases import count, join_present
+from fleetview.ui.format.reasons import reason_text, turn_origin, turn_result
+from fleetview.ui.format.workers import fate
+from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, MUTED, WORKING
+
+REPEAT_SECONDS = 3.0
+_LONGEST_RESULT = 300
+_TURN_BEGAN = Badge("▸", "turn began", ACCENT)
+_QUARANTINED = Badge("■", "quarantined", BAD)
+_RELEASED = Badge("✓", "released", GOOD)
+_QUEUED = Badge(QUEUE_SIGN, "queued", ACCENT)
+_CANCELLED = Badge("□", "cancelled", MUTED)
+_ORDER_FAILED = Badge("✗", "order failed", BAD)
+_PLANNED = Badge(PLAN_SIGN, "planned", WORKING)
+_CONTINUED = Badge(PLAN_SIGN, "continued", GOOD)
+_RESTARTED = Badge(PLAN_SIGN, "restarted", GOOD)
+_MOVED = Badge(PLAN_SIGN, "moved", GOOD)
+_WORKER_BADGES = {
+    WorkerState.RUNNING: Badge("✓", "came back", GOOD),
+    WorkerState.LOST: LOST,
+    WorkerState.CLOSED: Badge("□", "closed", MUTED),
+}
+_ORDER_NOUNS = {OrderKind.PROMPT: "prompt", OrderKind.CONTINUE: "continuation", OrderKind.RESTART: "restart"}
+
+
+class LogEntry(NamedTuple):
+    """One row of the events panel."""
+
+    at: float
+    subject: str
+    badge: Badge
+    detail: str
+    pane: str | None = None
+    worker: str | None = None
+
+
+def log_entries(events: Sequence[Event]) -> list[LogEntry]:
+    """In no particular order."""
+    about_prompts = [event for event in events if _is_routine(event)]
+    others = [event for event in events if not _is_routine(event)]
+    return [*_without_repeats(others), *_queue_entries(about_prompts)]
+
+
+def _is_routine(event: Event) -> bool:
+    return event.order is not None and event.order.is_prompt and event.order.state is not OrderState.FAILED
+
+
+def _queue_entries(events: Sequence[Event]) -> Iterator[LogEntry]:
+    """A prompt shows only until it is typed, since its turn then does. Those with the same lot share an entry."""
+    latest = {event.order.id: (event.at, event.order) for event in events if event.order}
+    untyped = [(at, order) for at, order in latest.values() if order.state is not OrderState.DONE]
+    for is_live, run in groupby(untyped, key=lambda pair: pair[1].is_live):
+        times, orders = zip(*run, strict=True)
+        last = orders[-1]
+        workers = {order.worker for order in orders}
+        subject = last.name if len(workers) == 1 else count(len(workers), "agent")
+        text = last.text or ""
+        detail = text if len(orders) == 1 else f"{len(orders)} prompts, the last: {text}"
+        yield LogEntry(max(times), subject, _QUEUED if is_live else _CANCELLED, detail, worker=last.worker)
+
+
+def _without_repeats(events: Sequence[Event]) -> Iterator[LogEntry]:
+    """A change of state is left out where it only repeats that a turn has just begun or ended."""
+    latest_turn_events: dict[str | None, Event] = {}
+    for event in events:
+        entry = _entry(event)
+        previous = latest_turn_events.pop(entry.pane, None)
+        if event.turn:
+            latest_turn_events[entry.pane] = event
+            yield entry
+        elif not _repeats(entry, previous):
+            yield entry
+
+
+def _repeats(entry: LogEntry, previous: Event | None) -> bool:
+    if previous is None or previous.turn is None:
+        return False
+    return entry.badge == outcome_badge(previous.turn.outcome) and entry.at - previous.at <= REPEAT_SECONDS
+
+
+def _entry(event: Event) -> LogEntry:
+    if event.order:
+        badge, detail = _order_news(event.order, event.at)
+        return LogEntry(event.at, event.order.name, badge, detail, worker=event.order.worker)
+    if event.worker:
+        return _worker_entry(event.worker, event.at)
+    if event.turn:
+        return _turn_entry(event.turn, event)
+    pane = event.pane
+    if pane:
+        return LogEntry(event.at, pane.name, pane_badge(pane), reason_text(pane), pane.id, pane.worker)
+    subject = event.credential.name if event.credential else ""
+    badge = _QUARANTINED if event.type is EventType.QUARANTINED else _RELEASED
+    author = f"by {event.by}" if event.by else None
+    return LogEntry(event.at, subject, badge, join_present(": ", (author, event.reason)))
+
+
+def _turn_entry(turn: Turn, event: Event) -> LogEntry:
+    if event.type is EventType.TURN_STARTED:
+        badge, text = _TURN_BEGAN, turn.prompt
+    else:
+        badge, text = outcome_badge(turn.outcome), turn_result(turn)
+    detail = join_present(": ", (turn_origin(turn), text[:_LONGEST_RESULT]))
+    return LogEntry(event.at, turn.name, badge, detail, turn.pane, turn.worker)
+
+
+def _worker_entry(worker: Worker, at: float) -> LogEntry:
+    return LogEntry(at, worker.name, _WORKER_BADGES[worker.state], fate(worker), worker=worker.id)
+
+
+def _order_news(order: Order, at: float) -> tuple[Badge, str]:
+    noun = _ORDER_NOUNS[order.kind]
+    author = f"by {order.by}"
+    if order.state is OrderState.FAILED:
+        return _ORDER_FAILED, join_present(": ", (f"{noun} {order.id}", order.error))
+    if order.state is OrderState.CANCELLED:
+        return _CANCELLED, join_present(": ", (f"{noun} {order.id}", order.error))
+    if order.is_live:
+        return _PLANNED, join_present(": ", (f"{plan_text(order, at)}, {author}", order.reason))
+    if order.kind is OrderKind.CONTINUE:
+        return _CONTINUED, join_present(": ", (author, order.reason))
+    notes = "; ".join(order.notes)
+    if is_move(order):
+        return _MOVED, join_present(": ", (f"from {order.moved_from} to {order.credential}, {author}", notes))
+    return _RESTARTED, join_present(": ", (author, notes or order.reason))

@@ -1,0 +1,118 @@
+"""Everyone whom the console lists: the view's panes, and a stand-in for each worker that has no pane.
+
+A stand-in is a `Pane` whose id is its worker's. So the list, the marks and the dialogs treat all alike, and its `ref`
+addresses the worker.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from fleetview.core.model.enums import Outcome, State
+from fleetview.core.model.order import Order, OrderKind
+from fleetview.core.model.view import FleetView, Pane
+from fleetview.core.model.worker import Worker
+from fleetview.ui.format.workers import fate
+
+
+def has_pane(pane: Pane) -> bool:
+    return pane.id != pane.worker
+
+
+def is_lost(pane: Pane) -> bool:
+    return not has_pane(pane) and pane.state is State.DEAD
+
+
+def is_between_processes(pane: Pane) -> bool:
+    """Whether a restart has ended its process, and the next one has yet to be found."""
+    return not has_pane(pane) and pane.state is State.UNKNOWN
+
+
+def will_go_on(pane: Pane) -> bool:
+    """Whether its work will be taken up with no help from the operator."""
+    return bool(pane.planned or pane.resumes_at) and not pane.needs_operator
+
+
+def has_exited_cleanly(pane: Pane) -> bool:
+    """One that crashed needs the operator, until that is acknowledged or recovery has a plan for it."""
+    if pane.state is not State.DEAD or not has_pane(pane):
+        return False
+    died_in_turn = pane.turn is not None and pane.turn.outcome is Outcome.WORKER_EXITED
+    return not (pane.needs_operator or pane.acknowledged or pane.planned or died_in_turn)
+
+
+def is_in_turn(pane: Pane) -> bool:
+    """Whether ending its process would cut a turn short."""
+    if pane.state is State.DEAD:
+        return False
+    return pane.state is State.WORKING or pane.open_turn is not None
+
+
+def identity(pane: Pane) -> str:
+    """What stays the same through a restart and a restore."""
+    return pane.worker or pane.id
+
+
+def roster(view: FleetView, before: Sequence[Pane], restarting: Collection[str]) -> tuple[Pane, ...]:
+    """`before` is the previous roster, and `restarting` the workers that this console is restarting."""
+    orders: dict[str, list[Order]] = defaultdict(list)
+    for order in view.orders:
+        orders[order.worker].append(order)
+
+    panes = list(view.panes)
+    listed = {pane.worker for pane in panes}
+    for worker in view.lost:
+        if worker.id not in listed:
+            panes.append(stand_in(worker, orders[worker.id]))
+            listed.add(worker.id)
+    for pane in before:
+        if pane.worker is None or pane.worker in listed:
+            continue
+        if pane.worker in restarting or any(order.kind is OrderKind.RESTART for order in orders[pane.worker]):
+            panes.append(_between_processes(pane, pane.worker))
+    return tuple(panes)
+
+
+def stand_in(worker: Worker, orders: Sequence[Order] = ()) -> Pane:
+    """For a worker that has ended. `orders` are its live ones."""
+    return Pane(
+        id=worker.id,
+        name=worker.name,
+        target=worker.target,
+        agent=worker.agent,
+        state=State.DEAD,
+        reason=fate(worker),
+        since=worker.ended_at or 0.0,
+        credential=worker.credential,
+        model=worker.model,
+        cwd=worker.cwd,
+        tmux_session=worker.place.session,
+        session_id=worker.session_id,
+        transcript=worker.transcript,
+        needs_operator=worker.needs_operator,
+        worker=worker.id,
+        planned=next((order for order in orders if not order.is_prompt), None),
+        waiting_prompts=sum(order.is_prompt for order in orders),
+        is_queue_held=worker.unfinished,
+        host=worker.host,
+    )
+
+
+def _between_processes(pane: Pane, worker: str) -> Pane:
+    return replace(
+        pane,
+        id=worker,
+        state=State.UNKNOWN,
+        reason="its process is being replaced",
+        since=0.0,
+        open_turn=None,
+        evidence=(),
+        needs_operator=False,
+        acknowledged=False,
+        unread=False,
+        incident=None,
+        resumes_at=None,
+        dialog=None,
+        planned=None,
+    )
