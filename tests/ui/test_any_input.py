@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from textual import events
 
 from fleetview.core.model.enums import Outcome, State, Witness
+from fleetview.core.model.order import Order, OrderKind, OrderState
 from fleetview.core.model.turn import ForcedBy
 from fleetview.core.model.values import Meter, Subagent
 from fleetview.core.model.view import (
     Alert,
     Credential,
+    Dialog,
     Event,
     EventType,
     Evidence,
@@ -44,15 +46,25 @@ def hostile_fleet(text):
     turn |= {"forced_by": ForcedBy(text, text), "diagnostics": (text,)}
     fields = dict.fromkeys(["reason", "credential", "model", "cwd", "branch", "tmux_session", "incident"], text)
     fields |= {"diagnostics": (text,), "evidence": (Evidence(Witness.SCREEN, text, False, False, text, 99),)}
+    words = dict.fromkeys(["name", "reason", "text", "error", "credential", "waits_for"], text)
+    plan = Order(OrderKind.RESTART, "w1", text, 1e18, "o1", notes=(text,), moved_from="other", **words)
+    orders = (plan, replace(plan, id="o2", kind=OrderKind.PROMPT, is_held=True))
+    fields |= {"dialog": Dialog(text, text, (text, text)), "planned": plan, "is_queue_held": True}
+    turn |= {"continues": text}
     panes = tuple(sample.pane(n, text, State.EXHAUSTED, Outcome.OPEN, turn=turn, **fields) for n in (1, 2))
+    lost = sample.lost(3, text, went_with_server=True, **dict.fromkeys(["cwd", "credential", "exit_status"], text))
     quarantine = (Quarantine(text, text, -1e18, 1e18, True, text),)
-    credential = Credential(text, text, quarantine, text, ("%1",), 10**15, (Meter(text, 900, 1e18),))
+    credential = Credential(text, "claude", quarantine, text, ("%1",), 10**15, (Meter(text, 900, 1e18),))
     history = (
         Event(1, 0, EventType.STATE, pane=panes[0]),
         Event(2, 0, EventType.TURN_SETTLED, turn=panes[0].turn),
         Event(3, 0, EventType.QUARANTINED, credential=credential, by=text, reason=text),
+        Event(4, 0, EventType.WORKER, worker=lost),
+        *(Event(5, 0, EventType.ORDER, order=replace(order, state=state)) for order in orders for state in OrderState),
     )
-    fleet = FakeFleet(FleetView(sample.NOW, text, panes, (credential,), history, stale=text))
+    fleet = FakeFleet(FleetView(sample.NOW, text, panes, (credential,), history, orders, (lost,), stale=text))
+    fleet.doubts = {("%1", text): {"obstacle": text}}
+    fleet.why_no_move = text
     for pane in panes:
         fleet.screens[pane.id] = sample.picture(["[b]x[/] </svg> 世界" * 6])
         fleet.talk[pane.id] = [Message(voice, text, 1e18, text, text) for voice in MessageKind]
@@ -82,7 +94,7 @@ def test_a_notification_cannot_end_its_own_sequence():
     assert_only_text(notification(Alert("failure", HOSTILE, HOSTILE))[1:-1])
 
 
-@pytest.mark.parametrize("keys", [("p",), ("/",), (":",), ("x", "shift+tab")])
+@pytest.mark.parametrize("keys", [("p",), ("/",), (":",), ("x", "shift+tab"), ("m",), ("S", "tab")])
 def test_hostile_text_stays_text_in_every_field(operator, keys):
     lines = operator.press(*keys).paste(HOSTILE).painted
     assert "[b]x[/] </svg>" in "".join(map(text_of, lines))
@@ -121,6 +133,7 @@ FLEETS = {
     "talkative": talkative_fleet,
     "hostile": lambda: hostile_fleet(HOSTILE * 3),
     "sample": FakeFleet,
+    "recovering": lambda: FakeFleet(sample.RECOVERING),
 }
 # Runs of keys that single random keys would seldom make.
 PHRASES = [
@@ -133,6 +146,11 @@ PHRASES = [
     "2 g",
     "p x enter",
     ": enter",
+    "O j e x enter",
+    "O j J",
+    "c j y",
+    "W j c",
+    "S right tab x enter",
 ]
 WAYS_OUT = ["escape", "ctrl+]"]
 

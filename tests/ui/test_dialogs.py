@@ -1,5 +1,7 @@
 """What Textual's widgets must do here: keep typed-ahead keys in order, edit text, and follow the theme."""
 
+import re
+
 import pytest
 from textual import events
 
@@ -9,7 +11,28 @@ from fleetview.ui.lines.text import text_of, width_of
 from fleetview.ui.themes import load_theme, theme_names
 from tests.ui.driving import Operator, key_event
 
-EVERY_DIALOG = ["?", "e", "t", "p", "s", "x", "I", ":", "/", "4 enter", "j u", "j c"]
+EVERY_DIALOG = [
+    "?",
+    "e",
+    "t",
+    "p",
+    "s",
+    "x",
+    "I",
+    ":",
+    "/",
+    "4 enter",
+    "j u",
+    "j c",
+    "j r",
+    "#",
+    "O",
+    "S",
+    "R",
+    "W",
+    "m",
+    "X",
+]
 
 
 def burst(operator, keys):
@@ -29,7 +52,7 @@ def burst(operator, keys):
         ("p a enter i b", [("queue", "%1", "a"), ("type", "%1", "b")]),
         ("I y y y", [("interrupt", "%1")]),
         (": w e b enter : i n t e r r enter y", [("interrupt", "%9")]),
-        (": pageup pagedown enter y", [("quarantine", "openai-1", None, "")]),
+        (": pageup pagedown enter y", [("interrupt", "%1")]),
         ("/ w e b enter I y", [("interrupt", "%9")]),
     ],
 )
@@ -57,8 +80,8 @@ def test_a_draft_is_continued_at_its_end_and_can_be_thrown_away(operator):
 
 def test_a_report_scrolls_by_the_operators_own_keys_and_by_the_wheel():
     operator = Operator(size=(80, 24), keys={"bottom": "f9"}).press("?")
-    assert "↓ 59 more" in operator.screen
-    assert "↓ 57 more" in operator.press("j").scroll("explain the verdict", 1).screen
+    below = int(re.search(r"↓ (\d+) more ━", operator.screen)[1])
+    assert f"↓ {below - 2} more" in operator.press("j").scroll("explain the verdict", 1).screen
     assert "witnesses disagree" in operator.press("f9").screen
     assert "TRIAGE" in operator.resize(200, 50).screen
     assert "TRIAGE" not in operator.press("q").screen
@@ -79,7 +102,7 @@ def test_the_filter_bar_lets_arrows_and_the_mouse_through(operator):
 
 def test_the_palette_is_steered_by_keys_and_by_the_mouse(operator):
     assert operator.press(":").write("api-").press("tab", "down", "shift+tab", "enter").selected == "api-3"
-    assert "Force-settle" in operator.press("g", ":").click("force-settle the open turn").screen
+    assert "Prompt docs" in operator.press("g", ":").click("send a prompt").screen
     operator.press("escape", ":").write("zzzz").press("enter")
     assert operator.app.overlay is not None
     assert operator.press("ctrl+c").app.overlay is None

@@ -24,6 +24,8 @@ def test_a_rebound_key_acts_and_shows_in_the_footer_and_the_help():
         ({"explian": "e"}, "`keys.explian`: no such action"),
         ({"explain": "hyper+e"}, '`keys.explain`: "hyper\\+e" is no key'),
         ({"explain": "x"}, '`keys.explain`: "x" is the key of `quarantine`'),
+        ({"carry_over": "x"}, '`keys.carry_over`: "x" is the key of `quarantine`'),
+        ({"carry_over": "C", "restart": "c"}, "another name for `restart`"),
         ({"stop_typing": "Z"}, "a key that types nothing"),
         ({"stop_typing": ""}, "a key that types nothing"),
     ],
@@ -52,6 +54,16 @@ def test_a_bad_binding_is_named(keys, message):
 )
 def test_what_a_key_sends(name, character, sequence):
     assert Key.from_textual(name, character).sequence == sequence
+
+
+def test_carry_over_names_the_restart():
+    operator = Operator(keys={"carry_over": "C"}).select("spare")
+    assert operator.press("c", "C", "y").fleet.calls == [("restart", "%11", None, True, False)]
+
+
+@pytest.mark.parametrize("key", "YD#OSrRmXW")
+def test_settings_that_gave_a_then_free_key_to_an_action_keep_working(key):
+    assert load_keymap({"explain": key}).actions[key] == "explain"
 
 
 def test_the_manual_lists_every_action_with_its_keys():

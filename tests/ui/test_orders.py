@@ -2,7 +2,8 @@ import pytest
 
 from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.errors import FleetviewError
-from fleetview.ui.actions.table import ACTING_GROUP, GROUPS
+from fleetview.engine.fleet import AfterLimit
+from fleetview.ui.actions.table import ACTING_GROUPS, ACTIONS, GROUPS
 from tests.ui.driving import Operator
 
 ORDERS = [
@@ -11,7 +12,9 @@ ORDERS = [
     ("etl", "s", "f", ("settle", "t6", Outcome.FAILED, "")),
     ("etl", "s", "c", ("settle", "t6", Outcome.COMPLETED, "")),
     ("web", "I", "y", ("interrupt", "%9")),
-    ("api-3", "c", "y", ("carry_over", "%3")),
+    ("api-3", "c", "y", ("restart", "%3", None, True, False)),
+    ("api-3", "r", "m", ("recover", "%3", AfterLimit.MOVE)),
+    ("spare", "X", "y", ("close_worker", "%11", False)),
 ]
 
 
@@ -29,10 +32,10 @@ def test_a_dialog_settles_the_turn_that_it_named_whatever_happens_beneath_it(ope
     assert operator.look().press("f").fleet.calls == [("settle", "t6", Outcome.FAILED, "")]
 
 
-@pytest.mark.parametrize("keys", [("I", "y"), ("p", "x", "enter")])
+@pytest.mark.parametrize("keys", [("I", "y"), ("p", "x", "enter"), ("c", "y"), ("X", "y"), ("m", "x", "enter")])
 def test_nothing_is_done_to_another_pane_that_has_taken_the_named_ones_id(operator, keys):
     operator.select("web").press(*keys[:-1])
-    operator.fleet.change("%9", name="other", target="other:0.0")
+    operator.fleet.change("%9", name="other", target="other:0.0", worker="w99")
     assert operator.look().press(keys[-1]).fleet.calls == []
     assert "web has gone" in operator.screen
 
@@ -58,9 +61,9 @@ def test_a_folded_incident_is_acknowledged_whole(operator):
     assert operator.press("j", "a").fleet.calls == [("acknowledge", pane) for pane in ("%2", "%3", "%4")]
 
 
-def test_one_pane_of_an_incident_can_carry_the_rest_over(operator):
+def test_one_pane_of_an_incident_can_restart_the_rest(operator):
     operator.select("api-3").press("c", "a")
-    assert operator.fleet.calls == [("carry_over", pane) for pane in ("%3", "%2", "%4")]
+    assert operator.fleet.calls == [("restart", pane, None, True, False) for pane in ("%3", "%2", "%4")]
 
 
 def test_a_prompt_that_is_cancelled_or_refused_is_not_lost(operator):
@@ -118,11 +121,11 @@ def test_quitting_asks_first_while_a_prompt_is_under_way(operator):
     assert operator.press("q", "y").app.has_left
 
 
-@pytest.mark.parametrize("name", GROUPS[ACTING_GROUP])
+@pytest.mark.parametrize("name", [name for group in ACTING_GROUPS for name in GROUPS[group]])
 def test_read_only_removes_every_action(name):
     operator = Operator(read_only=True).select("etl")
-    assert "This console is read-only" in operator.press(GROUPS[ACTING_GROUP][name].keys).screen
-    assert GROUPS[ACTING_GROUP][name].title not in operator.press("?").screen
+    assert "This console is read-only" in operator.press(ACTIONS[name].keys).screen
+    assert ACTIONS[name].title not in operator.press("?").screen
     assert operator.press("escape").select("review").press("3").wait(3).fleet.calls == []
 
 

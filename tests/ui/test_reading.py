@@ -62,6 +62,7 @@ def test_a_disagreement_about_the_answer_is_shown(operator):
 
 
 def test_the_raw_pane_scrolls_through_history_and_holds_still(operator):
+    operator.fleet.change("%1", dialog=None)
     operator.fleet.scrollback["%1"] = [f"old row <{number}>" for number in range(1000)]
     seen = ""
     for _ in range(45):

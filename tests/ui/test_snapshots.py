@@ -15,6 +15,7 @@ from fleetview.ui.snapshot.glyphs import CELL_WIDTH, outline
 from fleetview.ui.snapshot.image import to_png, to_svg
 from fleetview.ui.snapshot.views import VIEWS
 from fleetview.ui.themes import load_theme
+from tests.ui import sample
 from tests.ui.fake_fleet import FakeFleet
 
 GOLDENS = Path(__file__).parent / "goldens"
@@ -35,8 +36,21 @@ def test_golden(view, size, tmp_path):
     assert path.read_text() == golden.read_text()
 
 
+@pytest.mark.parametrize("view", ["fleet", "queue", "restart", "recover", "restore", "start"])
+def test_golden_of_a_fleet_in_recovery(view, tmp_path):
+    golden = GOLDENS / f"recovering-{view}-80x24.txt"
+    path = golden if os.environ.get("UPDATE_GOLDENS") else tmp_path / golden.name
+    draw_snapshot(FakeFleet(sample.RECOVERING).open, Settings(), path, size=(80, 24), view=view)
+    assert path.read_text() == golden.read_text()
+
+
+def test_the_view_carry_over_is_the_restart(tmp_path):
+    draw_snapshot(FakeFleet().open, Settings(), tmp_path / "a.txt", view="carry-over")
+    assert "Restart 3 agents?" in (tmp_path / "a.txt").read_text()
+
+
 def test_every_view_is_its_own_changes_nothing_and_has_all_its_glyphs(tmp_path):
-    fleet, drawn = FakeFleet(), set()
+    fleet, drawn = FakeFleet(sample.RECOVERING), set()
     for view in VIEWS:
         draw_snapshot(fleet.open, Settings(), tmp_path / "a.TXT", view=view)
         drawn.add((tmp_path / "a.TXT").read_text())

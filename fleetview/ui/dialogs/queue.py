@@ -16,7 +16,7 @@ from fleetview.ui.lines.styles import ACCENT, BORDER, MUTED, PLAIN, WARNING, WOR
 from fleetview.ui.lines.table import Column
 from fleetview.ui.lines.text import BLANK, fit_height, safe_span, wrap
 
-_HELD = "Its prompts are held, until its stopped work has been finished or you release them."
+_HELD = "Prompts are held until its stopped work is done, or you release them."
 _DETAIL_ROWS = 4
 _COLUMNS = (
     Column("ID", 5, expendable=2),

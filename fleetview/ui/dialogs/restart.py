@@ -17,12 +17,12 @@ from fleetview.ui.format.phrases import name_panes, release_time
 from fleetview.ui.lines import table
 from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, QUIET, WARNING
 from fleetview.ui.lines.table import Column
-from fleetview.ui.lines.text import BLANK, gap, indent, join, safe_span, wrap
+from fleetview.ui.lines.text import BLANK, gap, indent, join, safe_span, width_of, wrap
 
-_CONSEQUENCE = "The pane, the name and the conversation stay. Unfinished work goes on."
+_CONSEQUENCE = "The conversation stays. Unfinished work goes on, unless it is left idle."
 _AUTOMATIC = "automatic"
 _STATE_WIDTH = 15
-_GAUGE_LENGTH = 8
+_GAUGE_LENGTH = 6
 _MOST_REMARK_LINES = 3
 
 
@@ -46,7 +46,7 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
         choices = [Choice("Restart", "y", lambda: self._restart(chosen))]
         if rest_of_incident:
             choices.append(Choice(f"All {len(everyone)}", "a", lambda: self._restart(everyone)))
-        choices.append(Choice("Leave it idle", "i", lambda: self._restart(chosen, continues=False)))
+        choices.append(Choice("Restart idle", "i", lambda: self._restart(chosen, continues=False)))
         scope = ", or its whole incident" if rest_of_incident else ""
         super().__init__(f"Restart {name_panes(chosen)}{scope}?", choices, when_empty="")
         self.items = [None]
@@ -64,7 +64,7 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
         return item.credential if item else ""
 
     def lines_above(self, width: int) -> list[Line]:
-        return [*few_pane_lines(self._panes), *wrap(_CONSEQUENCE, width, MUTED), BLANK]
+        return [*wrap(_CONSEQUENCE, width), BLANK, *few_pane_lines(self._panes), BLANK]
 
     def header(self, width: int) -> Line:
         return table.header(self._columns(width))
@@ -81,7 +81,7 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
             "CREDENTIAL": (safe_span(credential.name, name_style), own),
             " STATE": (credential_chip(credential, _STATE_WIDTH),),
             "AGENTS": (Span(str(len(credential.panes)), MUTED),),
-            "HEADROOM": _headroom(credential, self._view.at),
+            "HEADROOM": _headroom(credential, self._view.at, columns[-1].width),
         }
         remark = self._remark(item)
         remarks = wrap(remark.text, width - 4, remark.ink)[:_MOST_REMARK_LINES] if remark else []
@@ -141,11 +141,14 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
         return Restart(panes, destination.credential, continues)
 
 
-def _headroom(credential: Credential, now: float) -> Line:
+def _headroom(credential: Credential, now: float, width: int) -> Line:
+    """As many meters as fit whole, the tightest first."""
     meters = current_meters(credential, now)
     if not meters:
         return (Span("not recorded", QUIET),)
     gauges = [
         (*gauge(meter, _GAUGE_LENGTH, shows_headroom=True), gap(), safe_span(meter.window, MUTED)) for meter in meters
     ]
+    while len(gauges) > 1 and width_of(join(gauges, gap(2))) > width:
+        gauges.pop()
     return join(gauges, gap(2))

@@ -33,7 +33,7 @@ class RestoreDialog(Dialog[Restoration]):
     def __init__(self) -> None:
         choices = [
             Choice("Restore", "y", lambda: self._restoration(continues=True)),
-            Choice("Leave them idle", "i", lambda: self._restoration(continues=False)),
+            Choice("Restore idle", "i", lambda: self._restoration(continues=False)),
         ]
         super().__init__("Restore lost agents?", choices)
         self._preview: RestoreResult | None = None
@@ -53,7 +53,8 @@ class RestoreDialog(Dialog[Restoration]):
         if not preview.workers:
             return remarks or wrap("No agent went with its tmux server.", width, MUTED)
         agents = count(len(preview.workers), "agent")
-        lines = wrap(f"This brings back {agents}, each in its conversation. Unfinished work goes on.", width)
+        lines = wrap(f"This brings back {agents}, each in its conversation.", width)
+        lines += wrap("Unfinished work goes on, unless they are left idle.", width)
         return [*lines, *remarks, BLANK, *_table(preview.workers, width)]
 
     def _restoration(self, continues: bool) -> Restoration:

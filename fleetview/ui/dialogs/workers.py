@@ -60,7 +60,8 @@ class WorkersDialog(ListDialog[Worker, WorkerWish]):
     def show_workers(self, workers: Sequence[Worker]) -> None:
         """They are given oldest first."""
         self._name_width = max((cell_len(worker.name[:24]) for worker in workers), default=0)
-        self.show_items(sorted(workers[::-1], key=lambda worker: list(_STATES).index(worker.state)))
+        newest_first = workers[::-1]
+        self.show_items(sorted(newest_first, key=lambda worker: list(_STATES).index(worker.state)))
 
     def key_of(self, item: Worker) -> str:
         return item.id

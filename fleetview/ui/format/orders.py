@@ -52,7 +52,7 @@ def plan_span(pane: Pane, now: float) -> Span:
     if pane.planned:
         return safe_span(f"{PLAN_SIGN} {plan_text(pane.planned, now)}", style)
     if pane.resumes_at:
-        return Span(f"{PLAN_SIGN} continues by itself {moment(pane.resumes_at, now)}", style)
+        return Span(f"{PLAN_SIGN} continues {moment(pane.resumes_at, now)} by itself", style)
     return Span("", style)
 
 

@@ -23,7 +23,7 @@ def reason_text(pane: Pane) -> str:
 
 def reason_line(pane: Pane, now: float) -> Line:
     """The reason, after whatever the badge alone would hide."""
-    parts = [plan_span(pane, now), queue_span(pane.waiting_prompts, pane.is_queue_held), failed_subagents(pane)]
+    parts = [queue_span(pane.waiting_prompts, pane.is_queue_held), plan_span(pane, now), failed_subagents(pane)]
     parts += [safe_span(remark, ACCENT) for remark in remarks(pane)]
     if pane.answers_differ:
         parts.append(Span("≠ screen differs", WARNING))

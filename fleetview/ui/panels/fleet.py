@@ -201,7 +201,7 @@ def _incident_cells(panes: Sequence[Pane], now: float) -> dict[str, Line]:
     queue = queue_span(waiting, any(pane.is_queue_held for pane in panes))
     incident = (Span("one incident: ", MUTED if is_planned else bold(BAD)), safe_span(names))
     plan = (plan_span(first, now),) if is_planned else ()
-    return {"MODEL": (), "FOLDER": (), "TURNS": (), "REASON": join([plan, (queue,), incident], Span(" · ", MUTED))}
+    return {"MODEL": (), "FOLDER": (), "TURNS": (), "REASON": join([(queue,), plan, incident], Span(" · ", MUTED))}
 
 
 def _goes_on_at(pane: Pane) -> float:

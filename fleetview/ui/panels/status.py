@@ -58,15 +58,15 @@ def _counts(state: UiState) -> Iterator[_Part]:
 
     planned = [pane for pane in panes if will_go_on(pane)]
     if planned:
-        yield _Part(Span(f"{PLAN_SIGN} {len(planned)} will go on", WORKING), 3)
+        yield _Part(Span(f"{PLAN_SIGN} {len(planned)} will go on", WORKING), 4)
 
     lost = [pane for pane in panes if is_lost(pane)]
     if lost:
-        yield _Part(Span(f"† {len(lost)} lost", BAD), 3)
+        yield _Part(Span(f"† {len(lost)} lost", BAD), 5)
 
     prompts = sum(pane.waiting_prompts for pane in panes)
     if prompts:
-        yield _Part(Span(f"{QUEUE_SIGN} {count(prompts, 'prompt')}", ACCENT), 4)
+        yield _Part(Span(f"{QUEUE_SIGN} {count(prompts, 'prompt')}", ACCENT), 5)
 
     unread = [pane for pane in panes if pane.unread]
     if unread:

@@ -103,7 +103,7 @@ class Wall:
         facts = safe_span(join_present(" · ", (pane.agent, pane.credential, position)), MUTED)
         plan = plan_span(pane, self.state.now)
         queue = queue_span(pane.waiting_prompts, pane.is_queue_held)
-        return join_spans([plan, queue, failed_subagents(pane), facts], gap(2))
+        return join_spans([queue, plan, failed_subagents(pane), facts], gap(2))
 
     def _mirror(self, pane: Pane, region: Region) -> list[Line]:
         width = region.width - 2
