@@ -6,7 +6,7 @@ A terminal reports neither that a key is held down nor when it was struck, so bo
 import time
 from collections.abc import Callable
 
-from fleetview.core.model.view import Pane
+from fleetview.core.model.view import Dialog, Pane
 
 READING_SECONDS = 0.5
 """A key that arrives sooner than this after a question was drawn was pressed before it could be read."""
@@ -20,7 +20,7 @@ class AnswerGuard:
 
     def __init__(self) -> None:
         self.clock: Callable[[], float] = time.monotonic  # That of Textual's events.
-        self._drawn: tuple[str, str] | None = None
+        self._drawn: tuple[str, Dialog] | None = None
         self._drawn_at = 0.0
         self._answered: dict[str, str] = {}  # The latest dialog's id, by pane.
         self._input = ""
@@ -61,5 +61,5 @@ class AnswerGuard:
         return self._input_at - self._drawn_at >= READING_SECONDS
 
 
-def _question_of(pane: Pane | None) -> tuple[str, str] | None:
-    return (pane.id, pane.dialog.id) if pane and pane.dialog else None
+def _question_of(pane: Pane | None) -> tuple[str, Dialog] | None:
+    return (pane.id, pane.dialog) if pane and pane.dialog else None

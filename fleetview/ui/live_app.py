@@ -14,7 +14,7 @@ from fleetview.ui.app import ConsoleApp
 from fleetview.ui.jobs import JobRunner, Reply
 from fleetview.ui.lines.styles import GOOD, WARNING
 from fleetview.ui.poller import Poller
-from fleetview.ui.terminal import TerminalDriver, is_connected, notification
+from fleetview.ui.terminal import TerminalDriver, give_output_an_encoding, is_connected, notification
 
 TICK_SECONDS = 0.5
 CLOSING_TIMEOUT = 5.0
@@ -48,6 +48,7 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
         return TerminalDriver
 
     def on_mount(self) -> None:
+        give_output_an_encoding()
         self.poller.start()
         self.set_interval(TICK_SECONDS, self._tick_or_leave)
 

@@ -61,6 +61,12 @@ def is_connected() -> bool:
     return os.isatty(_STDIN)
 
 
+def give_output_an_encoding() -> None:
+    """Textual's stand-in for stdout has none, and libtmux asks for it when the engine first imports that."""
+    if not hasattr(sys.stdout, "encoding"):
+        vars(sys.stdout)["encoding"] = "utf-8"
+
+
 def silence_output() -> None:
     """After a hangup, whatever is printed on the way out would fail, and turn a clean exit into an error."""
     with Path(os.devnull).open("w") as nowhere:

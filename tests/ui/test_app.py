@@ -1,6 +1,7 @@
 """What the app adds to the console: threads, dirty rows and notifications."""
 
 import random
+import sys
 import threading
 
 import pytest
@@ -103,3 +104,11 @@ def test_compacted_output_is_shorter_and_draws_the_same():
     compacted = compact("\n".join(rows))
     assert len(compacted) < len("\n".join(rows))
     assert Mirror().draw(compacted.split("\n"), 80, None) == Mirror().draw(rows, 80, None)
+
+
+@piloted
+async def test_the_engine_can_import_a_library_that_asks_for_the_outputs_encoding():
+    fleet = FakeFleet()
+    fleet.poll = lambda: replace(sample.VIEW, server=f"in {sys.stdout.encoding}")
+    async with running(fleet.open) as ui:
+        await ui.see("tmux: in utf-8")

@@ -6,9 +6,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome, State
-from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.view import Pane
-from fleetview.engine.fleet import Fleet
+from fleetview.engine.fleet import Fleet, InterruptResult
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.requests import selected_with_pane, still_present
 from fleetview.ui.format.phrases import name_panes
@@ -85,7 +84,7 @@ def _settle(state: UiState, pane: Pane, outcome: Outcome, reason: str) -> None:
 
 def can_interrupt(pane: Pane) -> bool:
     is_active = pane.state in (State.WORKING, State.STALLED, State.NEEDS_INPUT)
-    return is_active or bool(pane.open_turn or pane.resumes_at)
+    return is_active or bool(pane.open_turn or pane.resumes_at or pane.planned)
 
 
 def interrupt(context: ActionContext) -> None:
@@ -105,8 +104,12 @@ def interrupt(context: ActionContext) -> None:
 
 
 def _interrupt(state: UiState, pane: Pane) -> None:
-    def press_key(fleet: Fleet) -> None:
-        if not fleet.interrupt(pane.ref).was_pressed:
-            raise FleetviewError(f"{pane.name} has nothing to interrupt")
+    def succeeded(result: InterruptResult) -> None:
+        if result.was_pressed:
+            state.tell(f"Interrupted {pane.name}")
+        elif result.was_planned:
+            state.tell(f"Cancelled the recovery of {pane.name}")
+        else:
+            state.fail(f"Could not interrupt {pane.name}: it has nothing to interrupt")
 
-    state.order(f"interrupt {pane.name}", press_key, lambda _: state.tell(f"Interrupted {pane.name}"))
+    state.order(f"interrupt {pane.name}", lambda fleet: fleet.interrupt(pane.ref), succeeded)
