@@ -80,6 +80,14 @@ def test_a_question_that_does_not_fit_is_opened_and_not_answered():
     assert operator.wait(1).press("y").fleet.calls == [("answer", "%1", "yes", "d3")]
 
 
+@pytest.mark.parametrize("choices", [4, 9])
+def test_long_choices_are_cut_so_that_one_key_still_answers_on_a_small_terminal(choices):
+    dialog = Dialog("d4", "word " * 40, ("Yes, and never ask again " * 5,) * choices)
+    operator = block(Operator(size=(80, 24)), "%1", dialog).wait(1)
+    assert f"{choices}. Yes" in operator.screen
+    assert operator.press("Y").fleet.calls == [("answer", "%1", "yes", "d4")]
+
+
 def test_marks_do_not_widen_an_answer(operator):
     block(operator, "%9", SECOND).press("*").wait(1)
     assert operator.press("Y").fleet.calls == [("answer", "%1", "yes", "d1")]

@@ -13,6 +13,7 @@ WIDE = 140  # From this width and this height on, every panel is shown at once.
 TALL = 30
 RAW_WIDTH = 123  # A pane of 120 columns, with its border and the column for signs.
 LEAST_PANEL_HEIGHT = 3
+USUAL_QUESTION_HEIGHT = 10  # What a request for approval takes at 80 columns.
 TABS = (PanelId.RAW, PanelId.TRANSCRIPT, PanelId.CREDENTIALS, PanelId.EVENTS)
 
 
@@ -29,7 +30,7 @@ class Plan(NamedTuple):
     def spare_rows(self) -> int:
         """How many rows the panels just above the verdict can give up."""
         lowest = min(region.height for region in self.panels.values() if region.bottom == self.verdict.y)
-        return min(lowest - LEAST_PANEL_HEIGHT, lowest * 2 // 3)
+        return min(lowest - LEAST_PANEL_HEIGHT, max(USUAL_QUESTION_HEIGHT, lowest * 2 // 3))
 
     def panels_without(self, rows: int) -> dict[PanelId, Region]:
         """The panels, with so many rows left free above the verdict. Those higher up stay where they are."""

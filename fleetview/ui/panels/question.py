@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Dialog, Pane
-from fleetview.ui.format.questions import compact_choice_lines, question_lines
+from fleetview.ui.format.questions import fitted_choice_lines, question_lines
 from fleetview.ui.lines.boxes import UNFOCUSED, box
 from fleetview.ui.lines.styles import PLAIN, QUIET, TITLE, WARNING, WORKING, bold
 from fleetview.ui.lines.text import gap, indent, join, safe_span
@@ -18,14 +18,16 @@ class QuestionBox(NamedTuple):
     """The box as it is drawn."""
 
     lines: list[Line]
-    is_whole: bool  # No part of the question or of a choice had to be left out.
+    is_whole: bool  # No part of the question had to be left out. The choices may have been cut.
 
 
 def question_box(state: UiState, pane: Pane, dialog: Dialog, width: int, most_height: int) -> QuestionBox:
-    body = [*question_lines(dialog, width - 4), *compact_choice_lines(dialog.choices, width - 4)]
+    body = question_lines(dialog, width - 4)
     room = most_height - 2
     is_whole = len(body) <= room
-    if not is_whole:
+    if is_whole:
+        body += fitted_choice_lines(dialog.choices, width - 4, room - len(body))
+    else:
         body = [*body[: room - 1], (Span(f"… {len(body) - room + 1} more lines", QUIET),)]
     title = (Span("◆ ", WARNING), safe_span(pane.name, bold(WARNING)), Span(" asks", WARNING))
     lines = box(indent(body, gap()), width, len(body) + 2, _BORDER, title, _keys(state, pane, is_whole))
