@@ -124,7 +124,7 @@ def _actions_for_pane(navigation: Navigation, pane: Pane, is_quarantined: bool) 
         ("deny", pane.dialog is not None),
         ("type", is_blocked),
         ("settle", any(target.state is State.STALLED and target.open_turn for target in targets)),
-        ("recover", any(is_stopped(target) and target.needs_operator for target in targets)),
+        ("recover", any(is_stopped(target) and not target.planned for target in targets)),
         ("restart", has_stopped),
         ("queue", bool(pane.planned or pane.waiting_prompts)),
         ("release", is_quarantined),
