@@ -74,6 +74,12 @@ def roster(view: FleetView, before: Sequence[Pane], restarting: Collection[str])
     return tuple(panes)
 
 
+def by_worker(panes: Sequence[Pane]) -> dict[str, Pane]:
+    """A worker that has left a dead pane behind is where it lives now."""
+    living_last = sorted(panes, key=lambda pane: pane.state is not State.DEAD)
+    return {pane.worker: pane for pane in living_last if pane.worker}
+
+
 def stand_in(worker: Worker, orders: Sequence[Order] = ()) -> Pane:
     """For a worker that has ended. `orders` are its live ones."""
     return Pane(

@@ -17,7 +17,7 @@ from fleetview.ui.keys import Keymap
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import BAD, GOOD, WARNING
 from fleetview.ui.marks import Marks
-from fleetview.ui.roster import roster
+from fleetview.ui.roster import by_worker, roster
 from fleetview.ui.updates import Update
 
 STALE_AFTER = 4.0  # Seconds without an update.
@@ -138,7 +138,7 @@ class UiState:
     def targets(self) -> list[Pane]:
         """What an action applies to: the marked panes, or else those under the cursor."""
         if self.marked:
-            return [pane for pane in self.roster if pane in self.marked]
+            return [pane for pane in self.roster if pane in self.marked and self.current(pane) is pane]
         return list(self.under_cursor)
 
     @property
@@ -171,11 +171,13 @@ class UiState:
             self._take_roster(listed)
 
     def _take_roster(self, listed: tuple[Pane, ...]) -> None:
-        followed = self.pane.worker if self.pane else None
+        selected = self.pane
+        # The cursor may rest on a dead pane that its worker has left behind.
+        followed = selected.worker if selected and self.current(selected) is selected else None
         self.marked.follow(self.roster, listed, self.now)
         self.roster = listed
         self.panes = {pane.id: pane for pane in listed}
-        self.workers = {pane.worker: pane for pane in listed if pane.worker}
+        self.workers = by_worker(listed)
         if self.typing and not self._is_still_there(self.typing.pane):
             self.typing.pane_has_gone = True
         position = self.position

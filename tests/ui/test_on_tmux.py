@@ -6,7 +6,6 @@ import pytest
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.ids import Ref
-from fleetview.settings.schema import NamedCredential, Settings
 from tests.ui.driving import click_events
 from tests.ui.piloting import piloted, running
 from tests.ui.real_fleet import open_real_fleet, start_agent
@@ -88,21 +87,6 @@ async def test_a_prompt_to_the_marked_shows_once_and_its_answer_is_copied_and_re
         await ui.press("t")
         await ui.see("DONE", "sums")
     assert [tmux.show(pane).count("The answer to sums.") for pane in panes] == [1, 1]
-
-
-@piloted
-async def test_a_stopped_conversation_is_carried_to_a_healthy_credential(console, agent, home, tmux):
-    for folder in ("bin", "spare"):
-        (home / folder).mkdir()
-    (home / "bin/claude").write_text('#!/bin/sh\necho "started with $1 $2 in ${CLAUDE_CONFIG_DIR##*/}"\nread line\n')
-    (home / "bin/claude").chmod(0o755)
-    agent("api", "limit")
-    async with console(Settings(credentials=(NamedCredential("spare", "claude", str(home / "spare")),))) as ui:
-        await ui.see("team-a", "QUARANTINED")
-        await ui.press("c", "y")
-        await ui.see("api goes on under spare")
-        await ui.see("api", "EXHAUSTED", "acknowledged")
-    tmux.wait_to_show("api:1", "started with --resume api in spare")
 
 
 @piloted

@@ -117,6 +117,13 @@ def test_a_mark_outlasts_only_a_short_absence(operator, seconds, marks):
     assert len(show(operator, panes=sample.RECOVERING.panes, at=sample.NOW + seconds).state.marked) == marks
 
 
+def test_a_worker_that_leaves_a_dead_pane_behind_is_followed_and_prompted_once(operator):
+    operator.select("bench").press("space", "k")
+    revived = replace(operator.fleet.pane("%12"), id="%40", state=State.IDLE, needs_operator=False)
+    assert show(operator, panes=(revived, *operator.fleet.view.panes)).state.selected == "%40"
+    assert operator.press("p", "x", "enter").fleet.calls == [("queue", "%40", "x")]
+
+
 # Starting
 
 
@@ -276,6 +283,18 @@ def test_an_orders_event_is_in_words_and_leads_to_its_worker(operator, fields, w
     order = replace(sample.continuation(1, sample.PANES[8]), **fields)
     assert words in show(operator, events=(Event(1, sample.NOW, EventType.ORDER, order=order),)).screen
     assert operator.press("5", "enter").selected == "web"
+
+
+def test_an_end_that_says_it_all_takes_one_event(operator):
+    restart = sample.order(1, sample.PANES[8], kind=OrderKind.RESTART)
+    orders = [replace(restart, state=state) for state in (OrderState.WAITING, OrderState.DONE)]
+    events = (
+        Event(1, sample.NOW, EventType.STATE, pane=sample.PANES[11]),
+        Event(2, sample.NOW, EventType.WORKER, worker=sample.lost(12, "bench")),
+        *(Event(3, sample.NOW, EventType.ORDER, order=order) for order in orders),
+    )
+    rows = show(operator, events=events).press("5", "z").rows
+    assert [row.split("14:20:00")[1].split()[2] for row in rows if "14:20:00" in row] == ["LOST", "restarted"]
 
 
 def test_a_turn_that_takes_up_anothers_work_says_so(operator):

@@ -13,6 +13,7 @@ from fleetview.ui.failures import describe_failure
 from fleetview.ui.format.phrases import name_panes
 from fleetview.ui.jobs import Reply
 from fleetview.ui.lines.styles import WARNING, WORKING
+from fleetview.ui.roster import is_in_turn
 from fleetview.ui.state import UiState
 
 
@@ -58,8 +59,10 @@ def _queue(state: UiState, panes: Sequence[Pane], text: str, to_release: set[str
         queued = [result.pane for result in results if result.order]
         if any(pane.is_queue_held and pane.worker not in to_release for pane in queued):
             state.report(f"Queued for {name_panes(queued)}, and held behind unfinished work", WARNING)
-        elif queued:
+        elif any(is_in_turn(pane) or pane.waiting_prompts for pane in queued):
             state.report(f"Queued for {name_panes(queued)}")
+        elif queued:
+            state.report(f"Sending to {name_panes(queued)}", WORKING)
         for result in results:
             _note_result(state, text, result)
 

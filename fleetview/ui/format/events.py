@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from fleetview.core.model.enums import State
 from fleetview.core.model.order import Order, OrderKind, OrderState
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, EventType
@@ -26,6 +27,7 @@ _ORDER_FAILED = Badge("✗", "order failed", BAD)
 _PLANNED = Badge(PLAN_SIGN, "planned", WORKING)
 _CONTINUED = Badge(PLAN_SIGN, "continued", GOOD)
 _RESTARTED = Badge(PLAN_SIGN, "restarted", GOOD)
+_RESTORED = Badge(PLAN_SIGN, "restored", GOOD)
 _MOVED = Badge(PLAN_SIGN, "moved", GOOD)
 _WORKER_BADGES = {
     WorkerState.RUNNING: Badge("✓", "came back", GOOD),
@@ -49,12 +51,27 @@ class LogEntry(NamedTuple):
 def log_entries(events: Sequence[Event]) -> list[LogEntry]:
     """In no particular order."""
     about_prompts = [event for event in events if _is_routine(event)]
-    others = [event for event in events if not _is_routine(event)]
+    others = _without_superseded([event for event in events if not _is_routine(event)])
     return [*_without_repeats(others), *_queue_entries(about_prompts)]
 
 
 def _is_routine(event: Event) -> bool:
     return event.order is not None and event.order.is_prompt and event.order.state is not OrderState.FAILED
+
+
+def _without_superseded(events: Sequence[Event]) -> list[Event]:
+    """An order that was due at once shows only how it ended, and a worker's end says more than its pane's."""
+    ended_orders = {event.order.id for event in events if event.order and not event.order.is_live}
+    worker_ends = {(event.worker.id, event.at) for event in events if event.worker}
+    kept = []
+    for event in events:
+        order, pane = event.order, event.pane
+        if order and order.is_live and order.id in ended_orders and (order.due_at or 0) <= event.at:
+            continue
+        if pane and pane.state is State.DEAD and (pane.worker, event.at) in worker_ends:
+            continue
+        kept.append(event)
+    return kept
 
 
 def _queue_entries(events: Sequence[Event]) -> Iterator[LogEntry]:
@@ -134,4 +151,5 @@ def _order_news(order: Order, at: float) -> tuple[Badge, str]:
     notes = "; ".join(order.notes)
     if is_move(order):
         return _MOVED, join_present(": ", (f"from {order.moved_from} to {order.credential}, {author}", notes))
-    return _RESTARTED, join_present(": ", (author, notes or order.reason))
+    badge = _RESTORED if order.is_restore else _RESTARTED
+    return badge, join_present(": ", (author, notes or order.reason))
