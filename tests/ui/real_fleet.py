@@ -12,7 +12,7 @@ PUPPET = Path(__file__).parent / "puppet.py"
 
 
 def open_real_fleet(socket, settings=None):
-    return open_fleet(FleetOptions(Server(socket), settings or Settings(), is_console=True))
+    return open_fleet(FleetOptions(Server(socket), settings or Settings(), is_console=True, carries_out_orders=True))
 
 
 def forget_pane(fleet, pane):

@@ -90,6 +90,12 @@ def test_rows_say_how_many_prompts_wait_and_whether_they_are_held(operator):
     assert any("web" in row and "» 1 waiting" in row for row in operator.rows[:20])
 
 
+def test_the_verdict_says_what_keeps_a_prompt_from_being_typed(operator):
+    order = sample.order(5, sample.PANES[8], "x", waits_for="its box holds a draft")
+    operator.fleet.view = replace(operator.fleet.view, orders=(order,))
+    assert "Its next prompt waits: its box holds a draft." in operator.look().select("web").screen
+
+
 def test_the_cursor_stays_on_an_order_that_it_moves(operator):
     operator.select("infra").press("O", "j", "J", "J", "K", "x")
     moves = [("move_order", "o2", by) for by in (1, 1, -1)]

@@ -89,11 +89,21 @@ def _outlook(state: UiState, pane: Pane) -> Line:
             facts.append(f"{credential.name} is quarantined{scope} until {release_time(quarantine, state.now)}.")
     if pane.planned:
         facts.append(join_present(": ", (f"Planned by {pane.planned.by}", pane.planned.reason.rstrip("."))) + ".")
+    obstacle = _obstacle_to_prompts(state, pane)
+    if obstacle:
+        facts.append(f"Its next prompt waits: {obstacle}.")
     if pane.queued:
         facts.append("Queued: " + ", ".join(f"“{one_line(prompt, _LONGEST_DETAIL)}”" for prompt in pane.queued) + ".")
     if has_pane(pane) and not pane.transcript:
         facts.append("No transcript is bound: the screen alone is read.")
     return (gap(), *join_spans([safe_span(" ".join(facts)), Span(_advice(state, pane), MUTED)], gap()))
+
+
+def _obstacle_to_prompts(state: UiState, pane: Pane) -> str:
+    if not pane.waiting_prompts:
+        return ""
+    prompts = (order for order in state.view.orders if order.worker == pane.worker and order.is_prompt)
+    return next((order.waits_for for order in prompts), "")
 
 
 def _advice(state: UiState, pane: Pane) -> str:
