@@ -134,7 +134,7 @@ class FakeFleet:
 
     def queue(self, request):
         self._note("queue", request.pane.name, request.text)
-        return Order(OrderKind.PROMPT, self._worker(request.pane).id, "sam", 0, id=f"o{100 + len(self.calls)}")
+        return Order(OrderKind.PROMPT, self._worker(request.pane).id, "operator", 0, id=f"o{100 + len(self.calls)}")
 
     def cancel(self, orders):
         (ref,) = orders

@@ -126,7 +126,7 @@ VIEW = FleetView(NOW, "default", PANES, CREDENTIALS, EVENTS)
 
 
 def order(number, pane, text=None, kind=OrderKind.PROMPT, **fields):
-    defaults = {"id": f"o{number}", "name": pane.name, "text": text, "by": "sam", "given_at": NOW - 200}
+    defaults = {"id": f"o{number}", "name": pane.name, "text": text, "by": "operator", "given_at": NOW - 200}
     return Order(kind, pane.worker, **(defaults | fields))
 
 
