@@ -23,6 +23,7 @@ class Job(Struct, frozen=True):
     on_success: Callable[[Any], None]
     on_failure: Callable[[str], None]
     is_slow: bool = False  # It may take minutes, so nothing may queue behind it.
+    lane: str = ""  # Otherwise it waits for the earlier jobs of this lane, and for no others.
 
     def run(self, get_fleet: Callable[[], Fleet]) -> Reply:
         """Make the call, and return what the console's thread should do about it."""
@@ -34,13 +35,13 @@ class Job(Struct, frozen=True):
 
 
 class JobRunner:
-    """Quick jobs run in the order given, which typed keys depend on. A slow job gets a thread to itself."""
+    """A lane's jobs run in the order given, which typed keys depend on. A slow job gets a thread to itself."""
 
     def __init__(self, open_fleet: Callable[[], Fleet], deliver: Callable[[Reply], object]) -> None:
         self._open_fleet = open_fleet
         self._deliver = deliver
         self._threads: list[threading.Thread] = []
-        self._quick_jobs: SimpleQueue[Job | None] | None = None
+        self._lanes: dict[str, SimpleQueue[Job | None]] = {}
 
     def submit(self, job: Job) -> None:
         if job.is_slow:
@@ -48,14 +49,14 @@ class JobRunner:
             queue.put(job)
             queue.put(None)
             return
-        if self._quick_jobs is None:
-            self._quick_jobs = self._start_thread()
-        self._quick_jobs.put(job)
+        if job.lane not in self._lanes:
+            self._lanes[job.lane] = self._start_thread()
+        self._lanes[job.lane].put(job)
 
     def finish(self, timeout: float) -> None:
         """Wait for the jobs that were submitted, and for each thread to close its fleet."""
-        if self._quick_jobs is not None:
-            self._quick_jobs.put(None)
+        for queue in self._lanes.values():
+            queue.put(None)
         deadline = time.monotonic() + timeout
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))

@@ -61,10 +61,11 @@ async def test_an_alert_shows_and_sounds_as_the_settings_say(bell, terminal, mon
         assert written == (["bell"] if bell else ["\x1b]9;fleetview: docs needs you: approve\x07"])
 
 
-def test_quick_jobs_keep_their_order_and_do_not_wait_for_a_slow_one():
+@pytest.mark.parametrize("apart", [{"is_slow": True}, {"lane": "other"}])
+def test_quick_jobs_keep_their_order_and_do_not_wait_for_a_slow_one_or_another_lane(apart):
     fleet, released, results = FakeFleet(), threading.Event(), []
     jobs = JobRunner(fleet.open, lambda reply: reply())
-    jobs.submit(Job(lambda _: released.wait(), results.append, results.append, is_slow=True))
+    jobs.submit(Job(lambda _: released.wait(), results.append, results.append, **apart))
     for number in range(50):
         jobs.submit(Job(lambda _, number=number: number, results.append, results.append))
     wait_for(lambda: len(results) == 50)

@@ -55,13 +55,13 @@ def test_steering_is_a_direct_send_and_only_for_a_running_turn(operator):
     assert len(operator.select("spare").press("p", "x", "ctrl+o").fleet.calls) == 1
 
 
-def test_a_prompt_to_200_agents_is_one_quick_job():
+def test_a_prompt_to_200_agents_is_one_job_in_a_lane_of_its_own():
     panes = tuple(sample.pane(number, f"a{number}") for number in range(200))
     operator = Operator(FakeFleet(replace(sample.VIEW, panes=panes)))
     jobs, run = [], operator.state.submit
     operator.state.submit = jobs.append
     operator.press("*", "p", "x", "enter")
-    assert [job.is_slow for job in jobs] == [False]
+    assert [(job.is_slow, job.lane) for job in jobs] == [(False, "prompts")]
     operator.fleet.refusals["queue", "%7"] = FleetviewError("it is closed")
     run(jobs[0])
     assert len(operator.fleet.calls) == 199

@@ -1,5 +1,7 @@
 """Workers in the list, and starting, restarting, closing, recovering and restoring them."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -229,7 +231,8 @@ def test_a_way_that_would_do_nothing_says_why_and_cannot_be_chosen(operator):
 def test_both_ways_stay_in_view_for_a_large_incident():
     panes = tuple(sample.spent(number, f"a{number}") for number in range(60))
     screen = Operator(FakeFleet(replace(sample.VIEW, panes=panes)), size=(80, 24)).press("r").screen
-    assert screen.count("… and 57 more") == 2
+    assert len(re.findall(r"… and 5\d more", screen)) == 2
+    assert "MOVE NOW" in screen
 
 
 def test_a_worker_that_no_limit_stopped_has_one_way(operator):

@@ -50,7 +50,7 @@ def prompt(context: ActionContext) -> None:
 
 
 def _queue(state: UiState, panes: Sequence[Pane], text: str, to_release: set[str | None]) -> None:
-    """It is one quick job however many they are, so prompts are stored in the order in which they were written."""
+    """It is one job however many they are. Its lane keeps prompts in order, and holds up no key or answer."""
 
     def queue_all(fleet: Fleet) -> list[_Queued]:
         return [_queue_one(fleet, pane, text, pane.worker in to_release) for pane in panes]
@@ -70,7 +70,7 @@ def _queue(state: UiState, panes: Sequence[Pane], text: str, to_release: set[str
         state.drafts.keep(text)
         state.fail(f"Could not prompt {name_panes(panes)}: {why}")
 
-    submit_request(state, queue_all, ended, failed, is_slow=False)
+    submit_request(state, queue_all, ended, failed, lane="prompts")
 
 
 def _queue_one(fleet: Fleet, pane: Pane, text: str, releases: bool) -> _Queued:

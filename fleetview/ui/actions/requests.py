@@ -17,8 +17,10 @@ def submit_request(
     call: Callable[[Fleet], ResultT],
     on_success: Callable[[ResultT], None],
     on_failure: Callable[[str], None],
-    is_slow: bool = True,
+    lane: str = "",
 ) -> None:
+    """Without a lane, it gets a thread to itself."""
+
     def succeeded(result: ResultT) -> None:
         state.under_way -= 1
         on_success(result)
@@ -28,7 +30,7 @@ def submit_request(
         on_failure(why)
 
     state.under_way += 1
-    state.submit(Job(call, succeeded, failed, is_slow))
+    state.submit(Job(call, succeeded, failed, is_slow=not lane, lane=lane))
 
 
 def one_at_a_time(state: UiState, panes: Sequence[Pane], act: Callable[[Pane, Callable[[], None]], None]) -> None:
