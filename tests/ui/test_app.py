@@ -1,6 +1,7 @@
 """What the app adds to the console: threads, dirty rows and notifications."""
 
 import random
+import sys
 import threading
 
 import pytest
@@ -60,10 +61,11 @@ async def test_an_alert_shows_and_sounds_as_the_settings_say(bell, terminal, mon
         assert written == (["bell"] if bell else ["\x1b]9;fleetview: docs needs you: approve\x07"])
 
 
-def test_quick_jobs_keep_their_order_and_do_not_wait_for_a_slow_one():
+@pytest.mark.parametrize("apart", [{"is_slow": True}, {"lane": "other"}])
+def test_quick_jobs_keep_their_order_and_do_not_wait_for_a_slow_one_or_another_lane(apart):
     fleet, released, results = FakeFleet(), threading.Event(), []
     jobs = JobRunner(fleet.open, lambda reply: reply())
-    jobs.submit(Job(lambda _: released.wait(), results.append, results.append, is_slow=True))
+    jobs.submit(Job(lambda _: released.wait(), results.append, results.append, **apart))
     for number in range(50):
         jobs.submit(Job(lambda _, number=number: number, results.append, results.append))
     wait_for(lambda: len(results) == 50)
@@ -103,3 +105,11 @@ def test_compacted_output_is_shorter_and_draws_the_same():
     compacted = compact("\n".join(rows))
     assert len(compacted) < len("\n".join(rows))
     assert Mirror().draw(compacted.split("\n"), 80, None) == Mirror().draw(rows, 80, None)
+
+
+@piloted
+async def test_the_engine_can_import_a_library_that_asks_for_the_outputs_encoding():
+    fleet = FakeFleet()
+    fleet.poll = lambda: replace(sample.VIEW, server=f"in {sys.stdout.encoding}")
+    async with running(fleet.open) as ui:
+        await ui.see("tmux: in utf-8")

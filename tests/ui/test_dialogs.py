@@ -1,5 +1,7 @@
 """What Textual's widgets must do here: keep typed-ahead keys in order, edit text, and follow the theme."""
 
+import re
+
 import pytest
 from textual import events
 
@@ -9,7 +11,28 @@ from fleetview.ui.lines.text import text_of, width_of
 from fleetview.ui.themes import load_theme, theme_names
 from tests.ui.driving import Operator, key_event
 
-EVERY_DIALOG = ["?", "e", "t", "p", "s", "x", "I", ":", "/", "4 enter", "j u", "j c"]
+EVERY_DIALOG = [
+    "?",
+    "e",
+    "t",
+    "p",
+    "s",
+    "x",
+    "I",
+    ":",
+    "/",
+    "4 enter",
+    "j u",
+    "j c",
+    "j r",
+    "#",
+    "O",
+    "S",
+    "R",
+    "W",
+    "m",
+    "X",
+]
 
 
 def burst(operator, keys):
@@ -19,46 +42,46 @@ def burst(operator, keys):
 @pytest.mark.parametrize(
     ("keys", "orders"),
     [
-        ("p q i x enter", [("send", "%1", "qix")]),
-        ("p a b left backspace c end d enter", [("send", "%1", "cbd")]),
+        ("p q i x enter", [("queue", "%1", "qix")]),
+        ("p a b left backspace c end d enter", [("queue", "%1", "cbd")]),
         ("s f", [("settle", "t1", Outcome.FAILED, "")]),
         ("s shift+tab f c tab c", [("settle", "t1", Outcome.COMPLETED, "fc")]),
         ("j u y", [("release", "team-a", "")]),
         ("4 enter u y", [("release", "team-a", "")]),
         ("x escape i y", [("type", "%1", "y")]),
-        ("p a enter i b", [("send", "%1", "a"), ("type", "%1", "b")]),
+        ("p a enter i b", [("queue", "%1", "a"), ("type", "%1", "b")]),
         ("I y y y", [("interrupt", "%1")]),
         (": w e b enter : i n t e r r enter y", [("interrupt", "%9")]),
-        (": pageup pagedown enter y", [("quarantine", "openai-1", None, "")]),
+        (": pageup pagedown enter y", [("interrupt", "%1")]),
         ("/ w e b enter I y", [("interrupt", "%9")]),
     ],
 )
 def test_keys_typed_ahead_reach_the_dialog_they_open_and_then_the_console(operator, keys, orders):
-    assert burst(operator, keys).fleet.orders == orders
+    assert burst(operator, keys).fleet.calls == orders
     assert operator.app.overlay is None
 
 
 def test_a_dialog_keeps_its_field_when_the_terminal_loses_the_focus(operator):
     operator.send(events.AppBlur())
-    assert burst(operator, "p h i enter").fleet.orders == [("send", "%1", "hi")]
+    assert burst(operator, "p h i enter").fleet.calls == [("queue", "%1", "hi")]
 
 
 def test_a_paste_keeps_its_lines_in_a_prompt_and_joins_them_in_a_field(operator):
     operator.press("p").paste("one\r\n\ttwo\rthree").press("enter")
     operator.press("s", "shift+tab").paste("one\ntwo").press("tab", "f")
-    assert operator.fleet.orders == [("send", "%1", "one\n\ttwo\nthree"), ("settle", "t1", Outcome.FAILED, "one two")]
+    assert operator.fleet.calls == [("queue", "%1", "one\n\ttwo\nthree"), ("settle", "t1", Outcome.FAILED, "one two")]
 
 
 def test_a_draft_is_continued_at_its_end_and_can_be_thrown_away(operator):
     operator.press("p", "a", "escape", "p", "b", "enter")
-    assert operator.fleet.orders == [("send", "%1", "ab")]
+    assert operator.fleet.calls == [("queue", "%1", "ab")]
     assert "The prompt is empty" in operator.press("p", "c", "escape", "p", "ctrl+u", "escape", "p", "enter").screen
 
 
 def test_a_report_scrolls_by_the_operators_own_keys_and_by_the_wheel():
     operator = Operator(size=(80, 24), keys={"bottom": "f9"}).press("?")
-    assert "↓ 59 more" in operator.screen
-    assert "↓ 57 more" in operator.press("j").scroll("explain the verdict", 1).screen
+    below = int(re.search(r"↓ (\d+) more ━", operator.screen)[1])
+    assert f"↓ {below - 2} more" in operator.press("j").scroll("explain the verdict", 1).screen
     assert "witnesses disagree" in operator.press("f9").screen
     assert "TRIAGE" in operator.resize(200, 50).screen
     assert "TRIAGE" not in operator.press("q").screen
@@ -79,7 +102,7 @@ def test_the_filter_bar_lets_arrows_and_the_mouse_through(operator):
 
 def test_the_palette_is_steered_by_keys_and_by_the_mouse(operator):
     assert operator.press(":").write("api-").press("tab", "down", "shift+tab", "enter").selected == "api-3"
-    assert "Force-settle" in operator.press("g", ":").click("force-settle the open turn").screen
+    assert "Prompt docs" in operator.press("g", ":").click("send a prompt").screen
     operator.press("escape", ":").write("zzzz").press("enter")
     assert operator.app.overlay is not None
     assert operator.press("ctrl+c").app.overlay is None
