@@ -35,7 +35,7 @@ from fleetview.engine.fleet import (
     WorkerResult,
 )
 from fleetview.engine.monitor import Monitor
-from fleetview.engine.resolve import find_pane, find_turn, find_turn_or_order, find_worker, list_turns
+from fleetview.engine.resolve import find_pane, find_turn, find_turn_or_order, find_worker, list_turns, name_in
 from fleetview.ledger.leases import Duty
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class LocalFleet:
     def _name(self, ref: Ref) -> str:
         if not self._is_here(ref):
             raise UsageError(f"{ref.name} is not on the tmux server {self._context.socket} of this machine")
-        return ref.name
+        return name_in(ref)
 
     def _pane(self, ref: Ref) -> Pane:
         return find_pane(self._monitor, self._name(ref))

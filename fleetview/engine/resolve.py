@@ -4,7 +4,7 @@ A word that names a pane or a turn always does. Workers' and orders' ids, and en
 """
 
 from fleetview.core.model.errors import FleetviewError, LedgerError, UnknownNameError, UsageError
-from fleetview.core.model.ids import order_number, turn_number
+from fleetview.core.model.ids import Ref, order_number, turn_number
 from fleetview.core.model.order import Order
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
@@ -14,6 +14,14 @@ from fleetview.core.text.match import no_such_name
 from fleetview.engine.monitor import Monitor
 from fleetview.host.panes import find_target
 from fleetview.ledger.ledger import Ledger
+
+
+class _WorkerId(str):
+    """A name that came from a worker itself rather than from a user, and so names no pane."""
+
+
+def name_in(ref: Ref) -> str:
+    return _WorkerId(ref.name) if ref.is_worker else ref.name
 
 
 def find_pane(monitor: Monitor, name: str) -> Pane:
@@ -86,6 +94,8 @@ def _worker_called(monitor: Monitor, name: str) -> Worker | None:
 
 
 def _pane_called(monitor: Monitor, name: str) -> Pane:
+    if isinstance(name, _WorkerId):
+        raise UnknownNameError(f"there is no worker {name}")
     panes = monitor.view.panes
     word = name.strip()
     for is_match in (_has_id, _has_name, _is_at_target, _has_name_in_any_case):
@@ -187,6 +197,8 @@ def _place_and_worker(monitor: Monitor, name: str) -> tuple[tuple[str, str] | No
         pane = _pane_called(monitor, name)
     except UnknownNameError:
         worker = _worker_called(monitor, name)
+        if worker and isinstance(name, _WorkerId):
+            return None, worker.id
         places = [
             ledger.turns.last_pane_called(monitor.context.socket, one_line(name)) for ledger in monitor.ledgers.both
         ]

@@ -26,6 +26,7 @@ class Ref(Struct, frozen=True):
     name: str  # an id such as "%3" or "t42", or anything else that a user may type for it
     host: str = LOCAL_HOST
     server: str | None = None  # the path of a tmux socket; None for the server of the fleet that is asked
+    is_worker: bool = False  # `name` is a worker's id, even if a pane is called the same
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,7 +71,7 @@ class Worker(Struct, frozen=True):
 
     @property
     def ref(self) -> Ref:
-        return Ref(self.id, self.host)
+        return Ref(self.id, self.host, is_worker=True)
 
     @property
     def is_dismissed(self) -> bool:

@@ -147,7 +147,7 @@ class OrderCarrier:
         except (LedgerError, NoNewsError):
             raise
         except Exception as error:
-            self._fail(job or self._job_for(order), error)
+            self._fail(order, job, error)
         self._note_end(self._jobs.get(order.id))
         return True
 
@@ -161,16 +161,12 @@ class OrderCarrier:
             raise NotYetError
 
     def _job_for(self, order: Order) -> Job:
-        from fleetview.engine.orders.typed_order import TypedOrder
-        from fleetview.engine.workers.restart_order import RestartOrder
-
         job = self._jobs.get(order.id)
         if job and job.order.revision >= order.revision:
             return job
         if order.state is OrderState.RUNNING and order.carrier != self.identity:
             order = self._monitor.ledgers.writer().orders.save(replace(order, carrier=self.identity))
-        kind = RestartOrder if _is_restart(order) else TypedOrder
-        self._jobs[order.id] = kind(self._monitor, order, self.identity)
+        self._jobs[order.id] = _kind_of_job(order)(self._monitor, order, self.identity)
         return self._jobs[order.id]
 
     def _put_off(self, order: Order, job: Job | None, obstacle: NotYetError) -> bool:
@@ -186,14 +182,16 @@ class OrderCarrier:
                 job.order = order
         return order.state is OrderState.RUNNING
 
-    def _fail(self, job: Job, error: Exception) -> None:
+    def _fail(self, order: Order, job: Job | None, error: Exception) -> None:
         """One bad order never stops the rest."""
         words = str(error)
         if not isinstance(error, FleetviewError):
-            logging.getLogger(__name__).exception("order %s", job.order.id)
+            logging.getLogger(__name__).exception("order %s", order.id)
             words = f"fleetview failed on it ({type(error).__name__}); the log has more"
-        with suppress(StaleOrderError):
-            job.fail(one_line(self._monitor.context.intake.text(words), 600))
+        self._paused[order.id] = self._clock.deadline(_LOOK_AGAIN if job else _CARRIER_LATE)
+        if job:
+            with suppress(FleetviewError):  # it is still live, and is looked at again
+                job.fail(one_line(self._monitor.context.intake.text(words), 600))
 
     def _note_end(self, job: Job | None) -> None:
         if job is None or job.order.is_live:
@@ -212,3 +210,15 @@ class OrderCarrier:
 
 def _is_restart(order: Order) -> bool:
     return order.kind is OrderKind.RESTART
+
+
+def _kind_of_job(order: Order) -> type[Job]:
+    """Each is imported when it is first needed. Most watchers never restart anything, and libtmux is large."""
+    if _is_restart(order):
+        from fleetview.engine.workers.restart_order import RestartOrder
+
+        return RestartOrder
+
+    from fleetview.engine.orders.typed_order import TypedOrder
+
+    return TypedOrder

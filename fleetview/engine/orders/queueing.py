@@ -19,7 +19,7 @@ from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.orders.operator import login
 from fleetview.engine.orders.prompts import as_prompt, matching_panes
-from fleetview.engine.resolve import find_order, find_worker
+from fleetview.engine.resolve import find_order, find_worker, name_in
 from fleetview.ledger.ledger import Ledger
 
 
@@ -28,7 +28,7 @@ def queue(monitor: Monitor, request: SendRequest) -> Order:
     with ledger.transaction():
         order = _with_key(ledger, request.key)
         if order is None:
-            worker = find_worker(monitor, request.pane.name) if request.pane else _least_busy(monitor, request)
+            worker = find_worker(monitor, name_in(request.pane)) if request.pane else _least_busy(monitor, request)
             writer = _writer(monitor)
             _require_listener(writer.worker(worker.id))
             order = writer.give(

@@ -13,7 +13,7 @@ from fleetview.engine.orders.delivery import BusyError, Delivery
 from fleetview.engine.orders.prompts import as_prompt, matching_panes
 from fleetview.engine.orders.receipt import await_receipt
 from fleetview.engine.orders.wait import wait_for_turns
-from fleetview.engine.resolve import find_pane
+from fleetview.engine.resolve import find_pane, name_in
 from fleetview.host.clock import Deadline
 from fleetview.ledger.send_keys import UsedKey
 
@@ -98,7 +98,7 @@ def _first_result(monitor: Monitor, request: SendRequest, used: UsedKey, deadlin
 
 def _candidates(monitor: Monitor, request: SendRequest) -> Candidates:
     if request.pane:
-        return _named_pane(monitor, find_pane(monitor, request.pane.name))
+        return _named_pane(monitor, find_pane(monitor, name_in(request.pane)))
     agent = monitor.context.agent(request.agent).name if request.agent else None
     return lambda: _free_panes(monitor, agent, request.filter)
 

@@ -216,7 +216,9 @@ def _latest_turn(tracked: TrackedAgent, worker: Worker, pane: Pane) -> LatestTur
     # The pointer dates the transcript's records, and says nothing of a turn that this run has and no record does.
     is_own_unrecorded = turn.key is None and tracked.state.turn(turn.id) is not None
     predates_process = tracked.state.pointers.predates_process and not is_own_unrecorded
-    return LatestTurn(turn.id, turn.outcome, is_unfinished(turn), pane.is_undone, predates_process)
+    # An agent that resumes a conversation shows an empty screen at first, as one that was cleared does.
+    is_undone = pane.is_undone and not (predates_process and pane.session_id == worker.session_id)
+    return LatestTurn(turn.id, turn.outcome, is_unfinished(turn), is_undone, predates_process)
 
 
 def _is_of(worker: Worker, turn: Turn, pane: Pane) -> bool:

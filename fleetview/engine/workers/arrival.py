@@ -39,8 +39,7 @@ def has_come_up(context: Context, worker: Worker, pane: Pane | None, seconds_sin
     """
     is_late = seconds_since_launch > LONGEST_START
     if worker.arrival is None and worker.state is WorkerState.RUNNING:
-        is_shown = pane is not None and pane.id == worker.pane and pane.state is not State.DEAD
-        return is_late or (is_shown and pane is not None and pane.state is not State.UNKNOWN)
+        return is_late or (pane is not None and pane.id == worker.pane and _is_drawn(pane))
     if worker.arrival and worker.arrival.pane is None and not is_late:
         return False  # its pane is not known until the watcher finds it
     seat = find_seat(context, worker)
@@ -50,6 +49,11 @@ def has_come_up(context: Context, worker: Worker, pane: Pane | None, seconds_sin
     if is_late:
         raise FleetviewError(f"no {worker.agent} has come up in its pane{_last_words(context, worker, seat)}")
     return False
+
+
+def _is_drawn(pane: Pane) -> bool:
+    """A resumed agent has a state from its transcript alone, long before it shows anything."""
+    return pane.state not in (State.UNKNOWN, State.DEAD) and not pane.is_screen_unknown
 
 
 def _last_words(context: Context, worker: Worker, seat: Seat) -> str:

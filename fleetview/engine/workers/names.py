@@ -11,7 +11,7 @@ from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.read.workers import as_shown, await_worker
 from fleetview.engine.workers.seats import pane_control
 
-_ID = re.compile(r"[%tow]\d+")
+_ID = re.compile(r"[%t]\d+")  # a name such as w1 is no trouble, because a worker's id is tried last
 
 
 def rename(monitor: Monitor, worker: Worker, typed: str) -> Worker:
