@@ -58,8 +58,8 @@ def test_a_night_keeps_every_rule(seed):
         if stopped.fault and stopped.fault.reset_at and stopped.credential == order.credential:
             assert order.started_at >= stopped.fault.reset_at + settings.margin
     for account in POOLS:
-        times = [order.started_at for order in continuations if order.credential == account]
-        assert all(later - earlier >= settings.stagger for earlier, later in pairwise(times))
+        for earlier, later in pairwise(order for order in continuations if order.credential == account):
+            assert earlier.worker == later.worker or later.started_at - earlier.started_at >= settings.stagger
 
     for worker_id in night.workers:
         assert night.revision_for(worker_id) == Revision(), "a restarted daemon would plan it otherwise"

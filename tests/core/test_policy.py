@@ -139,6 +139,17 @@ def test_a_reset_that_is_near_is_waited_for():
     assert [decide(limited(reset_in), ALL, NOW).kind for reset_in in (599, 601)] == ["continue", "restart"]
 
 
+def test_the_continuation_after_a_restart_is_the_same_attempt_and_can_still_be_moved():
+    restart = decide(crashed(), replace(ALL, attempts=1), NOW)
+    follow_up = replace(restart, kind=OrderKind.CONTINUE, follows_restart=True)
+    back = replace(crashed(), worker=replace(WORKER, is_resumed=True), earlier=(ran(restart, None),), waiting=follow_up)
+    assert revise(back, replace(ALL, attempts=1), NOW) == Revision()
+
+    spent = replace(back, credentials=accounts(NOW + 2 * HOUR), destinations=(Destination("b"),))
+    move = revise(spent, ALL, NOW).give
+    assert (move.credential, revise(replace(spent, waiting=move), ALL, NOW)) == ("b", Revision())
+
+
 def test_a_conversation_that_its_new_account_cannot_read_goes_back():
     moved = replace(decide(limited(), ALL, NOW), kind=OrderKind.CONTINUE)
     case = after(limited(), moved, failed(Cause.OTHER, "invalid_encrypted_content", credential="b"))

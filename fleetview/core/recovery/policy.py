@@ -102,7 +102,10 @@ def _for_living(case: Case, draft: Order, settings: Recovery, now: float) -> Ord
         return Declined(f"{worker.agent} never recorded its prompt, which is not known to the letter")
     draft = replace(draft, text=text, reason=_STOPPED_BY[stop_of(turn)])
     if worker.is_resumed:
-        return _on_best_credential(case, replace(draft, due_at=turn.settled_at), settings, now)
+        # A restart and the continuation that follows it are one attempt.
+        attempt = case.waiting.attempt if case.waiting else draft.attempt
+        draft = replace(draft, due_at=turn.settled_at, attempt=attempt, follows_restart=True)
+        return _on_best_credential(case, draft, settings, now)
     return _after_stop(case, turn, draft, settings, now)
 
 
