@@ -36,6 +36,7 @@ def test_a_forced_turn_with_a_running_subagent_stays_settled(tmux, fleetview):
 
     api.write([row("user", [{"type": "tool_result", "tool_use_id": call, "content": "ok"}])], answer("Done."))
     turn = wait_for(lambda: (turn := fleetview.json("turns")[0])["late_answer"] and turn)
+    wait_for(lambda: any(event["type"] == "turn_settled" for event in watch.events))
     told = [
         (event["turn"]["id"], event["turn"]["outcome"]) for event in watch.events if event["type"] == "turn_settled"
     ]

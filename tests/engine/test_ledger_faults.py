@@ -310,7 +310,7 @@ def test_a_key_whose_turn_was_pruned_never_sends_again(sim, fleetview):
 
 
 def test_a_key_holds_for_a_command_that_starts_no_turn(tmux, fleetview, monkeypatch):
-    monkeypatch.setattr("fleetview.engine.orders.delivery._COMMAND_WAIT", 0.1)
+    monkeypatch.setattr("fleetview.engine.orders.delivery.COMMAND_WAIT", 0.1)
     api = Scripted(tmux, "api")
     codes = [fleetview("send", "api", "/clear", "--allow-command", "--key", "once").exit_code for _ in range(2)]
     api.show(at_rest("everything typed so far has been read"))

@@ -327,7 +327,7 @@ def test_enter_is_pressed_again_only_while_the_prompt_sits_in_an_idle_box(
         return replace(looks[-1], activity=activity, draft="next")
 
     monkeypatch.setattr(PaneInput, "parse", parse_after_the_first_enter)
-    monkeypatch.setattr("fleetview.engine.orders.receipt._ENTER_AGAIN_AFTER", (0.05,))
+    monkeypatch.setattr("fleetview.engine.orders.receipt.ENTER_AGAIN_AFTER", (0.05,))
     assert fleetview("send", "api", "next").exit_code == 0
     api.show(at_rest("everything typed so far has been read"))
     assert (len(looks), api.typed.count(b"\r")) == (3, enters)

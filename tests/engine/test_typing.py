@@ -251,7 +251,7 @@ def test_with_no_transcript_a_steering_prompt_returns_the_running_turn(tmux, mon
 
 
 def test_a_command_that_starts_no_turn_is_typed_once_for_its_key(tmux, monitor, monkeypatch):
-    monkeypatch.setattr("fleetview.engine.orders.delivery._COMMAND_WAIT", SHORTLY)
+    monkeypatch.setattr("fleetview.engine.orders.delivery.COMMAND_WAIT", SHORTLY)
     api = Scripted(tmux, "api")
     api.write(prompt("earlier"), answer("Done."))
     for _ in range(2):

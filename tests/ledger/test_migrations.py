@@ -66,7 +66,7 @@ def test_what_a_watcher_of_format_1_remembered_keeps_its_meaning(tmp_path):
         api = ledger.runs.checkpoint(1)
         running = ledger.turns.get("t5")
         spent = ledger.credentials.all()["claude-a"]
-        worker = ledger.workers.get(1)
+        worker = ledger.workers.get("w1")
     assert (api.position.cursor["offset"], api.position.stats.records, api.position.is_bound) == (7657, 26, True)
     assert (api.pointers.current, api.history.checksum, api.history.has_looked) == ("t2", 3179342226, True)
     assert (api.history.idle_since, api.history.error.fault.reset_at) == (1798233964.828316, 1798239600.0)

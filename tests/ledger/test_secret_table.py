@@ -14,7 +14,7 @@ IN_USE = SecretFingerprint(32, "bb")
 def test_a_fingerprint_is_pruned_by_the_time_at_which_its_last_pane_closed(tmp_path):
     with closing(Ledger.open(tmp_path / "ledger.sqlite")) as ledger:
         living = Run("server", "%0", "1", "claude", 0.0)
-        ledger.runs.add("socket", 1, living)
+        ledger.runs.add("socket", "w1", living)
         ledger.secrets.add("socket", living, [IN_USE])
         for closed_at, panes in ((9.0, ["%1"]), (100.0, ["%2", "%3"])):
             for pane in panes:

@@ -1,9 +1,6 @@
 """Keys for one agent. Each refusal here is a way in which they would reach something else, or do harm."""
 
-import fcntl
-import hashlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
@@ -18,9 +15,10 @@ from fleetview.core.text.match import is_draft_of
 from fleetview.engine.context import Context
 from fleetview.engine.intake import Capture
 from fleetview.host.keyboard import Keyboard, is_in_foreground
+from fleetview.host.locks import held_lock
 from fleetview.host.processes import Process
 from fleetview.host.screens import coloured_screen
-from fleetview.settings.paths import state_folder
+from fleetview.settings.paths import lock_path
 
 _BETWEEN_KEYS = 0.5  # two Escapes closer together are read as one sequence
 _ENTER = "\r"
@@ -97,22 +95,9 @@ class PaneInput:
             self.keyboard.press(_CLEAR_ROW)
         return True
 
-    @contextmanager
-    def exclusively(self) -> Iterator[bool]:
-        """Whether no one else is typing into this pane. The lock ends with its process, however that ends."""
-        pane = f"{self._context.socket} {self._run.pane}"
-        path = state_folder() / "locks" / hashlib.sha256(pane.encode(errors="replace")).hexdigest()[:16]
-        with ExitStack() as held:
-            try:
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.touch(mode=0o600)
-                fcntl.flock(held.enter_context(path.open("rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-                is_alone = True
-            except BlockingIOError:
-                is_alone = False
-            except OSError as error:
-                raise FleetviewError(f"{path} cannot be locked, so nothing was typed: {error.strerror}") from error
-            yield is_alone
+    def exclusively(self) -> AbstractContextManager[bool]:
+        """Whether no one else is typing into this pane."""
+        return held_lock(lock_path(f"{self._context.socket} {self._run.pane}"))
 
     def paste(self, prompt: str) -> None:
         self._pasted = prompt
