@@ -39,8 +39,7 @@ def has_come_up(context: Context, worker: Worker, pane: Pane | None, seconds_sin
     """
     is_late = seconds_since_launch > LONGEST_START
     if worker.arrival is None and worker.state is WorkerState.RUNNING:
-        is_shown = pane is not None and pane.id == worker.pane and pane.state is not State.DEAD
-        return is_late or (is_shown and pane is not None and pane.state is not State.UNKNOWN)
+        return is_late or (pane is not None and pane.id == worker.pane and _is_drawn(pane))
     if worker.arrival and worker.arrival.pane is None and not is_late:
         return False  # its pane is not known until the watcher finds it
     seat = find_seat(context, worker)
@@ -52,8 +51,16 @@ def has_come_up(context: Context, worker: Worker, pane: Pane | None, seconds_sin
     return False
 
 
+def _is_drawn(pane: Pane) -> bool:
+    """A resumed agent has a state from its transcript alone, long before it shows anything."""
+    return pane.state not in (State.UNKNOWN, State.DEAD) and not pane.is_screen_unknown
+
+
 def _last_words(context: Context, worker: Worker, seat: Seat) -> str:
     """tmux's notice of a death pushes the top row out of view."""
     found = capture_seat(context, worker, seat, history=1)
-    rows = [row.strip() for row in found.rows if row.strip()] if found else []
+    if found is None:
+        return ""
+    shown = found.rows[: found.position[1] + 1] if seat.kind is SeatKind.SHELL else found.rows
+    rows = [row.strip() for row in shown if row.strip()]
     return f": {one_line(' '.join(rows[-_LAST_ROWS:]), 300)}" if rows else ""
