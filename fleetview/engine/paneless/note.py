@@ -21,7 +21,7 @@ from fleetview.ledger.paneless import NO_SERVER
 
 _SERVER = "run"  # in place of a tmux server's identity
 _BEFORE_A_PROMPT = frozenset({"-p", "--print", "--prompt", "--", "exec", "run"})
-_SUBCOMMANDS = ("exec", "fork", "resume", "review", "run")
+_NO_PROMPTS = ("e", "exec", "fork", "resume", "review", "run", "true", "false")  # subcommands, and switches' values
 
 
 def note_run(context: Context, ledger: Ledger, agent: Agent, plan: LaunchPlan) -> None:
@@ -44,6 +44,8 @@ def note_run(context: Context, ledger: Ledger, agent: Agent, plan: LaunchPlan) -
         cwd=planned.cwd,
     )
     invocation = _invocation(context, agent, planned, own_process)
+    if mode is Mode.HEADLESS:
+        invocation = replace(invocation, prompt=_certain_prompt(invocation.arguments, agent.spec.options))
     account = None
     is_in_doubt = True
     with suppress(AccountInDoubtError):
@@ -79,11 +81,12 @@ def _invocation(context: Context, agent: Agent, planned: Process, own_process: P
     arguments = []
     for before, word in pairwise(masked):
         is_a_value = before.startswith("-") and "=" not in before
-        arguments.append("" if secrets.are_in([before, word] if is_a_value else [word]) else word)
+        is_a_key = before in spec.options.secret or ("=" in word and word.partition("=")[0] in spec.options.secret)
+        is_secret = is_a_key or secrets.are_in([before, word] if is_a_value else [word])
+        arguments.append("" if is_secret else word)
     return Invocation(
         socket=context.socket,
         arguments=tuple(arguments),
-        prompt=_certain_prompt(arguments, spec.options),
         variables=variables,
         has_key=any(planned.environment.get(name) for name in spec.key_variables),
         is_under_tmux=_is_under_tmux(own_process),
@@ -97,7 +100,7 @@ def _certain_prompt(arguments: Sequence[str], options: Options) -> str:
     for before, word in pairwise(["", *arguments]):
         if before.startswith("-"):
             is_in_list = before not in takes_no_value | options.valued | options.left_valued
-        if word.startswith("-") or word in _SUBCOMMANDS or is_in_list:
+        if word.startswith("-") or word in _NO_PROMPTS or is_in_list:
             continue
         is_sentence = " " in word.strip() and not before.startswith("-")
         if before in takes_no_value or is_sentence:

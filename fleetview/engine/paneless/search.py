@@ -105,7 +105,8 @@ class Search:
         """The run's words are masked again, since this process may know more secrets than the run did."""
         mask = self._context.intake.text
         recorded = letters(prompt.text)
-        if recorded and any(recorded == letters(mask(word)) for word in run.invocation.arguments):
+        values = [word.partition("=")[2] if word.startswith("--") else word for word in run.invocation.arguments]
+        if recorded and any(recorded == letters(mask(value)) for value in values):
             return Fit.SAME_PROMPT
         given = letters(mask(run.invocation.prompt))
         if not given:
