@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
-from fleetview.core.model.records import Record, SubagentUpdate
+from fleetview.core.model.records import Record, Stop, SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 
@@ -231,6 +231,10 @@ class Agent:
 
     def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         """What a running subagent's own records say: its end, or when it last made progress."""
+        return None
+
+    def unrecorded_failure(self, process: Process, binding: TranscriptRef) -> Stop | None:
+        """How an ended process's last turn failed, where the CLI leaves that somewhere other than its transcript."""
         return None
 
     def launch_gaps(self, process: Process) -> list[str]:

@@ -22,7 +22,7 @@ from fleetview.agents.base import Agent, Batch, Cursor, Page
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.errors import LedgerError, TmuxError
 from fleetview.core.model.ids import ProcessId, TranscriptRef
-from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.records import Stop, SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.core.text.redact import Redactor, secrets_in
 from fleetview.host.capture import Capture, capture
@@ -155,6 +155,10 @@ class Intake:
     def follow_up(self, run: Run, agent: Agent, ref: TranscriptRef, child: Subagent) -> SubagentUpdate | None:
         self._prepare([run])
         return self._redactor.mask_within(agent.follow_up(ref, child))
+
+    def unrecorded_failure(self, run: Run, agent: Agent, process: Process, ref: TranscriptRef) -> Stop | None:
+        self._prepare([run])
+        return self._redactor.mask_within(agent.unrecorded_failure(process, ref))
 
     def excerpt(self, run: Run, agent: Agent, ref: TranscriptRef) -> tuple[str, str] | None:
         self._prepare([run])

@@ -10,13 +10,14 @@ from fleetview.agents.gemini.binding import GeminiBinder
 from fleetview.agents.gemini.decoder import GeminiDecoder
 from fleetview.agents.gemini.moving import move_of
 from fleetview.agents.gemini.options import OPTIONS, as_shown
+from fleetview.agents.gemini.reports import reported_failure
 from fleetview.agents.gemini.subagents import last_progress
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.agents.toolkit.settings_files import load_commented_json
 from fleetview.core.model.ids import TranscriptRef
-from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.records import Stop, SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 from fleetview.host.tail import files_like, head_of
@@ -88,6 +89,10 @@ class Gemini(JsonlAgent):
 
     def bind_file(self, path: str) -> TranscriptRef:
         return replace(super().bind_file(path), session_id=self._binder.session_id(path))
+
+    def unrecorded_failure(self, process: Process, binding: TranscriptRef) -> Stop | None:
+        prompts = self.summaries.of(binding.path).prompts
+        return reported_failure(process, binding.path, prompts[-1].text) if prompts else None
 
     def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         at = last_progress(Path(binding.path))

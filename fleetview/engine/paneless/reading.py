@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import TypeGuard
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fleetview.agents.base import Cursor
 from fleetview.agents.toolkit.caches import LruCache
@@ -78,6 +79,10 @@ class Reader:
                 position.cursor = batch.cursor
                 has_more = batch.more
         own = own_part(run, ref, records)
+        was_resumed = len(own.records) < len(records)
+        if tracked.is_gone and not was_resumed and (own.records or tracked.has_live_turns):
+            failure = self._intake.unrecorded_failure(tracked.run, tracked.agent, run.described, ref)
+            own = replace(own, records=(*own.records, failure)) if failure else own
         if own.records:
             tracked.transcript.pending.append(own)
 
