@@ -20,7 +20,5 @@ def held_lock(path: Path) -> Iterator[bool]:
         except BlockingIOError:
             is_alone = False
         except OSError as error:
-            raise FleetviewError(
-                f"{path} cannot be locked, so nothing was typed or started: {error.strerror}"
-            ) from error
+            raise FleetviewError(f"{path} cannot be locked, so nothing was done: {error.strerror}") from error
         yield is_alone

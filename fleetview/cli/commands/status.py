@@ -80,6 +80,8 @@ def _pane_row(pane: Pane) -> tuple[str, ...]:
         order = pane.planned
         when = order.waits_for or (f"at {time_of_day(order.due_at)}" if order.due_at else "now")
         reason = f"[{order.kind}: {when}] {reason}"
+    elif pane.resumes_at:
+        reason = f"[continues by itself at {time_of_day(pane.resumes_at)}] {reason}"
     if pane.waiting_prompts:
         reason = f"[{pane.waiting_prompts} {'held' if pane.is_queue_held else 'in its queue'}] {reason}"
     failed = len(pane.turn.failed_subagents) if pane.turn else 0
