@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from fleetview.core.model.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
 from fleetview.core.model.ids import Ref
 from fleetview.engine.connect import FleetOptions, open_fleet
-from fleetview.engine.fleet import SendRequest, StartRequest, WaitResult, WorkerResult
+from fleetview.engine.fleet import AfterLimit, SendRequest, StartRequest, WaitResult, WorkerResult
 from fleetview.host.tmux import Server
 from fleetview.public.answers import export_answer
 from fleetview.public.serialize import export_event, export_order, export_status, export_turn, export_worker
@@ -217,8 +217,9 @@ class Fleet:
     def cancel(self, *orders: str) -> list[Order]:
         return [export_order(order) for order in self._fleet.cancel([Ref(order) for order in orders])]
 
-    def recover(self, *panes: str, dry_run: bool = False) -> list[Order]:
-        result = self._fleet.recover([Ref(pane) for pane in panes], dry_run)
+    def recover(self, *panes: str, dry_run: bool = False, move: bool | None = None) -> list[Order]:
+        """`move` is `--move` if it is true, and `--stay` if it is false."""
+        result = self._fleet.recover([Ref(pane) for pane in panes], dry_run, AfterLimit.of(move))
         for note in result.notes:
             _warn("%s", note)
         return [export_order(order) for order in result.orders]

@@ -110,6 +110,10 @@ class AfterLimit(Enum):
     STAY = auto()
     MOVE = auto()
 
+    @classmethod
+    def of(cls, moves: bool | None) -> "AfterLimit":
+        return {None: cls.BEST, True: cls.MOVE, False: cls.STAY}[moves]
+
 
 class RecoverResult(Struct, frozen=True):
     """The orders that recovery gave, or would give."""

@@ -141,7 +141,7 @@ def test_a_reset_that_is_near_is_waited_for():
 
 def test_the_continuation_after_a_restart_is_the_same_attempt_and_can_still_be_moved():
     restart = decide(crashed(), replace(ALL, attempts=1), NOW)
-    follow_up = replace(restart, kind=OrderKind.CONTINUE, follows_restart=True)
+    follow_up = replace(restart, kind=OrderKind.CONTINUE, follows_restart=True, is_restore=True)
     back = replace(crashed(), worker=replace(WORKER, is_resumed=True), earlier=(ran(restart, None),), waiting=follow_up)
     assert revise(back, replace(ALL, attempts=1), NOW) == Revision()
 

@@ -77,9 +77,8 @@ def cancel(options: GlobalOptions, names: tuple[str, ...], as_json: bool) -> Non
 @click.pass_obj
 def recover(options: GlobalOptions, panes: tuple[str, ...], dry_run: bool, moves: bool | None, as_json: bool) -> None:
     """Apply recovery once, whatever the settings: to these workers, or to all whose work has stopped."""
-    after_limit = {None: AfterLimit.BEST, True: AfterLimit.MOVE, False: AfterLimit.STAY}[moves]
     with options.fleet() as fleet:
-        result = fleet.recover([Ref(pane) for pane in panes], dry_run, after_limit)
+        result = fleet.recover([Ref(pane) for pane in panes], dry_run, AfterLimit.of(moves))
         _say_orders(result.orders, as_json, "Recovery has nothing to do.")
         for note in result.notes:
             warn(note)

@@ -23,7 +23,7 @@ def revise(case: Case, settings: Recovery, now: float) -> Revision:
     waiting = case.waiting
     if waiting and (waiting.state is OrderState.RUNNING or waiting.by != RECOVERY):
         return _while_it_has_another(case, waiting)
-    if waiting and waiting.is_restore and not settings.restore and settings.switches:
+    if waiting and _makes_pane(waiting) and not settings.restore and settings.switches:
         return Revision()  # only the daemon plans a restore, and whoever follows it may carry that out
     wanted = decide(case, settings, now) if settings.switches else Declined("recovery is off")
     if isinstance(wanted, Declined):
@@ -31,7 +31,7 @@ def revise(case: Case, settings: Recovery, now: float) -> Revision:
     if waiting is None:
         return Revision(give=wanted)
     if _plan_of(wanted) != _plan_of(waiting):
-        return Revision(cancel=wanted.error or wanted.reason, give=wanted)
+        return Revision(cancel=wanted.error or "another order takes its place", give=wanted)
     if wanted.due_at != waiting.due_at:
         return Revision(update=replace(waiting, due_at=wanted.due_at))
     return Revision()
@@ -46,4 +46,8 @@ def _while_it_has_another(case: Case, order: Order) -> Revision:
 
 
 def _plan_of(order: Order) -> tuple[object, ...]:
-    return order.kind, order.state, order.credential, order.is_restore
+    return order.kind, order.state, order.credential, _makes_pane(order)
+
+
+def _makes_pane(order: Order) -> bool:
+    return order.is_restore and order.kind is OrderKind.RESTART
