@@ -1,13 +1,11 @@
 """Queued prompts go in order, once each, whatever becomes of the process that carries them out."""
 
 import json
-import os
-import shutil
 
 import pytest
 
 from fleetview import api
-from tests.support.nights import configure, kill, orders, received_by, start_daemon, until_orders
+from tests.support.nights import configure, kill, killed_at, orders, received_by, start_daemon, until_orders
 from tests.support.waiting import wait_for
 
 
@@ -165,34 +163,12 @@ def test_new_kinds_of_event_reach_only_an_extended_watch(sim, fleetview):
     assert {event["type"] for event in plain.events} <= {"state", "turn_started", "turn_settled"}
 
 
-# A tmux that kills its caller before or after the write that has this number. A prompt is two: its paste, and Enter.
-KILLING_TMUX = """#!/bin/sh
-case "$*" in *load-buffer*)
-    echo >> {count}
-    if [ $(wc -l < {count}) = {number} ]; then
-        [ {when} = after ] && {tmux} "$@"
-        kill -9 $PPID
-        exit 1
-    fi
-esac
-exec {tmux} "$@"
-"""
-
-
-def killed_at(sim, fleetview, number, when):
-    folder = sim.home / "killing"
-    folder.mkdir()
-    script = KILLING_TMUX.format(count=folder / "count", number=number, when=when, tmux=shutil.which("tmux"))
-    (folder / "tmux").write_text(script)
-    (folder / "tmux").chmod(0o700)
-    assert fleetview.start("daemon", env={"PATH": f"{folder}:{os.environ['PATH']}"}).wait(timeout=30) == -9
-
-
+# A prompt is two writes: its paste, and Enter.
 @pytest.mark.parametrize(("number", "when"), [(1, "before"), (1, "after"), (2, "after"), (3, "before")])
 def test_a_prompt_arrives_once_wherever_its_carrier_is_killed(sim, fleetview, number, when):
     sim.start("claude", "api")
     ids = [queue(fleetview, "api", f"task {task} #short") for task in range(3)]
-    killed_at(sim, fleetview, number, when)
+    killed_at(sim, fleetview, "load-buffer", number, when)
     assert fleetview("wait", ids[-1], "--timeout", "60s").exit_code == 0
     assert received_by(fleetview, "api") == [f"task {task} #short" for task in range(3)]
     assert orders(fleetview, "state") == [("done",)] * 3
@@ -203,7 +179,7 @@ def test_a_prompt_is_typed_after_all_when_its_turn_has_timed_out_meanwhile(sim, 
     sim.start("claude", "api")
     fleetview("send", "api", "hello #short", "--wait")
     order = queue(fleetview, "api", "task #short")
-    killed_at(sim, fleetview, 1, "before")
+    killed_at(sim, fleetview, "load-buffer", 1, "before")
     fleetview.until("api", outcome="backend_error")
     assert fleetview("wait", order, "--timeout", "60s").exit_code == 0
     assert received_by(fleetview, "api") == ["hello #short", "task #short"]
@@ -214,7 +190,7 @@ def test_in_doubt_it_fails_and_says_so_and_the_rest_are_held(sim, tmux, fleetvie
     pane = sim.start("claude", "api")
     queue(fleetview, "api", "first #short")
     queue(fleetview, "api", "second #short")
-    killed_at(sim, fleetview, 1, "after")
+    killed_at(sim, fleetview, "load-buffer", 1, "after")
     sim.press(pane, " and more")
     tmux.wait_to_show(pane, "and more")
     start_daemon(fleetview)

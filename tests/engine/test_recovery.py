@@ -12,6 +12,7 @@ from tests.support.nights import (
     GO_ON,
     configure,
     kill,
+    killed_at,
     orders,
     received_by,
     start_daemon,
@@ -171,6 +172,37 @@ def test_a_crashed_agent_is_restarted_and_one_that_was_ended_on_purpose_is_not(s
     succeed(fleetview, "wait", "t2", "--follow")
     assert orders(fleetview, "name", "kind") == [("crashed", "restart"), ("crashed", "continue")]
     assert until_worker(fleetview, "ended", state="lost")["needs_operator"]
+
+
+@pytest.mark.parametrize(
+    ("command", "when"), [("set-option", "before"), ("respawn-pane", "before"), ("respawn-pane", "after")]
+)
+def test_a_move_is_made_once_wherever_its_carrier_is_killed(sim, tmux, fleetview, command, when):
+    tmux("set", "-g", "remain-on-exit", "off")
+    configure(sim, fleetview, accounts="ab", failover=True)
+    pane = sim.start("codex", "api")
+    stopped = run_out(sim, fleetview, "api")
+    killed_at(sim, fleetview, command, 1, when)
+    succeed(fleetview, "wait", stopped, "--follow", "--timeout", "60s")
+    assert orders(fleetview, "kind", "state") == [("restart", "done"), ("continue", "done")]
+    assert (fleetview.panes()["api"]["id"], received_by(fleetview, "api")) == (pane, ["migrate #short", GO_ON])
+    assert (len(fleetview.json("workers")), tmux("show", "-pv", "-t", pane, "remain-on-exit")) == (1, "")
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_restore_starts_one_agent_wherever_its_carrier_is_killed(sim, tmux, fleetview, when):
+    configure(sim, fleetview, restore=True)
+    sim.start("codex", "api")
+    succeed(fleetview, "rename", "api", "parser")
+    stopped = succeed(fleetview, "send", "parser", "migrate #hang").stdout.strip()
+    wait_for(lambda: received_by(fleetview, "parser"))
+    lose_server(tmux, fleetview)
+    tmux.start()
+    killed_at(sim, fleetview, "new-session", 1, when, env={BOOT_VARIABLE: "the next"})
+    start_daemon(fleetview, env={BOOT_VARIABLE: "the next"})
+    succeed(fleetview, "wait", stopped, "--follow", "--timeout", "60s")
+    assert (len(tmux("list-panes", "-a").splitlines()), len(fleetview.json("workers"))) == (1, 1)
+    assert received_by(fleetview, "parser") == ["migrate #hang", GO_ON]
 
 
 def test_recover_acts_once_whatever_the_settings(sim, fleetview):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 
 from fleetview.host.processes import Process
@@ -67,3 +68,31 @@ def received(transcript):
 
 def received_by(fleetview, name):
     return received(wait_for(lambda: fleetview.panes().get(name, {}).get("transcript")))
+
+
+# A tmux that kills its caller before or after one use of a command.
+KILLING_TMUX = """#!/bin/sh
+case "$*" in *{command}*)
+    echo >> {count}
+    if [ $(wc -l < {count}) = {number} ]; then
+        [ {when} = after ] && {tmux} "$@"
+        kill -9 $PPID
+        exit 1
+    fi
+esac
+exec {tmux} "$@"
+"""
+
+
+def killed_at(sim, fleetview, command, number, when, env=None):
+    """Run a daemon until it is killed at that use of a tmux command."""
+    folder = sim.home / "killing"
+    folder.mkdir()
+    script = KILLING_TMUX.format(
+        command=command, count=folder / "count", number=number, when=when, tmux=shutil.which("tmux")
+    )
+    (folder / "tmux").write_text(script)
+    (folder / "tmux").chmod(0o700)
+    assert (
+        fleetview.start("daemon", env={"PATH": f"{folder}:{os.environ['PATH']}", **(env or {})}).wait(timeout=30) == -9
+    )

@@ -73,6 +73,10 @@ def was_ended_on_purpose(exit_status: str | None) -> bool:
 
 
 def after_sighting(worker: Worker, seen: Sighting, circumstances: Circumstances) -> Worker:
+    if worker.is_restarting:
+        # A new pane may not have been given its options yet, and they are taken from here.
+        place = seen.place and replace(seen.place, credential_option=worker.place.credential_option)
+        seen = replace(seen, name="", is_exempt=None, place=place)
     worker = _with_turn(worker, seen)
     worker = replace(
         worker,
