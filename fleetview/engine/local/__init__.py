@@ -1,0 +1,12 @@
+"""The fleet of one tmux server on this machine.
+
+Each method imports what only it needs, because imports are most of a short command's time.
+"""
+
+from fleetview.engine.local.acting import ActingCalls
+from fleetview.engine.local.ordering import OrderingCalls
+from fleetview.engine.local.reading import ReadingCalls
+
+
+class LocalFleet(ReadingCalls, ActingCalls, OrderingCalls):
+    """Implements `Fleet`, which says what each method does."""
