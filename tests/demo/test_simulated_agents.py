@@ -4,9 +4,10 @@ import time
 
 import pytest
 
-from fleetview.demo.simulator import behaviours
+from fleetview.demo.simulator import account, behaviours, continuing
 from fleetview.engine.orders.input import PaneInput
 from fleetview.engine.resolve import find_pane
+from tests.support.nights import GO_ON, kill
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -114,6 +115,20 @@ def test_a_spent_account_stops_any_prompt_and_a_resume_goes_on(sim, monitor, tmu
     again = sim.start(agent, args=["--resume" if agent == "claude" else "resume", stopped.session_id, "#short"])
     assert seen(monitor, again, "idle", "completed").transcript == stopped.transcript
     assert "tidy the imports" in tmux.show(again)
+
+
+def test_a_continuation_takes_up_the_task_once_also_after_a_resume(sim, monitor, tmux, agent):
+    overload = sim.folder(agent) / account.OVERLOADED_MARKER
+    overload.write_text(str(time.time() + 5000))
+    sim.spend(agent, "a", time.time() - 1)
+    pane = sim.start(agent, args=["task 7 #task"])
+    stopped = seen(monitor, pane, "error", "backend_error")
+    kill(sim.pid(pane))
+    overload.write_text(str(time.time() - 1))
+    again = sim.start(agent, args=["--resume" if agent == "claude" else "resume", stopped.session_id, GO_ON])
+    assert seen(monitor, again, "idle", "completed").turn.answer == "Finished task 7"
+    sim.say(again, GO_ON)
+    tmux.wait_to_show(again, continuing.NOTHING_LEFT)
 
 
 def test_a_headless_run_prints_its_answer(sim, tmux, agent):

@@ -4,8 +4,8 @@ import shlex
 import psutil
 
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
+from fleetview.demo.simulator.account import SPENT_MARKER
 from fleetview.demo.simulator.program import PACE_VARIABLE
-from fleetview.demo.simulator.turn_player import SPENT_MARKER
 from tests.support.waiting import wait_for
 
 PACE = "0.03"  # `#tools` then takes a third of a second, and `#slow` one second

@@ -2,6 +2,7 @@
 
 Its jobs are in a JSON file. `past`, `opening` and `later` are lists of jobs, each a `prompt` with its `steps`. A past
 job says how many seconds `ago` it began. The later ones repeat, with a `pause` of some seconds between them.
+Those under `known` are done when their prompt is typed or continued.
 """
 
 import json
@@ -24,12 +25,19 @@ class AutoplaySession(Session):
     """A session that starts its next job whenever it has been left alone for long enough."""
 
     def run(self) -> None:
-        jobs = json.loads(Path(os.environ[AUTOPLAY_VARIABLE]).read_bytes())
-        self._play_past(jobs["past"])
-        self._jobs = chain(jobs["opening"], cycle(jobs["later"]))
+        jobs = _read_jobs()
+        is_resumed = bool(self._state.entries)
+        opening = [] if is_resumed else jobs["opening"]
+        if not is_resumed:
+            self._play_past(jobs["past"])
+        self._jobs = chain(opening, cycle(jobs["later"]))
         self._pause = float(jobs["pause"])
-        self._next_job_at = time.monotonic() + (0 if jobs["opening"] else self._pause)
+        self._next_job_at = time.monotonic() + (0 if opening else self._pause)
         super().run()
+
+    def _plan_of(self, prompt: str) -> list[Step] | None:
+        job = next((job for job in _read_jobs()["known"] if job["prompt"] == prompt), None)
+        return _steps_of(job) if job else super()._plan_of(prompt)
 
     def _play_past(self, past: list[Row]) -> None:
         """A watcher starts from a transcript's last turn, so all but the first wait until SIGUSR1 says that it has."""
@@ -64,6 +72,11 @@ class AutoplaySession(Session):
         if not self._is_free():
             self._next_job_at = time.monotonic() + self._pause
         super()._do_what_is_due()
+
+
+def _read_jobs() -> Row:
+    jobs: Row = json.loads(Path(os.environ[AUTOPLAY_VARIABLE]).read_bytes())
+    return jobs
 
 
 def _steps_of(job: Row) -> list[Step]:

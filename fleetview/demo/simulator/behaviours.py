@@ -42,6 +42,7 @@ class Step(NamedTuple):
     thinks: float = 0.8  # seconds before the first word
     word: float = 0.03  # seconds for each word
     runs: float = 0.5  # seconds that the tool takes
+    spends_for: float = 0  # this request uses the account up, for so many seconds
 
 
 _LOOK = Step("Let me see what the project holds.", "ls", "README.md\nsrc\ntests")
@@ -75,9 +76,25 @@ def tagged_behaviour(prompt: str) -> Iterable[Step] | None:
     for tag in reversed(re.findall(r"#([a-z-]+)", prompt)):
         if tag == "loop":
             return (Step(f"Step {n}: still checking.", f"make check-{n}", "ok", thinks=1.5) for n in count(1))
+        if tag == "task":
+            return task_steps(prompt)
         if tag in _BEHAVIOURS:
             return _BEHAVIOURS[tag]
     return None
+
+
+def task_steps(prompt: str) -> list[Step]:
+    """From two to six tool calls, and an answer that names the task. Only the thinking takes time."""
+    calls = 2 + zlib.crc32(prompt.encode()) % 5
+    parts = [Step(command=f"make part-{number + 1}", output="ok", thinks=2, runs=0) for number in range(calls)]
+    return [*parts, Step(f"Finished {prompt.partition(' #')[0]}", thinks=1, word=0)]
+
+
+def plan_of(prompt: str) -> list[Step] | None:
+    """The work that a continuation takes up. Any tag but `#task` scripts one turn, and no more."""
+    if prompt.endswith("#task"):
+        return task_steps(prompt)
+    return None if tagged_behaviour(prompt) else list(default_behaviour(prompt))
 
 
 def default_behaviour(prompt: str) -> Iterable[Step]:

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterable
 
-from fleetview.demo.simulator.behaviours import FOR_EVER, Step, behaviour_for, default_behaviour
+from fleetview.demo.simulator.behaviours import FOR_EVER, Step, behaviour_for, plan_of
+from fleetview.demo.simulator.continuing import is_continuation, rest_of_work
 from fleetview.demo.simulator.display import Display
 from fleetview.demo.simulator.state import AgentScreen, Entry
 from fleetview.demo.simulator.terminal import Key, Terminal
@@ -64,7 +65,7 @@ class Session:
             self.submit(self._state.queued.pop(0))
         elif self._turn is None and self._state.resumes_at and self._state.resumes_at <= time.time():
             self._state.entries.append(Entry("notice", "Usage limit available again · continuing"))
-            self.start("", default_behaviour("the rest of the task"), is_typed=False)
+            self.start("", rest_of_work(self._state.entries, self._plan_of), is_typed=False)
 
     def _advance(self, turn: RunningTurn) -> None:
         seconds = next(turn, None)
@@ -87,8 +88,13 @@ class Session:
             self._player.records.begin()
             self._state.entries.clear()
             self._state.resumes_at = None
+        elif is_continuation(prompt):
+            self.start(prompt, rest_of_work(self._state.entries, self._plan_of))
         elif prompt and not prompt.startswith("/"):
-            self.start(prompt, behaviour_for(prompt))
+            self.start(prompt, self._plan_of(prompt) or behaviour_for(prompt))
+
+    def _plan_of(self, prompt: str) -> list[Step] | None:
+        return plan_of(prompt)
 
     def _press(self, key: Key) -> None:
         if key == Key(_CTRL_Z):

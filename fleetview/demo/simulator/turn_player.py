@@ -1,15 +1,13 @@
 """Turns, played step by step. A turn is a generator that yields how many seconds to wait."""
 
-import json
 import re
 from collections.abc import Generator, Iterable
-from contextlib import suppress
 
+from fleetview.demo.simulator.account import Account
 from fleetview.demo.simulator.behaviours import DELEGATE, FOR_EVER, Step, tagged_behaviour
-from fleetview.demo.simulator.state import AgentState, Clock, Doing, Entry, Records, hours_ahead
+from fleetview.demo.simulator.state import AgentState, Clock, Doing, Entry, Records
 
 RunningTurn = Generator[float, None, None]
-SPENT_MARKER = "spent"  # a file in the credential's folder. It may hold the reset time, in seconds since the epoch
 
 _WORDS_AT_ONCE = 3
 _FEW_WORDS = re.compile(rf"(?:\S+\s*){{1,{_WORDS_AT_ONCE}}}")
@@ -22,6 +20,7 @@ class TurnPlayer:
         self.records = records
         self.clock = clock
         self.state = AgentState()
+        self._account = Account(records.folder)
         self._has_replied = False
 
     def play(self, prompt: str, behaviour: Iterable[Step], is_typed: bool = True) -> RunningTurn:
@@ -31,6 +30,7 @@ class TurnPlayer:
         self._has_replied = not is_typed
         if is_typed:
             self.records.prompt(prompt)
+            self._account.note("prompt", prompt)
             self.state.entries.append(Entry("prompt", prompt))
         steps = iter(behaviour)
         while True:
@@ -38,8 +38,11 @@ class TurnPlayer:
             if step is None:
                 self._end(Step())
                 return
-            if (self.records.folder / SPENT_MARKER).exists():
-                step = Step(failure="limit")
+            if step.spends_for:
+                self._account.spend(step.spends_for)
+            refusal = self._account.refusal()
+            if refusal:
+                step = Step(failure=refusal)
             yield from self._reply(step)
             if not step.command:
                 self._end(step)
@@ -95,7 +98,7 @@ class TurnPlayer:
         self.state.entries.extend(self.records.spawn(step))
         self._set_doing("awaiting")
         yield step.runs
-        self.state.entries.append(self.records.collect(step, self._reset_time()))
+        self.state.entries.append(self.records.collect(step, self._account.reset_time()))
 
     def _take_queued_prompts(self) -> Iterable[Step] | None:
         """A prompt that came during a tool call joins the turn, and its tag changes the behaviour."""
@@ -110,17 +113,14 @@ class TurnPlayer:
     def _end(self, step: Step) -> None:
         now = self.clock()
         if step.failure:
-            resets_at = self._reset_time()
+            resets_at = self._account.reset_time()
             self.state.entries.extend(self.records.fail(step.failure, resets_at))
-            if step.failure == "limit" and self.records.waits_out_limits and resets_at > now:
+            self._account.note("failure", step.failure)
+            if step.failure == "limit" and self.records.waits_out_limits:
                 self.state.resumes_at = resets_at
         else:
             seconds = now - self.state.began
+            self._account.note("answer", step.text)
             self.records.finish(step.text, seconds)
             self.state.entries.append(Entry("closing", seconds=seconds, at=now))
         self._set_doing("nothing")
-
-    def _reset_time(self) -> int:
-        with suppress(OSError, ValueError):
-            return int(json.loads((self.records.folder / SPENT_MARKER).read_text()))
-        return hours_ahead(2)
