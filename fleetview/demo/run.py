@@ -12,19 +12,23 @@ import libtmux
 
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import FleetviewError
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.observation import Timers
+from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.view import Pane
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
 from fleetview.demo.sandbox import environment_with, private_sandbox
 from fleetview.demo.scenario import DemoAgent, Scenario, make_checkout
 from fleetview.engine.connect import FleetOptions, open_fleet
-from fleetview.engine.fleet import Fleet
+from fleetview.engine.fleet import Fleet, SendRequest
 from fleetview.host.tmux import Server
 from fleetview.settings.paths import settings_folder
 from fleetview.settings.schema import Settings
 
 # Nobody would wait ten minutes to see a stall. No other step of the scenario takes this long.
 _TIMERS = Timers(stall=4.0)
+# Only limits are recovered from, so that the other troubles are left for the visitor.
+_RECOVERY = Recovery(resume=True, failover=True, margin=2, stagger=6, failover_after=60)
 _WIDTH = 120
 _HEIGHT = 24
 _START_UP_SECONDS = 60.0
@@ -36,14 +40,14 @@ def running_demo(settings: Settings) -> Iterator[FleetOptions]:
     scenario = Scenario.load()
     with private_sandbox() as sandbox, environment_with(_isolating_environment(sandbox)):
         home = sandbox / "home"
-        demo_settings = Settings(
-            _TIMERS, settings.console, settings.keys, credentials=scenario.create_credentials(home)
-        )
+        credentials = scenario.create_credentials(home)
+        demo_settings = Settings(_TIMERS, settings.console, settings.keys, credentials=credentials, recovery=_RECOVERY)
         options = FleetOptions(Server(str(sandbox / "demo")), demo_settings)
         tmux = libtmux.Server(socket_path=options.server.socket)
         pids = {name: _start_agent(tmux, scenario, name, home) for name in scenario.agents}
         with closing(open_fleet(options)) as fleet:
             _record_past(fleet, scenario.agents, pids)
+            _fill_queues(fleet, scenario)
         yield options
 
 
@@ -83,6 +87,12 @@ def _record_past(fleet: Fleet, agents: Mapping[str, DemoAgent], pids: Mapping[st
         if agent.shows is State.DEAD:
             os.kill(pids[name], signal.SIGKILL)
     _watch_until(fleet, agents, lambda pane, agent: pane.state is agent.shows)
+
+
+def _fill_queues(fleet: Fleet, scenario: Scenario) -> None:
+    for name, agent in scenario.agents.items():
+        for job in agent.queue:
+            fleet.queue(SendRequest(scenario.jobs[job].prompt, Ref(name)))
 
 
 def _watch_until(fleet: Fleet, agents: Mapping[str, DemoAgent], is_ready: Callable[[Pane, DemoAgent], bool]) -> None:

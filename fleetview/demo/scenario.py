@@ -43,6 +43,7 @@ class DemoAgent(Struct, forbid_unknown_fields=True):
     head_start: int = 99  # steps of the opening job that take no time
     later: tuple[str, ...] = ()  # jobs that it then repeats
     pause: float = 20  # seconds between them
+    queue: tuple[str, ...] = ()  # jobs whose prompts wait in fleetview's queue when the demo opens
     model: str | None = None
 
     @property
@@ -96,7 +97,8 @@ class Scenario(Struct, forbid_unknown_fields=True):
             seconds_ago += _SECONDS_BETWEEN_PAST_JOBS
         opening = [_with_head_start(self.jobs[agent.opening], agent.head_start)] if agent.opening else []
         later = [self.jobs[name] for name in agent.later]
-        return {"past": past, "opening": opening, "later": later, "pause": agent.pause}
+        known = [self.jobs[name] for name in (agent.opening, *agent.later, *agent.queue) if name]
+        return {"past": past, "opening": opening, "later": later, "known": known, "pause": agent.pause}
 
 
 def _with_head_start(job: Job, step_count: int) -> Job:

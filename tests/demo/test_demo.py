@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.ids import Ref
@@ -17,6 +18,7 @@ from fleetview.settings.log import keep_log, log_crash, log_path
 from fleetview.settings.paths import settings_folder
 from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
 from fleetview.ui.themes import theme_names
+from tests.demo.recovery_picture import carry_on_until
 from tests.support.waiting import wait_for
 
 # It stops where the agents have only just been started, and are still writing their first files.
@@ -80,6 +82,23 @@ def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home,
     assert not Path(options.server.socket).parent.exists()
     wait_for(lambda: all(map(has_ended, processes)))
     assert (files_in(home), dict(os.environ)) == (files, environment)
+
+
+def test_the_demo_moves_two_agents_resumes_a_third_and_clears_them_away():
+    def has_done(prompt):
+        return lambda pane: pane.turn.prompt.startswith(prompt) and pane.turn.outcome is Outcome.COMPLETED
+
+    with running_demo(Settings()) as options:
+        with closing(open_fleet(replace(options, carries_out_orders=True))) as fleet:
+            assert carry_on_until(fleet, "web", lambda pane: pane.resumes_at).is_queue_held
+            web = carry_on_until(fleet, "web", has_done("Continue"))
+            checkout = carry_on_until(fleet, "checkout", has_done("commit this"))
+            moved = {order.name for order in fleet.orders() if order.moved_from == "team-a" and order.state == "done"}
+            answers = [turn.answer for turn in fleet.turns(checkout.ref)]
+        processes = processes_of(options.server.socket)
+    assert (web.credential, "620 kB" in web.turn.answer, moved) == ("openai-2", True, {"checkout", "search"})
+    assert "three more times" in answers[-3] and "212 tests" in answers[-2]
+    wait_for(lambda: all(map(has_ended, processes)))
 
 
 def test_a_crash_in_the_demo_is_logged_outside_its_sandbox(home, monkeypatch):
