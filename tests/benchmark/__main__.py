@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 from fleetview.demo.sandbox import private_sandbox
-from tests.benchmark import commands, interaction, latency, load
+from tests.benchmark import commands, interaction, latency, load, night, queues
 from tests.benchmark.bench import Bench, Sizes
 from tests.benchmark.report import Row, hardware, table
 
@@ -24,6 +24,8 @@ MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "keys": interaction.key_to_paint,
     "ledger": commands.full_ledger,
     "transcript": commands.large_transcript,
+    "night": night.night,
+    "queue": queues.queue,
 }
 
 
@@ -32,20 +34,24 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES), help="the measures to run")
     parser.add_argument("--panes", type=int, default=200, help="scales every size: the goals are set for 200")
     parser.add_argument("--seconds", type=float, default=8, help="how long the watcher is measured (default: 8)")
+    parser.add_argument("--agents", type=int, help="the size of `night` and `queue` (default: 50 and 200)")
+    parser.add_argument("--seed", type=int, default=1, help="decides the tasks and mishaps of those two (default: 1)")
     options = parser.parse_args()
     if options.panes < 20 or options.seconds < 1:
         parser.error("expected at least 20 panes and 1 second")
+    if options.agents is not None and options.agents < 4:
+        parser.error("expected at least 4 agents, one for each account")
     began, rows = time.monotonic(), list[Row]()
     with private_sandbox() as sandbox:
-        bench = Bench(sandbox, Sizes.around(options.panes), options.seconds)
+        bench = Bench(sandbox, Sizes.around(options.panes, options.agents), options.seconds, options.seed)
         broken = [name for name in MEASURES if name in options.only and not _run(name, bench, rows)]
     right = bench.verdicts - len(bench.wrong)
-    rows.append(
-        Row("Verdicts that were right during these", f"{right:,} of {bench.verdicts:,}", "all", not bench.wrong)
-    )
+    if bench.verdicts:
+        figure = f"{right:,} of {bench.verdicts:,}"
+        rows.append(Row("Verdicts that were right during these", figure, "all", not bench.wrong))
     print(table(rows), f"{hardware()} The run took {time.monotonic() - began:.0f} s.", sep="\n\n")
-    print(*bench.wrong[:20], sep="\n", file=sys.stderr)
-    return 1 if broken or bench.wrong else 0
+    print(*bench.wrong[:20], *bench.faults[:20], sep="\n", file=sys.stderr)
+    return 1 if broken or bench.wrong or bench.faults else 0
 
 
 def _run(name: str, bench: Bench, rows: list[Row]) -> bool:

@@ -23,10 +23,13 @@ class Sizes(NamedTuple):
     soak_turns: int
     ledger_turns: int
     transcript_megabytes: int
+    night_agents: int
+    queue_agents: int
 
     @classmethod
-    def around(cls, panes: int) -> "Sizes":
-        return cls(10, panes // 4, panes, panes * 5 // 2, panes * 50, panes * 5000, panes // 2)
+    def around(cls, panes: int, agents: int | None = None) -> "Sizes":
+        unattended = (agents or panes // 4, agents or panes)
+        return cls(10, panes // 4, panes, panes * 5 // 2, panes * 50, panes * 5000, panes // 2, *unattended)
 
 
 class Load(NamedTuple):
@@ -44,13 +47,15 @@ class Load(NamedTuple):
 
 
 class Bench:
-    def __init__(self, sandbox: Path, sizes: Sizes, seconds: float) -> None:
+    def __init__(self, sandbox: Path, sizes: Sizes, seconds: float, seed: int) -> None:
+        self.seed = seed
         self.sizes, self.seconds, self.fleet = sizes, seconds, SimulatedFleet(sandbox)
         self._state = sandbox / "state"
         self.ledger = self._state / "fleetview/ledger.sqlite"
         self.environment = {name: os.environ[name] for name in ("PATH", "TZ") if name in os.environ}
         self.environment |= {"HOME": str(sandbox / "home"), "XDG_STATE_HOME": str(self._state), "PYTHONUTF8": "1"}
         self.verdicts, self.wrong = 0, list[str]()
+        self.faults = list[str]()  # in what was done to the agents
 
     def begin_ledger(self) -> None:
         shutil.rmtree(self._state, ignore_errors=True)
