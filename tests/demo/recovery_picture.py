@@ -29,7 +29,7 @@ def main(path):
     with running_demo(Settings()) as options:
         opener = partial(open_fleet, replace(options, is_console=True, carries_out_orders=True))
         with closing(opener()) as fleet:
-            web = carry_on_until(fleet, "web", lambda pane: pane.resumes_at)
+            web = carry_on_until(fleet, "web", lambda pane: pane.planned)
         draw_snapshot(opener, options.settings, path, pane=web.id, simulated=True)
 
 

@@ -90,7 +90,7 @@ def test_the_demo_moves_two_agents_resumes_a_third_and_clears_them_away():
 
     with running_demo(Settings()) as options:
         with closing(open_fleet(replace(options, carries_out_orders=True))) as fleet:
-            assert carry_on_until(fleet, "web", lambda pane: pane.resumes_at).is_queue_held
+            assert carry_on_until(fleet, "web", lambda pane: pane.planned).is_queue_held
             web = carry_on_until(fleet, "web", has_done("Continue"))
             checkout = carry_on_until(fleet, "checkout", has_done("commit this"))
             moved = {order.name for order in fleet.orders() if order.moved_from == "team-a" and order.state == "done"}
@@ -133,7 +133,7 @@ def check_the_actions(fleet):
     schema, etl, checkout, search = (pane_called(fleet, name) for name in ("schema", "etl", "checkout", "search"))
     fleet.type(schema.ref, "y")
     assert fleet.settle(Ref(etl.open_turn), Outcome.FAILED, "hung").forced
-    moved_to = fleet.carry_over(checkout.ref).credential
+    moved_to = fleet.restart(checkout.ref).worker.credential
     fleet.release(Ref("team-a"), "topped up")
     [sent] = fleet.send(SendRequest("try that again", search.ref)).turns
 
