@@ -52,7 +52,7 @@ class OrderCarrier:
         self._next_tick = self._clock.deadline(0)
         self._is_busy = False
         self._failed_restores = 0
-        self._is_restoring = False
+        self._restoring: set[str] = set()  # the ids of the restores that run
         self._credentials = Credentials({}, {})
 
     @property
@@ -104,10 +104,10 @@ class OrderCarrier:
         # A dead pane may stay behind a worker that has come back elsewhere.
         panes = {pane.worker: pane for pane in sorted(view.panes, key=lambda pane: self._monitor.runs[pane.id])}
         self._credentials = known_credentials(self._monitor)
-        self._is_restoring = any(order.is_restore and order.id in live and _is_restart(order) for order in view.orders)
+        self._restoring = {order.id for order in view.orders if order.id in live and _is_restore(order)}
         budget = self._clock.deadline(_BUDGET)
-        for worker, orders in by_worker.items():
-            for order in next_orders(orders):
+        for worker in sorted(by_worker, key=lambda worker: _precedence(by_worker[worker], panes.get(worker))):
+            for order in next_orders(by_worker[worker]):
                 if order.id in self._paused or not self._is_to_carry(order):
                     continue
                 if order.state is OrderState.WAITING and budget.has_passed:
@@ -135,7 +135,8 @@ class OrderCarrier:
                 self._require_ready(order, pane)
             job = self._job_for(order)
             if order.state is OrderState.WAITING:
-                self._is_restoring = self._is_restoring or (order.is_restore and _is_restart(order))
+                if _is_restore(order):
+                    self._restoring.add(order.id)
                 job.start(pane)
             else:
                 job.go_on(pane)
@@ -157,7 +158,7 @@ class OrderCarrier:
         require_due(order, pane, self._credentials, now)
         if not _is_restart(order):
             require_free(pane, self._credentials, now)
-        elif order.is_restore and self._is_restoring:
+        elif order.is_restore and self._restoring:
             raise NotYetError
 
     def _job_for(self, order: Order) -> Job:
@@ -197,19 +198,32 @@ class OrderCarrier:
         if job is None or job.order.is_live:
             return
         order = self._jobs.pop(job.order.id).order
-        if not (order.is_restore and _is_restart(order) and order.by == RECOVERY):
+        self._restoring.discard(order.id)
+        if not (_is_restore(order) and order.by == RECOVERY):
             return
         self._failed_restores = self._failed_restores + 1 if order.state is OrderState.FAILED else 0
         if self._failed_restores >= FAILURES_IN_A_ROW:
             self._failed_restores = 0
             with job.writing() as writer:
                 for other in job.ledger.orders.live_recoveries(job.context.socket):
-                    if other.is_restore and _is_restart(other) and other.by == RECOVERY:
+                    if _is_restore(other) and other.by == RECOVERY:
                         writer.dismiss(other.worker, f"{FAILURES_IN_A_ROW} restores in a row have failed")
+
+
+def _precedence(orders: list[Order], pane: Pane | None) -> tuple[bool, bool, float]:
+    """A tick may have no time for all. Then long queues must not hold up a recovery, or the workers after them."""
+    has_running = any(order.state is OrderState.RUNNING for order in orders)
+    has_only_prompts = all(order.is_prompt for order in orders)
+    return not has_running, has_only_prompts, pane.since if pane and has_only_prompts else 0.0
 
 
 def _is_restart(order: Order) -> bool:
     return order.kind is OrderKind.RESTART
+
+
+def _is_restore(order: Order) -> bool:
+    """Not the continuation that follows one."""
+    return order.is_restore and _is_restart(order)
 
 
 def _kind_of_job(order: Order) -> type[Job]:
