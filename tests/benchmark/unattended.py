@@ -17,8 +17,10 @@ from fleetview.core.model.ids import Ref
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
 from fleetview.demo.sandbox import environment_with, private_sandbox
 from fleetview.demo.simulator.account import JOURNAL
-from fleetview.engine.connect import FleetOptions, open_fleet
+from fleetview.engine.context import Context
 from fleetview.engine.fleet import SendRequest
+from fleetview.engine.monitor import Monitor
+from fleetview.engine.orders import queueing
 from fleetview.host.machine import BOOT_VARIABLE
 from fleetview.host.tmux import Server
 from fleetview.settings.schema import load_settings
@@ -77,15 +79,15 @@ class UnattendedFleet:
         )
 
     def queue(self, tasks: Tasks) -> None:
-        """This fleet is closed before a carrier starts, and carries nothing out."""
+        """All after one pass. With no watcher, each `send --queue` would make a pass of its own."""
         unset = dict.fromkeys(("XDG_STATE_HOME", "XDG_CONFIG_HOME", BOOT_VARIABLE, *FOLDER_VARIABLES.values()))
         with environment_with(unset | self._environment):
-            options = FleetOptions(Server(self._socket), load_settings(self._settings))
-            with closing(open_fleet(options)) as fleet:
-                wait_for(lambda: len(fleet.status().panes) == len(self.accounts), timeout=60)
+            context = Context(Server(self._socket), load_settings(self._settings), False)
+            with closing(Monitor(context)) as monitor:
+                wait_for(lambda: len(monitor.refresh().panes) == len(self.accounts), timeout=60)
                 for worker, prompts in tasks.items():
                     for prompt in prompts:
-                        fleet.queue(SendRequest(prompt, Ref(worker)))
+                        queueing.queue(monitor, SendRequest(prompt, Ref(worker)))
 
     def start_carrier(self, command: str) -> None:
         words = [sys.executable, "-m", "fleetview", "-S", self._socket, "--config", str(self._settings), command]
