@@ -18,7 +18,8 @@ from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.view import Pane
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
 from fleetview.demo.sandbox import environment_with, private_sandbox
-from fleetview.demo.scenario import DemoAgent, Scenario, make_checkout
+from fleetview.demo.scenario import DemoAgent, Scenario, jobs_file_of, make_checkout
+from fleetview.demo.simulator.autoplay import past_marker
 from fleetview.engine.connect import FleetOptions, open_fleet
 from fleetview.engine.fleet import Fleet, SendRequest
 from fleetview.host.tmux import Server
@@ -46,7 +47,7 @@ def running_demo(settings: Settings) -> Iterator[FleetOptions]:
         tmux = libtmux.Server(socket_path=options.server.socket)
         pids = {name: _start_agent(tmux, scenario, name, home) for name in scenario.agents}
         with closing(open_fleet(options)) as fleet:
-            _record_past(fleet, scenario.agents, pids)
+            _record_past(fleet, scenario.agents, pids, home)
             _fill_queues(fleet, scenario)
         yield options
 
@@ -77,11 +78,13 @@ def _start_agent(tmux: libtmux.Server, scenario: Scenario, name: str, home: Path
     return int(started.stdout[0])
 
 
-def _record_past(fleet: Fleet, agents: Mapping[str, DemoAgent], pids: Mapping[str, int]) -> None:
+def _record_past(fleet: Fleet, agents: Mapping[str, DemoAgent], pids: Mapping[str, int], home: Path) -> None:
     """Watch while the earlier turns are played, so that the ledger has them."""
+    _await_past(home, dict.fromkeys(agents, 1))
     _watch_until(fleet, agents, lambda pane, agent: pane.transcript is not None and pane.turn is not None)
     for pid in pids.values():
         os.kill(pid, signal.SIGUSR1)
+    _await_past(home, {name: len(agent.past) for name, agent in agents.items()})
     _watch_until(fleet, agents, lambda pane, agent: len(pane.recent) >= agent.turns_at_opening)
     for name, agent in agents.items():
         if agent.shows is State.DEAD:
@@ -95,13 +98,23 @@ def _fill_queues(fleet: Fleet, scenario: Scenario) -> None:
             fleet.queue(SendRequest(scenario.jobs[job].prompt, Ref(name)))
 
 
+def _await_past(home: Path, counts: Mapping[str, int]) -> None:
+    """Half of a turn that is dated before its process would be judged as one whose agent had died."""
+    markers = {name: past_marker(jobs_file_of(home, name), count) for name, count in counts.items()}
+    _await_agents(lambda: [name for name, marker in markers.items() if not marker.exists()])
+
+
 def _watch_until(fleet: Fleet, agents: Mapping[str, DemoAgent], is_ready: Callable[[Pane, DemoAgent], bool]) -> None:
-    deadline = time.monotonic() + _START_UP_SECONDS
-    while True:
+    def find_late() -> list[str]:
         panes = {pane.name: pane for pane in fleet.status().panes}
-        late = [name for name, agent in agents.items() if name not in panes or not is_ready(panes[name], agent)]
-        if not late:
-            return
+        return [name for name, agent in agents.items() if name not in panes or not is_ready(panes[name], agent)]
+
+    _await_agents(find_late)
+
+
+def _await_agents(find_late: Callable[[], list[str]]) -> None:
+    deadline = time.monotonic() + _START_UP_SECONDS
+    while late := find_late():
         if time.monotonic() > deadline:
             raise FleetviewError(f"the demo did not get under way: still waiting for {', '.join(late)}")
         time.sleep(0.1)

@@ -83,7 +83,7 @@ class Scenario(Struct, forbid_unknown_fields=True):
     def prepare_environment(self, home: Path, name: str) -> dict[str, str]:
         """Write an agent's jobs to a file, and return the variables that lead it to them and to its credential."""
         agent = self.agents[name]
-        jobs_file = home / f".{name}.json"
+        jobs_file = jobs_file_of(home, name)
         jobs_file.write_bytes(msgspec.json.encode(self._autoplay_of(agent)))
         variable = FOLDER_VARIABLES[self.credentials[agent.credential].agent]
         return {variable: str(self._credential_folder(home, agent.credential)), AUTOPLAY_VARIABLE: str(jobs_file)}
@@ -104,6 +104,10 @@ class Scenario(Struct, forbid_unknown_fields=True):
 def _with_head_start(job: Job, step_count: int) -> Job:
     instant_steps = [step | _WITHOUT_WAITING for step in job.steps[:step_count]]
     return Job(job.prompt, instant_steps + job.steps[step_count:])
+
+
+def jobs_file_of(home: Path, name: str) -> Path:
+    return home / f".{name}.json"
 
 
 def make_checkout(home: Path, agent: DemoAgent) -> Path:

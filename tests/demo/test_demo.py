@@ -122,6 +122,7 @@ def check_the_first_look(view):
     }
     for pane in view.panes:
         assert pane.transcript and pane.branch and len(pane.recent) >= 3 and "#" not in pane.turn.prompt
+        assert Outcome.WORKER_EXITED not in [turn.outcome for turn in pane.recent[:-1]]
         assert not pane.diagnostics and not pane.answers_differ
     review = next(pane.turn for pane in view.panes if pane.name == "review")
     assert (review.outcome, review.subagents[0].outcome) == ("completed", "backend_error")

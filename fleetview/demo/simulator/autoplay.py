@@ -42,10 +42,11 @@ class AutoplaySession(Session):
     def _play_past(self, past: list[Row]) -> None:
         """A watcher starts from a transcript's last turn, so all but the first wait until SIGUSR1 says that it has."""
         clock = self._player.clock
-        for job in past:
+        for count, job in enumerate(past, start=1):
             clock.behind = job["ago"]
             for seconds in self._player.play(job["prompt"], _steps_of(job)):
                 clock.behind -= seconds * _PAST_SLOWDOWN
+            past_marker(Path(os.environ[AUTOPLAY_VARIABLE]), count).touch()
             while not self._terminal.start_signals:
                 self._display.draw()
                 self._terminal.wait(None)
@@ -72,6 +73,11 @@ class AutoplaySession(Session):
         if not self._is_free():
             self._next_job_at = time.monotonic() + self._pause
         super()._do_what_is_due()
+
+
+def past_marker(jobs_file: Path, count: int) -> Path:
+    """The file that says that so many past turns are written whole."""
+    return jobs_file.with_suffix(f".past-{count}")
 
 
 def _read_jobs() -> Row:
