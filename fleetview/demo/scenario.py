@@ -43,6 +43,7 @@ class DemoAgent(Struct, forbid_unknown_fields=True):
     head_start: int = 99  # steps of the opening job that take no time
     later: tuple[str, ...] = ()  # jobs that it then repeats
     pause: float = 20  # seconds between them
+    queue: tuple[str, ...] = ()  # jobs whose prompts wait in fleetview's queue when the demo opens
     model: str | None = None
 
     @property
@@ -82,7 +83,7 @@ class Scenario(Struct, forbid_unknown_fields=True):
     def prepare_environment(self, home: Path, name: str) -> dict[str, str]:
         """Write an agent's jobs to a file, and return the variables that lead it to them and to its credential."""
         agent = self.agents[name]
-        jobs_file = home / f".{name}.json"
+        jobs_file = jobs_file_of(home, name)
         jobs_file.write_bytes(msgspec.json.encode(self._autoplay_of(agent)))
         variable = FOLDER_VARIABLES[self.credentials[agent.credential].agent]
         return {variable: str(self._credential_folder(home, agent.credential)), AUTOPLAY_VARIABLE: str(jobs_file)}
@@ -96,12 +97,17 @@ class Scenario(Struct, forbid_unknown_fields=True):
             seconds_ago += _SECONDS_BETWEEN_PAST_JOBS
         opening = [_with_head_start(self.jobs[agent.opening], agent.head_start)] if agent.opening else []
         later = [self.jobs[name] for name in agent.later]
-        return {"past": past, "opening": opening, "later": later, "pause": agent.pause}
+        known = [self.jobs[name] for name in (agent.opening, *agent.later, *agent.queue) if name]
+        return {"past": past, "opening": opening, "later": later, "known": known, "pause": agent.pause}
 
 
 def _with_head_start(job: Job, step_count: int) -> Job:
     instant_steps = [step | _WITHOUT_WAITING for step in job.steps[:step_count]]
     return Job(job.prompt, instant_steps + job.steps[step_count:])
+
+
+def jobs_file_of(home: Path, name: str) -> Path:
+    return home / f".{name}.json"
 
 
 def make_checkout(home: Path, agent: DemoAgent) -> Path:
