@@ -1,5 +1,6 @@
 """What the engine asks of an agent CLI. The defaults describe one that has nothing but a screen."""
 
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -13,6 +14,8 @@ from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Record, SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
+
+_BARE_COMMAND = re.compile(r"/[\w:-]+")
 
 Cursor = dict[str, Any]
 """Where reading stopped, and whatever else the decoder must remember. It is stored as JSON, so keep it small."""
@@ -134,6 +137,7 @@ class CliSpec(Struct, frozen=True):
     submit_pause: float = 0.0  # seconds between a paste and the Enter that submits it
     prompt_flag: str | None = None  # gives an interactive agent its first prompt, where an operand does not
     suffix: str = ""  # added to a prompt, so that its last word cannot open a picker
+    picks_commands: bool = False  # its own commands run only from the picker that their bare name opens
     command_prefixes: tuple[str, ...] = ()  # a prompt that starts so would run as a command
     steerable: bool = False  # a prompt sent into a running turn joins it
     options: Options = field(default_factory=Options)
@@ -142,6 +146,11 @@ class CliSpec(Struct, frozen=True):
     private_variables: str = ""  # a restart needs these too, but they may hold a secret
     keeps_credential: bool = False  # a running agent does not follow a change of credential in its settings
     prefers_login: bool = False  # no variable outranks the login in its folder
+
+    def as_pasted(self, prompt: str) -> str:
+        if self.picks_commands and _BARE_COMMAND.fullmatch(prompt.strip()):
+            return prompt.strip()
+        return prompt + self.suffix
 
 
 class TranscriptError(Exception):

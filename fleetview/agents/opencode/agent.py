@@ -81,6 +81,7 @@ class Opencode(Agent):
         key_variables=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_API_KEY", "OPENROUTER_API_KEY"),
         interrupt=("\x1b", "\x1b"),
         suffix=" ",
+        picks_commands=True,
         command_prefixes=("/", "!"),
         steerable=True,
         prompt_flag="--prompt",

@@ -116,7 +116,7 @@ class PaneInput:
 
     def paste(self, prompt: str) -> None:
         self._pasted = prompt
-        self.keyboard.paste(prompt + self.spec.suffix)
+        self.keyboard.paste(self.spec.as_pasted(prompt))
 
     def submit(self, is_command: bool = False) -> None:
         """Press Enter after a paste, unless a dialog has opened meanwhile: Enter would approve it."""
