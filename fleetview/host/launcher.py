@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 _OF_THE_PANE = ("TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES")
+_CLEAR_SCREEN = "\x1b[H\x1b[2J"  # tmux keeps what it clears in the pane's history
 
 
 def main(path: Path) -> None:
@@ -26,6 +27,9 @@ def main(path: Path) -> None:
     # Python ignores these two, and the agent would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    # What the last agent has left above a shell's prompt would be read as the new one's conversation.
+    if sys.stdout.isatty():
+        print(_CLEAR_SCREEN, end="", flush=True)
     argv = ticket["argv"]
     try:
         os.chdir(ticket["folder"])

@@ -24,6 +24,7 @@ from fleetview.engine.orders.job import Job
 from fleetview.engine.orders.obstacles import require_its_turn
 from fleetview.engine.workers import restart_checks
 from fleetview.engine.workers.arrival import has_come_up, launch_in_new_pane
+from fleetview.engine.workers.loading import LONGEST_LOADING, has_loaded
 from fleetview.engine.workers.relaunch import Relaunch, plan_relaunch, stop_detached_turn
 from fleetview.engine.workers.seats import (
     Seat,
@@ -57,6 +58,7 @@ class RestartOrder(Job):
         self._ending: Ending | None = None
         self._insist: Deadline | None = None
         self._settled: Deadline | None = None
+        self._loaded: Deadline | None = None
         self._bound: Deadline | None = None
         self._has_launched = False
 
@@ -211,7 +213,7 @@ class RestartOrder(Job):
         worker = self._worker()
         if worker.arrival and not self._has_launched and ticket_path(worker.id).exists():
             self._launch_again_if_lost(worker)
-        elif has_come_up(self.context, worker, pane, self.time_in_stage) and self._is_in_its_conversation(pane):
+        elif has_come_up(self.context, worker, pane, self.time_in_stage) and self._is_ready(pane):
             self._put_pane_option_back()
             if worker.place.pane and self.order.is_restore:
                 set_options(self.context, worker, worker.place.pane)
@@ -225,6 +227,13 @@ class RestartOrder(Job):
                 if withdraw_ticket(ticket_path(worker.id)):
                     writer.change_worker(worker.id, arrival=None)
                     self.enter(Stage.STOPPING)
+
+    def _is_ready(self, pane: Pane | None) -> bool:
+        if pane and self.order.session_id:
+            self._loaded = self._loaded or self.context.clock.deadline(LONGEST_LOADING)
+            if not self._loaded.has_passed and not has_loaded(self.monitor, pane):
+                return False
+        return self._is_in_its_conversation(pane)
 
     def _is_in_its_conversation(self, pane: Pane | None) -> bool:
         """A move may give the conversation a new id, as a fork does."""
