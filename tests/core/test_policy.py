@@ -179,6 +179,25 @@ def test_a_guessed_reset_costs_no_attempt_and_its_wait_doubles_for_a_day():
     assert (hours, "24 hours" in order.error) == ([1, 3, 7, 15, 24], True)
 
 
+@pytest.mark.parametrize(
+    ("text", "switches", "hours"),
+    [
+        ("429 This request would exceed your account's rate limit.", {"resume", "retry"}, [0, 0, 1, 3, 7, 15, 24]),
+        ("You have hit your ChatGPT usage limit.", {"resume"}, [1, 3, 7, 15, 24]),
+        ("429 This request would exceed your account's rate limit.", {"retry"}, [0, 0]),
+        ("429 Too Many Requests", {"resume", "retry"}, [0, 0]),
+    ],
+)
+def test_what_may_be_a_limit_is_waited_out_as_one_when_no_retry_is_left(text, switches, hours):
+    case = Case(WORKER, accounts(), failed(Cause.DOUBTFUL, text))
+    settings = Recovery(margin=0, attempts=2, **dict.fromkeys(switches, True))
+    tried = []
+    while (order := decide(case, settings, case.turn.settled_at)).state is OrderState.WAITING:
+        tried.append(round((order.due_at - NOW) / HOUR))
+        case = after(case, order, failed(Cause.DOUBTFUL, text, settled_at=order.due_at))
+    assert tried == hours
+
+
 def test_a_prompt_that_was_never_recorded_is_sent_again_if_it_is_known_to_the_letter():
     lost = replace(crashed().turn, key=None, sent=True, diagnostics=(PROMPT_NOT_TAKEN,))
     texts = [

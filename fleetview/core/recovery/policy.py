@@ -8,6 +8,7 @@ function with every switch on.
     met a limit                    resume      continue after the reset
     ... and another account is up  failover    restart there
     met a passing error            retry       continue after a backoff
+    ... that may be a limit        resume      when no retry is left, continue after a guessed reset
     died, and its pane is there    restart     restart
     went with a reboot             restore     restart in a new pane
 
@@ -24,7 +25,7 @@ from fleetview.core.model.turn import Turn
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.recovery import timing
 from fleetview.core.recovery.case import Case
-from fleetview.core.recovery.stops import Stop, continuation_of, stop_of
+from fleetview.core.recovery.stops import Stop, continuation_of, may_be_limit, stop_of
 from fleetview.core.workers.sightings import was_ended_on_purpose
 
 _NEVER = float("inf")
@@ -118,6 +119,9 @@ def _after_stop(case: Case, turn: Turn, draft: Order, settings: Recovery, now: f
         if settings.resume or _best_destination(case, now):
             return order
         return Declined("no other account can take it, and `resume` is off")
+    has_retries_left = settings.retry and draft.attempt <= settings.attempts
+    if may_be_limit(turn) and settings.resume and not has_retries_left:
+        return _at_guessed_reset(case, turn, draft, settings, now)
     if stop is Stop.PASSING and settings.retry:
         due_at = stopped_at + timing.backoff(case, draft.attempt, settings)
         return _on_best_credential(case, replace(draft, due_at=due_at), settings, now)
@@ -128,6 +132,20 @@ def _after_stop(case: Case, turn: Turn, draft: Order, settings: Recovery, now: f
     if stop in (Stop.OTHER, Stop.FOREIGN_REASONING):
         return Declined("its error would come again, so it needs the operator")
     return Declined(f"{_STOPPED_BY[stop]}, and recovery from that is off")
+
+
+def _at_guessed_reset(case: Case, turn: Turn, draft: Order, settings: Recovery, now: float) -> Order | Declined:
+    """For what may be a limit, once no retry is left to show that it was a throttle."""
+    guess = timing.next_guess(case, turn, now)
+    order = replace(
+        draft,
+        reason="it may have met a limit",
+        attempt=min(draft.attempt, settings.attempts),
+        due_at=timing.guessed_reset(case, guess, turn.settled_at or now) + settings.margin,
+        guesses=guess.guesses,
+        guessing_since=guess.since,
+    )
+    return _on_best_credential(case, order, settings, now)
 
 
 def _for_lost(case: Case, draft: Order, settings: Recovery, now: float) -> Order | Declined:

@@ -19,6 +19,9 @@ _DROP = (
 _PASSING = re.compile(f"{_OVERLOAD}|{_SERVER_STATUS}|{_DROP}", re.IGNORECASE)
 _BAD_REQUEST = re.compile(r"invalid_request|(error|status|code|http)\W{0,4}4(0[0-79]|1\d|22)\b", re.IGNORECASE)
 
+# A CLI that keeps no response headers reports a spent subscription in these words, which a throttle can have too.
+_ACCOUNT_LIMIT = re.compile(r"account's\s+rate\s+limit|usage\s+limit", re.IGNORECASE)
+
 # Providers seal a model's reasoning, and may tie the seal to the organisation that paid for it.
 _FOREIGN_REASONING = re.compile(r"encrypted.content|invalid.{0,3}signature.{0,20}thinking", re.IGNORECASE)
 
@@ -52,6 +55,12 @@ def stop_of(turn: Turn) -> Stop:
     if _FOREIGN_REASONING.search(fault.text):
         return Stop.FOREIGN_REASONING
     return Stop.PASSING if _PASSING.search(fault.text) and not _BAD_REQUEST.search(fault.text) else Stop.OTHER
+
+
+def may_be_limit(turn: Turn) -> bool:
+    """Whether what is retried as a throttle may be a limit, which lasts for hours."""
+    fault = turn.fault
+    return fault is not None and fault.cause is Cause.DOUBTFUL and bool(_ACCOUNT_LIMIT.search(fault.text))
 
 
 def has_progressed(turn: Turn) -> bool:

@@ -47,6 +47,10 @@ def guessing(case: Case, now: float) -> Guessing | None:
         return None
     if any(not quarantine.until_is_guess for quarantine in case.quarantines(case.credential, now)):
         return None
+    return next_guess(case, turn, now)
+
+
+def next_guess(case: Case, turn: Turn, now: float) -> Guessing:
     previous = case.opening_order
     if previous and previous.guessing_since is not None and not has_progressed(turn):
         return Guessing(previous.guesses + 1, previous.guessing_since)
@@ -60,11 +64,15 @@ def reset_at(case: Case, now: float) -> float | None:
     if turn and _is_held_by_own_limit(case, turn):
         guess = guessing(case, now)
         if guess:
-            wait = case.guessed_wait * 2**guess.guesses
-            ends.append(min((turn.settled_at or now) + wait, guess.since + LONGEST_GUESSING))
+            ends.append(guessed_reset(case, guess, turn.settled_at or now))
         elif turn.fault and turn.fault.reset_at:
             ends.append(turn.fault.reset_at)
     return max(ends, default=None)
+
+
+def guessed_reset(case: Case, guess: Guessing, stopped_at: float) -> float:
+    wait = case.guessed_wait * 2.0**guess.guesses
+    return min(stopped_at + wait, guess.since + LONGEST_GUESSING)
 
 
 def due_after_reset(case: Case, reset: float, settings: Recovery) -> float:
