@@ -14,6 +14,7 @@ from fleetview.engine.workers.relaunch import destinations, plan_relaunch
 from fleetview.host.processes import Process
 from tests.support.engine import monitor_of
 from tests.support.launches import name_accounts
+from tests.support.stand_in import StandIn
 
 KEY = "sk-ant-api03-Zq8xT4vLm2Rb7NcW9yKd"
 
@@ -67,6 +68,18 @@ def test_a_key_that_was_only_seen_is_not_taken_from_the_living_agent(sim, tmux, 
     assert relaunch.ticket.variables["ANTHROPIC_API_KEY"] == KEY
     assert "ANTHROPIC_API_KEY" not in relaunch.ticket.inherited
     assert KEY not in repr(relaunch.launch)
+
+
+def test_a_key_is_put_where_the_agent_is_known_to_read_it(tmux, fleetview, monkeypatch):
+    """The agent has inherited the variable that the settings name, and takes no key from that."""
+    fleetview.configure("[[credentials]]\nname = 'ci'\nagent = 'opencode'\nkey_variable = 'FOR_CI'")
+    monkeypatch.setenv("FOR_CI", KEY)
+    StandIn(tmux, "opencode", env={"ANTHROPIC_API_KEY": KEY, "FOR_CI": KEY})
+    fleetview.until("api", credential="ci")
+    with monitor_of(tmux) as monitor:
+        pane = monitor.poll().panes[0]
+        worker = monitor.ledgers.current.workers.get(pane.worker)
+    assert plan(tmux, worker).ticket.variables.get("ANTHROPIC_API_KEY") == KEY
 
 
 def test_a_move_that_the_projects_settings_would_undo_is_refused(sim, tmux, fleetview):

@@ -70,19 +70,30 @@ class Resumer:
         if not Path(self.folder).is_dir() or not self.folder:
             raise FleetviewError(f"the conversation's folder is gone: {self.folder}")
         program = self._program()
-        refusals = []
         try:
-            for payment in self.payer.ways(credential):
-                plan = self._plan_with(payment, program, further_arguments)
-                argv = (self.agent.spec.program, *plan.arguments)
-                refusal = self.payer.refusal(credential, payment, argv, self.folder)
-                if refusal is None:
-                    self._require_possible(plan)
-                    return plan
-                refusals.append(refusal)
+            plan = self._best_plan(credential, program, further_arguments)
+            self._require_possible(plan)
         except TranscriptError as error:
             raise FleetviewError(str(error)) from error
-        raise FleetviewError(refusals[0])
+        return plan
+
+    def _best_plan(self, credential: str | None, program: tuple[str, ...], further: Sequence[str]) -> Resumption:
+        """A key in a variable that the agent ignores may leave its account unknown, so a way that is sure goes first."""
+        refusals = []
+        in_doubt = []
+        for payment in self.payer.ways(credential):
+            plan = self._plan_with(payment, program, further)
+            argv = (self.agent.spec.program, *plan.arguments)
+            refusal = self.payer.refusal(credential, payment, argv, self.folder)
+            if refusal:
+                refusals.append(refusal)
+            elif self.payer.account(credential, payment, argv, self.folder):
+                return plan
+            else:
+                in_doubt.append(plan)
+        if not in_doubt:
+            raise FleetviewError(refusals[0])
+        return in_doubt[0]
 
     def planned(self, payment: Payment, arguments: Sequence[str]) -> Process:
         argv = (self.agent.spec.program, *arguments)
