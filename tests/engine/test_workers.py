@@ -10,6 +10,7 @@ import pytest
 
 from tests.ledger.released import sql
 from tests.support.nights import GO_ON, configure, kill, orders, received_by, until_worker, worker
+from tests.support.stand_in import shell_script
 from tests.support.waiting import wait_for
 
 SECRET = "sk-ant-" + "x9Kp" * 8
@@ -316,3 +317,20 @@ def test_agents_that_a_shutdown_ends_before_their_server_are_still_restored(sim,
     wait_for(lambda: {found["state"] for found in fleetview.json("workers")} == {"closed"})
     lose_server(tmux, fleetview)
     assert [found["name"] for found in fleetview.json("restore")] == ["one", "two"]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_an_agents_last_frame_is_not_taken_for_the_prompt_of_a_shell_that_is_slow_to_draw_it(sim, fleetview, agent):
+    """tmux would wake a shell that was the pane's own process."""
+    outer = shell_script("outer", "env", "PS1=$ ", "bash", "--norc")
+    shell = psutil.Process(sim.pid(sim.start(agent, "api", under_shell=outer)))
+    watch = fleetview.watch()
+    wait_for(lambda: watch.events)
+    succeed(fleetview, "send", "api", "migrate #hang")
+    wait_for(lambda: "migrate #hang" in received_by(fleetview, "api"))
+    shell.suspend()
+    kill(shell.children()[0].pid)
+    wait_for(lambda: sql(fleetview.ledger, "SELECT state FROM workers") == [("lost",)])
+    shell.resume()
+    succeed(fleetview, "restart", "api")
+    fleetview.until("api", outcome="completed")

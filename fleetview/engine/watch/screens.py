@@ -10,6 +10,7 @@ from fleetview.engine.context import Context
 from fleetview.engine.intake import Capture
 from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.host.keyboard import is_in_foreground
 from fleetview.host.screens import coloured_screen
 
 
@@ -40,6 +41,7 @@ class ScreenReader:
         # tmux's notice of a death pushes the top row out of view, and a headless run may have printed only that one.
         dead = [tracked for tracked in agents if tracked.listed and tracked.listed.death]
         living = [tracked for tracked in agents if tracked not in dead]
+        at_shell = {tracked for tracked in living if _is_back_at_shell(tracked)}
         captures = {}
         for group, history in ((living, 0), (dead, 1)):
             wanted = [(tracked.run, tracked.screen.wants_colour) for tracked in group]
@@ -57,6 +59,9 @@ class ScreenReader:
             with isolate_errors(tracked, "screen"):
                 screen = tracked.screen
                 screen.cursor = found.position
+                if screen.follows_shell != (tracked in at_shell):
+                    screen.follows_shell = tracked in at_shell
+                    tracked.has_news = True
                 if screen.size != (found.width, found.height):
                     screen.size = (found.width, found.height)
                     tracked.has_news = True
@@ -89,6 +94,14 @@ class ScreenReader:
         last.rows = screen.rows
         last.parsed = parsed
         return True
+
+
+def _is_back_at_shell(tracked: TrackedAgent) -> bool:
+    if not tracked.is_gone or tracked.listed is None:
+        return False
+    worker = tracked.stored.worker
+    shell = worker.launch.shell if worker else None
+    return is_in_foreground(shell.pid if shell else int(tracked.listed.pid))
 
 
 def _was_prompted(before: ParsedScreen, after: ParsedScreen) -> bool:

@@ -40,6 +40,7 @@ class LastCapture:
     wants_colour: bool = False
     is_moving: bool = False  # it differed from the capture before, and the pane still prints
     is_fresh: bool = False  # it was taken in this pass
+    follows_shell: bool = False  # the agent had gone, and its shell had the terminal back, before it was taken
     prompted_at: float | None = None  # when the pane was last seen to start work or show a new prompt
 
 

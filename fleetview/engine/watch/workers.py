@@ -167,6 +167,8 @@ class WorkerKeeper:
         listed = tracked.listed
         if listed is None or listed.death or died_at is None or now - died_at > _PROMPT_DRAWN_WITHIN:
             return None
+        if not tracked.screen.follows_shell:
+            return None  # the cursor may still stand in the agent's last frame, behind what looks like a prompt's sign
         has_just_ended = died_at - (worker.last_alive_at or self.last_pass_at) < _NOTICED_AT_ONCE
         shell = worker.launch.shell.pid if worker.launch.shell else int(listed.pid)
         return prompt_checksum(tracked.screen.rows, tracked.screen.cursor, has_just_ended, bytes_read(shell))
