@@ -15,9 +15,12 @@ _SERVER_STATUS = r"(error|status|code|http)\W{0,4}5\d\d\b|^\W*5\d\d\b|\(5\d\d\)"
 _DROP = (
     r"connection|disconnect|socket|network|timed? ?out|\bE(CONN[A-Z]+|TIMEDOUT|PIPE|NOTFOUND|AI_AGAIN)\b|fetch failed"
     r"|\bterminated\b|(stream|response) (error|ended|closed|stalled|interrupted)|unable to connect|cannot connect"
+    r"|broke off|premature"
 )
 _PASSING = re.compile(f"{_OVERLOAD}|{_SERVER_STATUS}|{_DROP}", re.IGNORECASE)
-_BAD_REQUEST = re.compile(r"invalid_request|(error|status|code|http)\W{0,4}4(0[0-79]|1\d|22)\b", re.IGNORECASE)
+_CLIENT_STATUS = r"invalid_request|(error|status|code|http)\W{0,4}4(0[0-79]|1\d|22)\b"
+_FILTERED = r"content.?filter|\bsafety\b|\brefusal\b|\brecitation\b"
+_BAD_REQUEST = re.compile(f"{_CLIENT_STATUS}|{_FILTERED}", re.IGNORECASE)
 
 # A CLI that keeps no response headers reports a spent subscription in these words, which a throttle can have too.
 _ACCOUNT_LIMIT = re.compile(r"account's\s+rate\s+limit|usage\s+limit", re.IGNORECASE)
