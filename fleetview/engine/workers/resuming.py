@@ -78,7 +78,7 @@ class Resumer:
         return plan
 
     def _best_plan(self, credential: str | None, program: tuple[str, ...], further: Sequence[str]) -> Resumption:
-        """A key in a variable that the agent ignores may leave its account unknown, so a way that is sure goes first."""
+        """A key in a variable that the agent ignores may leave its account unknown, so a sure way goes first."""
         refusals = []
         in_doubt = []
         for payment in self.payer.ways(credential):
