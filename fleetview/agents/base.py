@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
-from fleetview.core.model.records import Record, SubagentUpdate
+from fleetview.core.model.records import Record, Stop, SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 
@@ -54,6 +54,15 @@ class BindResult(Struct, frozen=True):
     cwd: str = ""  # the folder that the conversation works in, where that may not be its process's
     runner_pays: bool = False  # the credential is that of `runner`, whatever the pane's process has
     is_out_of_view: bool = False  # the pane shows something else just now, so its screen says nothing of the turn
+
+
+class Candidate(Struct, frozen=True):
+    """A conversation on disk that a process may have had."""
+
+    ref: TranscriptRef
+    created_at: float | None = None
+    mode: Mode | None = None  # how the process that began it was started, where that is recorded
+    is_named: bool = False  # by the process's command line
 
 
 class Account(Struct, frozen=True):
@@ -181,6 +190,10 @@ class Agent:
         """
         return BindResult()
 
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        """The conversations in a process's folders that were written to since a time. The process may have ended."""
+        return []
+
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         """The credential in use, by the CLI's own order of precedence. It may raise `AccountInDoubtError`."""
         return None
@@ -227,6 +240,10 @@ class Agent:
 
     def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         """What a running subagent's own records say: its end, or when it last made progress."""
+        return None
+
+    def unrecorded_failure(self, process: Process, binding: TranscriptRef) -> Stop | None:
+        """How an ended process's last turn failed, where the CLI leaves that somewhere other than its transcript."""
         return None
 
     def launch_gaps(self, process: Process) -> list[str]:

@@ -4,19 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, CliSpec, Fingerprint, Mode, Move
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move
 from fleetview.agents.gemini.account import AccountFinder
 from fleetview.agents.gemini.binding import GeminiBinder
 from fleetview.agents.gemini.decoder import GeminiDecoder
 from fleetview.agents.gemini.moving import move_of
 from fleetview.agents.gemini.options import OPTIONS, as_shown
+from fleetview.agents.gemini.reports import reported_failure
 from fleetview.agents.gemini.subagents import last_progress
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
 from fleetview.agents.toolkit.settings_files import load_commented_json
 from fleetview.core.model.ids import TranscriptRef
-from fleetview.core.model.records import SubagentUpdate
+from fleetview.core.model.records import Stop, SubagentUpdate
 from fleetview.core.model.values import Subagent
 from fleetview.host.processes import Process
 from fleetview.host.tail import files_like, head_of
@@ -77,6 +78,9 @@ class Gemini(JsonlAgent):
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return self._binder.bind(request, others)
 
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
+        return self._binder.written_since(process, since)
+
     def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         return self._accounts.of(process, fingerprint)
 
@@ -85,6 +89,10 @@ class Gemini(JsonlAgent):
 
     def bind_file(self, path: str) -> TranscriptRef:
         return replace(super().bind_file(path), session_id=self._binder.session_id(path))
+
+    def unrecorded_failure(self, process: Process, binding: TranscriptRef) -> Stop | None:
+        prompts = self.summaries.of(binding.path).prompts
+        return reported_failure(process, binding.path, prompts[-1].text) if prompts else None
 
     def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
         at = last_progress(Path(binding.path))
