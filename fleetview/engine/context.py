@@ -28,6 +28,8 @@ class Context:
         self.clock = Clock()
         self.rules = Rules()
         self.intake = Intake(server)
+        if self.intake.own_secrets_in(settings.recovery.prompt):
+            raise UsageError("`recovery.prompt` in the settings holds a secret, which each order would store")
 
     @cached_property
     def agents(self) -> Mapping[str, Agent]:

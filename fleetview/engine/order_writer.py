@@ -59,9 +59,15 @@ class OrderWriter:
         return stored
 
     def hold_queue(self, worker_id: str) -> None:
-        """After a prompt that failed: the next may build on it."""
+        """For a cause that the worker's latest turn does not show."""
         for prompt in waiting_prompts(self._ledger.orders.live_of_worker(worker_id)):
-            self._ledger.orders.save(replace(prompt, follows_failure=True))
+            self._ledger.orders.save(replace(prompt, held_since=self.now))
+
+    def release_queue(self, worker_id: str, held_before: float) -> None:
+        """Undoes `hold_queue`."""
+        for prompt in waiting_prompts(self._ledger.orders.live_of_worker(worker_id)):
+            if prompt.held_since is not None and prompt.held_since <= held_before:
+                self._ledger.orders.save(replace(prompt, held_since=None))
 
     def cancel_recovery(self, worker_id: str, why: str) -> bool:
         """Whether one was waiting."""

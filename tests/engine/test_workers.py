@@ -73,7 +73,14 @@ def test_start_starts_the_tmux_server_and_names_workers_apart(sim, tmux, fleetvi
 
 
 @pytest.mark.parametrize(
-    "words", [("nonesuch",), ("claude", "--dir", "missing"), ("claude", "--name", "t4"), ("claude", "--", "-p", "hi")]
+    "words",
+    [
+        ("nonesuch",),
+        ("claude", "--dir", "missing"),
+        ("claude", "--dir", "~nobodyhere/x"),
+        ("claude", "--name", "t4"),
+        ("claude", "--", "-p", "hi"),
+    ],
 )
 def test_a_bad_start_makes_nothing(tmux, fleetview, caller, words):
     assert (fleetview("start", *words).exit_code, fleetview.json("workers"), tmux("list-sessions")) == (2, [], "")

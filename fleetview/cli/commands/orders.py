@@ -1,5 +1,6 @@
 """`orders`, `cancel`, `recover` and `daemon`: what fleetview will do, and what carries that out."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -84,6 +85,8 @@ def recover(options: GlobalOptions, panes: tuple[str, ...], dry_run: bool, moves
             warn(note)
         if not dry_run:
             warn_if_stranded(fleet, result.orders)
+    if any(order.state is OrderState.FAILED for order in result.orders):
+        sys.exit(1)
 
 
 @click.command()

@@ -70,7 +70,7 @@ class Order(Struct, frozen=True):
     max_steps: int | None = None
     allow_command: bool = False
     leave_copy_mode: bool = False
-    follows_failure: bool = False  # the prompt before it failed, so it is held
+    held_since: float | None = None  # when the prompt before it failed, or its agent came back with something missing
 
     # Of a continuation or a restart
 

@@ -37,7 +37,7 @@ def with_holds(orders: Sequence[Order], is_held: bool) -> list[Order]:
     """One worker's orders, oldest first. Each waiting prompt stands at its place in the queue, with its hold."""
     queue = []
     for prompt in waiting_prompts(orders):
-        is_held = is_held or prompt.follows_failure
+        is_held = is_held or prompt.held_since is not None
         queue.append(replace(prompt, is_held=True) if is_held else prompt)
     in_turn = iter(queue)
     return [next(in_turn) if _is_waiting_prompt(order) else order for order in orders]

@@ -105,11 +105,17 @@ def _for_living(case: Case, draft: Order, settings: Recovery, now: float) -> Ord
         return Declined(f"{worker.agent} never recorded its prompt, which is not known to the letter")
     draft = replace(draft, text=text, reason=_STOPPED_BY[stop_of(turn)])
     if worker.is_resumed:
-        # A restart and the continuation that follows it are one attempt.
-        attempt = case.waiting.attempt if case.waiting else draft.attempt
-        draft = replace(draft, due_at=turn.settled_at, attempt=attempt, follows_restart=True)
-        return _on_best_credential(case, draft, settings, now)
+        return _after_restart(case, replace(draft, due_at=turn.settled_at, follows_restart=True), settings, now)
     return _after_stop(case, turn, draft, settings, now)
+
+
+def _after_restart(case: Case, draft: Order, settings: Recovery, now: float) -> Order | Declined:
+    """A restart and the continuation that follows it are one attempt. A move before that is another."""
+    moved = _moved(case, draft, settings, now) if draft.attempt <= settings.attempts else None
+    if moved:
+        return moved
+    attempt = case.waiting.attempt if case.waiting else draft.attempt
+    return _on_best_credential(case, replace(draft, attempt=attempt), replace(settings, failover=False), now)
 
 
 def _after_stop(case: Case, turn: Turn, draft: Order, settings: Recovery, now: float) -> Order | Declined:

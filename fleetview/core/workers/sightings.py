@@ -171,7 +171,8 @@ def _ended(worker: Worker, seen: Sighting, circumstances: Circumstances) -> Work
         worker = replace(worker, exit_status=seen.exit_status)
     if worker.is_closed_by_order:
         return replace(worker, state=WorkerState.CLOSED)
-    was_to_go_on = worker.state is WorkerState.LOST and (worker.is_restarting or circumstances.has_orders)
+    has_plans = circumstances.has_orders and not was_ended_on_purpose(worker.exit_status)
+    was_to_go_on = worker.state is WorkerState.LOST and (worker.is_restarting or has_plans)
     if seen.has_lost_server and (was_running or was_to_go_on):
         return replace(worker, state=WorkerState.LOST, went_with_server=True)
     has_crashed = seen.exit_status not in (None, _CLEAN_EXIT, *_ON_PURPOSE)

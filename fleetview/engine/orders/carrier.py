@@ -51,6 +51,7 @@ class OrderCarrier:
         self._paused: dict[str, Deadline] = {}
         self._next_tick = self._clock.deadline(0)
         self._is_busy = False
+        self._is_leaving = False
         self._failed_restores = 0
         self._restoring: set[str] = set()  # the ids of the restores that run
         self._credentials = Credentials({}, {})
@@ -68,10 +69,25 @@ class OrderCarrier:
         try:
             if is_on_duty and not monitor.ledgers.fallback and monitor.ledgers.current.orders.are_any_live():
                 self._work_on(monitor.read_view())
+            else:
+                self._jobs.clear()
         except (LedgerError, NoNewsError) as error:
             logging.getLogger(__name__).warning("orders are not being carried out: %s", error)
             self._jobs.clear()  # what they remember may be ahead of the ledger
         self._next_tick = self._clock.deadline(_TICK if self._is_busy or self.own_workers or monitor.view.orders else 0)
+
+    def finish_restarts(self) -> None:
+        """For a command that is about to return. An agent that it has ended must not be left without a successor."""
+        self._is_leaving = True
+        deadline = self._clock.deadline(_CARRIER_LATE)
+        try:
+            while self._has_running_restart() and self._monitor.advance(deadline):
+                pass
+        finally:
+            self._is_leaving = False
+
+    def _has_running_restart(self) -> bool:
+        return any(_is_restart(job.order) and job.order.state is OrderState.RUNNING for job in self._jobs.values())
 
     def let_go(self) -> None:
         """For a process that lives on and will not call `work` for a while. Another may then take its orders over."""
@@ -120,7 +136,8 @@ class OrderCarrier:
         carrier = order.carrier
         if carrier == self.identity:
             return True
-        if not (self._monitor.leadership.carries_out_orders or order.worker in self.own_workers):
+        is_on_duty = self._monitor.leadership.carries_out_orders or order.worker in self.own_workers
+        if self._is_leaving or not is_on_duty:
             return False
         if carrier is None or carrier.process is None:
             return True

@@ -37,6 +37,8 @@ def wait_for_work(
         is_over = len(pending) < len(works) if for_any else not pending
         if is_over or asking or not monitor.advance(deadline):
             break
+    if not monitor.context.read_only:
+        monitor.carrier().finish_restarts()
     waiting = [work.order for work in pending if work.order]
     if waiting and not is_over and not asking:
         raise TimedOutError(f"order {waiting[0].id} of {waiting[0].name} has not run yet, and goes on waiting")

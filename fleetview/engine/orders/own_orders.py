@@ -6,6 +6,7 @@ from fleetview.core.model.order import Order, OrderState
 from fleetview.engine.monitor import Monitor
 
 _SOON = 10.0
+_LONGEST_RESTART = 120.0
 _PATIENCE = 25.0  # seconds for which an order that is due may wait while none of the others moves
 
 
@@ -28,6 +29,22 @@ def see_through(monitor: Monitor, workers: Collection[str], with_prompts: bool =
         if not pending or not monitor.advance(give_up):
             break
     carrier.own_workers.difference_update(workers)
+
+
+def finish_restart(monitor: Monitor, worker_id: str) -> None:
+    """For a command that needs the worker's agent. Whoever began its restart may have been stopped since."""
+    carrier = monitor.carrier()
+    carrier.own_workers.add(worker_id)
+    deadline = monitor.context.clock.deadline(_LONGEST_RESTART)
+    while _is_restarting(monitor, worker_id) and monitor.advance(deadline):
+        pass
+    carrier.own_workers.discard(worker_id)
+    monitor.read_view()
+
+
+def _is_restarting(monitor: Monitor, worker_id: str) -> bool:
+    worker = monitor.ledgers.writer().workers.get(worker_id)
+    return worker is not None and worker.is_restarting
 
 
 def _is_soon(order: Order, now: float) -> bool:

@@ -94,9 +94,7 @@ def release(monitor: Monitor, worker: Worker) -> list[Order]:
         worker = writer.worker(worker.id)
         if holds_prompts(worker, ledger.turns.get(worker.latest_turn)):
             writer.change_worker(worker.id, released_turn=worker.latest_turn)
-        for prompt in waiting_prompts(ledger.orders.live_of_worker(worker.id)):
-            if prompt.follows_failure:
-                ledger.orders.save(replace(prompt, follows_failure=False))
+        writer.release_queue(worker.id, held_before=float("inf"))
         return waiting_prompts(ledger.orders.of_worker(worker.id))
 
 

@@ -4,16 +4,19 @@ from collections.abc import Callable
 
 from fleetview.core.credentials.ranking import is_free
 from fleetview.core.model.errors import FleetviewError, LedgerError, TimedOutError, UsageError
+from fleetview.core.model.order import OrderKind, OrderState
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Phase, Turn
 from fleetview.core.model.view import Pane
 from fleetview.engine.credentials.placement import healthy_panes
 from fleetview.engine.fleet import SendRequest, WaitResult
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.orders.delivery import BusyError, Delivery
+from fleetview.engine.orders.operator import call_off_recovery
+from fleetview.engine.orders.own_orders import finish_restart
 from fleetview.engine.orders.prompts import as_prompt, matching_panes
 from fleetview.engine.orders.receipt import await_receipt
 from fleetview.engine.orders.wait import wait_for_turns
-from fleetview.engine.resolve import find_pane, name_in
+from fleetview.engine.resolve import find_pane, find_worker, name_in
 from fleetview.host.clock import Deadline
 from fleetview.ledger.send_keys import UsedKey
 
@@ -98,9 +101,20 @@ def _first_result(monitor: Monitor, request: SendRequest, used: UsedKey, deadlin
 
 def _candidates(monitor: Monitor, request: SendRequest) -> Candidates:
     if request.pane:
+        _await_restart(monitor, name_in(request.pane))
         return _named_pane(monitor, find_pane(monitor, name_in(request.pane)))
     agent = monitor.context.agent(request.agent).name if request.agent else None
     return lambda: _free_panes(monitor, agent, request.filter)
+
+
+def _await_restart(monitor: Monitor, name: str) -> None:
+    """The prompt is then for the new agent, in place of a continuation."""
+    running = [order for order in monitor.view.orders if order.state is OrderState.RUNNING]
+    restarting = {order.worker for order in running if order.kind is OrderKind.RESTART}
+    worker = find_worker(monitor, name) if restarting else None
+    if worker and worker.id in restarting:
+        call_off_recovery(monitor, worker.id, "has prompted it")
+        finish_restart(monitor, worker.id)
 
 
 def _named_pane(monitor: Monitor, pane: Pane) -> Candidates:

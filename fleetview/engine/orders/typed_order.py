@@ -21,6 +21,7 @@ from fleetview.engine.orders.input import PaneInput
 from fleetview.engine.orders.job import Job
 from fleetview.engine.orders.known_dialogs import close_limit_menu, keep_whole_conversation
 from fleetview.engine.orders.obstacles import NotYetError, require_free, require_its_turn
+from fleetview.engine.orders.prompts import as_prompt
 from fleetview.engine.orders.receipt import ENTER_AGAIN_AFTER
 from fleetview.host.clock import Deadline
 from fleetview.host.processes import is_same_process
@@ -46,7 +47,7 @@ class TypedOrder(Job):
         require_its_turn(order, self.ledger, self.context.settings.recovery.stagger, now)
         request = SendRequest(
             self._text(),
-            max_steps=order.max_steps,
+            max_steps=self._step_budget(),
             allow_command=order.allow_command,
             leave_copy_mode=order.leave_copy_mode,
         )
@@ -96,7 +97,14 @@ class TypedOrder(Job):
         whole = self.ledger.orders.get(self.order.id)
         if whole is None or whole.revision != self.order.revision:
             raise NotYetError
-        return whole.text or ""
+        return as_prompt(whole.text or "")
+
+    def _step_budget(self) -> int | None:
+        """A continuation has what the stopped turn has left."""
+        stopped = self.ledger.turns.get(self.order.continues)
+        if stopped and stopped.max_steps:
+            return max(stopped.max_steps - stopped.steps, 1)
+        return self.order.max_steps
 
     def _input_of(self, pane: Pane) -> PaneInput:
         return PaneInput(self.context, self._run_of(pane), pane.name)
@@ -175,7 +183,9 @@ class TypedOrder(Job):
             self._wait_or_fail(turn, parsed)
             return
         self._empty_until = self._empty_until or self.context.clock.deadline(_DOUBT)
-        if found.is_in_mode or not (is_in_box or self._empty_until.has_passed):
+        if found.is_in_mode:
+            raise NotYetError(f"{pane.name} is in copy mode", needs_operator=True)
+        if not (is_in_box or self._empty_until.has_passed):
             return
         require_free(replace(pane, open_turn=None, state=State.IDLE), known_credentials(self.monitor), self._now)
         text = self._text()

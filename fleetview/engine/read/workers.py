@@ -49,7 +49,11 @@ def result_for(monitor: Monitor, worker_id: str, notes: Sequence[str] = (), with
     view = monitor.read_view()
     worker = as_shown(monitor, [_stored(monitor, worker_id)])[0]
     pane = pane_of(monitor, worker)
-    pending = [order for order in view.orders if order.worker == worker.id and (with_prompts or not order.is_prompt)]
+    pending = [order for order in view.orders if order.worker == worker.id]
+    held = [order for order in pending if order.held_since is not None]
+    pending = [order for order in pending if with_prompts or not order.is_prompt]
+    if held:
+        notes = (*notes, f"its prompts are held; `fleetview orders --release {worker.id}` lets them go")
     asks = pane.reason if pane and pane.state is State.NEEDS_INPUT and not pane.open_turn else None
     return WorkerResult(worker, (*notes, *(what_it_waits_for(order) for order in pending)), asks)
 

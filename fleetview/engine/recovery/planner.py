@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.model.errors import LedgerError, NoNewsError
-from fleetview.core.model.order import RECOVERY, OrderState
+from fleetview.core.model.order import OrderState
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker
 from fleetview.core.recovery.policy import has_failed_to_move
@@ -48,10 +48,10 @@ class Planner:
                 self._failing.add(worker.id)
 
     def _concerned(self) -> list[Worker]:
-        """With every switch off, what was planned before must still be called off."""
+        """With every switch off, what was planned before may still have to be called off."""
         if self._settings.switches:
             return self._ledger.workers.stopped(self._socket)
-        planned = {order.worker for order in self._ledger.orders.live_recoveries(self._socket) if order.by == RECOVERY}
+        planned = {order.worker for order in self._ledger.orders.live_recoveries(self._socket)}
         return [worker for worker in map(self._ledger.workers.get, planned) if worker]
 
     def _plan_for(self, worker: Worker, writer: OrderWriter) -> None:

@@ -21,6 +21,19 @@ def note_shutdown(ledger: Ledger, socket: str, server: str, last_pass_at: float,
     of_gone_server = {worker.id: worker for worker in ended if worker.place.server not in ("", server)}
     for worker in taken_by_shutdown(list(of_gone_server.values()), last_pass_at):
         writer.save_worker(of_gone_server[worker.id], worker)
+    _forget_earlier_servers(ledger, socket)
+
+
+def _forget_earlier_servers(ledger: Ledger, socket: str) -> None:
+    """Otherwise `restore` would bring back the agents of every server that nobody restored. Those can still be named."""
+    lost = [worker for worker in ledger.workers.in_state(socket, WorkerState.LOST) if worker.went_with_server]
+    if not lost:
+        return
+    last_server = max(lost, key=lambda worker: worker.ended_at or 0).place.server
+    being_restored = {order.worker for order in ledger.orders.live_recoveries(socket) if order.is_restore}
+    for worker in lost:
+        if worker.place.server != last_server and worker.id not in being_restored:
+            ledger.workers.save(replace(worker, went_with_server=False))
 
 
 def note_left_dead(ledger: Ledger, socket: str, now: float) -> None:
@@ -48,5 +61,10 @@ def cancel_orders_of_closed(ledger: Ledger, socket: str, now: float) -> None:
     """Not at once, because it may yet turn out that a shutdown has ended their agents."""
     writer = OrderWriter(ledger, socket, now)
     for worker_id in ledger.orders.closed_workers_with_orders(socket, ended_before=now - SHUTDOWN):
-        if not writer.worker(worker_id).is_restarting:
-            writer.cancel_all(worker_id, "its agent has exited, and its worker is closed")
+        if writer.worker(worker_id).is_restarting:
+            continue
+        why = "its agent has exited, and its worker is closed"
+        # Nobody ordered this, so it notifies.
+        for order in ledger.orders.live_of_worker(worker_id)[:1]:
+            writer.note_obstacle(replace(order, needs_operator=False), why, needs_operator=True)
+        writer.cancel_all(worker_id, why)

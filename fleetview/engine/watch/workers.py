@@ -81,6 +81,8 @@ class WorkerKeeper:
         tracked.is_superseded = after.is_closed_by_order
         if pane.turn and pane.turn.sent and not pane.turn.is_open:
             self._end_order_of(writer, pane.turn)
+        if pane.turn and pane.turn.outcome is Outcome.COMPLETED and not after.is_resumed:
+            writer.release_queue(after.id, held_before=pane.turn.started_at)
         has_moved_on = after.latest_turn != before.latest_turn or (before.unfinished and not after.unfinished)
         if has_moved_on and before.latest_turn:
             self._cancel_outdated(writer, after)
@@ -220,6 +222,9 @@ def _latest_turn(tracked: TrackedAgent, worker: Worker, pane: Pane) -> LatestTur
     predates_process = tracked.state.pointers.predates_process and not is_own_unrecorded
     # An agent that resumes a conversation shows an empty screen at first, as one that was cleared does.
     is_undone = pane.is_undone and not (predates_process and pane.session_id == worker.session_id)
+    # The pane stays exhausted when its conversation is cleared, but there is nothing left there to continue.
+    has_left_conversation = bool(turn.session_id and pane.session_id) and turn.session_id != pane.session_id
+    is_undone = is_undone or (has_left_conversation and not turn.is_open and not predates_process)
     return LatestTurn(turn.id, turn.outcome, is_unfinished(turn), is_undone, predates_process)
 
 

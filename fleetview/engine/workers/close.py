@@ -7,7 +7,8 @@ from fleetview.core.model.errors import FleetviewError, TmuxError
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
-from fleetview.engine.orders.operator import login
+from fleetview.engine.orders.operator import call_off_recovery, login
+from fleetview.engine.orders.own_orders import finish_restart
 from fleetview.engine.read.workers import as_shown, await_worker, pane_of
 from fleetview.engine.watch.wrappers import is_interactive_shell
 from fleetview.engine.workers.relaunch import stop_detached_turn
@@ -19,6 +20,10 @@ from fleetview.host.processes import Process
 
 def close(monitor: Monitor, worker: Worker, force: bool) -> Worker:
     context = monitor.context
+    if worker.is_restarting:
+        call_off_recovery(monitor, worker.id, "closed it")
+        finish_restart(monitor, worker.id)
+        worker = monitor.ledgers.writer().workers.get(worker.id) or worker
     pane = pane_of(monitor, worker)
     is_at_work = pane is not None and (pane.open_turn is not None or pane.state in (State.WORKING, State.STALLED))
     living = Process.revive(worker.process) if worker.process else None

@@ -102,7 +102,7 @@ def _restorable(monitor: Monitor, named: Sequence[Worker]) -> tuple[list[Worker]
             lost.append(worker)
     for worker in stored:
         if not named and worker.unfinished and not worker.went_with_server and not worker.is_acknowledged:
-            notes.append(f"{worker.name} was lost before its server was: `fleetview restore {worker.id}` names it")
+            notes.append(f"{worker.name} was lost earlier: `fleetview restore {worker.id}` names it")
     return lost, notes, failures
 
 
@@ -207,12 +207,13 @@ def _carry_out(monitor: Monitor, order: Order) -> Order:
         live = ledger.orders.live_of_worker(order.worker)
         planned = planned_order(live)
         if planned and planned.kind is OrderKind.RESTART and (planned.carrier or planned.state is OrderState.RUNNING):
+            if order.moved_from and planned.credential != order.credential:
+                raise FleetviewError(f"order {planned.id} is restarting {order.name} on {planned.credential} just now")
             order = planned
         elif writer.worker(order.worker).process != order.process:
             raise _AlreadyBackError(f"{order.name} has just been restarted")
-        elif planned and planned.state is OrderState.RUNNING:
-            raise FleetviewError(f"order {planned.id} is being typed into {order.name} just now")
         else:
+            _end_typing(writer, live, order)
             writer.cancel_recovery(order.worker, order.reason)
             order = writer.give(replace(order, carrier=carrier.identity))
     carrier.own_workers.add(order.worker)
@@ -227,3 +228,12 @@ def _carry_out(monitor: Monitor, order: Order) -> Order:
     if order.state is not OrderState.DONE:
         raise FleetviewError(order.error or f"order {order.id} was {order.state}")
     return order
+
+
+def _end_typing(writer: OrderWriter, live: Sequence[Order], restart: Order) -> None:
+    """An order that is half typed would keep the restart waiting, perhaps for ever."""
+    for typed in (order for order in live if order.state is OrderState.RUNNING):
+        if not restart.is_forced and not restart.is_restore:
+            raise FleetviewError(f"order {typed.id} is being typed into {restart.name}; `--force` restarts it anyway")
+        writer.end(typed, OrderState.FAILED, "its agent was restarted before it had been seen to take it")
+        writer.hold_queue(restart.worker)

@@ -33,6 +33,8 @@ def require_wanted(order: Order, worker: Worker, pane: Pane | None, living: Proc
         raise FleetviewError(f"{worker.name} is closed")
     if order.is_restore and living:
         raise FleetviewError(f"{worker.name} is running again already")
+    if living and living.is_suspended() and worker.launch.shell:
+        raise FleetviewError(f"{worker.name} is suspended, and its shell is in use: `fg` brings it back first")
     has_just_died = living is None and worker.state is WorkerState.RUNNING
     if has_just_died or (living and pane is None):
         raise NotYetError  # the watcher has yet to say what has become of it
@@ -53,7 +55,7 @@ def require_only_holder(ledger: Ledger, worker: Worker) -> None:
             raise FleetviewError(f"the conversation of {worker.name} is open in {other.name} ({other.id})")
 
 
-def with_losses(order: Order, turn: Turn | None, relaunch: Relaunch, living: Process | None) -> Order:
+def with_losses(order: Order, worker: Worker, turn: Turn | None, relaunch: Relaunch, living: Process | None) -> Order:
     """The order with a note for all that the restart cannot keep.
 
     An agent that may have lost a restriction must not go to work unwatched, and one that has lost its conversation
@@ -61,8 +63,7 @@ def with_losses(order: Order, turn: Turn | None, relaunch: Relaunch, living: Pro
     """
     notes = [f"it cannot keep {gap}" for gap in relaunch.gaps]
     is_halted = bool(relaunch.gaps) and not order.is_forced
-    has_lost_conversation = turn is not None and PROMPT_NOT_TAKEN not in turn.diagnostics and not relaunch.resumes
-    if has_lost_conversation:
+    if turn and _is_in_conversation(turn, worker) and not relaunch.resumes:
         if living and not order.is_forced:
             raise FleetviewError(f"the conversation of {order.name} cannot be found, and would be lost")
         notes.append("its conversation cannot be found, so it starts a new one")
@@ -72,6 +73,12 @@ def with_losses(order: Order, turn: Turn | None, relaunch: Relaunch, living: Pro
     if is_halted and order.text:
         notes.append("its work was not continued: look at it, and then `fleetview recover` does that")
     return replace(order, notes=tuple(notes), is_halted=is_halted)
+
+
+def _is_in_conversation(turn: Turn, worker: Worker) -> bool:
+    """One that was begun by clearing the last has nothing in it yet."""
+    is_of_earlier = turn.session_id not in (None, worker.session_id)
+    return PROMPT_NOT_TAKEN not in turn.diagnostics and not is_of_earlier
 
 
 def after_last_look(monitor: Monitor, order: Order, pane: Pane) -> Order:

@@ -72,7 +72,9 @@ class RestartOrder(Job):
             require_its_turn(order, self.ledger, self.context.settings.recovery.stagger, self.context.clock.now())
         restart_checks.require_only_holder(self.ledger, worker)
         self._relaunch = plan_relaunch(self.context, self.ledger, worker, order.credential, living)
-        order = restart_checks.with_losses(order, self.ledger.turns.get(worker.latest_turn), self._relaunch, living)
+        order = restart_checks.with_losses(
+            order, worker, self.ledger.turns.get(worker.latest_turn), self._relaunch, living
+        )
         pane_option = None
         if living and pane:
             order = restart_checks.after_last_look(self.monitor, order, pane)
@@ -132,7 +134,7 @@ class RestartOrder(Job):
         if has_open_turn and not self.order.is_forced:
             raise FleetviewError(f"{worker.name} has begun a turn, so it was not restarted")
         state = WorkerState.LOST if worker.state is WorkerState.CLOSED else worker.state
-        self.ledger.workers.save(replace(worker, is_restarting=True, state=state))
+        self.ledger.workers.save(replace(worker, is_restarting=True, state=state, dismissed_turn=None))
 
     # Stopping
 
@@ -145,8 +147,8 @@ class RestartOrder(Job):
             self._ending = Ending(process)
             self._insist = self.context.clock.deadline(TIME_TO_END)
             self._ending.ask()
-        elif self._insist and self._insist.has_passed:
-            if self.time_in_stage > TIME_TO_END + _TIME_TO_SETTLE and self._insist.seconds_left < -_TIME_TO_SETTLE:
+        elif self._insist and self._insist.has_passed and not self._ending.is_over:
+            if self._insist.seconds_left < -_TIME_TO_SETTLE:
                 raise FleetviewError("its agent does not end")
             self._ending.insist()
         return self._ending.is_over
@@ -193,15 +195,17 @@ class RestartOrder(Job):
         restart_checks.require_only_holder(self.ledger, worker)
         relaunch = self._relaunch or plan_relaunch(self.context, self.ledger, worker, self.order.credential, None)
         relaunch.copy_conversation()
+        worker = self._with_new_credential_option(worker, seat)
         ticket = relaunch.ticket
         path = ticket_path(worker.id)
         write_ticket(path, ticket)
         with self.writing() as writer:
             launch = replace(relaunch.launch, shell=seat.shell.id if seat.shell else None)
             pane = seat.listed.id if seat.listed else None
-            arrival = Arrival(writer.now, launch, ticket.argv, pane, str(path))
+            argv = tuple(self.context.intake.text(word) for word in ticket.argv)
+            arrival = Arrival(writer.now, launch, argv, pane, str(path))
             self.enter(Stage.STARTING, session_id=worker.session_id if relaunch.resumes else None)
-            writer.change_worker(worker.id, arrival=arrival)
+            writer.change_worker(worker.id, arrival=arrival, place=worker.place)
         self._has_launched = True
         if seat.kind is SeatKind.GONE:
             place = replace(worker.place, session=worker.place.session or worker.name)
@@ -209,11 +213,21 @@ class RestartOrder(Job):
         else:
             launch_in_seat(self.context, worker, seat, ticket.folder)
 
+    def _with_new_credential_option(self, worker: Worker, seat: Seat) -> Worker:
+        """The old name would have the new agent's turns charged to the credential that it has left."""
+        credential = self.order.credential
+        if not worker.place.credential_option or credential is None or credential == worker.credential:
+            return worker
+        if seat.listed:
+            pane_control(self.context).set_option(seat.listed.id, "@fleetview-credential", credential)
+        return replace(worker, place=replace(worker.place, credential_option=credential))
+
     def _await_agent(self, pane: Pane | None) -> None:
         worker = self._worker()
         if worker.arrival and not self._has_launched and ticket_path(worker.id).exists():
             self._launch_again_if_lost(worker)
         elif has_come_up(self.context, worker, pane, self.time_in_stage) and self._is_ready(pane):
+            self._require_moved(pane)
             self._put_pane_option_back()
             if worker.place.pane and self.order.is_restore:
                 set_options(self.context, worker, worker.place.pane)
@@ -227,6 +241,10 @@ class RestartOrder(Job):
                 if withdraw_ticket(ticket_path(worker.id)):
                     writer.change_worker(worker.id, arrival=None)
                     self.enter(Stage.STOPPING)
+
+    def _require_moved(self, pane: Pane | None) -> None:
+        if pane and self.order.moved_from and pane.credential == self.order.moved_from:
+            raise FleetviewError(f"{pane.name} has come back, and still pays with {pane.credential}")
 
     def _is_ready(self, pane: Pane | None) -> bool:
         if pane and self.order.session_id:
@@ -251,11 +269,15 @@ class RestartOrder(Job):
         order = self.order
         self.order = writer.end(order, OrderState.DONE)
         worker = writer.change_worker(order.worker, is_restarting=False)
+        if order.moved_from and worker.credential == order.moved_from:
+            worker = writer.change_worker(worker.id, credential=order.credential)  # its pane names none yet
+        if order.is_halted:
+            writer.hold_queue(worker.id)
         turn = self.ledger.turns.get(order.continues)
         if turn is None or turn.id != worker.latest_turn or turn.outcome is Outcome.COMPLETED or turn.late_answer:
             return
         text = continuation_of(turn, self.context.settings.recovery.prompt)
-        if order.text is None or order.is_halted or text is None:
+        if order.text is None or order.is_halted or text is None or worker.is_dismissed:
             writer.dismiss(worker.id, "it was restarted")
             return
         credential = worker.credential or order.credential
@@ -278,5 +300,4 @@ class RestartOrder(Job):
             follows_restart=True,
             is_restore=order.is_restore,
         )
-        writer.change_worker(worker.id, dismissed_turn=None)
         writer.give(continuation)

@@ -56,9 +56,10 @@ def start(monitor: Monitor, request: StartRequest) -> WorkerResult:
 
 
 def _folder_of(request: StartRequest) -> str:
-    folder = Path(request.folder or ".").expanduser()
-    if not folder.is_dir():
-        raise UsageError(f"{one_line(str(folder))} is no folder")
+    # Unlike those of `Path`, these two raise nothing for an unknown user or a name that is too long.
+    folder = os.path.expanduser(request.folder or ".")  # noqa: PTH111
+    if not os.path.isdir(folder):  # noqa: PTH112
+        raise UsageError(f"{one_line(folder)} is no folder")
     return os.path.realpath(folder)
 
 
@@ -76,6 +77,8 @@ def _add_worker(monitor: Monitor, agent: str, name: str | None, request: StartRe
     launch = launch_of_plan(context, agent, plan)
     folder = plan.folder or "/"
     with ledger.transaction():
+        if request.worktree is not None:
+            _require_own_worktree(monitor, folder)
         if name:
             require_free_name(monitor, name)
         else:
@@ -84,6 +87,12 @@ def _add_worker(monitor: Monitor, agent: str, name: str | None, request: StartRe
         worker = ledger.workers.add(context.socket, Worker(name, agent, cwd=folder, launch=launch), now)
         arrival = Arrival(now, launch, (*launch.program, *launch.options), ticket=str(ticket_path(worker.id)))
         return OrderWriter(ledger, context.socket, now).change_worker(worker.id, arrival=arrival)
+
+
+def _require_own_worktree(monitor: Monitor, folder: str) -> None:
+    for other in monitor.ledgers.writer().workers.in_state(monitor.context.socket, WorkerState.RUNNING):
+        if other.cwd == folder:
+            raise FleetviewError(f"{other.name} works in {folder} already: choose another branch, or give it as --dir")
 
 
 def _free_name(monitor: Monitor, wanted: str) -> str:
