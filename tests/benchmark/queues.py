@@ -62,6 +62,8 @@ def queue(bench: Bench) -> Iterator[Row]:
             started_at = time.time()
             fleet.start_carrier(command)
             age.await_first_pass(started_at)
+            if kills == 0:
+                age.across_kills = 0.0  # nothing was watching while the queues were filled
             age.follow(chance.uniform(*_LIFE))
             if kills == 0:
                 # A prompt that steers ends the loop, in every agent at once.
