@@ -144,7 +144,6 @@ class CliSpec(Struct, frozen=True):
     choose_key_variable: Callable[[Mapping[str, str]], str] | None = None
     interrupt: tuple[str, ...] = ()  # pressed in order, with a pause between them
     submit_pause: float = 0.0  # seconds between a paste and the Enter that submits it
-    prompt_flag: str | None = None  # gives an interactive agent its first prompt, where an operand does not
     suffix: str = ""  # added to a prompt, so that its last word cannot open a picker
     picks_commands: bool = False  # its own commands run only from the picker that their bare name opens
     command_prefixes: tuple[str, ...] = ()  # a prompt that starts so would run as a command

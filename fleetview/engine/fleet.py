@@ -60,13 +60,6 @@ class InterruptResult(NamedTuple):
     was_planned: bool = False  # its recovery was, and is cancelled
 
 
-class CarryResult(NamedTuple):
-    """Where a conversation goes on."""
-
-    credential: str
-    is_prompted: bool  # it was told to go on, which it is only if it has all the options that it had
-
-
 class AnswerResult(NamedTuple):
     """What was chosen in a dialog."""
 

@@ -69,9 +69,12 @@ class WorkerTable:
         rows = self._database.rows(query, socket, json.dumps([worker_number(worker) for worker in also]))
         return {worker_id(number): revision for number, revision in sorted(rows)}
 
-    def stopped(self, socket: str) -> list[Worker]:
-        """Those that are lost, or that live and have unfinished work."""
-        return self._select(f"{_NOT_CLOSED} AND {_OURS} AND (state = 'lost' OR {_has('unfinished')})", socket)
+    def stopped(self, socket: str, quarantined: Iterable[str]) -> list[Worker]:
+        """Those that are lost, that have unfinished work, or whose orders wait on one of these credentials."""
+        is_waiting = """EXISTS (SELECT 1 FROM orders WHERE worker = workers.id AND +orders.state = 'waiting'
+            AND (kind != 'prompt' OR credential IN (SELECT value FROM json_each(?))))"""
+        condition = f"{_NOT_CLOSED} AND {_OURS} AND (state = 'lost' OR {_has('unfinished')} OR {is_waiting})"
+        return self._select(condition, socket, json.dumps(list(quarantined)))
 
     def arriving(self, socket: str) -> list[Worker]:
         """Those for which an agent has been started."""

@@ -141,6 +141,15 @@ def test_an_incident_moves_within_its_pool_and_spreads_evenly(sim, fleetview):
     assert not list(sim.folder("codex", "d").rglob("*.jsonl"))
 
 
+def test_an_idle_worker_leaves_a_spent_account_only_if_prompts_wait_for_it(sim, fleetview):
+    configure(sim, fleetview, accounts="ab", failover=True)
+    for name in ("queued", "idle"):
+        sim.start("codex", name)
+    succeed(fleetview, "quarantine", "codex-a", "--for", "2h")
+    turn = fleetview.json("send", "queued", "task #short", "--queue", "--wait", "--timeout", "40s")
+    assert (turn["credential"], orders(fleetview, "name", "kind")[1:]) == ("codex-b", [("queued", "restart")])
+
+
 def test_one_worker_tries_first_and_the_others_wait_on_if_it_is_refused(sim, fleetview):
     configure(sim, fleetview, resume=True)
     names = [f"agent-{number}" for number in range(3)]

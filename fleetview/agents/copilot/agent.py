@@ -42,7 +42,6 @@ class Copilot(JsonlAgent):
         suffix=" ",
         command_prefixes=("/", "!"),
         steerable=True,
-        prompt_flag="--interactive",
         options=OPTIONS,
         safe_variables="""
             COPILOT_ALLOW_ALL COPILOT_AUTO_UPDATE COPILOT_CUSTOM_INSTRUCTIONS_DIRS COPILOT_GH_HOST COPILOT_HOME

@@ -50,7 +50,6 @@ class Gemini(JsonlAgent):
         submit_pause=0.3,
         suffix=" ",
         command_prefixes=("/", "!"),
-        prompt_flag="--prompt-interactive",
         options=OPTIONS,
         safe_variables="""
             GEMINI_CLI_*_PATH GEMINI_CLI_HOME GEMINI_CLI_TRUST_WORKSPACE GEMINI_CLI_USE_COMPUTE_ADC GEMINI_MODEL

@@ -85,7 +85,6 @@ class Opencode(Agent):
         picks_commands=True,
         command_prefixes=("/", "!"),
         steerable=True,
-        prompt_flag="--prompt",
         options=OPTIONS,
         safe_variables="""
             OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_DB OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL*

@@ -67,7 +67,6 @@ class Qwen(JsonlAgent):
         suffix=" ",
         command_prefixes=("/", "!", "?"),
         steerable=True,
-        prompt_flag="--prompt-interactive",
         options=OPTIONS,
         safe_variables="""
             ANTHROPIC_BASE_URL ANTHROPIC_MODEL GEMINI_MODEL GOOGLE_MODEL OPENAI_BASE_URL OPENAI_MODEL QWEN_CODE_*_PATH

@@ -43,6 +43,9 @@ class Credentials(Struct, frozen=True):
     def present_name(self, stored: str | None) -> str | None:
         return self.renamed.get(stored or "", stored)
 
+    def quarantined(self, now: float) -> list[str]:
+        return [name for name, state in self.by_name.items() if state.in_force(now)]
+
     def get(self, stored: str | None) -> CredentialState | None:
         return self.by_name.get(self.present_name(stored) or "")
 

@@ -21,7 +21,7 @@ class Case(Struct, frozen=True):
     pane: Pane | None = None
     earlier: tuple[Order, ...] = ()  # its last continuations and restarts that have ended, oldest first
     waiting: Order | None = None  # the one that is planned already
-    has_prompts: bool = False  # some wait in its queue
+    has_prompts: bool = False  # some wait in its queue, and no failed order holds them
     destinations: tuple[Destination, ...] = ()
     load: Load = field(default_factory=Load)
     guessed_wait: float = 3600.0  # for a limit that states no reset

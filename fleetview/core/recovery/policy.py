@@ -7,6 +7,7 @@ function with every switch on.
     The worker                     Switch      Order
     met a limit                    resume      continue after the reset
     ... and another account is up  failover    restart there
+    waits on a spent account       failover    restart on another account
     met a passing error            retry       continue after a backoff
     ... that may be a limit        resume      when no retry is left, continue after a guessed reset
     died, and its pane is there    restart     restart
@@ -23,6 +24,7 @@ from fleetview.core.model.order import RECOVERY, Order, OrderKind, OrderState
 from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.worker import Worker, WorkerState
+from fleetview.core.orders.queue import holds_prompts
 from fleetview.core.recovery import timing
 from fleetview.core.recovery.case import Case
 from fleetview.core.recovery.stops import Stop, continuation_of, may_be_limit, stop_of
@@ -94,7 +96,7 @@ def _for_living(case: Case, draft: Order, settings: Recovery, now: float) -> Ord
     worker = case.worker
     turn = case.turn
     if turn is None or not worker.unfinished:
-        return Declined("it has no unfinished work")
+        return _for_idle(case, draft, settings, now)
     if worker.is_dismissed:
         return Declined("its recovery was called off")
     is_wanted = case.is_ordered or (case.waiting is not None and case.waiting.follows_restart)
@@ -107,6 +109,14 @@ def _for_living(case: Case, draft: Order, settings: Recovery, now: float) -> Ord
     if worker.is_resumed:
         return _after_restart(case, replace(draft, due_at=turn.settled_at, follows_restart=True), settings, now)
     return _after_stop(case, turn, draft, settings, now)
+
+
+def _for_idle(case: Case, draft: Order, settings: Recovery, now: float) -> Order | Declined:
+    """Its next prompt would otherwise wait for the reset of an account that another worker has found to be spent."""
+    is_waiting = case.has_prompts and not holds_prompts(case.worker, case.turn) and not case.worker.is_dismissed
+    due_at = case.waiting.due_at if case.waiting else now
+    moved = _moved(case, replace(draft, due_at=due_at), settings, now) if is_waiting else None
+    return moved or Declined("it has no unfinished work")
 
 
 def _after_restart(case: Case, draft: Order, settings: Recovery, now: float) -> Order | Declined:

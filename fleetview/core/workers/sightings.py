@@ -149,10 +149,11 @@ def _with_turn(worker: Worker, seen: Sighting) -> Worker:
     is_earlier = (turn_number(turn.id) or 0) < (turn_number(worker.latest_turn) or 0)
     if is_earlier and seen.session_id in (None, worker.session_id):
         return worker
+    was_undone = turn.id == worker.latest_turn == worker.released_turn and not worker.unfinished
     return replace(
         worker,
         latest_turn=turn.id,
-        unfinished=turn.is_unfinished and not turn.is_undone,
+        unfinished=turn.is_unfinished and not turn.is_undone and not was_undone,
         is_resumed=turn.predates_process,
         released_turn=turn.id if turn.is_undone else worker.released_turn,
         takes_up=worker.takes_up if turn.id == worker.takes_up else None,

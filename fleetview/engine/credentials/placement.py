@@ -82,10 +82,9 @@ def reserve(monitor: Monitor, agent: str, model: str | None, among: Collection[s
     return chosen.name
 
 
-def pass_on_reservation(monitor: Monitor, credential: str, pid: int | None) -> None:
-    """After `reserve`, for a process that does not become the agent: count the one that it started, if any."""
+def end_reservation(monitor: Monitor, credential: str) -> None:
+    """After `reserve`, for a process that does not become the agent. The one that it started counts as a pane."""
     ledger = monitor.ledgers.writer()
-    agent = Process.find(pid) if pid else None
     with ledger.transaction():
         store = CredentialStore(ledger, monitor.context)
         state = store.known.get(credential)
@@ -96,8 +95,6 @@ def pass_on_reservation(monitor: Monitor, credential: str, pid: int | None) -> N
         if own is None:
             return
         launched.remove(own)
-        if agent:
-            launched.append(agent.id)
         store.save(replace(state, launched=tuple(launched)))
 
 

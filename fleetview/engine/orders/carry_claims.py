@@ -20,7 +20,8 @@ def claimed(ledger: Ledger, carry: CarryOver, credential: str) -> Iterator[None]
     try:
         yield
     except BaseException:
-        pass_on_claim(ledger, carry, credential, None)
+        with ledger.transaction():
+            _set_claim(ledger, carry, credential, None)
         raise
 
 
@@ -35,12 +36,6 @@ def require_unclaimed(ledger: Ledger, carry: CarryOver) -> None:
             f"the conversation of {carry.turn.name} already goes on under {claim.credential}, "
             f"in process {claim.process.pid}: quit that agent to carry it over again"
         )
-
-
-def pass_on_claim(ledger: Ledger, carry: CarryOver, credential: str, pid: int | None) -> None:
-    """To the process with this pid, or with None to nobody."""
-    with ledger.transaction():
-        _set_claim(ledger, carry, credential, pid)
 
 
 def _set_claim(ledger: Ledger, carry: CarryOver, credential: str, pid: int | None) -> None:

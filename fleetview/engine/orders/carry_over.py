@@ -27,7 +27,7 @@ _CANCEL_WAIT = 5.0
 class CarryOver:
     """Creating one changes nothing, and fails if the conversation cannot be moved anywhere."""
 
-    def __init__(self, monitor: Monitor, turn: Turn, environment: Mapping[str, str] | None) -> None:
+    def __init__(self, monitor: Monitor, turn: Turn, environment: Mapping[str, str]) -> None:
         """`environment` is that of the process which will become the agent."""
         if turn.transcript is None:
             raise FleetviewError(f"turn {turn.id} of {turn.name} has no transcript to carry over")
@@ -63,8 +63,6 @@ class CarryOver:
             latest_turn=turn.id,
             process=stored.process if stored else None,
         )
-        if environment is None:
-            environment = self.process.environment if self.process else os.environ
         # The caller's own values count. The old agent's fill in the rest, such as the address of a gateway.
         self._variables = {name: value for name, value in launch.variables.items() if name not in environment}
         self.environment = {**self._variables, **environment}

@@ -7,12 +7,10 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import AccountInDoubtError, Agent, CliSpec
-from fleetview.core.model.enums import State
-from fleetview.core.model.errors import FleetviewError, LedgerError, NoCredentialError, UsageError
+from fleetview.agents.base import AccountInDoubtError, Agent
+from fleetview.core.model.errors import FleetviewError, NoCredentialError, UsageError
 from fleetview.core.model.launch import Launch
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import Pane
 from fleetview.core.text.match import no_such_name
 from fleetview.engine.context import Context
 from fleetview.engine.credentials.foresight import Foresight, planned_process
@@ -22,22 +20,16 @@ from fleetview.engine.credentials.placement import (
     key_variable_for,
     known_credentials,
     logins,
-    pass_on_reservation,
     reserve,
     why_not_runnable,
 )
-from fleetview.engine.fleet import CarryResult, LaunchPlan
+from fleetview.engine.fleet import LaunchPlan
 from fleetview.engine.monitor import Monitor
-from fleetview.engine.orders.carry_claims import claimed, pass_on_claim, require_unclaimed
+from fleetview.engine.orders.carry_claims import claimed, require_unclaimed
 from fleetview.engine.orders.carry_over import CarryOver
-from fleetview.engine.resolve import find_turn
 from fleetview.engine.watch.launches import launch_of
-from fleetview.host.processes import Process
-from fleetview.host.tmux import Server, literal
 
-GO_ON = "Continue where you left off."
 DEFAULT_LOGIN = "its default login"  # stands for a credential that cannot be told
-_START_WAIT = 15.0
 
 
 def plan_launch(monitor: Monitor, agent: str, arguments: Sequence[str], stopped: Turn | None = None) -> LaunchPlan:
@@ -104,32 +96,6 @@ def _plan_default(monitor: Monitor, cli: Agent, arguments: Sequence[str], folder
     return foresight.confirm(plan)
 
 
-def carry_to_new_window(monitor: Monitor, pane: Pane) -> CarryResult:
-    """Go on in a new window of the pane's tmux session. A key cannot be handed to tmux unseen, so only logins do."""
-    carry = CarryOver(monitor, find_turn(monitor, pane.id), None)
-    cli = monitor.context.agents[pane.agent]
-    choices = {name: login for name, login in logins(monitor, pane.agent).items() if login.key_variable is None}
-    path = carry.environment.get("PATH", os.defpath)
-    credential = _reserve_for(monitor, carry, choices, carry.turn.model)
-
-    # One that may have lost a restriction must not go to work unwatched.
-    is_prompted = not carry.gaps
-    pid = None
-    try:
-        with claimed(monitor.ledgers.writer(), carry, credential):
-            plan = carry.carry_to(credential, _going_on(cli.spec) if is_prompted else [])
-            new_pane, pid = _open_window(monitor.context.server, pane, plan, path)
-    finally:
-        with suppress(LedgerError):
-            pass_on_reservation(monitor, credential, pid)
-    with suppress(LedgerError):  # the work goes on, and the claim stays this process's
-        pass_on_claim(monitor.ledgers.writer(), carry, credential, pid)
-
-    if not _comes_up(monitor, new_pane, pid):
-        raise FleetviewError(f"{plan.argv[0]} exited at once under {credential}, so the task has not gone on")
-    return CarryResult(credential, is_prompted)
-
-
 def _reserve_for(
     monitor: Monitor, carry: CarryOver, choices: Collection[str], model: str | None, arguments: Sequence[str] = ()
 ) -> str:
@@ -172,46 +138,6 @@ def _plan(login: Login, cli: Agent, arguments: Sequence[str], folder: str) -> La
         with suppress(AccountInDoubtError):  # settings that cannot be read are for the agent to report
             plan = replace(plan, argv=(spec.program, *cli.arguments_for_key(planned_process(plan), variable)))
     return plan
-
-
-def _open_window(server: Server, beside: Pane, plan: LaunchPlan, path: str) -> tuple[str, int]:
-    """Returns the new pane's id, and its agent's pid."""
-    command = ["env"]
-    for name, value in plan.variables.items():
-        if value is None:
-            command += ["-u", name]
-    command.append(f"PATH={path}")
-    command += [f"{name}={value}" for name, value in plan.variables.items() if value is not None]
-    command += plan.argv
-
-    session = server.run("display-message", "-p", "-t", beside.id, "#{session_id}").strip()
-    # tmux expands formats in a window's name and folder, and in nothing after them.
-    name = f"{beside.name}+".replace("#", "##")
-    folder = (plan.folder or "/").replace("#", "##")
-    window = ["new-window", "-d", "-P", "-F", "#{pane_id} #{pane_pid}", "-t", f"{session}:", "-n", name, "-c", folder]
-    pane, pid = server.run(*map(literal, [*window, "--", *command])).split()
-    return pane, int(pid)
-
-
-def _comes_up(monitor: Monitor, pane_id: str, pid: int) -> bool:
-    """One that is only slow gets the benefit of the doubt."""
-    deadline = monitor.context.clock.deadline(_START_WAIT)
-    while _is_alive(pid):
-        for pane in monitor.poll().panes:
-            if pane.id == pane_id and pane.state not in (State.UNKNOWN, State.DEAD):
-                return True
-        if not monitor.advance(deadline):
-            return True
-    return False
-
-
-def _is_alive(pid: int) -> bool:
-    process = Process.find(pid)
-    return process is not None and process.is_alive()
-
-
-def _going_on(spec: CliSpec) -> list[str]:
-    return [spec.prompt_flag, GO_ON] if spec.prompt_flag else [GO_ON]
 
 
 def _model_in(arguments: Sequence[str]) -> str | None:

@@ -61,7 +61,7 @@ class CaseReader:
             pane=self._panes.get(worker.id) if worker.pane else None,
             earlier=tuple(order for order in recoveries if not order.is_live),
             waiting=planned_order(live),
-            has_prompts=bool(waiting_prompts(live)),
+            has_prompts=any(prompt.held_since is None for prompt in waiting_prompts(live)[:1]),
             load=self._load,
             guessed_wait=self._context.settings.timers.guessed_quarantine,
             has_rebooted=worker.boot not in ("", this_machine().boot),

@@ -28,9 +28,10 @@ def recover(monitor: Monitor, named: Sequence[Worker], dry_run: bool, after_limi
     notes: list[str] = []
     with ledger.transaction(writes=not dry_run):
         writer = OrderWriter(ledger, context.socket, context.clock.now())
-        reader.begin(read_credentials(ledger, context.settings), monitor.view.panes)
+        credentials = read_credentials(ledger, context.settings)
+        reader.begin(credentials, monitor.view.panes)
         workers = [writer.worker(worker_id) for worker_id in dict.fromkeys(worker.id for worker in named)]
-        for worker in workers or ledger.workers.stopped(context.socket):
+        for worker in workers or ledger.workers.stopped(context.socket, credentials.quarantined(writer.now)):
             if named:
                 worker = replace(
                     worker, is_exempt=False, dismissed_turn=None, was_left_dead=False, is_acknowledged=False

@@ -31,7 +31,7 @@ class Planner:
 
     def plan(self, only: set[str] | None, credentials: Credentials, panes: Iterable[Pane], now: float) -> None:
         """For these workers, or with None for all."""
-        workers = [worker for worker in self._concerned() if only is None or worker.id in only]
+        workers = [worker for worker in self._concerned(credentials, now) if only is None or worker.id in only]
         if not workers:
             return
         self._cases.begin(credentials, panes)
@@ -47,10 +47,12 @@ class Planner:
                     logging.getLogger(__name__).exception("worker %s: recovery", worker.id)
                 self._failing.add(worker.id)
 
-    def _concerned(self) -> list[Worker]:
+    def _concerned(self, credentials: Credentials, now: float) -> list[Worker]:
         """With every switch off, what was planned before may still have to be called off."""
         if self._settings.switches:
-            return self._ledger.workers.stopped(self._socket)
+            return self._ledger.workers.stopped(
+                self._socket, credentials.quarantined(now) if self._settings.failover else ()
+            )
         planned = {order.worker for order in self._ledger.orders.live_recoveries(self._socket)}
         return [worker for worker in map(self._ledger.workers.get, planned) if worker]
 

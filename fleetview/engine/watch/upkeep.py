@@ -25,7 +25,7 @@ def note_shutdown(ledger: Ledger, socket: str, server: str, last_pass_at: float,
 
 
 def _forget_earlier_servers(ledger: Ledger, socket: str) -> None:
-    """Otherwise `restore` would bring back the agents of every server that nobody restored. Those can still be named."""
+    """Otherwise `restore` would bring back the agents of every server that nobody restored."""
     lost = [worker for worker in ledger.workers.in_state(socket, WorkerState.LOST) if worker.went_with_server]
     if not lost:
         return
@@ -33,7 +33,7 @@ def _forget_earlier_servers(ledger: Ledger, socket: str) -> None:
     being_restored = {order.worker for order in ledger.orders.live_recoveries(socket) if order.is_restore}
     for worker in lost:
         if worker.place.server != last_server and worker.id not in being_restored:
-            ledger.workers.save(replace(worker, went_with_server=False))
+            ledger.workers.save(replace(worker, went_with_server=False, last_alive_at=None))
 
 
 def note_left_dead(ledger: Ledger, socket: str, now: float) -> None:

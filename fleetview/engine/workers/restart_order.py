@@ -21,7 +21,7 @@ from fleetview.engine.credentials.placement import known_credentials
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.orders.job import Job
-from fleetview.engine.orders.obstacles import require_its_turn
+from fleetview.engine.orders.obstacles import NotYetError, require_its_turn
 from fleetview.engine.workers import restart_checks
 from fleetview.engine.workers.arrival import has_come_up, launch_in_new_pane
 from fleetview.engine.workers.loading import LONGEST_LOADING, has_loaded
@@ -128,9 +128,12 @@ class RestartOrder(Job):
 
     def _claim(self, writer: OrderWriter, seen: Worker) -> None:
         worker = writer.worker(seen.id)
-        if (worker.run, worker.latest_turn, worker.is_closed_by_order) != (seen.run, seen.latest_turn, False):
-            raise FleetviewError(f"{worker.name} has changed meanwhile, so it was not restarted")
+        has_changed = (worker.run, worker.latest_turn, worker.is_closed_by_order) != (seen.run, seen.latest_turn, False)
         has_open_turn = any(turn.is_open for turn in self.ledger.turns.changeable(worker.run or 0))
+        if (has_changed or has_open_turn) and restart_checks.is_by_policy(self.order):
+            raise NotYetError  # the watcher will call it off, or the policy will plan anew
+        if has_changed:
+            raise FleetviewError(f"{worker.name} has changed meanwhile, so it was not restarted")
         if has_open_turn and not self.order.is_forced:
             raise FleetviewError(f"{worker.name} has begun a turn, so it was not restarted")
         state = WorkerState.LOST if worker.state is WorkerState.CLOSED else worker.state

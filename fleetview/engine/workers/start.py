@@ -12,7 +12,7 @@ from fleetview.core.model.errors import FleetviewError, LedgerError, TmuxError, 
 from fleetview.core.model.launch import Arrival, Place
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.text.format import one_line
-from fleetview.engine.credentials.placement import pass_on_reservation
+from fleetview.engine.credentials.placement import end_reservation
 from fleetview.engine.fleet import LaunchPlan, SendRequest, StartRequest, WorkerResult
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
@@ -45,7 +45,7 @@ def start(monitor: Monitor, request: StartRequest) -> WorkerResult:
         _launch(monitor, worker, plan)
     finally:
         with suppress(LedgerError):
-            pass_on_reservation(monitor, plan.credential, None)
+            end_reservation(monitor, plan.credential)
     if prompt:
         ledger = monitor.ledgers.writer()
         with ledger.transaction():
