@@ -33,12 +33,11 @@ def test_a_restart_that_has_lost_something_sets_no_queue_to_work(sim, fleetview,
     sim.start("claude", "api", args=[option] if lost == "option" else [])
     succeed(fleetview, "send", "api", "hello #short", "--wait")
     succeed(fleetview, "send", "api", "now commit it #short", "--queue")
-    pane = fleetview.panes()["api"]
-    kill(sim.pid(pane["id"]))
-    until_worker(fleetview, "api", state="lost")
+    flags = []
     if lost == "conversation":
-        Path(pane["transcript"]).unlink()
-    assert "its prompts are held" in succeed(fleetview, "restart", "api").stderr
+        Path(fleetview.panes()["api"]["transcript"]).unlink()
+        flags = ["--force"]
+    assert "its prompts are held" in succeed(fleetview, "restart", "api", *flags).stderr
     assert orders(fleetview, "state", "held")[0] == ("waiting", True)
 
     succeed(fleetview, "send", "api", "by hand #short", "--wait")
