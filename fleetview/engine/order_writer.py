@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.launch import Launch
 from fleetview.core.model.order import Order, OrderState
 from fleetview.core.model.view import Event, EventType
@@ -23,10 +22,7 @@ class OrderWriter:
 
     def worker(self, worker_id: str | None) -> Worker:
         """As it is stored now. What is written back must start from this."""
-        worker = self._ledger.workers.get(worker_id)
-        if worker is None:
-            raise FleetviewError(f"the ledger has no worker {worker_id}")
-        return worker
+        return self._ledger.workers.require(worker_id)
 
     def save_worker(self, before: Worker, after: Worker) -> Worker:
         if after != before:

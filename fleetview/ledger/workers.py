@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.ids import worker_id, worker_number
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.ledger.codec import from_fields, skipping_damage, to_fields, to_json
@@ -51,6 +52,12 @@ class WorkerTable:
     def get(self, worker: str | None) -> Worker | None:
         found = self._select("id = ?", worker_number(worker))
         return found[0] if found else None
+
+    def require(self, worker: str | None) -> Worker:
+        found = self.get(worker)
+        if found is None:
+            raise FleetviewError(f"the ledger has no worker {worker}")
+        return found
 
     def socket_of(self, worker: str) -> str | None:
         socket: str | None = self._database.value("SELECT socket FROM workers WHERE id = ?", worker_number(worker))

@@ -4,7 +4,6 @@ A stand-in is a `Pane` whose id is its worker's. So the list, the marks and the 
 addresses the worker.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.order import Order, OrderKind
 from fleetview.core.model.view import FleetView, Pane
 from fleetview.core.model.worker import Worker
+from fleetview.core.orders.queue import orders_by_worker
 from fleetview.ui.format.workers import fate
 
 
@@ -56,20 +56,18 @@ def identity(pane: Pane) -> str:
 
 def roster(view: FleetView, before: Sequence[Pane], restarting: Collection[str]) -> tuple[Pane, ...]:
     """`before` is the previous roster, and `restarting` the workers that this console is restarting."""
-    orders: dict[str, list[Order]] = defaultdict(list)
-    for order in view.orders:
-        orders[order.worker].append(order)
+    orders = orders_by_worker(view.orders)
 
     panes = list(view.panes)
     listed = {pane.worker for pane in panes}
     for worker in view.lost:
         if worker.id not in listed:
-            panes.append(stand_in(worker, orders[worker.id]))
+            panes.append(stand_in(worker, orders.get(worker.id, ())))
             listed.add(worker.id)
     for pane in before:
         if pane.worker is None or pane.worker in listed:
             continue
-        if pane.worker in restarting or any(order.kind is OrderKind.RESTART for order in orders[pane.worker]):
+        if pane.worker in restarting or any(order.kind is OrderKind.RESTART for order in orders.get(pane.worker, ())):
             panes.append(_between_processes(pane, pane.worker))
     return tuple(panes)
 

@@ -1,8 +1,7 @@
 """Copilot's options, and those that give it the mode, the permissions and the model that it had last."""
 
 from fleetview.agents.base import Options
-from fleetview.agents.toolkit.json_object import JsonObject
-from fleetview.agents.toolkit.latest import rows_since
+from fleetview.agents.toolkit.latest import last_row_of_type
 from fleetview.agents.toolkit.options import without
 
 OPTIONS = Options.named(
@@ -30,20 +29,15 @@ _ALLOWING_FLAGS = ("--allow-all", "--allow-all-paths", "--allow-all-tools", "--a
 
 
 def as_recorded(path: str, options: tuple[str, ...], since: float) -> tuple[str, ...]:
-    mode = _last(path, since, "session.mode_changed").text("newMode")
+    mode = last_row_of_type(path, since, "session.mode_changed").child("data").text("newMode")
     if mode in _MODES:
         options = (*without(options, OPTIONS, "--mode", "--plan", "--autopilot"), f"--mode={mode}")
 
-    permissions = _last(path, since, "session.permissions_changed")
+    permissions = last_row_of_type(path, since, "session.permissions_changed").child("data")
     if permissions.flag("previousAllowAllPermissions") and not permissions.flag("allowAllPermissions"):
         options = without(options, OPTIONS, *_ALLOWING_FLAGS)
 
-    choice = _last(path, since, "session.model_change")
+    choice = last_row_of_type(path, since, "session.model_change").child("data")
     if choice.text("newModel") and choice.text("source") != "startup":
         options = (*without(options, OPTIONS, "--model"), f"--model={choice.text('newModel')}")
     return options
-
-
-def _last(path: str, since: float, kind: str) -> JsonObject:
-    rows = (row for row in rows_since(path, since, kind.encode()) if row.text("type") == kind)
-    return next(rows, JsonObject()).child("data")

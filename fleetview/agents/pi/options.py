@@ -1,8 +1,7 @@
 """Pi's options, and those that give it the model that it had last."""
 
 from fleetview.agents.base import Options
-from fleetview.agents.toolkit.json_object import JsonObject
-from fleetview.agents.toolkit.latest import rows_since
+from fleetview.agents.toolkit.latest import last_row_of_type
 from fleetview.agents.toolkit.options import has_option, without
 
 OPTIONS = Options.named(
@@ -22,15 +21,11 @@ OPTIONS = Options.named(
 
 def as_recorded(path: str, options: tuple[str, ...], since: float) -> tuple[str, ...]:
     """A resume restores the model and the level of thinking, unless an option names others."""
-    choice = _last(path, since, "model_change")
+    choice = last_row_of_type(path, since, "model_change")
     if choice.text("modelId") and has_option(options, OPTIONS, "--model"):
         others = without(options, OPTIONS, "--model", "--provider")
         options = (*others, "--provider", choice.text("provider"), "--model", choice.text("modelId"))
-    level = _last(path, since, "thinking_level_change").text("thinkingLevel")
+    level = last_row_of_type(path, since, "thinking_level_change").text("thinkingLevel")
     if level and has_option(options, OPTIONS, "--thinking"):
         options = (*without(options, OPTIONS, "--thinking"), "--thinking", level)
     return options
-
-
-def _last(path: str, since: float, kind: str) -> JsonObject:
-    return next((row for row in rows_since(path, since, kind.encode()) if row.text("type") == kind), JsonObject())

@@ -23,6 +23,12 @@ def rows_since(path: str, since: float, *marks: bytes) -> Iterator[JsonObject]:
         return
 
 
+def last_row_of_type(path: str, since: float, kind: str) -> JsonObject:
+    """Empty if none has been written since then."""
+    rows = (row for row in rows_since(path, since, kind.encode()) if row.text("type") == kind)
+    return next(rows, JsonObject())
+
+
 def is_before(row: JsonObject, moment: float) -> bool:
     written_at = row.time("timestamp")
     return written_at is not None and written_at < moment - _CLOCK_SLACK

@@ -113,5 +113,10 @@ class Checkpoint(Struct, frozen=True):
     invocation: Invocation | None = None  # only of a run that has no pane
 
     @property
+    def is_under_tmux(self) -> bool:
+        """Whether `run` noted it, and did so under tmux."""
+        return self.invocation is not None and self.invocation.is_under_tmux
+
+    @property
     def credential(self) -> str | None:
         return self.credentials.get(self.provider or "")

@@ -114,3 +114,8 @@ class Order(Struct, frozen=True):
     @property
     def is_prompt(self) -> bool:
         return self.kind is OrderKind.PROMPT
+
+
+def is_restoring_restart(order: Order) -> bool:
+    """The continuation that follows one has `is_restore` too, and makes no pane."""
+    return order.is_restore and order.kind is OrderKind.RESTART

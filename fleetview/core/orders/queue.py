@@ -11,6 +11,14 @@ from fleetview.core.model.turn import Turn
 from fleetview.core.model.worker import Worker
 
 
+def orders_by_worker(orders: Iterable[Order]) -> dict[str, list[Order]]:
+    """A worker that has none is left out."""
+    grouped: dict[str, list[Order]] = {}
+    for order in orders:
+        grouped.setdefault(order.worker, []).append(order)
+    return grouped
+
+
 def place_in_queue(order: Order) -> int:
     return order.position or order_number(order.id) or 0
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.core.model.order import RECOVERY, Order, OrderKind, OrderState
+from fleetview.core.model.order import RECOVERY, Order, OrderKind, OrderState, is_restoring_restart
 from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.worker import WorkerState
 from fleetview.core.recovery.case import Case
@@ -23,7 +23,7 @@ def revise(case: Case, settings: Recovery, now: float) -> Revision:
     waiting = case.waiting
     if waiting and (waiting.state is OrderState.RUNNING or waiting.by != RECOVERY):
         return _while_it_has_another(case, waiting)
-    if waiting and _makes_pane(waiting) and not settings.restore and settings.switches:
+    if waiting and is_restoring_restart(waiting) and not settings.restore and settings.switches:
         return Revision()  # only the daemon plans a restore, and whoever follows it may carry that out
     wanted = decide(case, settings, now) if settings.switches else Declined("recovery is off")
     if isinstance(wanted, Declined):
@@ -46,8 +46,4 @@ def _while_it_has_another(case: Case, order: Order) -> Revision:
 
 
 def _plan_of(order: Order) -> tuple[object, ...]:
-    return order.kind, order.state, order.credential, _makes_pane(order)
-
-
-def _makes_pane(order: Order) -> bool:
-    return order.is_restore and order.kind is OrderKind.RESTART
+    return order.kind, order.state, order.credential, is_restoring_restart(order)

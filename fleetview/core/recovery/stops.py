@@ -7,7 +7,7 @@ from fleetview.core.model.enums import Cause, Outcome
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Turn
 from fleetview.core.text.match import has_mask
 
-_UNFINISHED = (Outcome.BACKEND_EXHAUSTED, Outcome.BACKEND_ERROR, Outcome.WORKER_EXITED)
+STOPPING_OUTCOMES = (Outcome.BACKEND_EXHAUSTED, Outcome.BACKEND_ERROR, Outcome.WORKER_EXITED)
 
 # A refusal of the request itself would come again, so an error that is not known to pass is not retried.
 _OVERLOAD = r"overload|capacity|high (demand|load|traffic)|unavailable|server.?error|server (had|is busy)|bad gateway"
@@ -41,7 +41,7 @@ class Stop(Enum):
 
 def is_unfinished(turn: Turn) -> bool:
     """Whether a limit, an error or a death stopped it, and no answer has come after all."""
-    return turn.outcome in _UNFINISHED and not turn.late_answer
+    return turn.outcome in STOPPING_OUTCOMES and not turn.late_answer
 
 
 def stop_of(turn: Turn) -> Stop:

@@ -9,16 +9,15 @@ reached.
 import logging
 import os
 import secrets
-from collections import defaultdict
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.model.errors import FleetviewError, LedgerError, NoNewsError
-from fleetview.core.model.order import RECOVERY, Carrier, Order, OrderKind, OrderState
+from fleetview.core.model.order import RECOVERY, Carrier, Order, OrderKind, OrderState, is_restoring_restart
 from fleetview.core.model.view import FleetView, Pane
-from fleetview.core.orders.queue import next_orders
+from fleetview.core.orders.queue import next_orders, orders_by_worker
 from fleetview.core.text.format import one_line
 from fleetview.engine.credentials.placement import known_credentials
 from fleetview.engine.monitor import Monitor
@@ -111,16 +110,14 @@ class OrderCarrier:
     def _work_on(self, view: FleetView) -> None:
         if view.stale:
             return
-        by_worker: defaultdict[str, list[Order]] = defaultdict(list)
-        for order in view.orders:
-            by_worker[order.worker].append(order)
+        by_worker = orders_by_worker(view.orders)
         live = {order.id for order in view.orders if order.state is OrderState.RUNNING}
         self._jobs = {key: job for key, job in self._jobs.items() if key in live}
         self._paused = {key: until for key, until in self._paused.items() if not until.has_passed}
         # A dead pane may stay behind a worker that has come back elsewhere.
         panes = {pane.worker: pane for pane in sorted(view.panes, key=lambda pane: self._monitor.runs[pane.id])}
         self._credentials = known_credentials(self._monitor)
-        self._restoring = {order.id for order in view.orders if order.id in live and _is_restore(order)}
+        self._restoring = {order.id for order in view.orders if order.id in live and is_restoring_restart(order)}
         budget = self._clock.deadline(_BUDGET)
         for worker in sorted(by_worker, key=lambda worker: _precedence(by_worker[worker], panes.get(worker))):
             for order in next_orders(by_worker[worker]):
@@ -152,7 +149,7 @@ class OrderCarrier:
                 self._require_ready(order, pane)
             job = self._job_for(order)
             if order.state is OrderState.WAITING:
-                if _is_restore(order):
+                if is_restoring_restart(order):
                     self._restoring.add(order.id)
                 job.start(pane)
             else:
@@ -216,14 +213,14 @@ class OrderCarrier:
             return
         order = self._jobs.pop(job.order.id).order
         self._restoring.discard(order.id)
-        if not (_is_restore(order) and order.by == RECOVERY):
+        if not (is_restoring_restart(order) and order.by == RECOVERY):
             return
         self._failed_restores = self._failed_restores + 1 if order.state is OrderState.FAILED else 0
         if self._failed_restores >= FAILURES_IN_A_ROW:
             self._failed_restores = 0
             with job.writing() as writer:
                 for other in job.ledger.orders.live_recoveries(job.context.socket):
-                    if _is_restore(other) and other.by == RECOVERY:
+                    if is_restoring_restart(other) and other.by == RECOVERY:
                         writer.dismiss(other.worker, f"{FAILURES_IN_A_ROW} restores in a row have failed")
 
 
@@ -236,11 +233,6 @@ def _precedence(orders: list[Order], pane: Pane | None) -> tuple[bool, bool, flo
 
 def _is_restart(order: Order) -> bool:
     return order.kind is OrderKind.RESTART
-
-
-def _is_restore(order: Order) -> bool:
-    """Not the continuation that follows one."""
-    return order.is_restore and _is_restart(order)
 
 
 def _kind_of_job(order: Order) -> type[Job]:

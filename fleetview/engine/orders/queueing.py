@@ -1,6 +1,6 @@
 """Giving, listing and changing orders. None of this touches a pane."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from fleetview.core.model.order import Order, OrderKind, OrderState
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.orders.lifecycle import require_waiting
-from fleetview.core.orders.queue import holds_prompts, place_in_queue, waiting_prompts, with_holds
+from fleetview.core.orders.queue import holds_prompts, orders_by_worker, place_in_queue, waiting_prompts, with_holds
 from fleetview.engine.credentials.placement import known_credentials
 from fleetview.engine.fleet import SendRequest
 from fleetview.engine.monitor import Monitor
@@ -176,11 +176,8 @@ def _as_listed(ledger: Ledger, order: Order) -> Order:
 
 
 def _in_queue_order(ledger: Ledger, orders: Sequence[Order]) -> list[Order]:
-    by_worker: defaultdict[str, list[Order]] = defaultdict(list)
-    for order in orders:
-        by_worker[order.worker].append(order)
     queues = {}
-    for worker_id, own in by_worker.items():
+    for worker_id, own in orders_by_worker(orders).items():
         worker = ledger.workers.get(worker_id) if waiting_prompts(own) else None
         is_held = worker is not None and holds_prompts(worker, ledger.turns.get(worker.latest_turn))
         queues[worker_id] = iter(with_holds(own, is_held))

@@ -31,9 +31,5 @@ class NotedRuns:
         return [
             noted
             for noted in self._bound
-            if noted.run.agent == agent and noted.run.died_at is None and not _is_under_tmux(noted)
+            if noted.run.agent == agent and noted.run.died_at is None and not noted.is_under_tmux
         ]
-
-
-def _is_under_tmux(noted: Checkpoint) -> bool:
-    return noted.invocation is not None and noted.invocation.is_under_tmux

@@ -34,7 +34,7 @@ class Passes:
     def make(self, ledger: Ledger, only_under_tmux: bool = False) -> None:
         """With `only_under_tmux` it records nothing: it finds the transcripts that a pane's watcher may ask for."""
         rows = ledger.paneless.all()
-        if only_under_tmux and not any(_is_under_tmux(row) for row in rows):
+        if only_under_tmux and not any(row.checkpoint and row.checkpoint.is_under_tmux for row in rows):
             return
         now = self._context.clock.now()
         due = self._collect(ledger, rows, only_under_tmux, now)
@@ -135,10 +135,6 @@ def _compare_with_panes(run: PanelessRun, panes: Sequence[Checkpoint], now: floa
 def _has_timers(run: PanelessRun) -> bool:
     tracked = run.tracked
     return tracked.has_live_turns and (tracked.is_gone or not tracked.run.headless)
-
-
-def _is_under_tmux(row: RunRow) -> bool:
-    return bool(row.checkpoint and row.checkpoint.invocation and row.checkpoint.invocation.is_under_tmux)
 
 
 def _versions(rows: Sequence[RunRow]) -> list[tuple[int, str, str]]:

@@ -1,6 +1,5 @@
 """The live orders and the lost workers, for the view. Only what has changed is read again."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from fleetview.core.model.enums import Outcome
@@ -8,7 +7,7 @@ from fleetview.core.model.ids import order_number
 from fleetview.core.model.order import Order
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker, WorkerState
-from fleetview.core.orders.queue import holds_prompts, with_holds
+from fleetview.core.orders.queue import holds_prompts, orders_by_worker, with_holds
 from fleetview.core.status.plans import with_need, with_orders
 from fleetview.ledger.ledger import Ledger
 
@@ -25,9 +24,7 @@ class OrderReader:
         self._inputs_of_queues: dict[str, object] = {}
 
     def read(self, panes: Sequence[Pane]) -> None:
-        by_worker: defaultdict[str, list[Order]] = defaultdict(list)
-        for order in self._read_orders():
-            by_worker[order.worker].append(order)
+        by_worker = orders_by_worker(self._read_orders())
         self._read_workers({*by_worker, *(pane.worker for pane in panes if _has_stopped(pane))})
         turns = {pane.worker: pane.turn for pane in panes}
         queues = {}

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from fleetview.core.model.enums import State
-from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.order import Order
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker
+from fleetview.core.orders.queue import orders_by_worker
 from fleetview.core.status.plans import with_need
 from fleetview.engine.fleet import WorkerResult
 from fleetview.engine.monitor import Monitor
@@ -23,9 +23,7 @@ def as_shown(monitor: Monitor, workers: Iterable[Worker]) -> list[Worker]:
     view = monitor.view
     now = monitor.context.clock.now()
     panes = {(pane.worker, pane.id): pane for pane in view.panes}
-    orders: dict[str, list[Order]] = {}
-    for order in view.orders:
-        orders.setdefault(order.worker, []).append(order)
+    orders = orders_by_worker(view.orders)
     shown = []
     for worker in workers:
         pane = panes.get((worker.id, worker.pane or ""))
@@ -38,7 +36,7 @@ def await_worker(monitor: Monitor, worker_id: str, is_so: Callable[[Worker, Pane
     deadline = monitor.context.clock.deadline(_WATCHER_NOTICES)
     monitor.refresh(needs_server=False)
     while True:
-        worker = _stored(monitor, worker_id)
+        worker = monitor.ledgers.current.workers.require(worker_id)
         if is_so(worker, pane_of(monitor, worker)) or not monitor.advance(deadline):
             return worker
         monitor.read_view()
@@ -47,7 +45,7 @@ def await_worker(monitor: Monitor, worker_id: str, is_so: Callable[[Worker, Pane
 def result_for(monitor: Monitor, worker_id: str, notes: Sequence[str] = (), with_prompts: bool = False) -> WorkerResult:
     """For one that has just been started, with a note for what it is still to be told."""
     view = monitor.read_view()
-    worker = as_shown(monitor, [_stored(monitor, worker_id)])[0]
+    worker = as_shown(monitor, [monitor.ledgers.current.workers.require(worker_id)])[0]
     pane = pane_of(monitor, worker)
     pending = [order for order in view.orders if order.worker == worker.id]
     held = [order for order in pending if order.held_since is not None]
@@ -62,10 +60,3 @@ def what_it_waits_for(order: Order) -> str:
     if order.waits_for or order.due_at is None:
         return f"order {order.id} ({order.kind}) waits: {order.waits_for or 'its worker is busy'}"
     return f"order {order.id} ({order.kind}) is due at {timestamp(order.due_at)}"
-
-
-def _stored(monitor: Monitor, worker_id: str) -> Worker:
-    worker = monitor.ledgers.current.workers.get(worker_id)
-    if worker is None:
-        raise FleetviewError(f"the ledger has no worker {worker_id}")
-    return worker

@@ -119,7 +119,7 @@ class RestartOrder(Job):
                 writer.dismiss(worker.id, error)
 
     def _worker(self) -> Worker:
-        return OrderWriter(self.ledger, self.context.socket, 0.0).worker(self.order.worker)
+        return self.ledger.workers.require(self.order.worker)
 
     def _has_lost_server(self) -> bool:
         worker = self._worker()

@@ -6,6 +6,7 @@ from functools import partial
 from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker
+from fleetview.core.recovery.stops import STOPPING_OUTCOMES
 from fleetview.engine.fleet import AfterLimit, Fleet, RecoverResult, RestoreResult
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.requests import still_present, submit_request
@@ -16,13 +17,11 @@ from fleetview.ui.lines.styles import WORKING
 from fleetview.ui.roster import has_exited_cleanly, is_lost
 from fleetview.ui.state import UiState
 
-_STOPPING_OUTCOMES = (Outcome.BACKEND_EXHAUSTED, Outcome.BACKEND_ERROR, Outcome.WORKER_EXITED)
-
 
 def is_stopped(pane: Pane) -> bool:
     """Whether recovery may have something to do for it. The preview tells if it has."""
     if pane.state is State.IDLE:
-        return pane.turn is not None and pane.turn.outcome in _STOPPING_OUTCOMES
+        return pane.turn is not None and pane.turn.outcome in STOPPING_OUTCOMES
     return pane.state in (State.EXHAUSTED, State.ERROR, State.DEAD) and not has_exited_cleanly(pane)
 
 
