@@ -11,16 +11,14 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct, field
 
 from fleetview.core.model.enums import Outcome
-from fleetview.core.model.ids import Ref
+from fleetview.core.model.ids import LOCAL_HOST, Ref
 from fleetview.core.model.order import Order
 from fleetview.core.model.recovery import Destination
-from fleetview.core.model.screen import StyledScreen
+from fleetview.core.model.source import HostReport
+from fleetview.core.model.subscription import Subscription, Update
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import Alert, Conversation, Credential, Dialog, Event, Explanation, FleetView, Pane
+from fleetview.core.model.view import Alert, Credential, Dialog, Event, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
-
-FRAME = 0.2
-"""Seconds between two pictures of a pane. A spinner that is drawn faster costs more over ssh than it tells."""
 
 LONGEST_PROMPT = 2_000_000
 """In characters."""
@@ -78,6 +76,7 @@ class StartRequest(Struct, frozen=True):
     worktree: str | None = None  # the branch of a git worktree to work in
     prompt: str | None = None
     arguments: tuple[str, ...] = ()
+    host: str = LOCAL_HOST  # `credential` and `folder` are as they are called there
 
 
 class WorkerResult(Struct, frozen=True):
@@ -168,6 +167,12 @@ class Fleet(Protocol):
     def poll(self) -> FleetView:
         """Make one pass, or read the watcher's. The view says so if it is stale."""
 
+    def fetch(self, subscription: Subscription) -> Update:
+        """The view of the last `poll`, with what is drawn. Cheap when nothing has changed.
+
+        A part that cannot be fetched, or that has yet to arrive from its host, is left out.
+        """
+
     def wait_for_change(self, at_most: float) -> None:
         """Block until another `poll` is due, `wake` is called, or `at_most` seconds have passed."""
 
@@ -192,6 +197,9 @@ class Fleet(Protocol):
 
     def health(self) -> Health: ...
 
+    def hosts(self) -> Sequence[HostReport]:
+        """Check each host, this machine first. One that is not connected is tried again now, so it may be slow."""
+
     def credentials(self) -> Sequence[Credential]: ...
 
     def resolve(self, pane: Ref) -> Pane:
@@ -208,16 +216,6 @@ class Fleet(Protocol):
 
     def destinations(self, worker: Ref) -> Sequence[Destination]:
         """Every credential of its agent, its own included, and whether a restart could take its conversation there."""
-
-    def pictures(self, panes: Sequence[Ref], history: int = 0, frame: float = FRAME) -> Mapping[Ref, StyledScreen]:
-        """Mirror these panes, with up to `history` lines of scrollback on top. A pane that is gone is left out.
-
-        A pane that has not changed gives the same object as before. One that has is captured again once its last
-        picture is `frame` seconds old.
-        """
-
-    def conversation(self, pane: Ref, earlier: bool = False) -> Conversation:
-        """The conversation up to now; with `earlier`, at least a page more of it. Cheap when nothing has changed."""
 
     def explain(self, pane: Ref) -> Explanation: ...
 

@@ -243,6 +243,7 @@ class StoredCredentialState(Stored, frozen=True):
     meters: tuple[StoredMeter, ...] = ()
     launched: tuple[StoredProcess, ...] = ()
     folder_as_named: str | None = None
+    account: str | None = None
 
 
 class StoredCredential(Stored, frozen=True):
@@ -255,6 +256,7 @@ class StoredCredential(Stored, frozen=True):
     panes: tuple[str, ...] = ()
     tokens: int = 0
     meters: tuple[StoredMeter, ...] = ()
+    account: str | None = None
 
 
 class StoredCarryClaim(Stored, frozen=True):

@@ -11,6 +11,7 @@ from msgspec.structs import force_setattr
 
 from fleetview.agents.registry import load_agents
 from fleetview.core.model.errors import UsageError
+from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.observation import Seconds, Timers
 from fleetview.core.model.recovery import Recovery
 from fleetview.settings.paths import settings_folder
@@ -59,6 +60,37 @@ class NamedCredential(Section, frozen=True):
             raise ValueError(f"Expected `agent` to be one of {', '.join(sorted(known))}")
 
 
+class HostSettings(Section, frozen=True):
+    """One entry of `[[hosts]]`."""
+
+    name: str
+    ssh: Annotated[str, Meta(min_length=1)] | None = None  # a destination, as ssh takes it
+    program: tuple[str, ...] = ()  # with `ssh`, the words that run fleetview there, if it need not be looked for
+    command: tuple[str, ...] = ()  # in place of `ssh`, all the words that run it
+    terminal_command: tuple[str, ...] = ()  # the same words with a terminal, for going to a pane
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "name", self.name.strip())
+        force_setattr(self, "ssh", self.ssh.strip() if self.ssh else None)
+        if not re.fullmatch(r"\w[\w.-]{0,39}", self.name):
+            raise ValueError("Expected `name` to be at most 40 letters, digits, dots and hyphens")
+        if self.name.casefold() == LOCAL_HOST:
+            raise ValueError(f"Expected another `name`, because this machine is called {LOCAL_HOST!r}")
+        if bool(self.ssh) == bool(self.command):
+            raise ValueError("Expected either `ssh` or `command`")
+        if self.ssh and (self.ssh.startswith("-") or len(self.ssh.split()) > 1):
+            raise ValueError("Expected `ssh` to be one destination, with any options in ~/.ssh/config")
+        if self.program and not self.ssh:
+            raise ValueError("Expected `program` only beside `ssh`")
+
+
+class Shared(Section, frozen=True):
+    """The `[shared]` table."""
+
+    database: Annotated[str, Meta(min_length=1)] | None = None
+    name: Annotated[str, Meta(min_length=1, max_length=40)] | None = None  # of this host; without it, its host name
+
+
 class History(Section, frozen=True):
     """The `[history]` table."""
 
@@ -75,12 +107,18 @@ class Settings(Section, frozen=True):
     credentials: tuple[NamedCredential, ...] = ()
     history: History = History()
     recovery: Recovery = Recovery()
+    hosts: tuple[HostSettings, ...] = ()
+    shared: Shared = Shared()
 
     def __post_init__(self) -> None:
-        names = [named.name for named in self.credentials]
-        for name in names:
-            if names.count(name) > 1:
-                raise ValueError(f"Expected each `name` in `credentials` once, and {name!r} is repeated")
+        _require_distinct("credentials", [named.name for named in self.credentials])
+        _require_distinct("hosts", [host.name.casefold() for host in self.hosts])
+
+
+def _require_distinct(table: str, names: list[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"Expected each `name` in `{table}` once, and {name!r} is repeated")
 
 
 def load_settings(named: Path | None = None) -> Settings:

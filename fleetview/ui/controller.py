@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from textual.geometry import Size
 
+from fleetview.core.model.subscription import FRAME, Subscription
 from fleetview.core.text.format import printable
-from fleetview.engine.fleet import FRAME
 from fleetview.ui.actions.context import ActionContext, Host
 from fleetview.ui.actions.table import perform
 from fleetview.ui.keys import Key
@@ -14,7 +14,6 @@ from fleetview.ui.navigation import Navigation
 from fleetview.ui.panels.compose import compose_frame
 from fleetview.ui.roster import has_pane
 from fleetview.ui.state import Notice, PanelId, Typing, UiState
-from fleetview.ui.updates import Subscription
 
 NOTICE_SECONDS = 5.0
 FAILURE_SECONDS = 15.0

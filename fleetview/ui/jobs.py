@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from fleetview.engine.fleet import Fleet
-from fleetview.ui.failures import describe_failure
+from fleetview.settings.failures import describe_failure
 
 Reply = Callable[[], None]
 

@@ -8,10 +8,10 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
+from fleetview.core.model.subscription import Subscription, Update
 from fleetview.core.model.view import Alert, FleetView
 from fleetview.engine.fleet import Fleet
-from fleetview.ui.failures import describe_failure
-from fleetview.ui.updates import Subscription, Update, fetch_update
+from fleetview.settings.failures import describe_failure
 
 LEAST_PAUSE = 0.01  # Between two polls, however soon the engine asks for the next.
 RETRY_PAUSE = 1.0
@@ -94,9 +94,9 @@ class Poller(threading.Thread):
         """
         was_woken = self._woken.is_set()
         self._woken.clear()
-        view = fleet.poll()
+        fleet.poll()
         subscription = self._subscription
-        self._latest = fetch_update(fleet, view, subscription, self._latest)
+        self._latest = fleet.fetch(subscription)
         self._collect_alerts(fleet)
         has_changed = self._latest != self._published or bool(self.alerts)
         interval = subscription.least_interval if has_changed else subscription.most_interval

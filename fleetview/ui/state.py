@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from fleetview.core.model.screen import CellStyle
+from fleetview.core.model.subscription import Update
 from fleetview.core.model.view import Credential, FleetView, Pane
 from fleetview.engine.fleet import Fleet, StartRequest
 from fleetview.ui.agent_list import AgentList
@@ -18,7 +19,6 @@ from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import BAD, GOOD, WARNING
 from fleetview.ui.marks import Marks
 from fleetview.ui.roster import by_worker, roster
-from fleetview.ui.updates import Update
 
 STALE_AFTER = 4.0  # Seconds without an update.
 

@@ -41,10 +41,21 @@ SHAPES = {
 }
 # These have a column of their own, or are worked out when a row is read.
 NOT_IN_THE_SHAPE = {
-    Turn: {"revision"},
-    Pane: {"turn", "acknowledged", "incident", "host", "server", "planned", "waiting_prompts", "is_queue_held"},
-    Worker: {"host"},
-    Order: {"revision", "is_held", "host"},
+    Turn: {"revision", "host", "server"},
+    Pane: {
+        "turn",
+        "acknowledged",
+        "incident",
+        "host",
+        "server",
+        "stale_since",
+        "planned",
+        "waiting_prompts",
+        "is_queue_held",
+    },
+    Credential: {"host", "load"},
+    Worker: {"host", "server"},
+    Order: {"revision", "is_held", "host", "server"},
 }
 
 

@@ -17,7 +17,6 @@ from fleetview.ui.lines.colours import Depth
 from fleetview.ui.lines.frame import flatten
 from fleetview.ui.lines.text import text_of
 from fleetview.ui.snapshot.capture import capture_screen
-from fleetview.ui.updates import fetch_update
 from tests.ui.fake_fleet import FakeFleet
 
 running_operators = []
@@ -112,7 +111,8 @@ class Operator:
     def _poll(self):
         for _ in range(500):
             subscription = self.controller.subscription
-            self.state.apply(fetch_update(self.fleet, self.fleet.poll(), subscription, self.state.update))
+            self.fleet.poll()
+            self.state.apply(self.fleet.fetch(subscription))
             self.app.redraw()
             if self.controller.subscription == subscription:
                 return

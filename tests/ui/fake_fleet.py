@@ -12,6 +12,7 @@ from fleetview.core.model.recovery import Destination
 from fleetview.core.model.view import Conversation, Explanation
 from fleetview.core.model.worker import Worker
 from fleetview.engine.fleet import AfterLimit, AnswerResult, InterruptResult, RecoverResult, RestoreResult, WorkerResult
+from fleetview.engine.read.updates import fetch_update
 from fleetview.ui.lines.text import text_of
 from tests.ui import sample
 
@@ -44,6 +45,7 @@ class FakeFleet:
         self.history = {}  # Turns, by pane or worker.
         self.open_count = 0
         self._woken = threading.Event()
+        self._fetched = None
 
     def open(self):
         self.open_count += 1
@@ -54,6 +56,10 @@ class FakeFleet:
 
     def poll(self):
         return self.view
+
+    def fetch(self, subscription):
+        self._fetched = fetch_update(self, self.view, subscription, self._fetched)
+        return self._fetched
 
     def wait_for_change(self, at_most):
         self._woken.wait(at_most)

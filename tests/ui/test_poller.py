@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import pytest
 from msgspec.structs import replace
 
+from fleetview.core.model.subscription import Subscription
 from fleetview.ui.poller import Poller
-from fleetview.ui.updates import Subscription
 from tests.support.waiting import wait_for
 from tests.ui.fake_fleet import FakeFleet
 from tests.ui.piloting import piloted, running

@@ -70,6 +70,7 @@ def describe(state: CredentialState, panes: Iterable[Pane], now: float) -> Crede
         panes=tuple(pane.id for pane in panes if pane.credential == state.name),
         tokens=state.tokens,
         meters=tuple(meter for meter in state.meters if meter.resets_at is None or meter.resets_at > now),
+        account=state.account,
     )
 
 

@@ -28,6 +28,7 @@ class CredentialState(Struct, frozen=True):
     # The agent's variable for `folder`, letter for letter; empty if it had none. On macOS, Claude Code names its entry
     # in the keychain after this text, so another path to the same folder finds no login.
     folder_as_named: str | None = None
+    account: str | None = None  # an id that is the same on every host
 
     def in_force(self, now: float) -> tuple[Quarantine, ...]:
         """The quarantines that have not ended: the widest first, and of those the longest."""

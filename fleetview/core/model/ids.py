@@ -25,8 +25,39 @@ class Ref(Struct, frozen=True):
 
     name: str  # an id such as "%3" or "t42", or anything else that a user may type for it
     host: str = LOCAL_HOST
-    server: str | None = None  # the path of a tmux socket; None for the server of the fleet that is asked
+    server: str | None = None  # as in `SourceId`
     is_worker: bool = False  # `name` is a worker's id, even if a pane is called the same
+
+
+class SourceId(Struct, frozen=True):
+    """One tmux server of one host.
+
+    Each numbers its panes from %0, and each host its turns from t1. So in a fleet of several sources, an id that is
+    from elsewhere is qualified, as in "build/t42" or "local/%3@work". That is also what a user types for it.
+    """
+
+    host: str = LOCAL_HOST
+    server: str | None = None  # its name as for -L, or its path as for -S. None for the one that commands use there
+
+    def __str__(self) -> str:
+        return self.host + self._suffix
+
+    def qualified(self, name: str) -> str:
+        return name if self == HERE else f"{self.host}/{name}{self._suffix}"
+
+    def bare(self, qualified: str) -> str:
+        """The name that its own source knows it by."""
+        return qualified if self == HERE else qualified.removeprefix(f"{self.host}/").removesuffix(self._suffix)
+
+    def ref(self, qualified: str, is_worker: bool = False) -> Ref:
+        return Ref(self.bare(qualified), self.host, self.server, is_worker)
+
+    @property
+    def _suffix(self) -> str:
+        return "" if self.server is None else f"@{self.server}"
+
+
+HERE = SourceId()
 
 
 @dataclass(frozen=True, slots=True)

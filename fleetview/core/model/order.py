@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from fleetview.core.model.ids import LOCAL_HOST, ProcessId, Ref
+from fleetview.core.model.ids import LOCAL_HOST, ProcessId, Ref, SourceId
 
 RECOVERY = "recovery"
 """Stands in place of a login for the orders that the policy gives."""
@@ -102,10 +102,15 @@ class Order(Struct, frozen=True):
 
     is_held: bool = False  # behind unfinished work
     host: str = LOCAL_HOST
+    server: str | None = None  # as in `SourceId`
+
+    @property
+    def source_id(self) -> SourceId:
+        return SourceId(self.host, self.server)
 
     @property
     def ref(self) -> Ref:
-        return Ref(self.id, self.host)
+        return self.source_id.ref(self.id)
 
     @property
     def is_live(self) -> bool:

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome, Witness
-from fleetview.core.model.ids import Ref
+from fleetview.core.model.ids import LOCAL_HOST, Ref, SourceId
 from fleetview.core.model.records import Stop
 from fleetview.core.model.values import Fault, Subagent
 
@@ -94,10 +94,16 @@ class Turn(Struct, frozen=True):
     worker: str | None = None
     continues: str | None = None  # the id of the turn whose work it takes up
     revision: int = 0  # of the stored row that this was made from; 0 if there is none
+    host: str = LOCAL_HOST
+    server: str | None = None  # as in `SourceId`
+
+    @property
+    def source_id(self) -> SourceId:
+        return SourceId(self.host, self.server)
 
     @property
     def ref(self) -> Ref:
-        return Ref(self.id)
+        return self.source_id.ref(self.id)
 
     @property
     def is_open(self) -> bool:

@@ -5,9 +5,10 @@ from enum import StrEnum
 from msgspec import Struct
 
 from fleetview.core.model.enums import Outcome, State, Witness
-from fleetview.core.model.ids import LOCAL_HOST, Ref
+from fleetview.core.model.ids import LOCAL_HOST, Ref, SourceId
 from fleetview.core.model.order import Order
 from fleetview.core.model.parsed_screen import NearMiss, ScreenPart
+from fleetview.core.model.source import Source
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.values import Meter
 from fleetview.core.model.worker import Worker
@@ -87,11 +88,16 @@ class Pane(Struct, frozen=True):
     waiting_prompts: int = 0  # in fleetview's queue for its worker
     is_queue_held: bool = False  # a prompt that is queued would wait behind unfinished work
     host: str = LOCAL_HOST
-    server: str | None = None  # the path of its tmux socket
+    server: str | None = None  # as in `SourceId`
+    stale_since: float | None = None  # when its source stopped giving news, in a fleet of several
+
+    @property
+    def source_id(self) -> SourceId:
+        return SourceId(self.host, self.server)
 
     @property
     def ref(self) -> Ref:
-        return Ref(self.id, self.host, self.server)
+        return self.source_id.ref(self.id)
 
 
 class Quarantine(Struct, frozen=True):
@@ -120,6 +126,18 @@ class Credential(Struct, frozen=True):
     panes: tuple[str, ...] = ()
     tokens: int = 0
     meters: tuple[Meter, ...] = ()
+    account: str | None = None  # the same on every host, for one account
+    load: int = 0  # on its account, over all hosts. Only `pick` works it out
+    host: str = LOCAL_HOST
+
+    @property
+    def source_id(self) -> SourceId:
+        """A host's tmux servers have their credentials in common."""
+        return SourceId(self.host)
+
+    @property
+    def ref(self) -> Ref:
+        return self.source_id.ref(self.name)
 
     @property
     def quarantine(self) -> Quarantine | None:
@@ -152,6 +170,7 @@ class Event(Struct, frozen=True):
     historic: bool = False  # it was over before fleetview first saw the pane, so it notifies nobody
     order: Order | None = None  # with only the beginning of its text
     worker: Worker | None = None  # without its launch
+    host: str = LOCAL_HOST  # whose ledger has numbered it
 
     @property
     def is_extended(self) -> bool:
@@ -175,6 +194,7 @@ class FleetView(Struct, frozen=True):
     no_server: bool = False
     stale: str | None = None  # why there is no news: tmux hangs, or the watcher is late
     ledger_trouble: str | None = None  # why nothing is being recorded
+    sources: tuple[Source, ...] = ()
 
 
 class MessageKind(StrEnum):

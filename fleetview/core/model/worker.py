@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from fleetview.core.model.ids import LOCAL_HOST, ProcessId, Ref
+from fleetview.core.model.ids import LOCAL_HOST, ProcessId, Ref, SourceId
 from fleetview.core.model.launch import Arrival, Launch, Place
 
 
@@ -69,10 +69,15 @@ class Worker(Struct, frozen=True):
 
     needs_operator: bool = False
     host: str = LOCAL_HOST
+    server: str | None = None  # as in `SourceId`
+
+    @property
+    def source_id(self) -> SourceId:
+        return SourceId(self.host, self.server)
 
     @property
     def ref(self) -> Ref:
-        return Ref(self.id, self.host, is_worker=True)
+        return self.source_id.ref(self.id, is_worker=True)
 
     @property
     def is_dismissed(self) -> bool:

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 from fleetview.core.credentials.health import describe
 from fleetview.core.model.errors import LedgerError
-from fleetview.core.model.ids import Ref
+from fleetview.core.model.ids import LOCAL_HOST, Ref
 from fleetview.core.model.order import Order
 from fleetview.core.model.recovery import Destination
 from fleetview.core.model.screen import StyledScreen
+from fleetview.core.model.source import HostReport
+from fleetview.core.model.subscription import FRAME, Subscription, Update
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Alert, Conversation, Credential, Event, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.engine.fleet import (
-    FRAME,
     Health,
     WaitResult,
 )
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 class ReadingCalls(Calls):
     """None of them changes anything, but for the watching that they do."""
+
+    _fetched: Update | None = None
 
     @cached_property
     def _mirrors(self) -> "Mirrors":
@@ -66,6 +69,12 @@ class ReadingCalls(Calls):
             self._monitor.refresh(needs_server=False)
         self._is_polled = True
         return self._monitor.view
+
+    def fetch(self, subscription: Subscription) -> Update:
+        from fleetview.engine.read.updates import fetch_update
+
+        self._fetched = fetch_update(self, self._monitor.view, subscription, self._fetched)
+        return self._fetched
 
     def wait_for_change(self, at_most: float) -> None:
         monitor = self._monitor
@@ -125,6 +134,9 @@ class ReadingCalls(Calls):
             has_daemon = view.has_carrier and self._monitor.leadership.lease().duty == Duty.DAEMON
             unrecoverable = why_not_recoverable(self._monitor) if damage is None else ()
             return Health(view, self._context.socket, str(ledgers.path), damage, has_daemon, unrecoverable)
+
+    def hosts(self) -> Sequence[HostReport]:
+        return [HostReport(LOCAL_HOST)]
 
     def credentials(self) -> Sequence[Credential]:
         with self._current(needs_history=True) as view:

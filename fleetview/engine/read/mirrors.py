@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.screen import StyledScreen
-from fleetview.engine.fleet import FRAME
+from fleetview.core.model.subscription import FRAME
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.resolve import find_pane
 from fleetview.host.activity import TerminalListener

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from fleetview.core.model.order import Order
 from fleetview.core.model.view import Pane
 from fleetview.engine.fleet import Fleet, SendRequest
+from fleetview.settings.failures import describe_failure
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.requests import one_at_a_time, still_present, submit_request
-from fleetview.ui.failures import describe_failure
 from fleetview.ui.format.phrases import name_panes
 from fleetview.ui.jobs import Reply
 from fleetview.ui.lines.styles import WARNING, WORKING

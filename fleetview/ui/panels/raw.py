@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fleetview.core.model.screen import Line, Span, StyledScreen
+from fleetview.core.model.subscription import HistoryRequest
 from fleetview.core.model.view import Pane
 from fleetview.ui.format.badges import pane_badge
 from fleetview.ui.format.evidence import cited_row
@@ -14,7 +15,6 @@ from fleetview.ui.lines.text import crop, gap, safe_span
 from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel, why_no_screen
 from fleetview.ui.roster import has_pane
 from fleetview.ui.state import UiState
-from fleetview.ui.updates import HistoryRequest
 
 FIRST_HISTORY_LINES = 200
 MOST_HISTORY_LINES = 12_800

@@ -10,6 +10,7 @@ from textual.pilot import Pilot
 
 from fleetview.core.model.errors import FleetviewError, UsageError
 from fleetview.core.model.screen import Line
+from fleetview.core.model.subscription import Update
 from fleetview.engine.fleet import Fleet
 from fleetview.settings.schema import Settings
 from fleetview.ui.actions.table import perform
@@ -23,7 +24,6 @@ from fleetview.ui.snapshot.capture import capture_screen, fetch_what_is_drawn
 from fleetview.ui.snapshot.views import FORMER_NAMES, VIEWS
 from fleetview.ui.state import UiState
 from fleetview.ui.themes import Theme
-from fleetview.ui.updates import Update
 
 LARGEST = Size(1000, 300)
 MOST_ROUNDS = 5

@@ -9,7 +9,6 @@ from fleetview.engine.fleet import Fleet
 from fleetview.ui.app import ConsoleApp
 from fleetview.ui.input_queue import wait_for_messages, wait_for_workers
 from fleetview.ui.lines.segments import from_segments
-from fleetview.ui.updates import fetch_update
 
 
 def fetch_what_is_drawn(app: ConsoleApp, fleet: Fleet, most_rounds: int) -> None:
@@ -19,7 +18,7 @@ def fetch_what_is_drawn(app: ConsoleApp, fleet: Fleet, most_rounds: int) -> None
         app.redraw()
         if app.controller.subscription == state.update.subscription:
             return
-        state.apply(fetch_update(fleet, state.view, app.controller.subscription, state.update))
+        state.apply(fleet.fetch(app.controller.subscription))
     app.redraw()
 
 

@@ -1,0 +1,1 @@
+"""Sharing quarantines and load between hosts."""
