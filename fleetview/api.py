@@ -10,12 +10,26 @@ from msgspec.structs import replace
 
 from fleetview.core.model.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
 from fleetview.core.model.ids import Ref
-from fleetview.engine.connect import FleetOptions, open_fleet
+from fleetview.engine.connect import FleetOptions, Scope, open_fleet
 from fleetview.engine.fleet import AfterLimit, SendRequest, StartRequest, WaitResult, WorkerResult
 from fleetview.host.tmux import Server
 from fleetview.public.answers import export_answer
+from fleetview.public.hosts import export_host
 from fleetview.public.serialize import export_event, export_order, export_status, export_turn, export_worker
-from fleetview.public.types import Answer, Credential, Dialog, Event, Order, Pane, Status, Subagent, Turn, Worker
+from fleetview.public.types import (
+    Answer,
+    Credential,
+    Dialog,
+    Event,
+    Host,
+    Order,
+    Pane,
+    Source,
+    Status,
+    Subagent,
+    Turn,
+    Worker,
+)
 from fleetview.settings.schema import load_settings
 
 __all__ = [
@@ -25,9 +39,11 @@ __all__ = [
     "Event",
     "Fleet",
     "FleetviewError",
+    "Host",
     "NoCredentialError",
     "Order",
     "Pane",
+    "Source",
     "Status",
     "Subagent",
     "TimedOutError",
@@ -40,9 +56,9 @@ _warn = logging.getLogger(__name__).warning
 
 
 class Fleet:
-    """The agents of one tmux server. Each method does what the command of its name does. Use one for each thread.
+    """The agents of one tmux server, or of many. Each method does what the command of its name does.
 
-    It watches only while a call runs. In between, a console or another script may watch instead.
+    Use one for each thread. It watches only while a call runs. In between, another process may watch instead.
     """
 
     def __init__(
@@ -52,10 +68,16 @@ class Fleet:
         socket_name: str | None = None,
         config: str | Path | None = None,
         read_only: bool = False,
+        all: bool = False,
+        host: str | None = None,
     ) -> None:
+        if all and host is not None:
+            raise UsageError("expected either `all` or `host`")
         server = Server.choose(str(socket_path) if socket_path else None, socket_name)
         settings = load_settings(Path(config) if config else None)
-        self._options = FleetOptions(server, settings, read_only, warn=_warn)
+        is_named = bool(socket_path or socket_name)
+        scope = Scope.of(all, is_named, host)
+        self._options = FleetOptions(server, settings, read_only, warn=_warn, is_server_named=is_named, scope=scope)
         self._fleet = open_fleet(self._options)
 
     def __enter__(self) -> Self:
@@ -79,6 +101,9 @@ class Fleet:
 
     def status(self) -> Status:
         return export_status(self._fleet.status())
+
+    def hosts(self) -> list[Host]:
+        return [export_host(report) for report in self._fleet.hosts()]
 
     def events(self, after: int | None = None, *, extended: bool = False) -> Iterator[Event]:
         """Never ends. It has an engine of its own, so other calls may be made between two events."""
@@ -222,11 +247,15 @@ class Fleet:
         result = self._fleet.recover([Ref(pane) for pane in panes], dry_run, AfterLimit.of(move))
         for note in result.notes:
             _warn("%s", note)
+        if result.failures:
+            raise FleetviewError("; ".join(result.failures))
         return [export_order(order) for order in result.orders]
 
     def daemon(self) -> None:
         """Never returns."""
-        with closing(open_fleet(self._options)) as fleet:
+        options = self._options
+        scope = Scope.of(options.scope.every_host or not options.is_server_named, options.is_server_named)
+        with closing(open_fleet(replace(options, scope=scope))) as fleet:
             fleet.serve()
 
     # Workers

@@ -8,7 +8,19 @@ from types import FrameType
 
 import click
 
-from fleetview.cli.commands import answer, console, credentials, doctor, explain, orders, run, send, status, workers
+from fleetview.cli.commands import (
+    answer,
+    console,
+    credentials,
+    doctor,
+    explain,
+    hosts,
+    orders,
+    run,
+    send,
+    status,
+    workers,
+)
 from fleetview.cli.options import GlobalOptions
 from fleetview.cli.output import stdout_failure, warn
 from fleetview.core.model.errors import FleetviewError
@@ -17,9 +29,10 @@ from fleetview.settings.log import keep_log, log_crash, log_path
 
 _EXAMPLES = """\b
 Examples:
-  fleetview                          the console, on your tmux server
+  fleetview                          the console, on all of your tmux servers and hosts
   fleetview demo                     the console, on simulated agents
   fleetview -L work status           who needs you, on another server
+  fleetview --all status             the same on every server and host
   fleetview send api "run the tests" --wait
   fleetview start claude --name api --prompt "fix the parser"
   fleetview daemon                   keep the fleet working, as [recovery] allows
@@ -47,6 +60,8 @@ class _Commands(click.Group):
 )
 @click.option("-S", "socket_path", metavar="PATH", help="The tmux server's socket, as in tmux.")
 @click.option("-L", "socket_name", metavar="NAME", help="The tmux server's name, as in tmux.")
+@click.option("--all", "everything", is_flag=True, help="Every tmux server of yours, and every host in the settings.")
+@click.option("--host", metavar="NAME", help="One host from the settings, or `local` for this machine's servers.")
 @click.option("--read-only", is_flag=True, help="Forbid every action, and write no ledger.")
 @click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="The settings file.")
 @click.option("--theme", metavar="NAME", help="The console's theme.")
@@ -57,6 +72,8 @@ def fleetview(
     context: click.Context,
     socket_path: str | None,
     socket_name: str | None,
+    everything: bool,
+    host: str | None,
     read_only: bool,
     config: Path | None,
     theme: str | None,
@@ -65,12 +82,15 @@ def fleetview(
     """Watch the coding agents in your tmux panes. With no command, open the console."""
     keep_log(crashes_only=read_only)
     server = Server.choose(socket_path, socket_name)
-    context.obj = GlobalOptions(server, read_only, config, theme, only_ascii, bool(socket_path or socket_name))
+    is_server_named = bool(socket_path or socket_name)
+    if everything and host is not None:
+        raise click.UsageError("expected either --all or --host")
+    context.obj = GlobalOptions(server, read_only, config, theme, only_ascii, is_server_named, everything, host)
     if context.invoked_subcommand is None:
         context.exit(console.open_console(context.obj))
 
 
-for _module in (status, send, answer, workers, orders, credentials, run, explain, doctor, console):
+for _module in (status, send, answer, workers, orders, credentials, run, explain, hosts, doctor, console):
     for _command in _module.COMMANDS:
         fleetview.add_command(_command)
 

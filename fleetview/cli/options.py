@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from fleetview.cli.output import warn
 from fleetview.core.model.errors import UsageError
 from fleetview.core.text.format import parse_duration
-from fleetview.engine.connect import FleetOptions, open_fleet
+from fleetview.engine.connect import FleetOptions, Scope, open_fleet
 from fleetview.engine.fleet import Fleet
 from fleetview.host.tmux import Server
 from fleetview.settings.schema import Settings, load_settings
@@ -26,6 +26,8 @@ class GlobalOptions(Struct, frozen=True, dict=True):
     theme: str | None
     only_ascii: bool
     is_server_named: bool = False  # by -S or -L
+    everything: bool = False
+    host: str | None = None
 
     @cached_property
     def settings(self) -> Settings:
@@ -34,9 +36,24 @@ class GlobalOptions(Struct, frozen=True, dict=True):
         only_ascii = self.only_ascii or settings.console.ascii
         return replace(settings, console=replace(settings.console, theme=theme, ascii=only_ascii))
 
-    def fleet(self, carries_out_orders: bool = False) -> AbstractContextManager[Fleet]:
-        options = FleetOptions(self.server, self.settings, self.read_only, warn=warn)
-        return closing(open_fleet(replace(options, carries_out_orders=carries_out_orders)))
+    @property
+    def scope(self) -> Scope:
+        """Of a command."""
+        return Scope.of(self.everything, self.is_server_named, self.host)
+
+    @property
+    def widest_scope(self) -> Scope:
+        """Of the console and the daemon, which have every source unless the options narrow them."""
+        return Scope.of(self.everything or not self.is_server_named, self.is_server_named, self.host)
+
+    def fleet_options(self, scope: Scope) -> FleetOptions:
+        return FleetOptions(
+            self.server, self.settings, self.read_only, is_server_named=self.is_server_named, scope=scope
+        )
+
+    def fleet(self, carries_out_orders: bool = False, scope: Scope | None = None) -> AbstractContextManager[Fleet]:
+        options = self.fleet_options(scope or self.scope)
+        return closing(open_fleet(replace(options, warn=warn, carries_out_orders=carries_out_orders)))
 
 
 def as_seconds(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:

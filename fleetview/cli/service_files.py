@@ -33,6 +33,10 @@ def service_file(options: GlobalOptions) -> str:
     command = [sys.executable, "-m", "fleetview"]
     if options.is_server_named:
         command += ["-S", options.server.socket]
+    if options.everything:
+        command.append("--all")
+    if options.host:
+        command += ["--host", options.host]
     if options.config:
         command += ["--config", str(options.config.absolute())]
     command.append("daemon")

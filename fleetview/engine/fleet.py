@@ -24,7 +24,11 @@ LONGEST_PROMPT = 2_000_000
 """In characters."""
 
 
-class SendRequest(Struct, frozen=True):
+class Request(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A host with an earlier release refuses an option that it does not know, but only if that option is used."""
+
+
+class SendRequest(Request, frozen=True):
     """A prompt, and where and how it is to be delivered."""
 
     text: str
@@ -40,6 +44,8 @@ class SendRequest(Struct, frozen=True):
     until_input: bool = False
     follow: bool = False  # the wait goes on through continuations
     timeout: float = 600.0
+    waits_for_pane: bool = True  # without this, it fails with `AllBusyError` if no pane is free at once
+    is_awaited_later: bool = False  # the caller will `wait` for the turn, and so enforce `max_steps`
 
 
 class WaitResult(Struct, frozen=True):
@@ -66,7 +72,7 @@ class AnswerResult(NamedTuple):
     choice: str  # its label
 
 
-class StartRequest(Struct, frozen=True):
+class StartRequest(Request, frozen=True):
     """A new worker."""
 
     agent: str
@@ -112,6 +118,7 @@ class RecoverResult(Struct, frozen=True):
 
     orders: tuple[Order, ...] = ()
     notes: tuple[str, ...] = ()  # why a worker gets none, or why an account was passed over
+    failures: tuple[str, ...] = ()  # one for each source that could not be asked
 
 
 class LaunchPlan(Struct, frozen=True):
@@ -145,60 +152,25 @@ class Health(Struct, frozen=True):
     socket: str
     ledger_path: str
     ledger_damage: str | None
-    has_daemon: bool = False
     unrecoverable: tuple[str, ...] = ()  # for each worker that recovery could not restart, why
 
 
-class Fleet(Protocol):
-    """A set of agents.
+class Requests(Protocol):
+    """The calls that have one answer. One tmux server takes them, and so does a fleet of many.
 
-    Any call may block on tmux or the disk. An instance belongs to the thread that opened it, except for `wake`.
-    Instances are cheap, and share everything through the ledger, so open another for slow work. A call that fails
-    raises a `FleetviewError` whose message is meant for the operator.
-
-    An instance on which `poll` or `events` is called goes on watching until it is closed. Any other watches only for
-    the length of each call, and answers from a pass that is at most 2 s old.
+    Any of them may block on tmux, the disk or the network. One that fails raises a `FleetviewError` whose message is
+    meant for the operator. Each answers from a pass that is at most 2 s old.
     """
-
-    def close(self) -> None: ...
-
-    # Following
-
-    def poll(self) -> FleetView:
-        """Make one pass, or read the watcher's. The view says so if it is stale."""
-
-    def fetch(self, subscription: Subscription) -> Update:
-        """The view of the last `poll`, with what is drawn. Cheap when nothing has changed.
-
-        A part that cannot be fetched, or that has yet to arrive from its host, is left out.
-        """
-
-    def wait_for_change(self, at_most: float) -> None:
-        """Block until another `poll` is due, `wake` is called, or `at_most` seconds have passed."""
-
-    def wake(self) -> None: ...
-
-    def alerts(self) -> Sequence[Alert]:
-        """The notifications that this caller must show. No other console gets them, and the user's command has run."""
-
-    def events(self, after: int | None = None, extended: bool = False) -> Iterator[Event]:
-        """Never ends. It begins after the event with that number or, without one, with the state of every pane."""
-
-    def serve(self) -> None:
-        """Be this server's daemon, and never return. Fails if it has one already."""
 
     # Reading
 
     def status(self) -> FleetView:
-        """Fails if tmux cannot be reached."""
+        """For one server, it fails if tmux cannot be reached. For several, `sources` says which cannot."""
 
-    def has_carrier(self) -> bool:
-        """Whether a console, a `watch` or the daemon is there to carry out the orders that wait."""
+    def has_carrier(self, order: Ref) -> bool:
+        """Whether a console, a `watch` or the daemon is there to carry it out."""
 
     def health(self) -> Health: ...
-
-    def hosts(self) -> Sequence[HostReport]:
-        """Check each host, this machine first. One that is not connected is tried again now, so it may be slow."""
 
     def credentials(self) -> Sequence[Credential]: ...
 
@@ -310,3 +282,49 @@ class Fleet(Protocol):
 
     def go_to(self, pane: Ref) -> Sequence[str] | None:
         """Show the pane to the operator. Where that takes over the terminal, return the command to run for it."""
+
+
+class Fleet(Requests, Protocol):
+    """The agents of one or more tmux servers, on one or more hosts.
+
+    An instance belongs to the thread that opened it, except for `wake`. Instances are cheap, and share their ledgers
+    and their links to hosts, so open another for slow work.
+
+    An instance on which `poll` or `events` is called goes on watching until it is closed. Any other watches only for
+    the length of each call.
+    """
+
+    def close(self) -> None: ...
+
+    # Following
+
+    def poll(self) -> FleetView:
+        """The latest view. It says so if it is stale."""
+
+    def fetch(self, subscription: Subscription) -> Update:
+        """The view of the last `poll`, with what is drawn. Cheap when nothing has changed.
+
+        A part that cannot be fetched, or that has yet to arrive from its host, is left out.
+        """
+
+    def wait_for_change(self, at_most: float) -> None:
+        """Block until another `poll` is due, `wake` is called, or `at_most` seconds have passed."""
+
+    def wake(self) -> None: ...
+
+    def alerts(self) -> Sequence[Alert]:
+        """The notifications that this caller must show. No other console gets them, and the user's command has run."""
+
+    def events(self, after: int | None = None, extended: bool = False) -> Iterator[Event]:
+        """Never ends. It begins after the event with that number or, without one, with the state of every pane."""
+
+    def serve(self) -> None:
+        """Be the daemon, and never return. Fails if the server in the options has one already."""
+
+    # Beyond one server
+
+    def hosts(self) -> Sequence[HostReport]:
+        """Check each host, this machine first. One that is not connected is tried again now, so it may be slow."""
+
+    def elsewhere(self) -> Sequence[Pane]:
+        """The panes that need the operator on this machine's other tmux servers. It writes nothing, and never fails."""

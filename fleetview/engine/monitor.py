@@ -31,6 +31,7 @@ class Monitor:
         self._views = ViewBuilder(context, self.ledgers, is_console)
         self.waker = Waker()
         self._carrier: OrderCarrier | None = None
+        self.is_given_up = False  # nobody waits for the present call any more, so it should not wait either
 
     def close(self) -> None:
         if self._carrier:

@@ -6,6 +6,7 @@ A word that names a pane or a turn always does. Workers' and orders' ids, and en
 from fleetview.core.model.errors import FleetviewError, LedgerError, UnknownNameError, UsageError
 from fleetview.core.model.ids import Ref, order_number, turn_number
 from fleetview.core.model.order import Order
+from fleetview.core.model.source import Match
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker, WorkerState
@@ -209,3 +210,46 @@ def _place_and_worker(monitor: Monitor, name: str) -> tuple[tuple[str, str] | No
             raise
         return place, worker.id if worker else None
     return (monitor.checkpoint(pane).run.server, pane.id), pane.worker
+
+
+def best_match(monitor: Monitor, word: str) -> Match:
+    """For a fleet of several servers, which must know which of them to ask."""
+    try:
+        _pane_called(monitor, word)
+    except UnknownNameError:
+        return _match_in_ledger(monitor, word.strip())
+    except UsageError:
+        pass  # it names several panes here, which the call itself will say
+    return Match.PRESENT
+
+
+def _match_in_ledger(monitor: Monitor, word: str) -> Match:
+    socket = monitor.context.socket
+    worker = _worker_called(monitor, word)
+    if worker:
+        return Match.PRESENT if worker.state is WorkerState.RUNNING else Match.ENDED
+    for ledger in monitor.ledgers.both:
+        if socket in (_socket_of_turn(ledger, word), _socket_of_order(ledger, ledger.orders.get(word))):
+            return Match.PRESENT
+        if ledger.turns.last_pane_called(socket, one_line(word)):
+            return Match.ENDED
+    return Match.NONE
+
+
+def socket_of_key(monitor: Monitor, key: str) -> str | None:
+    """The server that has had the prompt with this key. Where that is no longer known, any may refuse a repeat."""
+    ledger = monitor.ledgers.stored or monitor.ledgers.current
+    used = ledger.send_keys.get(key)
+    socket = _socket_of_order(ledger, ledger.orders.with_key(key))
+    if socket or used is None:
+        return socket
+    return _socket_of_turn(ledger, used.turn) or monitor.context.socket
+
+
+def _socket_of_turn(ledger: Ledger, turn: str | None) -> str | None:
+    origin = ledger.turns.origin_of(turn) if turn and turn_number(turn) else None
+    return origin.socket if origin else None
+
+
+def _socket_of_order(ledger: Ledger, order: Order | None) -> str | None:
+    return ledger.workers.socket_of(order.worker) if order else None

@@ -28,6 +28,10 @@ class TmuxNotAskedError(TmuxError, NoNewsError):
     """No client could be started, for lack of file descriptors, memory or processes."""
 
 
+def socket_folder() -> Path:
+    return Path(os.environ.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}")
+
+
 class Server(Struct, frozen=True):
     """A tmux server, known by the path of its socket."""
 
@@ -38,8 +42,11 @@ class Server(Struct, frozen=True):
         """The server that `tmux -S PATH -L NAME` would talk to."""
         if not path and not name:
             path = os.environ.get("TMUX", "").rsplit(",", 2)[0]
-        folder = Path(os.environ.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}")
-        return cls(os.path.realpath(path or folder / (name or "default")))
+        return cls(os.path.realpath(path or socket_folder() / (name or "default")))
+
+    @classmethod
+    def called(cls, name_or_path: str) -> "Server":
+        return cls(os.path.realpath(socket_folder() / name_or_path))
 
     @property
     def name(self) -> str:

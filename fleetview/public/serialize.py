@@ -2,8 +2,10 @@
 
 from datetime import datetime
 
+from fleetview.core.model.ids import SourceId
 from fleetview.core.model.order import Order
 from fleetview.core.model.parsed_screen import NearMiss
+from fleetview.core.model.source import Source
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.values import Subagent
 from fleetview.core.model.view import Credential, Dialog, Event, Evidence, Explanation, FleetView, Pane
@@ -24,6 +26,22 @@ def _moment(at: float) -> str:
     return timestamp(at, "milliseconds")
 
 
+# In JSON every id is the one that its own host knows, and only `ref` is qualified.
+
+
+def _bare_id(owner: Pane | Turn | Worker | Order, qualified: str | None) -> str | None:
+    return None if qualified is None else owner.source_id.bare(qualified)
+
+
+def _bare_credential(host: str, qualified: str | None) -> str | None:
+    return None if qualified is None else SourceId(host).bare(qualified)
+
+
+def _pane_on_host(host: str, qualified: str) -> str:
+    """It keeps its `@SERVER`, because a credential's panes may be on several."""
+    return qualified.removeprefix(f"{host}/")
+
+
 def export_subagent(child: Subagent) -> types.Subagent:
     return {
         "id": child.id,
@@ -39,11 +57,11 @@ def export_subagent(child: Subagent) -> types.Subagent:
 
 def export_turn(turn: Turn) -> types.Turn:
     return {
-        "id": turn.id,
-        "pane": turn.pane,
+        "id": turn.source_id.bare(turn.id),
+        "pane": turn.source_id.bare(turn.pane),
         "name": turn.name,
         "agent": turn.agent,
-        "credential": turn.credential,
+        "credential": _bare_credential(turn.host, turn.credential),
         "model": turn.model,
         "session_id": turn.session_id,
         "transcript": turn.transcript,
@@ -63,8 +81,10 @@ def export_turn(turn: Turn) -> types.Turn:
         "settled_at": _moment(turn.settled_at) if turn.settled_at else None,
         "diagnostics": list(turn.diagnostics),
         "subagents": [export_subagent(child) for child in turn.subagents],
-        "worker": turn.worker,
-        "continues": turn.continues,
+        "worker": _bare_id(turn, turn.worker),
+        "continues": _bare_id(turn, turn.continues),
+        "host": turn.host,
+        "ref": turn.id,
     }
 
 
@@ -74,24 +94,26 @@ def export_dialog(dialog: Dialog) -> types.Dialog:
 
 def export_worker(worker: Worker) -> types.Worker:
     return {
-        "id": worker.id,
+        "id": worker.source_id.bare(worker.id),
         "name": worker.name,
         "agent": worker.agent,
         "state": worker.state.value,
-        "pane": worker.pane,
+        "pane": _bare_id(worker, worker.pane),
         "cwd": worker.cwd,
-        "credential": worker.credential,
+        "credential": _bare_credential(worker.host, worker.credential),
         "session_id": worker.session_id,
         "unfinished": worker.unfinished,
         "needs_operator": worker.needs_operator,
+        "host": worker.host,
+        "ref": worker.id,
     }
 
 
 def export_order(order: Order) -> types.Order:
     return {
-        "id": order.id or None,
+        "id": order.source_id.bare(order.id) or None,
         "kind": order.kind.value,
-        "worker": order.worker,
+        "worker": order.source_id.bare(order.worker),
         "name": order.name,
         "state": order.state.value,
         "by": order.by,
@@ -99,19 +121,21 @@ def export_order(order: Order) -> types.Order:
         "text": order.text,
         "due_at": _moment(order.due_at) if order.due_at else None,
         "attempt": order.attempt,
-        "turn": order.turn,
+        "turn": _bare_id(order, order.turn),
         "error": order.error,
-        "credential": order.credential,
-        "continues": order.continues,
+        "credential": _bare_credential(order.host, order.credential),
+        "continues": _bare_id(order, order.continues),
         "held": order.is_held,
         "waits_for": order.waits_for or None,
+        "host": order.host,
+        "ref": order.id or None,
     }
 
 
 def export_pane(pane: Pane) -> types.Pane:
     resumes_at = pane.resumes_at or (pane.planned.due_at if pane.planned else None)
     return {
-        "id": pane.id,
+        "id": pane.source_id.bare(pane.id),
         "name": pane.name,
         "target": pane.target,
         "agent": pane.agent,
@@ -119,7 +143,7 @@ def export_pane(pane: Pane) -> types.Pane:
         "reason": pane.reason,
         "since": _moment(pane.since),
         "needs_operator": pane.needs_operator,
-        "credential": pane.credential,
+        "credential": _bare_credential(pane.host, pane.credential),
         "model": pane.model,
         "cwd": pane.cwd,
         "branch": pane.branch,
@@ -130,15 +154,17 @@ def export_pane(pane: Pane) -> types.Pane:
         "queued": list(pane.queued),
         "diagnostics": list(pane.diagnostics),
         "turn": export_turn(pane.turn) if pane.turn else None,
-        "worker": pane.worker,
+        "worker": _bare_id(pane, pane.worker),
         "dialog": export_dialog(pane.dialog) if pane.dialog else None,
+        "host": pane.host,
+        "ref": pane.id,
     }
 
 
 def export_credential(credential: Credential) -> types.Credential:
     widest = credential.quarantine
     return {
-        "name": credential.name,
+        "name": credential.source_id.bare(credential.name),
         "agent": credential.agent,
         "quarantined": widest is not None,
         "suspect": credential.suspect is not None,
@@ -147,8 +173,11 @@ def export_credential(credential: Credential) -> types.Credential:
         "model": widest.model if widest else None,
         "by": widest.by if widest else None,
         "reason": widest.reason if widest else credential.suspect,
-        "panes": list(credential.panes),
+        "panes": [_pane_on_host(credential.host, pane) for pane in credential.panes],
         "tokens": credential.tokens,
+        "host": credential.host,
+        "ref": credential.name,
+        "account": credential.account,
     }
 
 
@@ -158,6 +187,7 @@ def export_event(event: Event) -> types.Event:
         "at": _moment(event.at),
         "type": event.type.value,
         "historic": event.historic,
+        "host": event.host,
     }
     if event.pane:
         exported["pane"] = export_pane(event.pane)
@@ -176,7 +206,19 @@ def export_event(event: Event) -> types.Event:
 
 def export_status(view: FleetView) -> types.Status:
     credentials = [export_credential(credential) for credential in view.credentials]
-    return {"panes": [export_pane(pane) for pane in view.panes], "credentials": credentials}
+    panes = [export_pane(pane) for pane in view.panes]
+    return {"panes": panes, "credentials": credentials, "sources": [_export_source(each) for each in view.sources]}
+
+
+def _export_source(source: Source) -> types.Source:
+    return {
+        "host": source.id.host,
+        "server": source.socket,
+        "state": source.state.value,
+        "since": _moment(source.since),
+        "error": source.error,
+        "advice": source.advice,
+    }
 
 
 def export_explanation(explanation: Explanation) -> types.Explanation:

@@ -45,6 +45,8 @@ class Turn(TypedDict):
     subagents: list[Subagent]
     worker: str | None
     continues: str | None
+    host: str
+    ref: str
 
 
 class Dialog(TypedDict):
@@ -76,6 +78,8 @@ class Worker(TypedDict):
     session_id: str | None
     unfinished: bool
     needs_operator: bool
+    host: str
+    ref: str
 
 
 class Order(TypedDict):
@@ -97,6 +101,8 @@ class Order(TypedDict):
     continues: str | None
     held: bool
     waits_for: str | None
+    host: str
+    ref: str | None
 
 
 class Pane(TypedDict):
@@ -123,6 +129,8 @@ class Pane(TypedDict):
     turn: Turn | None
     worker: str | None
     dialog: Dialog | None
+    host: str
+    ref: str
 
 
 class Credential(TypedDict):
@@ -139,6 +147,9 @@ class Credential(TypedDict):
     reason: str | None
     panes: list[str]
     tokens: int
+    host: str
+    ref: str
+    account: str | None
 
 
 class Event(TypedDict):
@@ -148,6 +159,7 @@ class Event(TypedDict):
     at: str
     type: str
     historic: bool
+    host: str
     pane: NotRequired[Pane]
     turn: NotRequired[Turn]
     credential: NotRequired[Credential]
@@ -157,11 +169,39 @@ class Event(TypedDict):
     reason: NotRequired[str | None]
 
 
+class Source(TypedDict):
+    """One tmux server of one host, or a host that cannot be reached."""
+
+    host: str
+    server: str | None
+    state: str
+    since: str
+    error: str | None
+    advice: str | None
+
+
+class Host(TypedDict):
+    """What a check of one host has found."""
+
+    name: str
+    state: str
+    error: str | None
+    advice: str | None
+    release: str | None
+    round_trip: float | None
+    servers: list[str]
+    agents: int
+    need_operator: int
+    read_only: bool
+    warnings: list[str]
+
+
 class Status(TypedDict):
     """Every pane and credential at one moment."""
 
     panes: list[Pane]
     credentials: list[Credential]
+    sources: list[Source]
 
 
 class Evidence(TypedDict):

@@ -11,7 +11,7 @@ from fleetview.engine.orders import dialog_keys
 from fleetview.engine.orders.input import PaneInput
 from fleetview.engine.orders.known_dialogs import close_limit_menu, keep_whole_conversation
 from fleetview.host.keyboard import Keyboard
-from tests.support.engine import fleet_of, monitor_of
+from tests.support.engine import monitor_of, one_server_of
 from tests.support.scripted import LIMIT, RULE, Scripted, asking, at_rest, prompt, tool_step
 from tests.support.waiting import wait_for
 
@@ -100,7 +100,7 @@ def test_a_refusal_types_nothing(tmux, fleetview, rows, choice, code, words):
 def test_a_view_that_is_behind_answers_nothing(tmux, change):
     api = Scripted(tmux, "api", asking("❯ go"))
     api.write(prompt("go"), tool_step("Cleaning.", "rm -rf build"))
-    with fleet_of(tmux) as fleet:
+    with one_server_of(tmux) as fleet:
         assert fleet.poll().panes[0].dialog
         if change == "call":
             api.write(tool_step("Once more.", "rm -rf build"))

@@ -4,6 +4,7 @@ from contextlib import closing
 
 from fleetview.engine.connect import FleetOptions, open_fleet
 from fleetview.engine.context import Context
+from fleetview.engine.local import LocalFleet
 from fleetview.engine.monitor import Monitor
 from fleetview.host.tmux import Server
 from fleetview.settings.schema import load_settings
@@ -15,3 +16,8 @@ def monitor_of(tmux, settings=None, read_only=False):
 
 def fleet_of(tmux, settings=None, **options):
     return closing(open_fleet(FleetOptions(Server(tmux.socket), settings or load_settings(), **options)))
+
+
+def one_server_of(tmux):
+    """Unlike a fleet it has no thread, so its view stays as it is between two polls."""
+    return closing(LocalFleet(Context(Server(tmux.socket), load_settings())))

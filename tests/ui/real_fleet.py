@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 from fleetview.engine.connect import FleetOptions, open_fleet
+from fleetview.engine.context import Context
+from fleetview.engine.local import LocalFleet
 from fleetview.host.tmux import Server
 from fleetview.settings.schema import Settings
 
@@ -13,6 +15,11 @@ PUPPET = Path(__file__).parent / "puppet.py"
 
 def open_real_fleet(socket, settings=None):
     return open_fleet(FleetOptions(Server(socket), settings or Settings(), is_console=True, carries_out_orders=True))
+
+
+def open_one_server(socket):
+    """What a console's thread for that server has. Each of its polls is a pass."""
+    return LocalFleet(Context(Server(socket), Settings()), is_console=True)
 
 
 def forget_pane(fleet, pane):

@@ -16,13 +16,12 @@ from fleetview.core.model.errors import TmuxError, UsageError
 from fleetview.core.model.ids import Ref
 from fleetview.engine.connect import FleetOptions, open_fleet
 from fleetview.host.tmux import INSTALL_HINT
-from fleetview.settings.rules import Rules
 
 
 def open_console(options: GlobalOptions) -> int:
     """Returns the exit code."""
-    fleet_options = FleetOptions(options.server, options.settings, options.read_only)
-    Rules().check()
+    fleet_options = options.fleet_options(options.widest_scope)
+    open_fleet(fleet_options).close()  # a wrong rule or host is told before the terminal is taken over
     _require_tmux()
     _require_terminal()
     return _run_console(fleet_options, simulated=False)
@@ -92,13 +91,14 @@ def snapshot(
         if simulated:
             fleet_options = stack.enter_context(running_demo(options.settings))
         else:
-            fleet_options = FleetOptions(options.server, options.settings)
+            fleet_options = options.fleet_options(options.widest_scope)
         fleet_options = replace(fleet_options, read_only=options.read_only)
 
-        with closing(open_fleet(fleet_options)) as fleet:
-            selected = fleet.resolve(Ref(pane)).id if pane else None
+        # It stays open, so that the console uses the same links.
+        fleet = stack.enter_context(closing(open_fleet(fleet_options)))
+        selected = fleet.resolve(Ref(pane)).id if pane else None
         draw_snapshot(
-            partial(open_fleet, replace(fleet_options, is_console=True)),
+            partial(open_fleet, replace(fleet_options, is_console=True, waits_for_hosts=True)),
             fleet_options.settings,
             file,
             size=size,

@@ -104,7 +104,7 @@ def pick(
     """Print the healthy credential with the least load."""
     with options.fleet() as fleet:
         chosen = fleet.pick(agent, model, timeout if waits else 0)
-        obstacle = fleet.why_not_runnable(Ref(chosen.name))
+        obstacle = fleet.why_not_runnable(chosen.ref)
     if as_json:
         say_json({**export_credential(chosen), "runnable": obstacle is None})
     else:

@@ -16,9 +16,12 @@ from fleetview.cli.output import say
 from fleetview.core.model.checkpoint import skipped_rows
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import UsageError
+from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.recovery import Recovery
+from fleetview.core.model.source import HostReport, SourceState
 from fleetview.core.model.view import Pane
 from fleetview.core.status.pane import unbound_words
+from fleetview.core.status.remarks import elsewhere_words
 from fleetview.engine.fleet import Health
 from fleetview.host.tmux import INSTALL_HINT, TIMEOUT
 from fleetview.settings.log import log_path
@@ -51,6 +54,8 @@ def _findings(options: GlobalOptions) -> Iterator[Finding]:
     with options.fleet() as fleet:
         yield from _check_settings(options)
         health = fleet.health()
+        elsewhere = fleet.elsewhere()
+        reports = fleet.hosts() if options.settings.hosts or options.settings.shared.database else ()
     if health.ledger_damage:
         yield "FAIL", f"ledger: {health.ledger_damage}. {_LEDGER_ADVICE}"
     else:
@@ -60,6 +65,22 @@ def _findings(options: GlobalOptions) -> Iterator[Finding]:
     yield from _check_recovery(options.settings.recovery, health)
     for pane in health.view.panes:
         yield from _check_pane(pane)
+    if elsewhere:
+        yield "note", f"{elsewhere_words(elsewhere)}. The console, and `fleetview --all status`, show every server."
+    for report in reports:
+        yield from _check_host(report)
+
+
+def _check_host(report: HostReport) -> Iterator[Finding]:
+    subject = f"host {report.name}"
+    if report.state is not SourceState.LIVE:
+        yield "FAIL", f"{subject}: {report.error}. To mend it, {report.advice or 'see `fleetview hosts`'}."
+    elif report.name != LOCAL_HOST and report.need_operator:
+        yield "note", f"{subject}: {report.need_operator} need you. `fleetview --host {report.name} status` shows them."
+    elif report.name != LOCAL_HOST:
+        yield "ok", f"{subject}: fleetview {report.release}, with {report.agents} agents"
+    for warning in report.warnings:
+        yield "note", f"{subject}: {warning}"
 
 
 def _check_tmux() -> Finding:
@@ -105,7 +126,7 @@ def _check_recovery(recovery: Recovery, health: Health) -> Iterator[Finding]:
         yield "ok", "recovery: off. The table [recovery] in the settings switches it on"
     elif not view.has_carrier:
         yield "FAIL", f"recovery: {switches} on, but no daemon, console or `watch` is running to carry it out. {advice}"
-    elif not health.has_daemon:
+    elif not view.has_daemon:
         yield "note", f"recovery: {switches} on, for only as long as process {view.watcher} watches. {advice}"
     else:
         yield "ok", f"recovery: {switches} on; the daemon, process {view.watcher}, goes by the settings it began with"

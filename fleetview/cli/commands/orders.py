@@ -8,7 +8,8 @@ import click
 
 from fleetview.cli.options import GlobalOptions, json_option
 from fleetview.cli.output import say, say_json, say_table, tell, time_of_day, warn
-from fleetview.core.model.ids import Ref
+from fleetview.core.model.errors import UnreachableError
+from fleetview.core.model.ids import HERE, LOCAL_HOST, Ref
 from fleetview.core.model.order import Order, OrderState
 from fleetview.core.status.remarks import NO_CARRIER
 from fleetview.core.text.format import one_line
@@ -33,8 +34,11 @@ def orders(options: GlobalOptions, pane: str | None, released: str | None, as_js
 
 
 def warn_if_stranded(fleet: Fleet, given: Sequence[Order]) -> None:
-    if any(order.state is OrderState.WAITING for order in given) and not fleet.has_carrier():
-        warn(NO_CARRIER)
+    one_of_each_source = {order.source_id: order for order in given if order.state is OrderState.WAITING}
+    for source, order in one_of_each_source.items():
+        with suppress(UnreachableError):  # the order is stored, so the command must not fail now
+            if not fleet.has_carrier(order.ref):
+                warn(NO_CARRIER if source == HERE else f"{source}: {NO_CARRIER}")
 
 
 def _say_orders(found: Sequence[Order], as_json: bool, if_none: str) -> None:
@@ -81,11 +85,12 @@ def recover(options: GlobalOptions, panes: tuple[str, ...], dry_run: bool, moves
     with options.fleet() as fleet:
         result = fleet.recover([Ref(pane) for pane in panes], dry_run, AfterLimit.of(moves))
         _say_orders(result.orders, as_json, "Recovery has nothing to do.")
-        for note in result.notes:
+        for note in (*result.notes, *result.failures):
             warn(note)
         if not dry_run:
             warn_if_stranded(fleet, result.orders)
-    if any(order.state is OrderState.FAILED for order in result.orders):
+    has_failed = any(order.state is OrderState.FAILED for order in result.orders)
+    if has_failed or (result.failures and not dry_run):
         sys.exit(1)
 
 
@@ -94,12 +99,14 @@ def recover(options: GlobalOptions, panes: tuple[str, ...], dry_run: bool, moves
 @click.pass_obj
 def daemon(options: GlobalOptions, print_unit: bool) -> None:
     """Watch, carry out orders and run the recovery policy, until stopped."""
+    if options.host not in (None, LOCAL_HOST):
+        raise click.UsageError(f"a host runs its own daemon: start `fleetview daemon` on {options.host}")
     if print_unit:
         from fleetview.cli.service_files import service_file
 
         say(service_file(options))
         return
-    with options.fleet() as fleet, suppress(KeyboardInterrupt):
+    with options.fleet(scope=options.widest_scope) as fleet, suppress(KeyboardInterrupt):
         fleet.serve()
 
 

@@ -10,11 +10,13 @@ from fleetview.cli.commands.credentials import say_credentials
 from fleetview.cli.options import GlobalOptions, json_option
 from fleetview.cli.output import require_stdout, say, say_json, say_table, tell, time_of_day, warn
 from fleetview.core.model.enums import State
-from fleetview.core.model.ids import Ref
+from fleetview.core.model.errors import TmuxError
+from fleetview.core.model.ids import HERE, Ref
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, FleetView, Pane
-from fleetview.core.status.remarks import NO_CARRIER, remarks
+from fleetview.core.status.remarks import NO_CARRIER, elsewhere_words, remarks
 from fleetview.core.text.format import duration, one_line
+from fleetview.engine.fleet import Fleet
 from fleetview.public.serialize import export_event, export_status, export_turn
 
 _NEED_YOU = "need you"
@@ -28,13 +30,28 @@ _QUARANTINED = "quarantined"
 def status(options: GlobalOptions, as_json: bool, summary: bool) -> None:
     """Show every agent's state, and the credentials."""
     with options.fleet() as fleet:
-        view = fleet.status()
+        try:
+            _say_status(fleet.status(), as_json, summary)
+        except TmuxError:
+            _tell_of_elsewhere(fleet)  # the agents may all be on another server
+            raise
+        if as_json or not summary:
+            _tell_of_elsewhere(fleet)
+
+
+def _say_status(view: FleetView, as_json: bool, summary: bool) -> None:
     if as_json:
         say_json(export_status(view))
     elif summary:
         say(_summary(view))
     else:
         _say_tables(view)
+
+
+def _tell_of_elsewhere(fleet: Fleet) -> None:
+    panes = fleet.elsewhere()
+    if panes:
+        tell(f"{elsewhere_words(panes)}. `fleetview --all status` shows every server.")
 
 
 def _summary(view: FleetView) -> str:
@@ -46,8 +63,9 @@ def _summary(view: FleetView) -> str:
     if not parts:
         parts.append(f"{len(view.panes)} agents")
     # tmux's status bar does not show the warnings on stderr.
-    if view.stale:
-        parts.append("stale")
+    unreachable = len([source for source in view.sources if not source.is_live])
+    if unreachable:
+        parts.append(f"{unreachable} unreachable")
     if view.ledger_trouble:
         parts.append("not recording")
     return ", ".join(parts)
@@ -58,7 +76,7 @@ def _say_tables(view: FleetView) -> None:
     if panes:
         say_table(("PANE", "NAME", "STATE", "AGENT", "CREDENTIAL", "FOR", "REASON"), map(_pane_row, panes))
     else:
-        tell(f"No agents on tmux server {view.server}. `fleetview demo` shows a simulated fleet.")
+        tell(_no_agents(view))
     if panes and view.credentials:
         say("")
         say_credentials(view.credentials)
@@ -70,6 +88,13 @@ def _say_tables(view: FleetView) -> None:
         tell(f"Lost: {one_line(names, 400)}. `fleetview restore` shows what it would bring back.")
     if view.orders and not view.has_carrier:
         warn(NO_CARRIER)
+
+
+def _no_agents(view: FleetView) -> str:
+    if not all(source.is_live for source in view.sources):
+        return "No agents on the sources that could be reached."
+    where = f"tmux server {view.server}" if len(view.sources) == 1 else "any tmux server"
+    return f"No agents on {where}. `fleetview demo` shows a simulated fleet."
 
 
 def _pane_row(pane: Pane) -> tuple[str, ...]:
@@ -130,7 +155,13 @@ def watch(options: GlobalOptions, as_json: bool, after: int | None, extended: bo
             if as_json:
                 say_json(export_event(event), indent=None)
             else:
-                say(f"{time_of_day(event.at)}  {one_line(_event_words(event))}")
+                say(f"{time_of_day(event.at)}  {one_line(_where(event) + _event_words(event))}")
+
+
+def _where(event: Event) -> str:
+    """A credential's name has its host already."""
+    subject = event.pane or event.turn or event.order or event.worker
+    return f"[{subject.source_id}] " if subject and subject.source_id != HERE else ""
 
 
 def _event_words(event: Event) -> str:

@@ -29,6 +29,14 @@ class TimedOutError(FleetviewError):
     exit_code = 124
 
 
+class AllBusyError(TimedOutError):
+    """No pane was free for a prompt, so nothing was sent."""
+
+
+class UnreachableError(FleetviewError):
+    """A host gives no answer."""
+
+
 class TmuxError(FleetviewError):
     """tmux is missing, has no server, did not answer in time, or refused a command."""
 

@@ -1,6 +1,6 @@
 """The tmux servers and hosts that a fleet is made of, and how things stand with each."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 from msgspec import Struct
 
@@ -44,3 +44,11 @@ class HostReport(Struct, frozen=True):
     need_operator: int = 0
     read_only: bool = False
     warnings: tuple[str, ...] = ()
+
+
+class Match(IntEnum):
+    """How well a word fits anything of one source. The best match wins."""
+
+    NONE = 0
+    ENDED = 1  # a worker or a pane that is gone
+    PRESENT = 2

@@ -190,10 +190,12 @@ class FleetView(Struct, frozen=True):
     orders: tuple[Order, ...] = ()  # those that wait or run, in the order of their queues, with their texts cut short
     lost: tuple[Worker, ...] = ()  # the lost workers with no pane that nobody has acknowledged
     has_carrier: bool = False  # a console, a `watch` or the daemon is there to carry orders out
+    has_daemon: bool = False
     watcher: int | None = None  # the pid of the process that watches, if it is another one
     no_server: bool = False
     stale: str | None = None  # why there is no news: tmux hangs, or the watcher is late
     ledger_trouble: str | None = None  # why nothing is being recorded
+    socket: str = ""  # its path
     sources: tuple[Source, ...] = ()
 
 

@@ -18,6 +18,7 @@ from fleetview.engine.fleet import (
     WaitResult,
 )
 from fleetview.engine.local.base import Calls
+from fleetview.engine.resolve import name_in
 
 
 class ActingCalls(Calls):
@@ -29,13 +30,13 @@ class ActingCalls(Calls):
         from fleetview.engine.orders import operator
 
         with self._current(acts=True):
-            return operator.quarantine(self._monitor, self._name(credential), seconds, reason)
+            return operator.quarantine(self._monitor, name_in(credential), seconds, reason)
 
     def release(self, credential: Ref, reason: str) -> Credential:
         from fleetview.engine.orders import operator
 
         with self._current(acts=True):
-            return operator.release(self._monitor, self._name(credential), reason)
+            return operator.release(self._monitor, name_in(credential), reason)
 
     def settle(self, turn: Ref, outcome: Outcome, reason: str) -> Turn:
         from fleetview.engine.orders import operator
@@ -63,6 +64,17 @@ class ActingCalls(Calls):
 
         with self._current():
             operator.mark_read(self._monitor, self._pane(pane))
+
+    def host_of_key(self, key: str, otherwise: str | None) -> str | None:
+        """The host that a prompt with this key was first given to. If there is none, `otherwise` becomes it."""
+        name = f"host of key:{key}"
+        with self._current(acts=True):
+            ledger = self._monitor.ledgers.writer()
+            with ledger.transaction():
+                if otherwise and ledger.get_property(name) is None:
+                    ledger.set_property(name, otherwise)
+                host: str | None = ledger.get_property(name)
+            return host
 
     # Acting on panes
 
@@ -93,8 +105,6 @@ class ActingCalls(Calls):
     def send(self, request: SendRequest) -> WaitResult:
         from fleetview.engine.orders.send import send
 
-        if request.pane:
-            self._name(request.pane)
         # A repeated key is answered from the ledger, even when its server has gone.
         with self._current(needs_server=request.key is None, acts=True):
             return send(self._monitor, request)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from fleetview.core.model.errors import UsageError
-from fleetview.core.model.ids import LOCAL_HOST, Ref
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import FleetView, Pane
 from fleetview.core.model.worker import Worker
@@ -20,12 +19,19 @@ if TYPE_CHECKING:
 class Calls:
     """The base of each part of `LocalFleet`."""
 
-    def __init__(self, context: Context, is_console: bool = False, carries_out_orders: bool = False) -> None:
+    def __init__(self, context: Context, is_console: bool = False) -> None:
         self._context = context
         self._monitor = Monitor(context, is_console)
         self._warn = context.warn
         self._is_polled = False
-        self._carries_out_orders = carries_out_orders
+
+    def give_up(self) -> None:
+        self._monitor.is_given_up = True
+        self._monitor.waker.ring()
+
+    @property
+    def is_given_up(self) -> bool:
+        return self._monitor.is_given_up
 
     @contextmanager
     def _current(
@@ -60,22 +66,14 @@ class Calls:
                 f"if that has stopped, `fleetview settle {turn.id} --as failed` ends it"
             )
 
-    def _is_here(self, ref: Ref) -> bool:
-        return ref.host == LOCAL_HOST and ref.server in (None, self._context.socket)
-
-    def _name(self, ref: Ref) -> str:
-        if not self._is_here(ref):
-            raise UsageError(f"{ref.name} is not on the tmux server {self._context.socket} of this machine")
-        return name_in(ref)
-
     def _pane(self, ref: Ref) -> Pane:
-        return find_pane(self._monitor, self._name(ref))
+        return find_pane(self._monitor, name_in(ref))
 
     def _worker(self, ref: Ref) -> Worker:
-        return find_worker(self._monitor, self._name(ref))
+        return find_worker(self._monitor, name_in(ref))
 
     def _turn(self, ref: Ref) -> Turn:
-        return find_turn(self._monitor, self._name(ref))
+        return find_turn(self._monitor, name_in(ref))
 
     def _input(self, pane: Pane) -> "PaneInput":
         from fleetview.engine.orders.input import PaneInput

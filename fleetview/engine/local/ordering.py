@@ -14,6 +14,7 @@ from fleetview.engine.fleet import (
     WorkerResult,
 )
 from fleetview.engine.local.base import Calls
+from fleetview.engine.resolve import name_in
 
 
 class OrderingCalls(Calls):
@@ -24,8 +25,6 @@ class OrderingCalls(Calls):
     def queue(self, request: SendRequest) -> Order:
         from fleetview.engine.orders import queueing
 
-        if request.pane:
-            self._name(request.pane)
         with self._current(acts=True):
             return queueing.queue(self._monitor, request)
 
@@ -33,7 +32,7 @@ class OrderingCalls(Calls):
         from fleetview.engine.orders import queueing
 
         with self._current(acts=True):
-            return queueing.cancel(self._monitor, [self._name(order) for order in orders])
+            return queueing.cancel(self._monitor, [name_in(order) for order in orders])
 
     def release_orders(self, worker: Ref) -> Sequence[Order]:
         from fleetview.engine.orders import queueing
@@ -45,13 +44,13 @@ class OrderingCalls(Calls):
         from fleetview.engine.orders import queueing
 
         with self._current(acts=True):
-            return queueing.edit(self._monitor, self._name(order), text)
+            return queueing.edit(self._monitor, name_in(order), text)
 
     def move_order(self, order: Ref, by: int) -> Order:
         from fleetview.engine.orders import queueing
 
         with self._current(acts=True):
-            return queueing.move(self._monitor, self._name(order), by)
+            return queueing.move(self._monitor, name_in(order), by)
 
     def recover(
         self, workers: Sequence[Ref], dry_run: bool = False, after_limit: AfterLimit = AfterLimit.BEST

@@ -1,122 +1,44 @@
-"""The calls that follow the local fleet, and read from it."""
+"""The calls that read from one tmux server."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 from fleetview.core.credentials.health import describe
 from fleetview.core.model.errors import LedgerError
-from fleetview.core.model.ids import LOCAL_HOST, Ref
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.order import Order
 from fleetview.core.model.recovery import Destination
-from fleetview.core.model.screen import StyledScreen
-from fleetview.core.model.source import HostReport
-from fleetview.core.model.subscription import FRAME, Subscription, Update
+from fleetview.core.model.source import Match
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import Alert, Conversation, Credential, Event, Explanation, FleetView, Pane
+from fleetview.core.model.view import Credential, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.engine.fleet import (
     Health,
     WaitResult,
 )
 from fleetview.engine.local.base import Calls
-from fleetview.engine.resolve import find_turn_or_order, list_turns
-from fleetview.ledger.leases import Duty
-
-if TYPE_CHECKING:
-    from fleetview.engine.read.conversations import Conversations
-    from fleetview.engine.read.mirrors import Mirrors
-    from fleetview.engine.read.notify import Notifier
+from fleetview.engine.resolve import best_match, find_turn_or_order, list_turns, name_in, socket_of_key
 
 
 class ReadingCalls(Calls):
     """None of them changes anything, but for the watching that they do."""
 
-    _fetched: Update | None = None
-
-    @cached_property
-    def _mirrors(self) -> "Mirrors":
-        from fleetview.engine.read.mirrors import Mirrors
-
-        return Mirrors(self._monitor)
-
-    @cached_property
-    def _conversations(self) -> "Conversations":
-        from fleetview.engine.read.conversations import Conversations
-
-        return Conversations(self._monitor)
-
-    @cached_property
-    def _notifier(self) -> "Notifier":
-        from fleetview.engine.read.notify import Notifier
-
-        return Notifier(self._monitor)
-
-    def close(self) -> None:
-        if "_mirrors" in vars(self):
-            self._mirrors.close()
-        self._monitor.close()
-
-    # Following
-
-    def poll(self) -> FleetView:
-        if self._is_polled:
-            return self._monitor.poll()
-        self._monitor.leadership.watches_on = True
-        if self._carries_out_orders and not self._context.read_only:
-            self._monitor.take_on_orders()
-        else:
-            self._monitor.refresh(needs_server=False)
-        self._is_polled = True
-        return self._monitor.view
-
-    def fetch(self, subscription: Subscription) -> Update:
-        from fleetview.engine.read.updates import fetch_update
-
-        self._fetched = fetch_update(self, self._monitor.view, subscription, self._fetched)
-        return self._fetched
-
-    def wait_for_change(self, at_most: float) -> None:
-        monitor = self._monitor
-        deadline = self._context.clock.deadline(at_most)
-        while True:
-            picture_due_in, output = self._mirrors.due_in()
-            seconds = min(picture_due_in, deadline.seconds_left)
-            was_woken = monitor.sleep(seconds, output)
-            if was_woken or seconds <= 0 or monitor.leadership.is_watching or monitor.has_news():
-                return
-
-    def wake(self) -> None:
-        self._monitor.waker.ring()
-
-    def alerts(self) -> Sequence[Alert]:
-        view = self._monitor.view
-        self._notifier.run_command(view)
-        return self._notifier.for_terminal(view)
-
-    def events(self, after: int | None = None, extended: bool = False) -> Iterator[Event]:
-        from fleetview.engine.read.events import follow_events
-
-        view = self.poll()
-        if after is not None:
-            self._monitor.ledgers.require_history()
-        self._warn_of(view)
-        if view.no_server:
-            self._warn(f"no tmux server is running on {self._context.socket} yet; waiting for one")
-        return follow_events(self._monitor, after, extended)
-
-    def serve(self) -> None:
-        from fleetview.engine.daemon import serve
-
-        serve(self._monitor)
-
-    # Reading
-
     def status(self) -> FleetView:
         with self._current(needs_server=True) as view:
             return view
 
-    def has_carrier(self) -> bool:
+    def view(self) -> FleetView:
+        with self._current() as view:
+            return view
+
+    def knows(self, word: str) -> Match:
+        with self._current():
+            return best_match(self._monitor, word)
+
+    def knows_key(self, key: str) -> bool:
+        with self._current(needs_history=True):
+            return socket_of_key(self._monitor, key) == self._context.socket
+
+    def has_carrier(self, order: Ref) -> bool:
         with self._current() as view:
             return view.has_carrier
 
@@ -131,12 +53,8 @@ class ReadingCalls(Calls):
                     damage = ledgers.stored.damage()
                 except LedgerError as error:
                     damage = str(error)
-            has_daemon = view.has_carrier and self._monitor.leadership.lease().duty == Duty.DAEMON
             unrecoverable = why_not_recoverable(self._monitor) if damage is None else ()
-            return Health(view, self._context.socket, str(ledgers.path), damage, has_daemon, unrecoverable)
-
-    def hosts(self) -> Sequence[HostReport]:
-        return [HostReport(LOCAL_HOST)]
+            return Health(view, self._context.socket, str(ledgers.path), damage, unrecoverable)
 
     def credentials(self) -> Sequence[Credential]:
         with self._current(needs_history=True) as view:
@@ -148,7 +66,7 @@ class ReadingCalls(Calls):
 
     def turns(self, pane: Ref | None = None, extended: bool = False) -> Sequence[Turn]:
         with self._current(needs_history=True):
-            turns = list_turns(self._monitor, self._name(pane) if pane else None)
+            turns = list_turns(self._monitor, name_in(pane) if pane else None)
             return [turn for turn in turns if turn.pane or extended or pane]
 
     def workers(self) -> Sequence[Worker]:
@@ -173,16 +91,6 @@ class ReadingCalls(Calls):
         with self._current(needs_history=True):
             return destinations(self._context, self._monitor.ledgers.current, self._worker(worker))
 
-    def pictures(self, panes: Sequence[Ref], history: int = 0, frame: float = FRAME) -> Mapping[Ref, StyledScreen]:
-        with self._current():
-            here = [ref for ref in panes if self._is_here(ref)]
-            pictures = self._mirrors.pictures([ref.name for ref in here], history, frame)
-            return {ref: pictures[ref.name] for ref in here if ref.name in pictures}
-
-    def conversation(self, pane: Ref, earlier: bool = False) -> Conversation:
-        with self._current():
-            return self._conversations.of(self._pane(pane), earlier)
-
     def explain(self, pane: Ref) -> Explanation:
         from fleetview.engine.read.cases import explain_pane
 
@@ -206,7 +114,7 @@ class ReadingCalls(Calls):
         from fleetview.engine.orders.wait import wait_for_turns
 
         with self._current(needs_history=True):
-            found = [find_turn_or_order(self._monitor, self._name(ref)) for ref in turns]
+            found = [find_turn_or_order(self._monitor, name_in(ref)) for ref in turns]
             for ref, target in zip(turns, found, strict=True):
                 if isinstance(target, Turn):
                     self._warn_of_turn(ref, target)
@@ -231,4 +139,4 @@ class ReadingCalls(Calls):
         from fleetview.engine.credentials import placement
 
         with self._current(needs_history=True):
-            return placement.why_not_runnable(self._monitor, self._name(credential))
+            return placement.why_not_runnable(self._monitor, name_in(credential))

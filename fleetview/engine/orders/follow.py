@@ -35,7 +35,7 @@ def wait_for_work(
         workers = {work.worker for work in pending} if until_input else set()
         asking = tuple(pane for pane in view.panes if pane.worker in workers and pane.state is State.NEEDS_INPUT)
         is_over = len(pending) < len(works) if for_any else not pending
-        if is_over or asking or not monitor.advance(deadline):
+        if is_over or asking or monitor.is_given_up or not monitor.advance(deadline):
             break
     if not monitor.context.read_only:
         monitor.carrier().finish_restarts()

@@ -1,6 +1,6 @@
 """What a direct prompt and a queued one have in common: their text, and the panes that they may go to."""
 
-from fleetview.core.model.enums import State
+from fleetview.core.credentials.candidates import is_match
 from fleetview.core.model.errors import FleetviewError, UsageError
 from fleetview.core.model.view import Pane
 from fleetview.core.text.format import CONTROL_PICTURES
@@ -23,14 +23,7 @@ def as_prompt(text: str) -> str:
 
 
 def matching_panes(monitor: Monitor, agent: str | None, words: str) -> list[Pane]:
-    fitting = [pane for pane in monitor.view.panes if pane.state is not State.DEAD and _fits(pane, agent, words)]
+    fitting = [pane for pane in monitor.view.panes if is_match(pane, agent, words)]
     if not fitting:
         raise FleetviewError("no living agent matches")
     return fitting
-
-
-def _fits(pane: Pane, agent: str | None, words: str) -> bool:
-    """A generic program gets a prompt only if it is asked for by name."""
-    is_right_agent = pane.agent == agent if agent else pane.agent != "generic"
-    known = f"{pane.name} {pane.cwd} {pane.credential or ''} {pane.model or ''}".casefold()
-    return is_right_agent and all(word in known for word in words.casefold().split())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fleetview.core.credentials.ranking import is_free
-from fleetview.core.model.errors import FleetviewError, LedgerError, TimedOutError, UsageError
+from fleetview.core.model.errors import AllBusyError, FleetviewError, LedgerError, UsageError
 from fleetview.core.model.order import OrderKind, OrderState
 from fleetview.core.model.turn import PROMPT_NOT_TAKEN, Phase, Turn
 from fleetview.core.model.view import Pane
@@ -39,13 +39,13 @@ def send(monitor: Monitor, request: SendRequest) -> WaitResult:
         return wait_for_work(monitor, [turn], deadline, False, request.until_input, follow=True)
     if request.wait:
         return wait_for_turns(monitor, [turn], deadline, until_input=request.until_input)
-    if PROMPT_NOT_TAKEN in turn.diagnostics:
+    if PROMPT_NOT_TAKEN in turn.diagnostics and not request.is_awaited_later:
         raise FleetviewError(f"{turn.name} did not take turn {turn.id}: {turn.error}")
     return WaitResult((turn,))
 
 
 def _require_budget_enforcer(monitor: Monitor, request: SendRequest) -> None:
-    if not request.max_steps or request.wait:
+    if not request.max_steps or request.wait or request.is_awaited_later:
         return
     leadership = monitor.leadership
     if leadership.is_watching or not leadership.lease().watches_on:
@@ -79,9 +79,11 @@ def _deliver(monitor: Monitor, request: SendRequest, prompt: str, deadline: Dead
                 if request.pane or delivery.may_have_typed or concerns_every_pane:
                     raise
 
-        if not monitor.advance(deadline):
-            names = ", ".join(pane.name for pane in panes[:5]) or "every matching pane"
-            raise TimedOutError(f"{names} stayed busy until the timeout, so nothing was sent")
+        names = ", ".join(pane.name for pane in panes[:5]) or "every matching pane"
+        if not request.waits_for_pane or not monitor.advance(deadline):
+            raise AllBusyError(f"{names} stayed busy until the timeout, so nothing was sent")
+        if monitor.is_given_up:
+            raise FleetviewError(f"{names} stayed busy until the link was lost, so nothing was sent")
         monitor.poll()
 
 

@@ -39,7 +39,7 @@ def wait_for_turns(
 
         settled = [not turn.is_open for turn in result.turns]
         is_over = any(settled) if for_any else all(settled)
-        if is_over or result.asking or not monitor.advance(deadline):
+        if is_over or result.asking or monitor.is_given_up or not monitor.advance(deadline):
             return result
 
 

@@ -1,6 +1,5 @@
-"""The events of one server, in order and with rising numbers, for as long as someone reads them."""
+"""The events of one server, in order and with rising numbers."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -9,40 +8,39 @@ from fleetview.core.model.errors import LedgerError, UsageError
 from fleetview.core.model.view import Event, EventType, Pane
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.read.event_reader import EventReader
-from fleetview.engine.read.notify import Notifier
 
-_LONGEST_SLEEP = 1.0
 _PRUNED = "some events were pruned before they were read, and are missing here"
 
 
-def follow_events(monitor: Monitor, after: int | None, extended: bool = False) -> Iterator[Event]:
-    """Begins after the event numbered `after` or, without one, with the state of every pane."""
-    context = monitor.context
-    opening: list[Event] = []
-    if after is None:
-        opening, after = _opening(monitor)
-    else:
-        _require_resumable(monitor, after)
-    reader = EventReader(context, monitor.ledgers, after)
-    reader.start()
-    notifier = Notifier(monitor)
-    yield from opening
+class EventStream:
+    """It begins after the event numbered `after` or, without one, with the state of every pane."""
 
-    last_seq = after
-    trouble = monitor.ledgers.trouble
-    while True:
-        if monitor.ledgers.trouble != trouble:
-            trouble = monitor.ledgers.trouble
-            context.warn(f"{trouble}; nothing is being recorded" if trouble else "the ledger works again")
-
-        events = _with_rising_numbers(monitor, _read(monitor, reader), last_seq)
-        yield from (event for event in events if extended or not event.is_extended)
-        if context.settings.notifications.command:
-            notifier.run_command(monitor.poll())
-        if events:
-            last_seq = events[-1].seq
+    def __init__(self, monitor: Monitor, after: int | None, extended: bool) -> None:
+        self._monitor = monitor
+        self._extended = extended
+        self._opening: list[Event] = []
+        if after is None:
+            self._opening, after = _opening(monitor)
         else:
-            monitor.advance(context.clock.deadline(_LONGEST_SLEEP))
+            _require_resumable(monitor, after)
+        self.last_seq = after
+        self._reader = EventReader(monitor.context, monitor.ledgers, after)
+        self._reader.start()
+        self._trouble = monitor.ledgers.trouble
+
+    def read(self) -> list[Event]:
+        """The next ones. It never waits."""
+        monitor = self._monitor
+        if monitor.ledgers.trouble != self._trouble:
+            trouble = self._trouble = monitor.ledgers.trouble
+            monitor.context.warn(f"{trouble}; nothing is being recorded" if trouble else "the ledger works again")
+
+        events = _with_rising_numbers(monitor, _read(monitor, self._reader), self.last_seq)
+        if events:
+            self.last_seq = events[-1].seq
+        wanted = [*self._opening, *(event for event in events if self._extended or not event.is_extended)]
+        self._opening = []
+        return wanted
 
 
 def _require_resumable(monitor: Monitor, after: int) -> None:

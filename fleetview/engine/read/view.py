@@ -37,7 +37,7 @@ class ViewBuilder:
         self._lease = Lease()
         self._orders: OrderReader | None = None
         self.runs: dict[str, int] = {}  # by the pane's id
-        self.view = FleetView(0.0, context.server.name)
+        self.view = FleetView(0.0, context.server.name, socket=context.socket)
 
     def has_news(self) -> bool:
         ledger = self._ledgers.current
@@ -94,6 +94,7 @@ class ViewBuilder:
             orders=orders.orders,
             lost=orders.lost(has_carrier, now),
             has_carrier=has_carrier,
+            has_daemon=has_carrier and self._lease.duty == Duty.DAEMON,
         )
 
     def _read_panes(self, ledger: Ledger) -> None:

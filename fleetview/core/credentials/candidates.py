@@ -1,0 +1,62 @@
+"""Which panes a prompt may go to, when it names none."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from fleetview.core.credentials.health import covers
+from fleetview.core.credentials.ranking import is_free
+from fleetview.core.model.enums import State
+from fleetview.core.model.ids import SourceId
+from fleetview.core.model.view import Credential, FleetView, Pane
+
+_AT_WORK = (State.WORKING, State.STALLED, State.NEEDS_INPUT)
+
+
+class Offer(Struct, frozen=True):
+    """A source, by its best pane for a prompt."""
+
+    source: SourceId
+    is_healthy: bool
+    is_free: bool
+    rank: tuple[float, ...]
+
+
+def is_match(pane: Pane, agent: str | None, words: str) -> bool:
+    """A generic program gets a prompt only if it is asked for by name."""
+    is_right_agent = pane.agent == agent if agent else pane.agent != "generic"
+    known = f"{pane.name} {pane.cwd} {pane.credential or ''} {pane.model or ''}".casefold()
+    has_words = all(word in known for word in words.casefold().split())
+    return pane.state is not State.DEAD and is_right_agent and has_words
+
+
+def sources_for_prompt(views: Mapping[SourceId, FleetView], agent: str | None, words: str) -> list[Offer]:
+    """Each source that has a matching pane, by its best one, the best first. Work on an account counts on all hosts."""
+    credentials = {(source.host, each.name): each for source, view in views.items() for each in view.credentials}
+
+    def credential_of(source: SourceId, pane: Pane) -> Credential:
+        return credentials.get((source.host, pane.credential or "")) or Credential("")
+
+    def account_of(source: SourceId, pane: Pane) -> object:
+        return credential_of(source, pane).account or (source.host, pane.credential)
+
+    panes = [(source, pane) for source, view in views.items() for pane in view.panes]
+    busy = Counter(account_of(source, pane) for source, pane in panes if pane.state in _AT_WORK)
+    offers = []
+    for source, pane in panes:
+        if is_match(pane, agent, words):
+            offers.append(_offer(source, pane, credential_of(source, pane), busy[account_of(source, pane)]))
+
+    best: dict[SourceId, Offer] = {}
+    for offer in sorted(offers, key=lambda offer: offer.rank):
+        best.setdefault(offer.source, offer)
+    return list(best.values())
+
+
+def _offer(source: SourceId, pane: Pane, credential: Credential, busy: int) -> Offer:
+    # Where its model is not known, any model's quarantine may be its own.
+    is_healthy = not any(pane.model is None or covers(each.model, pane.model) for each in credential.quarantines)
+    ahead = pane.waiting_prompts + (not is_free(pane))
+    rank = (not is_healthy, pane.is_queue_held and ahead > 0, ahead, credential.suspect is not None, busy, pane.since)
+    return Offer(source, is_healthy, is_free(pane), rank)

@@ -1,0 +1,125 @@
+"""From what a user types to the source that has it.
+
+A word that names something on the default server always does. `HOST/NAME` is tried only after, and `@SERVER` may
+follow it. An id is never looked for on another host than the one that it is given for, because each has its own t1.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from fleetview.core.model.errors import FleetviewError, UsageError
+from fleetview.core.model.ids import HERE, LOCAL_HOST, Ref, SourceId
+from fleetview.core.model.source import Match
+from fleetview.core.text.format import one_line
+from fleetview.engine.hosts.host import ServerFleet
+from fleetview.engine.merged.sources import Sources
+
+_PANE_ID = re.compile(r"%\d+")
+_LEDGER_ID = re.compile(r"[two]\d+")
+
+Knows = Callable[[ServerFleet, str], Match]
+
+
+def locate(sources: Sources, ref: Ref) -> tuple[SourceId, Ref]:
+    """For a pane, a worker, a turn or an order: its source, and what that source calls it."""
+    source = SourceId(ref.host, ref.server)
+    if source != HERE or ref.is_worker:
+        return source, Ref(ref.name, is_worker=ref.is_worker)
+    word = ref.name
+    host, name = _split_host(sources, word, _knows_word)
+    if host:
+        return _on_host(sources, host, name)
+    if sources.is_single or (sources.home == LOCAL_HOST and _PANE_ID.fullmatch(word.strip())):
+        return HERE, ref
+    if sources.in_scope == (sources.home,) or _LEDGER_ID.fullmatch(word.strip()):
+        return _on_host(sources, sources.home, word)
+    if _match_here(sources, word, _knows_word) is Match.PRESENT:
+        return HERE, ref
+    return _best(sources, sources.in_scope, word, _knows_word) or HERE, ref
+
+
+def locate_credential(sources: Sources, ref: Ref) -> tuple[SourceId, Ref]:
+    if ref.host != LOCAL_HOST:
+        return SourceId(ref.host), Ref(ref.name)
+    host, name = _split_host(sources, ref.name, _knows_credential)
+    if host:
+        return SourceId(host), Ref(name)
+    if len(sources.in_scope) == 1 or _match_here(sources, ref.name, _knows_credential):
+        return SourceId(sources.home), ref
+    return _best(sources, sources.in_scope, ref.name, _knows_credential, is_of_host=True) or HERE, ref
+
+
+def grouped(sources: Sources, refs: Sequence[Ref]) -> tuple[list[SourceId], dict[SourceId, list[Ref]]]:
+    """The source of each, and those of each source."""
+    located = [locate(sources, ref) for ref in refs]
+    groups: dict[SourceId, list[Ref]] = {}
+    for source, ref in located:
+        groups.setdefault(source, []).append(ref)
+    return [source for source, _ in located], groups
+
+
+def _split_host(sources: Sources, word: str, knows: Knows) -> tuple[str | None, str]:
+    before, slash, name = word.partition("/")
+    host = sources.host_called(before) if slash and name else None
+    if host is None or (sources.home == LOCAL_HOST and _match_here(sources, word, knows)):
+        return None, word
+    return host, name
+
+
+def _on_host(sources: Sources, host: str, word: str) -> tuple[SourceId, Ref]:
+    is_named = host == LOCAL_HOST and not sources.options.scope.every_server
+    if is_named and sources.options.is_server_named:
+        return HERE, Ref(word)
+    servers = sources.local.all_servers(with_ended=True) if is_named else sources.host(host).servers(with_ended=True)
+    for server in filter(None, servers):
+        if word.endswith(f"@{server}"):
+            return SourceId(host, server), Ref(word.removesuffix(f"@{server}"))
+    default = SourceId(host)
+    if len(servers) == 1 or _is_of_default_server(sources, default, word):
+        return default, Ref(word)
+    candidates = [SourceId(host, server) for server in servers]
+    matches = sources.ask_each(candidates, lambda _, fleet: fleet.knows(word), is_quiet=True).results
+    return _only_best(matches, word, default) or default, Ref(word)
+
+
+def _is_of_default_server(sources: Sources, default: SourceId, word: str) -> bool:
+    """Every server has a %0. So if that pane has just gone, another server's must not stand in for it."""
+    if not _PANE_ID.fullmatch(word.strip()):
+        return False
+    return not sources.ask(default, lambda fleet: fleet.view(), is_quiet=True).no_server
+
+
+def _best(sources: Sources, hosts: Sequence[str], word: str, knows: Knows, is_of_host: bool = False) -> SourceId | None:
+    answers = sources.ask_everywhere(lambda fleet: knows(fleet, word), hosts, is_quiet=True)
+    sources.warn_of(answers.failures.values())
+    matches = {source: match for source, match in answers.results.items() if not (is_of_host and source.server)}
+    return _only_best(matches, word, HERE)
+
+
+def _only_best(matches: Mapping[SourceId, Match], word: str, preferred: SourceId) -> SourceId | None:
+    best = max(matches.values(), default=Match.NONE)
+    found = [source for source, match in matches.items() if match is best]
+    if best is Match.NONE:
+        return None
+    if preferred in found:
+        return preferred
+    if len(found) > 1:
+        name = one_line(word)
+        raise UsageError(f"{name!r} could be any of {', '.join(source.qualified(name) for source in found[:8])}")
+    return found[0]
+
+
+def _match_here(sources: Sources, word: str, knows: Knows) -> Match:
+    with suppress(FleetviewError):
+        return sources.ask(HERE, lambda fleet: knows(fleet, word), is_quiet=True)
+    return Match.NONE
+
+
+def _knows_word(fleet: ServerFleet, word: str) -> Match:
+    return fleet.knows(word)
+
+
+def _knows_credential(fleet: ServerFleet, word: str) -> Match:
+    names = [credential.name.casefold() for credential in fleet.credentials()]
+    return Match.PRESENT if word.strip().casefold() in names else Match.NONE
