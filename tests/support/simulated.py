@@ -1,3 +1,5 @@
+import base64
+import json
 import os
 import shlex
 
@@ -10,6 +12,18 @@ from tests.support.waiting import wait_for
 
 PACE = "0.03"  # `#tools` then takes a third of a second, and `#slow` one second
 _INPUT_BOXES = ("─\n❯", "─\n›", "to cancel")  # or a dialog that a first prompt has opened in its place
+
+
+def sign_in(agent, folder, user):
+    """Write the part of a login that names its user, as the real CLI does."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if agent == "claude":
+        login = {"oauthAccount": {"accountUuid": user, "organizationUuid": f"organisation of {user}"}}
+        (folder / ".claude.json").write_text(json.dumps(login))
+        return
+    claims = json.dumps({"https://api.openai.com/auth": {"chatgpt_user_id": user}})
+    token = f"header.{base64.urlsafe_b64encode(claims.encode()).decode().rstrip('=')}.signature"
+    (folder / "auth.json").write_text(json.dumps({"auth_mode": "chatgpt", "tokens": {"id_token": token}}))
 
 
 class Simulated:
@@ -25,6 +39,12 @@ class Simulated:
         """The account's folder. Its name, such as `claude-a`, is also the credential's."""
         folder = self.home / f"{agent}-{account}"
         folder.mkdir(exist_ok=True)
+        return folder
+
+    def sign_in(self, agent, account="a", user="ada"):
+        """Folders with the same `user` are one account, in any home. A folder that nobody signs in to has no id."""
+        folder = self.folder(agent, account)
+        sign_in(agent, folder, user)
         return folder
 
     def environment(self):
