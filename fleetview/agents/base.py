@@ -76,6 +76,8 @@ class Account(Struct, frozen=True):
     identity: str | None = None  # the CLI's non-secret account id
     former_key: str | None = None  # under which an earlier release stored it
     folder_as_named: str | None = None  # see `CredentialState`
+    # A quick digest of who pays, alike on every host. It is never stored: the account's id is a slow hash of it.
+    holder: str | None = None
 
 
 class Batch(Struct, frozen=True):

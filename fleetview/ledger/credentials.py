@@ -34,5 +34,12 @@ class CredentialTable:
         details = encode(state, StoredCredentialState)
         self._database.run(statement, state.name, state.agent, self._machines.own_id(), details)
 
+    def account_id(self, fingerprint: str) -> str | None:
+        account: str | None = self._database.value("SELECT account FROM account_ids WHERE fingerprint = ?", fingerprint)
+        return account
+
+    def note_account_id(self, fingerprint: str, account: str) -> None:
+        self._database.run("INSERT OR IGNORE INTO account_ids VALUES (?, ?)", fingerprint, account)
+
     def remove(self, name: str) -> None:
         self._database.run("DELETE FROM credentials WHERE name = ?", name)

@@ -31,6 +31,7 @@ class FallbackLedger(Ledger):
         super().__init__(open_in_memory())
         self.stored = stored
         self._socket = socket
+        self._last_fact = 0  # the number of the last that was taken over
         self.has_copy = False  # without one, stored turns and quarantines are not known here
         self.copy_failure: str | None = None
         self.first_seq = 0  # its own events come after this one
@@ -48,7 +49,7 @@ class FallbackLedger(Ledger):
 
     def _copy_present(self, stored: Ledger, socket: str) -> None:
         with stored.transaction(writes=False), self.transaction():
-            for table in ("properties", "machines", "credentials"):
+            for table in ("properties", "machines", "credentials", "facts", "loads", "account_ids"):
                 self._copy_rows(stored, table, "true")
             self._copy_rows(stored, "workers", _WORKERS, socket)
             self._copy_rows(stored, "orders", _ORDERS, socket)
@@ -58,6 +59,7 @@ class FallbackLedger(Ledger):
             self._copy_turns(stored, _TURNS, socket)
             for table, last_given in stored.database.rows("SELECT name, seq FROM sqlite_sequence"):
                 self.number_from(table, last_given)
+            self._last_fact = stored.facts.last_number
             self._copied_revisions = stored.turns.live_revisions(socket)
         self.first_seq = self.events.last_seq
         self._mirrored = self.credentials.revisions()
@@ -102,6 +104,7 @@ class FallbackLedger(Ledger):
         has_news = False
         with suppress(LedgerError):
             revisions = self.stored.credentials.revisions()
+            self._mirror_facts(self.stored)
             if revisions != self._mirrored:
                 has_news = True
                 for name, state in self.stored.credentials.all().items():
@@ -109,3 +112,11 @@ class FallbackLedger(Ledger):
                         self.credentials.save(state)
                 self._mirrored = revisions
         return has_news
+
+    def _mirror_facts(self, stored: Ledger) -> None:
+        """They get new numbers, because this ledger numbers facts of its own too."""
+        columns = "id, account, keep_until, learnt_at, sender, text, details"
+        query = f"SELECT number, {columns} FROM facts WHERE number > ? ORDER BY number"
+        for number, *row in stored.database.rows(query, self._last_fact):
+            self.database.run(f"INSERT OR IGNORE INTO facts ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+            self._last_fact = number

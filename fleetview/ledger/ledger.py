@@ -14,7 +14,9 @@ from fleetview.host.machine import this_machine
 from fleetview.ledger.credentials import CredentialTable
 from fleetview.ledger.database import Database
 from fleetview.ledger.events import EventTable
+from fleetview.ledger.facts import FactTable
 from fleetview.ledger.leases import LeaseTable
+from fleetview.ledger.loads import LoadTable
 from fleetview.ledger.machines import MachineTable
 from fleetview.ledger.opening import open_for_reading, open_for_writing
 from fleetview.ledger.orders import OrderTable
@@ -35,6 +37,8 @@ class Ledger:
         self.machines = MachineTable(database, this_machine())
         self.leases = LeaseTable(database, self.machines)
         self.credentials = CredentialTable(database, self.machines)
+        self.facts = FactTable(database)
+        self.loads = LoadTable(database)
         self.workers = WorkerTable(database, self.machines)
         self.orders = OrderTable(database, self.machines)
         self.turns = TurnTable(database, self.machines)
@@ -76,6 +80,12 @@ class Ledger:
     @cached_property
     def salt(self) -> bytes:
         return str(self.get_property("salt")).encode()
+
+    @cached_property
+    def host_id(self) -> str:
+        """Stands for the agents that this ledger knows and this process can see. A copy on another machine differs."""
+        machine = this_machine()
+        return self.fingerprint(f"host {machine.name} {machine.namespace} {self.database.path}")
 
     def fingerprint(self, secret: str) -> str:
         """Tells keys apart within this ledger, and matches nothing outside it."""

@@ -104,6 +104,10 @@ class RunTable:
         rows = sorted(self._database.rows(query, socket))
         return {run: (revision, turn_revision) for run, revision, turn_revision in rows}
 
+    def change_mark(self) -> tuple[object, ...]:
+        """A value that differs whenever a shown pane of any server does."""
+        return tuple(self._database.rows("SELECT count(*), total(id), total(revision) FROM runs WHERE shown = 1")[0])
+
     def panes(self, runs: Iterable[int]) -> dict[int, Pane]:
         """Each run's pane, with the operators' marks on it."""
         return {run: with_operator_marks(*marked) for run, marked in self._panes(runs).items()}

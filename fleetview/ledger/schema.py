@@ -1,4 +1,4 @@
-"""The stored format: the shape of every JSON value in the ledger. `migrations/format_2.sql` has the tables.
+"""The stored format: the shape of every JSON value in the ledger. `migrations/` has the tables.
 
 These classes are the format's own. The engine's classes may change freely, and `codec` converts between the two by the
 names of their fields. `tests/ledger/test_format.py` pins every name and default here, and fails if the two sides drift
@@ -216,6 +216,8 @@ class StoredQuarantine(Stored, frozen=True):
     until: float | None = None
     until_is_guess: bool = False
     model: str | None = None
+    host: str | None = None
+    fact: str | None = None
 
 
 class StoredMeter(Stored, frozen=True):
@@ -244,6 +246,8 @@ class StoredCredentialState(Stored, frozen=True):
     launched: tuple[StoredProcess, ...] = ()
     folder_as_named: str | None = None
     account: str | None = None
+    release_learnt_at: float = 0.0
+    is_only_named: bool = False
 
 
 class StoredCredential(Stored, frozen=True):
@@ -264,6 +268,42 @@ class StoredCarryClaim(Stored, frozen=True):
 
     credential: str
     process: StoredProcess
+
+
+# What hosts share
+
+
+class StoredReset(Stored, frozen=True):
+    """A `Reset`."""
+
+    at: float
+    model: str | None = None
+
+
+class StoredFact(Stored, frozen=True):
+    """A `Fact`."""
+
+    id: str
+    account: str
+    kind: str
+    host: str = ""
+    by: str = ""
+    cause: str = ""
+    model: str | None = None
+    until: float | None = None
+    until_is_guess: bool = False
+    ends: tuple[str, ...] = ()
+    resets: tuple[StoredReset, ...] = ()
+    follows: tuple[str, ...] = ()
+    keep_until: float | None = None
+
+
+class StoredAccountLoad(Stored, frozen=True):
+    """An `AccountLoad`. The table `loads` holds a list of them for each host."""
+
+    account: str
+    agents: int = 0
+    busy: int = 0
 
 
 # Workers and orders

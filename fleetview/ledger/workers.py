@@ -66,6 +66,11 @@ class WorkerTable:
     def of_server(self, socket: str) -> list[Worker]:
         return self._select(_OURS, socket)
 
+    def credentials_in_use(self) -> set[str]:
+        """Those of the running workers of all servers."""
+        query = "SELECT DISTINCT credential FROM workers WHERE state = 'running' AND credential IS NOT NULL"
+        return {name for (name,) in self._database.rows(query)}
+
     def in_state(self, socket: str, state: WorkerState) -> list[Worker]:
         return self._select(f"state = ? AND {_OURS}", state, socket)
 

@@ -15,6 +15,7 @@ import pytest
 from fleetview.core.model.checkpoint import Checkpoint
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import Cause, Outcome, State, Witness
+from fleetview.core.model.fact import AccountLoad, Fact, FactKind
 from fleetview.core.model.order import Order, OrderKind, OrderState, Stage
 from fleetview.core.model.records import Ending
 from fleetview.core.model.turn import Phase, Turn
@@ -28,6 +29,7 @@ from fleetview.ledger.opening import open_in_memory
 from tests.ledger.released import HERE
 
 STORED_ENUMS = (Cause, Ending, EventType, Outcome, Phase, State, Witness, WorkerState, OrderKind, OrderState, Stage)
+STORED_ENUMS += (FactKind,)
 SHAPES = {
     Turn: schema.StoredTurn,
     Pane: schema.StoredPane,
@@ -35,6 +37,8 @@ SHAPES = {
     CredentialState: schema.StoredCredentialState,
     Credential: schema.StoredCredential,
     Lease: schema.StoredLease,
+    Fact: schema.StoredFact,
+    AccountLoad: schema.StoredAccountLoad,
     CarryClaim: schema.StoredCarryClaim,
     Worker: schema.StoredWorker,
     Order: schema.StoredOrder,

@@ -18,6 +18,7 @@ from fleetview.agents.toolkit.accounts import (
     scope_in,
 )
 from fleetview.agents.toolkit.caches import FileCache, LruCache
+from fleetview.agents.toolkit.holders import key_holder, login_holder
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
 from fleetview.host.processes import Incarnation, Process
@@ -49,6 +50,7 @@ class _State(NamedTuple):
     """What `.claude.json` says."""
 
     identity: str | None
+    holder: str | None
     declined_keys: frozenset[int]  # hashed, because they are parts of secrets
     settings: Settings
 
@@ -92,12 +94,14 @@ class AccountFinder:
             del environment["ANTHROPIC_API_KEY"]
 
         payment = _payment(environment, settings.key_helper, fingerprint)
+        holder = _holder(payment, state, environment)
         own = merged([state.settings, *self._settings.of_folder(folder)])
         if payment == _payment(own.variables, own.key_helper, fingerprint):
             # The folder stands for whatever its own files choose, because `run` gets that by naming the folder.
-            return folder_account(_AGENT, folder, identity=_identity(payment, state, folder, fingerprint))
+            identity = _identity(payment, state, folder, fingerprint)
+            return folder_account(_AGENT, folder, identity=identity, holder=holder)
         if payment.method == "key":
-            return key_account(_AGENT, payment.detail, fingerprint)
+            return key_account(_AGENT, payment.detail, fingerprint, holder)
         return provider_account(_AGENT, folder, payment.method, payment.detail)
 
     def _state(self, process: Process, folder: Path) -> _State:
@@ -139,9 +143,18 @@ def _identity(payment: _Payment, state: _State, folder: Path, fingerprint: Finge
     return f"{payment.method}-{fingerprint(f'{folder.resolve()} {payment.detail}')}"
 
 
+def _holder(payment: _Payment, state: _State, environment: Mapping[str, str]) -> str | None:
+    if payment.method == "key":
+        return key_holder("anthropic", environment.get("ANTHROPIC_BASE_URL"), payment.detail)
+    return state.holder if payment.method == "login" else None
+
+
 def _read_state(path: str) -> _State:
     state = JsonObject.load(path)
     user = state.text("oauthAccount", "accountUuid")
     organisation = state.text("oauthAccount", "organizationUuid")
     endings = filter(None, state.texts("customApiKeyResponses", "rejected"))
-    return _State(f"{user}/{organisation}" if user else None, frozenset(map(hash, endings)), Settings.of(state))
+    identity = f"{user}/{organisation}" if user else None
+    return _State(
+        identity, login_holder("anthropic", user, organisation), frozenset(map(hash, endings)), Settings.of(state)
+    )

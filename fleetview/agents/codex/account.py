@@ -1,11 +1,10 @@
 """Which credential a Codex process uses: its provider's own key, or else the login in its home folder."""
 
-import base64
 from pathlib import Path
 from typing import NamedTuple
 
 from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
-from fleetview.agents.codex.config import ConfigFinder, Provider, provider_in
+from fleetview.agents.codex.config import BUILT_IN_PROVIDER, ConfigFinder, Provider, provider_in
 from fleetview.agents.codex.daemon import daemon_behind
 from fleetview.agents.codex.options import is_headless
 from fleetview.agents.toolkit.accounts import (
@@ -17,6 +16,7 @@ from fleetview.agents.toolkit.accounts import (
     provider_account,
     scope_in,
 )
+from fleetview.agents.toolkit.holders import chatgpt_claims, chatgpt_holder, key_holder
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.settings_files import load_dotenv
@@ -24,6 +24,7 @@ from fleetview.host.processes import Process
 
 KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN")
 _AGENT = "codex"
+_PROVIDER = "openai"  # whatever the settings call it, as that differs between hosts
 _CREDENTIAL_HEADERS = ("api-key", "authorization", "x-api-key")
 
 
@@ -53,26 +54,30 @@ class AccountFinder:
             raise AccountInDoubtError("the server that --remote names runs its turns")
         config = self._configs.of(home, command)
         provider = _provider_in_use(config, command, recorded)
+        endpoint = _endpoint(provider, config, process)
 
         secret = _key_from_variable(provider, process, home)
         if secret:
-            return key_account(_AGENT, secret, fingerprint)
+            return _key_account(secret, endpoint, fingerprint)
         login = JsonObject.load(home / "auth.json")
         if _is_paid_by_login(provider):
             secret = _key_before_login(process, config, login) or ""
             if secret:
-                return key_account(_AGENT, secret, fingerprint)
+                return _key_account(secret, endpoint, fingerprint)
 
         own = provider_in(self._configs.of(home, Command(command.path, ())))
         if _is_paid_by_login(provider) and _is_paid_by_login(own):
-            return folder_account(_AGENT, home, identity=_identity(login, fingerprint))
+            holder = _login_holder(login, endpoint)
+            return folder_account(_AGENT, home, identity=_identity(login, fingerprint), holder=holder)
         secret = _written_key(provider)
         if provider.id == own.id and secret == _written_key(own):
             # The folder stands for whatever its own files choose, because `run` gets that by naming the folder.
             identity = fingerprint(secret or f"{home.resolve()} {provider.id}")
-            return folder_account(_AGENT, home, identity=f"key-{identity}")
+            return folder_account(
+                _AGENT, home, identity=f"key-{identity}", holder=key_holder(_PROVIDER, endpoint, secret)
+            )
         if secret:
-            return key_account(_AGENT, secret, fingerprint)
+            return _key_account(secret, endpoint, fingerprint)
         scope = scope_in(process.environment, AWS_VARIABLES, fingerprint) if "bedrock" in provider.id else ""
         return provider_account(_AGENT, home, provider.id, scope)
 
@@ -126,7 +131,7 @@ def _key_before_login(process: Process, config: JsonObject, login: JsonObject) -
 
 def _identity(login: JsonObject, fingerprint: Fingerprint) -> str | None:
     """The members of a workspace share its account id, and each has an allowance of their own."""
-    claims = None if login.text("auth_mode") == "apikey" else _claims_in(login.text("tokens", "id_token"))
+    claims = None if login.text("auth_mode") == "apikey" else chatgpt_claims(login.text("tokens", "id_token"))
     if claims is not None:
         ids = [claims.text("chatgpt_user_id"), claims.text("chatgpt_account_id")]
         return "/".join(filter(None, ids)) or None
@@ -134,11 +139,16 @@ def _identity(login: JsonObject, fingerprint: Fingerprint) -> str | None:
     return f"key-{fingerprint(key)}" if key else None
 
 
-def _claims_in(token: str) -> JsonObject | None:
-    """OpenAI's claims in a JSON Web Token. None if the text is no such token."""
-    try:
-        _, payload, _ = token.split(".")
-        claims = base64.urlsafe_b64decode(f"{payload}==")
-    except ValueError:
-        return None
-    return JsonObject.parse(claims).child("https://api.openai.com/auth")
+def _login_holder(login: JsonObject, endpoint: str) -> str | None:
+    token = "" if login.text("auth_mode") == "apikey" else login.text("tokens", "id_token")
+    return chatgpt_holder(token) if token else key_holder(_PROVIDER, endpoint, login.text("OPENAI_API_KEY"))
+
+
+def _endpoint(provider: Provider, config: JsonObject, process: Process) -> str:
+    if provider.id != BUILT_IN_PROVIDER:
+        return provider.table.text("base_url")
+    return config.text("openai_base_url") or process.environment.get("OPENAI_BASE_URL", "")
+
+
+def _key_account(secret: str, endpoint: str, fingerprint: Fingerprint) -> Account:
+    return key_account(_AGENT, secret, fingerprint, key_holder(_PROVIDER, endpoint, secret))

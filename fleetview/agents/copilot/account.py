@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
 from fleetview.agents.copilot.binding import config_folder
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
+from fleetview.agents.toolkit.holders import key_holder, login_holder
 from fleetview.agents.toolkit.settings_files import load_commented_json
 from fleetview.host.processes import Process
 
@@ -24,14 +25,15 @@ def account_of(process: Process, fingerprint: Fingerprint) -> Account | None:
     if token:
         if _may_be_passed_over(token, process):
             raise AccountInDoubtError("Copilot may pass over its GitHub token, and use a login")
-        return key_account(_AGENT, token, fingerprint)
+        return key_account(_AGENT, token, fingerprint, key_holder("github-copilot", None, token))
     folder = config_folder(process)
     if folder is None:
         return None
     config = load_commented_json(folder / "config.json")
     user = config.child("lastLoggedInUser") or config.child("last_logged_in_user")
     identity = fingerprint(f"{user.text('host')}/{user.text('login')}") if user.text("login") else None
-    return folder_account(_AGENT, folder, identity=identity)
+    holder = login_holder(user.text("host").casefold().rstrip("/"), user.text("login").casefold())
+    return folder_account(_AGENT, folder, identity=identity, holder=holder)
 
 
 def key_variable(environment: Mapping[str, str]) -> str:
@@ -44,7 +46,10 @@ def _provider_account(process: Process, fingerprint: Fingerprint) -> Account | N
     secret = key_in(process, *PROVIDER_KEYS)
     if key_in(process, "COPILOT_PROVIDER_API_KEY_COMMAND"):
         raise AccountInDoubtError("a command prints its provider's key")
-    return key_account(_AGENT, secret, fingerprint) if secret else None
+    if not secret:
+        return None
+    provider = key_in(process, "COPILOT_PROVIDER_TYPE") or "openai"
+    return key_account(_AGENT, secret, fingerprint, key_holder(provider, key_in(process, _ADDRESS), secret))
 
 
 def _may_be_passed_over(token: str, process: Process) -> bool:

@@ -28,6 +28,7 @@ from fleetview.agents.cursor.decoder import CursorDecoder
 from fleetview.agents.cursor.store import is_store
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
 from fleetview.agents.toolkit.headers import header_of
+from fleetview.agents.toolkit.holders import key_holder, login_holder
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
@@ -114,14 +115,16 @@ class CursorAgent(JsonlAgent):
             raise AccountInDoubtError("it has both an API key and a token, and which it prefers is not known")
         secret = api_key or token
         if secret:
-            return key_account(self.name, secret, fingerprint)
+            endpoint = command.value("--endpoint") or key_in(process, "CURSOR_API_ENDPOINT")
+            return key_account(self.name, secret, fingerprint, key_holder(self.name, endpoint, secret))
         folders = config_folders(process)
         if not folders:
             return None
         existing = [folder for folder in folders if folder.is_dir()]
         folder = existing[0] if existing else folders[0]
         user_id = JsonObject.load(folder / "cli-config.json").count("authInfo", "userId")
-        return folder_account(self.name, folder, identity=str(user_id) if user_id else None)
+        identity = str(user_id) if user_id else None
+        return folder_account(self.name, folder, identity=identity, holder=login_holder(self.name, identity or ""))
 
     def owns(self, path: str) -> bool:
         if is_database(path):

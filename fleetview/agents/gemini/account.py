@@ -14,6 +14,7 @@ from fleetview.agents.toolkit.accounts import (
     scope_in,
 )
 from fleetview.agents.toolkit.caches import FileCache
+from fleetview.agents.toolkit.holders import key_holder, login_holder
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.settings_files import load_commented_json, load_dotenv
@@ -54,10 +55,11 @@ class AccountFinder:
         variable = _KEY_VARIABLES.get(method, "")
         secret = environment.get(variable)
         if secret:
+            holder = _key_holder(method, environment, secret)
             is_folders_key = variable not in process.environment and env_file in _own_env_files(root)
             if is_folders_key and is_folders_method:
-                return folder_account(_AGENT, root, identity=f"key-{fingerprint(secret)}", name=name)
-            return key_account(_AGENT, secret, fingerprint)
+                return folder_account(_AGENT, root, identity=f"key-{fingerprint(secret)}", name=name, holder=holder)
+            return key_account(_AGENT, secret, fingerprint, holder)
         if method in _CLOUDS:
             scope = scope_in(environment, GOOGLE_CLOUD_VARIABLES, fingerprint)
             return provider_account(_AGENT, root, _CLOUDS[method], scope, name)
@@ -65,7 +67,8 @@ class AccountFinder:
             return provider_account(_AGENT, root, method, name=name)
         email = JsonObject.load(root / ".gemini/google_accounts.json").text("active")
         identity = fingerprint(email) if email and method == _GOOGLE_LOGIN else None
-        return folder_account(_AGENT, root, identity=identity, name=name)
+        holder = login_holder("google", email.casefold()) if identity else None
+        return folder_account(_AGENT, root, identity=identity, name=name, holder=holder)
 
     def _chosen_method(self, process: Process, root: Path, with_project: bool) -> str:
         system = Path(process.environment.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or SYSTEM_FOLDER / "settings.json")
@@ -95,6 +98,12 @@ class AccountFinder:
             if Path(process.cwd).is_relative_to(covered):
                 return rules.text(path) != "DO_NOT_TRUST"
         return False
+
+
+def _key_holder(method: str, environment: Mapping[str, str], secret: str) -> str | None:
+    if method == "vertex-ai":
+        return key_holder("google-vertex", environment.get("GOOGLE_VERTEX_BASE_URL"), secret)
+    return key_holder("google", environment.get("GOOGLE_GEMINI_BASE_URL"), secret)
 
 
 def _method_in(environment: Mapping[str, str]) -> str:

@@ -13,8 +13,9 @@ from pathlib import Path
 from fleetview.agents.base import Account, Fingerprint, TranscriptError
 from fleetview.agents.opencode.database import open_database
 from fleetview.agents.opencode.runner import Runner, data_home
-from fleetview.agents.opencode.settings import AccountInDoubtError, configured_key
+from fleetview.agents.opencode.settings import AccountInDoubtError, configured_endpoint, configured_key
 from fleetview.agents.toolkit.accounts import folder_account, key_account, sole_provider
+from fleetview.agents.toolkit.holders import stored_login_holder
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.host.processes import Process
 
@@ -65,7 +66,8 @@ class AccountFinder:
             secret = logins.text(provider, "key") or logins.text(provider, "refresh")
             return self._key(secret, provider) if secret else None
         if provider in logins:
-            return _login(home, provider, logins.text(provider, "accountId") or None)
+            holder = self._holder(provider, logins.child(provider))
+            return _login(home, provider, logins.text(provider, "accountId") or None, holder)
         return self._without_login(home, provider, _key_in_variable(self._process, provider))
 
     def _of_server(self, home: Path, provider: str | None) -> Account | None:
@@ -75,7 +77,8 @@ class AccountFinder:
         if provider is None:
             return None
         if provider in logins:
-            return _login(home, provider, logins[provider])
+            login_id, login = logins[provider]
+            return _login(home, provider, login_id, self._holder(provider, login))
         secret = _key_in_variable(self._process, provider) or configured_key(self._runner, self._project, provider)
         return self._without_login(home, provider, secret)
 
@@ -89,16 +92,25 @@ class AccountFinder:
         # Many providers have a variable that is not named after them, and a cloud's profile is no key at all.
         if any(_MAY_CHOOSE_AN_ACCOUNT.fullmatch(variable) for variable in self._process.environment):
             return None
-        return _login(home, provider, None)
+        return _login(home, provider, None, None)
 
     def _key(self, secret: str, provider: str) -> Account:
-        return key_account(_AGENT, secret, self._fingerprint, provider)
+        holder = self._holder(provider, JsonObject({"key": secret}))
+        return key_account(_AGENT, secret, self._fingerprint, holder, provider)
+
+    def _holder(self, provider: str, login: JsonObject) -> str | None:
+        try:
+            endpoint = configured_endpoint(self._runner, self._project, provider)
+        except AccountInDoubtError:
+            return None
+        from_variable = self._process.environment.get(f"{provider.upper()}_BASE_URL")
+        return stored_login_holder(provider, endpoint or from_variable, login)
 
 
-def _login(home: Path, provider: str, identity: str | None) -> Account:
+def _login(home: Path, provider: str, identity: str | None, holder: str | None) -> Account:
     # The usual folder's name says nothing about the login.
     name = "" if home.name == "share" else None
-    return folder_account(_AGENT, home, provider, identity, name)
+    return folder_account(_AGENT, home, provider, identity, name, holder)
 
 
 def _key_in_variable(process: Process, provider: str) -> str:

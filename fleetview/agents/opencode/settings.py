@@ -40,6 +40,17 @@ def configured_key(runner: Runner, project: Path, provider: str) -> str:
     return ""
 
 
+def configured_endpoint(runner: Runner, project: Path, provider: str) -> str:
+    """Empty if the settings have none. Raises `AccountInDoubtError`."""
+    for folder, text in _documents(runner, project):
+        settings = _parse(text)
+        new_form = settings.text("providers", provider, "settings", "baseURL")
+        endpoint = new_form or settings.text("provider", provider, "options", "baseURL")
+        if endpoint:
+            return _filled_in(endpoint, runner.process, folder)
+    return ""
+
+
 def _documents(runner: Runner, project: Path) -> Iterator[tuple[Path, str]]:
     """Each text of settings with its folder, the highest in rank first."""
     process = runner.process

@@ -15,6 +15,7 @@ from fleetview.agents.toolkit.accounts import (
     scope_in,
     sole_provider,
 )
+from fleetview.agents.toolkit.holders import key_holder, stored_login_holder
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.settings_files import load_commented_json
@@ -53,13 +54,19 @@ def account_of(process: Process, provider: str | None, fingerprint: Fingerprint)
         raise AccountInDoubtError("its environment cannot be read")
 
     secret = _given_key(command, provider) or _found_key(process, provider, folder, logins)
+    configured = load_commented_json(folder / "models.json").child("providers", provider)
+    endpoint = configured.text("baseUrl")
     if secret:
-        return key_account(_AGENT, secret, fingerprint, provider)
+        return key_account(_AGENT, secret, fingerprint, key_holder(provider, endpoint, secret), provider)
     name = folder.parent.name if folder.name == "agent" else folder.name
     if provider in _CLOUDS and provider not in logins:
         scope = scope_in(process.environment, _CLOUDS[provider], fingerprint)
         return provider_account(_AGENT, folder, provider, scope, name)
-    return folder_account(_AGENT, folder, provider, logins.text(provider, "accountId") or None, name)
+    if provider in logins:
+        holder = stored_login_holder(provider, endpoint, logins.child(provider))
+    else:
+        holder = key_holder(provider, endpoint, configured.text("apiKey"))
+    return folder_account(_AGENT, folder, provider, logins.text(provider, "accountId") or None, name, holder)
 
 
 def _named_provider(command: Command) -> str | None:

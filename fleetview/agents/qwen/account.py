@@ -7,6 +7,7 @@ from string import Template
 from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
 from fleetview.agents.qwen.binding import config_folder
 from fleetview.agents.toolkit.accounts import folder_account, key_account
+from fleetview.agents.toolkit.holders import key_holder
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.settings_files import load_commented_json, load_dotenv
@@ -20,6 +21,15 @@ KEY_VARIABLES = {
     "anthropic": "ANTHROPIC_API_KEY",
     "gemini": "GEMINI_API_KEY",
     "vertex-ai": "GOOGLE_API_KEY",
+}
+
+# For each of those ways, its provider as other CLIs call it, and the variable that holds its endpoint.
+_SERVICES = {
+    "openai": ("openai", "OPENAI_BASE_URL"),
+    "openai-responses": ("openai", "OPENAI_BASE_URL"),
+    "anthropic": ("anthropic", "ANTHROPIC_BASE_URL"),
+    "gemini": ("google", "GOOGLE_GEMINI_BASE_URL"),
+    "vertex-ai": ("google-vertex", "GOOGLE_VERTEX_BASE_URL"),
 }
 
 _AGENT = "qwen"
@@ -95,7 +105,19 @@ def account_of(worker: Process, fingerprint: Fingerprint) -> Account | None:
     if method not in KEY_VARIABLES:
         return None
     secret = _key(command, settings, method)
-    return key_account(_AGENT, secret, fingerprint) if secret else None
+    if not secret:
+        return None
+    provider, variable = _SERVICES[method]
+    return key_account(
+        _AGENT, secret, fingerprint, key_holder(provider, _endpoint(command, settings, variable), secret)
+    )
+
+
+def _endpoint(command: Command, settings: Settings, variable: str) -> str:
+    chosen = command.value("--model", "-m") or settings.text("model", "name")
+    listed = next((model.text("baseUrl") for model in settings.listed_models() if model.text("id") == chosen), "")
+    usual = settings.variable(variable) or settings.text("security", "auth", "baseUrl")
+    return listed or command.value("--openai-base-url") or usual
 
 
 def _from_env_file(cwd: Path, folder: Path, home: Path | None) -> dict[str, str]:

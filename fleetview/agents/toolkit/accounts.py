@@ -28,7 +28,12 @@ def path_from(process: Process, named: str) -> Path | None:
 
 
 def folder_account(
-    agent: str, folder: Path, provider: str | None = None, identity: str | None = None, name: str | None = None
+    agent: str,
+    folder: Path,
+    provider: str | None = None,
+    identity: str | None = None,
+    name: str | None = None,
+    holder: str | None = None,
 ) -> Account:
     """A stored login. `name` replaces the folder's own in the label, where that is the same for every login."""
     real_path = os.path.realpath(folder)
@@ -41,13 +46,17 @@ def folder_account(
         folder=real_path,
         provider=provider,
         identity=identity,
+        holder=holder,
     )
 
 
-def key_account(agent: str, secret: str, fingerprint: Fingerprint, provider: str | None = None) -> Account:
+def key_account(
+    agent: str, secret: str, fingerprint: Fingerprint, holder: str | None, provider: str | None = None
+) -> Account:
     """An API key or a token, known only by its fingerprint."""
     digest = fingerprint(secret)
-    return Account(f"{agent}:key:{digest}", f"{agent}-key-{digest[:4]}", fingerprint=digest, provider=provider)
+    label = f"{agent}-key-{digest[:4]}"
+    return Account(f"{agent}:key:{digest}", label, fingerprint=digest, provider=provider, holder=holder)
 
 
 def provider_account(agent: str, folder: Path, provider: str, scope: str = "", name: str | None = None) -> Account:

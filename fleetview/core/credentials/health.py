@@ -20,8 +20,8 @@ from fleetview.core.model.view import WATCHER, Credential, Pane, Quarantine
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import letters
 
-_SAME_RESET = 60.0  # notices round their reset times, so two that are this close name the same one
-_ROUNDING = 2.0  # by so much a time may lie ahead without the clock having been set back
+SAME_RESET = 60.0  # notices round their reset times, so two that are this close name the same one
+ROUNDING = 2.0  # by so much a time may lie ahead without the clock having been set back
 
 
 def covers(limited_model: str | None, model: str | None) -> bool:
@@ -82,7 +82,7 @@ def after_turn(state: CredentialState, turn: Turn, now: float, guess: float) -> 
         return _after_good_turn(state, turn, now) if is_good else state
 
     failed_at = turn.settled_at or now
-    if failed_at <= state.released_at <= now + _ROUNDING:
+    if failed_at <= state.released_at <= now + ROUNDING:
         return state
     if fault.cause is Cause.SPENT:
         return _after_limit(state, turn, fault, now, guess)
@@ -94,7 +94,7 @@ def after_turn(state: CredentialState, turn: Turn, now: float, guess: float) -> 
 def _has_recovered(state: CredentialState, model: str | None, failed: Turn, now: float) -> bool:
     """Whether a good turn started after this one failed."""
     failed_at = (failed.settled_at or now) + failed.clock_offset
-    present = now + failed.clock_offset + _ROUNDING
+    present = now + failed.clock_offset + ROUNDING
     for good_model, started_at in state.last_success.items():
         if failed_at < started_at <= present and covers(model, good_model or None):
             return True
@@ -127,7 +127,7 @@ def _improves_on(limit: Quarantine, known: Quarantine) -> bool:
     """Anything replaces a guess. A stated reset gives way only to a later stated one."""
     if known.until_is_guess:
         return True
-    return not limit.until_is_guess and ends_at(limit) > ends_at(known) + _SAME_RESET
+    return not limit.until_is_guess and ends_at(limit) > ends_at(known) + SAME_RESET
 
 
 def _after_good_turn(state: CredentialState, turn: Turn, now: float) -> CredentialState:
@@ -143,7 +143,7 @@ def _after_good_turn(state: CredentialState, turn: Turn, now: float) -> Credenti
 
     model = turn.model or ""
     known = state.last_success.get(model, 0.0)
-    is_in_future = known > now + turn.clock_offset + _ROUNDING
+    is_in_future = known > now + turn.clock_offset + ROUNDING
     newest = started_at if is_in_future else max(known, started_at)
     return replace(state, quarantines=tuple(kept), suspect=suspect, last_success={**state.last_success, model: newest})
 
@@ -182,6 +182,14 @@ def with_identity(state: CredentialState, identity: str, now: float) -> Credenti
     )
 
 
+def with_account(state: CredentialState, account: str | None) -> CredentialState:
+    """What other hosts have said about its former account no longer concerns it."""
+    if account == state.account:
+        return state
+    own = tuple(quarantine for quarantine in state.quarantines if quarantine.host is None)
+    return replace(state, account=account, quarantines=own)
+
+
 def after_clock_step(state: CredentialState, seconds_back: float) -> CredentialState:
     """The times of past evidence, by the clock as it is now. A reset is the provider's own time, and stays."""
     quarantines = tuple(replace(known, since=known.since - seconds_back) for known in state.quarantines)
@@ -190,5 +198,6 @@ def after_clock_step(state: CredentialState, seconds_back: float) -> CredentialS
         quarantines=quarantines,
         suspect_since=max(0.0, state.suspect_since - seconds_back),
         released_at=max(0.0, state.released_at - seconds_back),
+        release_learnt_at=max(0.0, state.release_learnt_at - seconds_back),
         last_success={model: at - seconds_back for model, at in state.last_success.items()},
     )

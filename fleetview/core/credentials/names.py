@@ -46,6 +46,12 @@ class Credentials(Struct, frozen=True):
     def quarantined(self, now: float) -> list[str]:
         return [name for name, state in self.by_name.items() if state.in_force(now)]
 
+    def as_named_by(self, chosen: Sequence[ChosenName]) -> "Credentials":
+        """Without those that only other settings name, or that these named once."""
+        names = {entry.name for entry in chosen}
+        by_name = {name: state for name, state in self.by_name.items() if name in names or not state.is_only_named}
+        return self if len(by_name) == len(self.by_name) else Credentials(by_name, self.renamed)
+
     def get(self, stored: str | None) -> CredentialState | None:
         return self.by_name.get(self.present_name(stored) or "")
 
@@ -76,8 +82,10 @@ def with_chosen_names(stored: Mapping[str, CredentialState], chosen: Sequence[Ch
 
 def _with_account(target: CredentialState, source: CredentialState, account_key: str) -> CredentialState:
     """A folder or key takes its quarantines along, and all of its history to a name that had none."""
-    quarantines = tuple(dict.fromkeys(target.quarantines + source.quarantines))
     history = target if target.account_keys else source
+    if not history.account:
+        history = replace(history, account=target.account or source.account)
+    quarantines = tuple(dict.fromkeys(target.quarantines + source.quarantines))
     account_keys = (*target.account_keys, account_key)
     return replace(history, name=target.name, account_keys=account_keys, quarantines=quarantines)
 

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import State
+from fleetview.core.model.fact import AccountLoad
 from fleetview.core.model.view import Pane
 
 _AT_WORK = (State.WORKING, State.STALLED, State.NEEDS_INPUT)
@@ -24,16 +25,43 @@ class Load(Struct, frozen=True):
         if state in _AT_WORK:
             self.busy[credential] += 1
 
+    def weight(self, credential: str) -> int:
+        """An agent counts once, and twice while it works."""
+        return self.agents[credential] + self.busy[credential]
+
+    def of_accounts(
+        self, credentials: Mapping[str, CredentialState], elsewhere: Iterable[AccountLoad] = ()
+    ) -> dict[str, AccountLoad]:
+        """The sum for each account that has any load."""
+        parts = list(elsewhere)
+        for name, state in credentials.items():
+            if state.account and self.weight(name):
+                parts.append(AccountLoad(state.account, self.agents[name], self.busy[name]))
+        sums: dict[str, AccountLoad] = {}
+        for part in parts:
+            known = sums.get(part.account, AccountLoad(part.account))
+            sums[part.account] = AccountLoad(part.account, known.agents + part.agents, known.busy + part.busy)
+        return sums
+
+    def over_accounts(self, credentials: Mapping[str, CredentialState], elsewhere: Iterable[AccountLoad]) -> "Load":
+        """A copy in which each credential has all the load of its account, under any name and on any host."""
+        sums = self.of_accounts(credentials, elsewhere)
+        load = Load(self.agents.copy(), self.busy.copy())
+        for name, state in credentials.items():
+            if state.account and state.account in sums:
+                load.agents[name] = sums[state.account].agents
+                load.busy[name] = sums[state.account].busy
+        return load
+
 
 def least_loaded(healthy: Sequence[CredentialState], load: Load, model: str | None, now: float) -> CredentialState:
-    """An agent counts once, and twice while it works. Any credential goes before a doubtful one."""
+    """Any credential goes before a doubtful one."""
 
     def rank(state: CredentialState) -> tuple[bool, bool, int, int, str]:
         is_suspect = state.suspect is not None
         # With no model given, the agent may start on the very one that is quarantined.
         may_be_blocked = model is None and bool(state.in_force(now))
-        busy = load.busy[state.name]
-        return is_suspect, may_be_blocked, load.agents[state.name] + busy, busy, state.name
+        return is_suspect, may_be_blocked, load.weight(state.name), load.busy[state.name], state.name
 
     return min(healthy, key=rank)
 
@@ -45,9 +73,15 @@ def is_free(pane: Pane) -> bool:
 
 
 def best_panes_first(
-    candidates: Iterable[Pane], fleet: Iterable[Pane], credentials: Mapping[str, CredentialState]
+    candidates: Iterable[Pane],
+    fleet: Iterable[Pane],
+    credentials: Mapping[str, CredentialState],
+    elsewhere: Iterable[AccountLoad] = (),
 ) -> list[Pane]:
     """Those on the least busy credential first. Of equals, the one that has waited longest."""
-    busy = Counter(pane.credential for pane in fleet if pane.state in _AT_WORK)
+    here = Load()
+    for pane in fleet:
+        here.count(pane.credential or "", pane.state)
+    busy = here.over_accounts(credentials, elsewhere).busy
     suspect = {name for name, state in credentials.items() if state.suspect}
-    return sorted(candidates, key=lambda pane: (pane.credential in suspect, busy[pane.credential], pane.since))
+    return sorted(candidates, key=lambda pane: (pane.credential in suspect, busy[pane.credential or ""], pane.since))

@@ -29,6 +29,13 @@ class CredentialState(Struct, frozen=True):
     # in the keychain after this text, so another path to the same folder finds no login.
     folder_as_named: str | None = None
     account: str | None = None  # an id that is the same on every host
+    release_learnt_at: float = 0.0  # of its account's last release, on any host. It outdates no evidence
+    is_only_named: bool = False  # it is stored for its account's sake, and exists only where settings name it
+
+    @property
+    def last_release(self) -> float:
+        """When an operator last said, here or elsewhere, that it can take work."""
+        return max(self.released_at, self.release_learnt_at)
 
     def in_force(self, now: float) -> tuple[Quarantine, ...]:
         """The quarantines that have not ended: the widest first, and of those the longest."""

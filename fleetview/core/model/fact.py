@@ -13,6 +13,9 @@ MOST_FACTS = 2000
 MOST_LOADS = 1000
 """In one `News`."""
 
+MOST_REFERENCES = 500
+"""In each of a fact's `ends`, `resets` and `follows`."""
+
 LOAD_LIFETIME = 90.0
 """Seconds for which a report of load counts."""
 
@@ -51,6 +54,15 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     keep_until: float | None = None  # after this Unix time it may be removed; None for never
 
 
+class KnownFact(Struct, frozen=True):
+    """A fact, with what only this host knows about it."""
+
+    fact: Fact
+    learnt_at: float  # for a limit that was met here, when a turn last failed on it
+    is_own: bool = False
+    text: str = ""  # the provider's
+
+
 class AccountLoad(Struct, frozen=True, omit_defaults=True):
     """How many of one host's agents live on an account, and how many of those are at work."""
 
@@ -81,3 +93,4 @@ class News(Struct, frozen=True, omit_defaults=True):
     facts: tuple[Fact, ...] = ()
     loads: tuple[HostLoad, ...] = ()  # none that has run out
     has_more: bool = False  # the next read gives facts that did not fit
+    is_from_start: bool = False  # the cursor was empty or unknown, so the peer may have lost what it was told

@@ -109,6 +109,8 @@ class Quarantine(Struct, frozen=True):
     until: float | None = None
     until_is_guess: bool = False
     model: str | None = None  # None for the whole credential
+    host: str | None = None  # the name of the other host that it was learnt from
+    fact: str | None = None  # the id under which it is shared
 
     @property
     def is_automatic(self) -> bool:

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from fleetview.agents.base import Account, AccountInDoubtError, Agent
 from fleetview.core.credentials.health import blocking
+from fleetview.core.model.credential import CredentialState
+from fleetview.engine.credentials.account_ids import prepare_account_id
 from fleetview.engine.credentials.placement import Login
 from fleetview.engine.credentials.store import CredentialStore
 from fleetview.engine.fleet import LaunchPlan
@@ -38,14 +40,14 @@ class Foresight:
                 CredentialStore(self._ledger, self._context).register(
                     account, self._agent.name, self._context.clock.now()
                 )
-        return replace(plan, credential=self._store.find(account).name)
+        return replace(plan, credential=self._find(account).name)
 
     def obstacle(self, login: Login, plan: LaunchPlan, model: str | None) -> str | None:
         """Why a plan must not be carried out: its key would be ignored, or its work would go to a spent credential."""
         account = self._account(plan)
         if account is None:
             return None
-        instead = self._store.find(account)
+        instead = self._find(account)
         if instead.name == plan.credential:
             return None
         if blocking(instead, model, self._context.clock.now()):
@@ -57,13 +59,19 @@ class Foresight:
     def quarantine_on(self, plan: LaunchPlan, model: str | None) -> str | None:
         """For a plan that chooses no credential: why the one that it would get cannot take work."""
         account = self._account(plan)
-        state = self._store.find(account) if account else None
+        state = self._find(account) if account else None
         if state and blocking(state, model, self._context.clock.now()):
             return f"{self._agent.name} would run on {state.name}, which is quarantined"
         return None
 
+    def _find(self, account: Account) -> CredentialState:
+        return self._store.find(account, self._context.clock.now())
+
     def _account(self, plan: LaunchPlan) -> Account | None:
         try:
-            return self._agent.account(planned_process(plan), None, self._ledger.fingerprint)
+            account = self._agent.account(planned_process(plan), None, self._ledger.fingerprint)
         except AccountInDoubtError:
             return None
+        if account:
+            prepare_account_id(self._ledger, account)
+        return account

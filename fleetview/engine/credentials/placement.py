@@ -11,13 +11,15 @@ from msgspec.structs import replace
 from fleetview.agents.base import Agent, CliSpec
 from fleetview.core.credentials.health import blocking, blocking_pane
 from fleetview.core.credentials.names import Credentials
-from fleetview.core.credentials.ranking import Load, best_panes_first, least_loaded
+from fleetview.core.credentials.ranking import best_panes_first, least_loaded
 from fleetview.core.model.credential import CredentialState, ends_at
 from fleetview.core.model.errors import NoCredentialError, UsageError
 from fleetview.core.model.view import Pane, Quarantine
+from fleetview.engine.credentials.load import load_elsewhere, load_everywhere
 from fleetview.engine.credentials.store import CredentialStore, read_credentials
+from fleetview.engine.credentials.unattended import identify_unattended
 from fleetview.engine.monitor import Monitor
-from fleetview.host.processes import Process, ProcessTable
+from fleetview.host.processes import Process
 from fleetview.ledger.ledger import Ledger
 from fleetview.public.serialize import timestamp
 from fleetview.settings.schema import Settings
@@ -42,6 +44,13 @@ def known_credentials(monitor: Monitor) -> Credentials:
     return read_credentials(monitor.ledgers.current, monitor.context.settings)
 
 
+def identify_credentials(monitor: Monitor) -> None:
+    """The watcher does this too, but only now and then, and it may lack this process's settings or variables."""
+    if monitor.context.read_only or monitor.ledgers.trouble:
+        return
+    identify_unattended(monitor.context, monitor.ledgers.writer())
+
+
 def require_healthy(credentials: Credentials, pane: Pane, now: float) -> None:
     quarantines = blocking_pane(credentials.get(pane.credential), pane, now)
     if quarantines:
@@ -57,19 +66,28 @@ def healthy_panes(monitor: Monitor, panes: Sequence[Pane]) -> list[Pane]:
     healthy = [pane for pane in panes if not blocked_by[pane.id]]
     if not healthy:
         raise _none_healthy("the credential of every matching pane is quarantined", blocked_by.values())
-    return best_panes_first(healthy, monitor.view.panes, credentials.by_name)
+    elsewhere = load_elsewhere(monitor.ledgers.current, now)
+    return best_panes_first(healthy, monitor.view.panes, credentials.by_name, elsewhere)
 
 
 def pick(monitor: Monitor, agent: str | None, model: str | None) -> CredentialState:
     if agent:
         agent = monitor.context.agent(agent).name
+    identify_credentials(monitor)
     credentials = known_credentials(monitor)
     names = credentials.by_name.keys()
     return _choose(monitor.ledgers.current, credentials, names, agent or None, model, monitor.context.clock.now())
 
 
+def load_on(monitor: Monitor, credential: CredentialState) -> int:
+    """On its account, over all hosts."""
+    load = load_everywhere(monitor.ledgers.current, known_credentials(monitor), monitor.context.clock.now())
+    return load.weight(credential.name)
+
+
 def reserve(monitor: Monitor, agent: str, model: str | None, among: Collection[str]) -> str:
     """Pick a credential and count this process against it, in one step, so that ten at once spread evenly."""
+    identify_credentials(monitor)
     ledger = monitor.ledgers.writer()
     own_process = Process.find(os.getpid())
     with ledger.transaction():
@@ -187,27 +205,7 @@ def _choose(
     healthy = [state for state in fitting if not blocking(state, model, now)]
     if not healthy:
         raise _none_healthy(f"every {kind} is quarantined", [blocking(state, model, now) for state in fitting])
-    return least_loaded(healthy, _load(ledger, credentials, healthy), model, now)
-
-
-def _load(ledger: Ledger, credentials: Credentials, candidates: Sequence[CredentialState]) -> Load:
-    """The living agents on every tmux server, and those that were launched and show in no pane yet."""
-    load = Load()
-    counted = set()
-    for checkpoint, pane in ledger.runs.shown_anywhere():
-        name = credentials.present_name(pane.credential)
-        process = checkpoint.run.process
-        if name and process and Process.revive(process):
-            counted.add(process.pid)
-            load.count(name, pane.state)
-
-    table = ProcessTable()
-    for state in candidates:
-        for launched in filter(Process.revive, state.launched):
-            # It may be a wrapper, whose agent is its child.
-            if not any(process.pid in counted for process in table.family(launched.pid)):
-                load.agents[state.name] += 1
-    return load
+    return least_loaded(healthy, load_everywhere(ledger, credentials, now), model, now)
 
 
 def _none_healthy(what: str, each_credentials: Iterable[Sequence[Quarantine]]) -> NoCredentialError:

@@ -1,9 +1,10 @@
 """The credentials in the ledger: their names, and every change to them, with its event."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,23 +13,27 @@ from fleetview.agents.base import Account
 from fleetview.core.credentials import health
 from fleetview.core.credentials.names import ChosenName, Credentials, chosen_name, with_chosen_names
 from fleetview.core.model.credential import CredentialState
+from fleetview.core.model.fact import Fact, FactKind, KnownFact
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import WATCHER, Event, EventType, Quarantine
+from fleetview.core.model.view import WATCHER, Event, EventType, Pane, Quarantine
 from fleetview.core.text.format import one_line
-from fleetview.engine.context import Context
+from fleetview.engine.credentials.account_ids import account_id, stored_account_id
+from fleetview.engine.credentials.publishing import Publisher
 from fleetview.ledger.events import EVERY_SERVER
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.schema import Settings
 
 _SMALLEST_CLOCK_STEP = 1.0
+_ENDINGS = (FactKind.RELEASE, FactKind.GOOD_TURN)
 
 
 def read_credentials(ledger: Ledger, settings: Settings) -> Credentials:
     """Those that have been seen, and those that only the settings know."""
-    return with_chosen_names(ledger.credentials.all(), _chosen_names(ledger, settings))
+    chosen = chosen_names(ledger, settings)
+    return with_chosen_names(ledger.credentials.all(), chosen).as_named_by(chosen)
 
 
-def _chosen_names(ledger: Ledger, settings: Settings) -> list[ChosenName]:
+def chosen_names(ledger: Ledger, settings: Settings) -> list[ChosenName]:
     chosen = []
     for entry in settings.credentials:
         if entry.key_variable:
@@ -49,13 +54,25 @@ class Author(Struct, frozen=True):
     historic: bool = False
 
 
+class Surroundings(Protocol):
+    """The part of a `Context` that a store needs."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def socket(self) -> str | None:
+        """Of the server whose panes an event names, or None for all."""
+
+
 class CredentialStore:
     """Use it inside a transaction. It holds a copy, so make a new one whenever another process may have written."""
 
-    def __init__(self, ledger: Ledger, context: Context) -> None:
+    def __init__(self, ledger: Ledger, context: Surroundings) -> None:
         self._ledger = ledger
         self._context = context
-        self._chosen = _chosen_names(ledger, context.settings)
+        self._chosen = chosen_names(ledger, context.settings)
+        self._publisher = Publisher(ledger, context.settings)
         self._states: dict[str, CredentialState] = {}
         self._renamed: dict[str, str] = {}
         self._load()
@@ -75,7 +92,7 @@ class CredentialStore:
 
     @property
     def known(self) -> Credentials:
-        return Credentials(self._states, self._renamed)
+        return Credentials(self._states, self._renamed).as_named_by(self._chosen)
 
     def save(self, state: CredentialState) -> None:
         """For a change that needs no event, and concerns no other credential."""
@@ -86,8 +103,39 @@ class CredentialStore:
     def change(self, name: str, how: Callable[[CredentialState], CredentialState], author: Author) -> None:
         """Change a credential, and every other that is signed in to the same account."""
         self.expire(author.now)
-        for state in [self._states[name], *self._same_account(self._states[name])]:
-            self._save_and_announce(state, how(state), author)
+        named = self._states[name]
+        published: set[str | None] = set()  # the accounts whose facts may have changed
+        for before in [named, *self._same_account(named)]:
+            after = how(before)
+            if before is named and author.by != WATCHER:
+                after = replace(after, is_only_named=False)
+            if before.account and before.account in published:
+                # The facts say the same for it, and the projection brings them.
+                kept = tuple(quarantine for quarantine in after.quarantines if quarantine in before.quarantines)
+                after = replace(after, quarantines=kept)
+            elif after.released_at != before.released_at:
+                self._publisher.publish_release(after, author.by, author.reason, author.now)
+                published.add(before.account)
+            elif after.quarantines != before.quarantines:
+                after = self._publisher.publish_change(before, after, author.now)
+                published.add(before.account)
+            if before.account in published:
+                after = self._publisher.project(after, author.now)
+            self._save_and_announce(before, after, author)
+
+    def learn(self, facts: Iterable[Fact], sender: str, now: float) -> None:
+        """Take in checked facts from a peer."""
+        self.expire(now)
+        self._ledger.facts.prune(now)
+        authors: dict[str, Author] = {}
+        for fact in facts:
+            if not self._ledger.facts.add(KnownFact(fact, now), sender):
+                continue
+            if fact.account not in authors or ((fact.ends or fact.resets) and fact.kind in _ENDINGS):
+                authors[fact.account] = Author(now, fact.by, f"{fact.cause} (on {fact.host})")
+        for state in list(self._states.values()):
+            if state.account and state.account in authors:
+                self._save_and_announce(state, self._publisher.project(state, now), authors[state.account])
 
     def apply_turn(self, name: str, turn: Turn, now: float, historic: bool) -> None:
         """Count a settled turn's tokens, and take in what it says about the credential's health."""
@@ -111,6 +159,7 @@ class CredentialStore:
             return
         self._ledger.machines.note_clock_base(base)
         if known_base is not None and base < known_base:
+            self._ledger.facts.follow_clock(known_base - base)
             for state in list(self._states.values()):
                 self.save(health.after_clock_step(state, known_base - base))
 
@@ -119,6 +168,7 @@ class CredentialStore:
         name = one_line(name, 80)
         if name not in self._states:
             self.save(CredentialState(name, agent))
+        self.save(replace(self._states[name], is_only_named=False))
         return name
 
     def register(self, account: Account, agent: str, now: float) -> str:
@@ -127,17 +177,39 @@ class CredentialStore:
         state = self._states.get(name) or CredentialState(name, agent)
         if account.key not in state.account_keys:
             state = replace(state, account_keys=(*state.account_keys, account.key))
-        state = replace(state, agent=agent, folder=None if account.fingerprint else account.folder)
+        state = replace(state, agent=agent, folder=None if account.fingerprint else account.folder, is_only_named=False)
         if state.folder and account.folder_as_named is not None:
             state = replace(state, folder_as_named=account.folder_as_named)
         self.save(state)
-
-        if account.identity and account.identity != state.identity:
-            after = health.with_identity(state, account.identity, now)
-            shared = [quarantine for other in self._same_account(after) for quarantine in other.quarantines]
-            after = replace(after, quarantines=tuple(dict.fromkeys([*after.quarantines, *shared])))
-            self._save_and_announce(state, after, Author(now, reason="its account has changed"))
+        self._follow_account(state, account, now)
         return name
+
+    def identify(self, name: str, account: Account, now: float) -> None:
+        """For a credential that no agent has at the moment, with what one would pay with under it."""
+        state = self._states.get(name)
+        if state is None:
+            return
+        if name not in self._ledger.credentials.revisions():
+            state = replace(state, is_only_named=True)
+        self._follow_account(state, account, now)
+
+    def _follow_account(self, before: CredentialState, account: Account, now: float) -> None:
+        """Where there is nothing to go by, as in the middle of signing in, it keeps the account that it had."""
+        has_new_identity = account.identity not in (None, before.identity)
+        found = stored_account_id(self._ledger, account)
+        if not has_new_identity and found in (None, before.account):
+            return
+        after = health.with_account(before, found)
+        if account.identity and has_new_identity:
+            after = health.with_identity(after, account.identity, now)
+            shared = [quarantine for other in self._same_account(after) for quarantine in other.quarantines]
+            unpublished = [quarantine for quarantine in shared if quarantine.fact is None or found is None]
+            after = replace(after, quarantines=tuple(dict.fromkeys([*after.quarantines, *unpublished])))
+        after = self._publisher.publish_earlier(after, now)
+        author = Author(now, reason="its account has changed")
+        self._save_and_announce(before, self._publisher.project(after, now), author)
+        for other in self._same_account(after):
+            self._save_and_announce(other, self._publisher.project(other, now), author)
 
     def forget_if_unused(self, name: str) -> None:
         """Work would go first to a credential that only a wrapper seemed to have, because it has no load."""
@@ -145,14 +217,19 @@ class CredentialStore:
         if state is None:
             return
         unused = CredentialState(name, state.agent, state.account_keys, state.folder, state.identity)
-        if replace(state, folder_as_named=None) == unused:
+        own = tuple(quarantine for quarantine in state.quarantines if quarantine.host is None)
+        if replace(state, folder_as_named=None, account=None, release_learnt_at=0.0, quarantines=own) == unused:
             self._ledger.credentials.remove(name)
             self._load()
 
-    def find(self, account: Account) -> CredentialState:
+    def find(self, account: Account, now: float) -> CredentialState:
         """The credential that an account is, or would become. Nothing is stored."""
         name = self._name_of(account)
-        return self._states.get(name) or CredentialState(name)
+        state = self._states.get(name) or CredentialState(name)
+        found = account_id(self._ledger, account)
+        if found in (None, state.account):
+            return state
+        return self._publisher.project(health.with_account(state, found), now)
 
     def _name_of(self, account: Account) -> str:
         chosen = chosen_name(account.key, self._chosen)
@@ -176,10 +253,13 @@ class CredentialStore:
         return next(name for name in numbered if name not in taken)
 
     def _same_account(self, state: CredentialState) -> list[CredentialState]:
-        if state.identity is None:
-            return []
-        others = [other for other in self._states.values() if other.name != state.name]
-        return [other for other in others if other.identity == state.identity]
+        found = []
+        for other in self._states.values():
+            has_same_identity = state.identity is not None and other.identity == state.identity
+            has_same_id = state.account is not None and other.account == state.account
+            if other.name != state.name and (has_same_identity or has_same_id):
+                found.append(other)
+        return found
 
     def _save_and_announce(self, before: CredentialState, after: CredentialState, author: Author) -> None:
         self.save(after)
@@ -191,22 +271,35 @@ class CredentialStore:
         if not added and len(new) >= len(old) and not is_suspicion_lifted:
             return
 
-        has_only_become_exact = is_by_watcher and len(new) == len(old)  # a stated reset has replaced a guess
-        panes = self._ledger.runs.shown(self._context.socket)
+        # A stated reset has replaced a guess.
+        has_only_become_exact = is_by_watcher and len(new) == len(old) and all(one.is_automatic for one in added)
         event = Event(
             seq=0,
             at=author.now,
             type=EventType.QUARANTINED if added else EventType.UNQUARANTINED,
-            credential=health.describe(after, panes, author.now),
-            by=author.by,
-            reason=added[0].reason if added else author.reason,
+            credential=health.describe(after, self._panes(), author.now),
+            by=added[0].by if added else author.by,
+            reason=_reason(added[0]) if added else author.reason,
             historic=author.historic or has_only_become_exact,
         )
         self._ledger.events.add(EVERY_SERVER, event)
+
+    def _panes(self) -> list[Pane]:
+        socket = self._context.socket
+        if socket is None:
+            return [pane for _, pane in self._ledger.runs.shown_anywhere()]
+        return self._ledger.runs.shown(socket)
+
+
+def _reason(quarantine: Quarantine) -> str:
+    """The reason of another host's limit names that host already."""
+    if quarantine.host and not quarantine.is_automatic:
+        return f"{quarantine.reason} (on {quarantine.host})"
+    return quarantine.reason
 
 
 def _identity(quarantine: Quarantine) -> object:
     """What makes a quarantine news. The watcher's stays the same one as more panes run into it."""
     if quarantine.is_automatic:
         return quarantine.model, quarantine.until_is_guess
-    return quarantine
+    return replace(quarantine, fact=None)

@@ -17,6 +17,7 @@ from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import no_such_name
 from fleetview.core.turns.step import step
+from fleetview.engine.credentials.placement import identify_credentials
 from fleetview.engine.credentials.store import Author, CredentialStore
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
@@ -99,6 +100,7 @@ def _change_credential(
     monitor: Monitor, typed: str, how: Callable[[CredentialState], CredentialState], author: Author
 ) -> Credential:
     ledger = monitor.ledgers.writer()
+    identify_credentials(monitor)
     with ledger.transaction():
         store = CredentialStore(ledger, monitor.context)
         name = _credential_called(store, typed)

@@ -9,15 +9,17 @@ from msgspec.structs import replace
 from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
 from fleetview.core.model.records import AutoResume, Prompt, Step, Stop
 from fleetview.core.text.format import one_line
+from fleetview.engine.credentials.account_ids import prepare_account_id
 from fleetview.engine.credentials.store import CredentialStore
 from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.payer import find_payer
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.ledger.ledger import Ledger
 
 _DOUBT = "its credential is in doubt, so its limits quarantine none: {}. @fleetview-credential names it"
 
 
-def look_up_credentials(tracked: TrackedAgent, fingerprint: Fingerprint) -> None:
+def look_up_credentials(tracked: TrackedAgent, ledger: Ledger) -> None:
     use = tracked.credentials
     providers = {tracked.state.provider or ""}
     for part in tracked.transcript.pending:
@@ -33,21 +35,23 @@ def look_up_credentials(tracked: TrackedAgent, fingerprint: Fingerprint) -> None
 
     with isolate_errors(tracked, "credential"):
         for provider in providers:
-            _look_up(tracked, provider, fingerprint)
+            _look_up(tracked, provider, ledger)
         use.is_current = True
     doubt = use.doubts.get(tracked.state.provider or "")
     tracked.note_diagnostic("account", _DOUBT.format(doubt) if doubt else None)
 
 
-def _look_up(tracked: TrackedAgent, provider: str, fingerprint: Fingerprint) -> None:
+def _look_up(tracked: TrackedAgent, provider: str, ledger: Ledger) -> None:
     use = tracked.credentials
     try:
-        found = _find(tracked, provider or None, fingerprint)
+        found = _find(tracked, provider or None, ledger.fingerprint)
     except AccountInDoubtError as error:
         use.doubts[provider] = one_line(str(error), 200)
         if provider in use.names:
             use.doubted.add(use.names.pop(provider))
         return
+    if isinstance(found, Account):
+        prepare_account_id(ledger, found)
     if found:
         use.found[provider] = found
         use.doubts.pop(provider, None)

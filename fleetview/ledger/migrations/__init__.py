@@ -27,5 +27,11 @@ def _to_format_2(database: Database) -> None:
     format_2.migrate(database)
 
 
+def _to_format_3(database: Database) -> None:
+    from fleetview.ledger.migrations import format_3
+
+    format_3.migrate(database)
+
+
 # Each step is imported only when it is needed, which for most commands is never.
-MIGRATIONS: tuple[Callable[[Database], None], ...] = (_to_format_1, _to_format_2)
+MIGRATIONS: tuple[Callable[[Database], None], ...] = (_to_format_1, _to_format_2, _to_format_3)

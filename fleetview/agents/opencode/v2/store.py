@@ -102,10 +102,15 @@ class Store(SessionTable):
                 fitting.append(str(child_id))
         return fitting[0] if len(fitting) == 1 else None
 
-    def logins(self) -> dict[str, str]:
-        """The id of the stored login that is in use, by provider. No secret is read."""
-        query = "SELECT integration_id, id FROM credential ORDER BY active, time_created, id"
-        return {str(provider): str(login_id) for provider, login_id in self._database.execute(query) if provider}
+    def logins(self) -> dict[str, tuple[str, JsonObject]]:
+        """The stored login that is in use, by provider: its id, and its key or its tokens."""
+        columns = {name for _, name, *_ in self._database.execute("PRAGMA table_info(credential)")}
+        value = "value" if "value" in columns else "NULL"
+        query = f"SELECT integration_id, id, {value} FROM credential ORDER BY active, time_created, id"
+        rows = self._database.execute(query)
+        return {
+            str(provider): (str(login_id), JsonObject.parse(login)) for provider, login_id, login in rows if provider
+        }
 
     def dump(self, session_id: str, start: int) -> str:
         """SQL that rebuilds one session from a message on, and nothing of any other."""
