@@ -85,7 +85,7 @@ def due_after_reset(case: Case, reset: float, settings: Recovery) -> float:
 def was_released(case: Case) -> bool:
     """Whether an operator has released its credential since its turn stopped."""
     state = case.credentials.get(case.credential)
-    return state is not None and case.turn is not None and state.released_at > (case.turn.settled_at or 0)
+    return state is not None and case.turn is not None and state.last_release > (case.turn.settled_at or 0)
 
 
 def backoff(case: Case, attempt: int, settings: Recovery) -> float:

@@ -24,7 +24,7 @@ class NotYetError(Exception):
 def require_due(order: Order, pane: Pane | None, credentials: Credentials, now: float) -> None:
     """An operator who releases a credential says that there is no reset to wait for."""
     state = credentials.get(order.credential)
-    was_released = state is not None and order.given_at < state.released_at
+    was_released = state is not None and order.given_at < state.last_release
     if was_released:
         return
     if now < (order.due_at or 0):

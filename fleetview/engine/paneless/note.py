@@ -11,6 +11,7 @@ from fleetview.agents.base import Account, AccountInDoubtError, Agent, Mode, Opt
 from fleetview.core.model.checkpoint import Checkpoint, Invocation, Run
 from fleetview.core.text.redact import fingerprint_secrets
 from fleetview.engine.context import Context
+from fleetview.engine.credentials.account_ids import prepare_account_id
 from fleetview.engine.credentials.foresight import planned_process
 from fleetview.engine.credentials.store import CredentialStore
 from fleetview.engine.fleet import LaunchPlan
@@ -51,6 +52,8 @@ def note_run(context: Context, ledger: Ledger, agent: Agent, plan: LaunchPlan) -
     with suppress(AccountInDoubtError):
         account = agent.account(planned, None, ledger.fingerprint)
         is_in_doubt = False
+    if account:
+        prepare_account_id(ledger, account)
 
     with ledger.transaction():
         store = CredentialStore(ledger, context)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.credentials.ranking import Load
 from fleetview.core.model.enums import State
+from fleetview.core.model.fact import AccountLoad
 from fleetview.core.model.order import Order, OrderKind
 from fleetview.core.model.recovery import Destination, Recovery
 from fleetview.core.model.view import Pane
@@ -15,6 +16,7 @@ from fleetview.core.orders.queue import planned_order, waiting_prompts
 from fleetview.core.recovery import timing
 from fleetview.core.recovery.case import Case
 from fleetview.engine.context import Context
+from fleetview.engine.credentials.load import load_elsewhere
 from fleetview.host.clock import Deadline
 from fleetview.host.machine import this_machine
 from fleetview.ledger.ledger import Ledger
@@ -32,12 +34,14 @@ class CaseReader:
         self._credentials = Credentials({}, {})
         self._panes: dict[str | None, Pane] = {}
         self._load = Load()
+        self._load_elsewhere: list[AccountLoad] = []
         self._destinations: dict[object, tuple[Deadline, tuple[Destination, ...]]] = {}
 
     def begin(self, credentials: Credentials, panes: Iterable[Pane]) -> None:
         self._credentials = credentials
         self._panes = {pane.worker: pane for pane in panes}
         self._load = Load()
+        self._load_elsewhere = load_elsewhere(self._ledger, self._context.clock.now())
         for pane in self._panes.values():
             if pane.credential and pane.state is not State.DEAD:
                 self._load.count(pane.credential, pane.state)
@@ -62,7 +66,7 @@ class CaseReader:
             earlier=tuple(order for order in recoveries if not order.is_live),
             waiting=planned_order(live),
             has_prompts=any(prompt.held_since is None for prompt in waiting_prompts(live)[:1]),
-            load=self._load,
+            load=self._load.over_accounts(self._credentials.by_name, self._load_elsewhere),
             guessed_wait=self._context.settings.timers.guessed_quarantine,
             has_rebooted=worker.boot not in ("", this_machine().boot),
         )

@@ -165,7 +165,7 @@ class Collector:
         if sweep or tracked.transcript.pending:
             self._transcripts.follow_subagents(tracked)
         if tracked.has_news:
-            look_up_credentials(tracked, self._ledger.fingerprint)
+            look_up_credentials(tracked, self._ledger)
         if tracked.launch is None and tracked.process and tracked.listed and not tracked.is_gone:
             with isolate_errors(tracked, "launch"):
                 tracked.launch = describe_launch(self._context, tracked.agent, tracked.process, tracked.listed)

@@ -6,6 +6,7 @@ from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.core.model.inputs import ClockJumped, LostSight
 from fleetview.core.turns.step import step
 from fleetview.engine.context import Context
+from fleetview.engine.credentials.unattended import identify_unattended
 from fleetview.engine.watch.aftermath import Aftermath
 from fleetview.engine.watch.budget import enforce_budget
 from fleetview.engine.watch.collect import THOROUGH_EVERY, Collector
@@ -93,6 +94,9 @@ class Watcher:
             self._swept = monotonic
         if sweep or self._ledger.database.foreign_writes != self._foreign_writes or self._due():
             self._commit(sweep, trouble=None)
+        is_look_due = sweep and self._collector.sweeps % THOROUGH_EVERY == 1
+        if is_look_due and identify_unattended(self._context, self._ledger):
+            self.expect_foreign_writes()
 
     def _due(self) -> list[TrackedAgent]:
         """With no news nothing is decided, so that no timer runs out on a screen that nobody can see."""

@@ -12,6 +12,7 @@ from fleetview.core.model.order import Order, OrderKind, OrderState
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.orders.queue import planned_order
 from fleetview.core.text.match import no_such_name
+from fleetview.engine.credentials.load import load_elsewhere
 from fleetview.engine.credentials.placement import known_credentials
 from fleetview.engine.fleet import RestoreResult, WorkerResult
 from fleetview.engine.monitor import Monitor
@@ -164,7 +165,8 @@ def _healthy(monitor: Monitor, worker: Worker, has_work: bool) -> str | None:
             else:
                 healthy.append(state)
     if healthy:
-        return least_loaded(healthy, _load(monitor), worker.model, now).name
+        load = _load(monitor).over_accounts(credentials.by_name, load_elsewhere(monitor.ledgers.current, now))
+        return least_loaded(healthy, load, worker.model, now).name
     if has_work and worker.state is WorkerState.RUNNING:
         raise NoCredentialError(f"{worker.credential} is quarantined, and no other can take it{''.join(passed_over)}")
     return None
