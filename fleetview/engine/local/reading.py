@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from fleetview.core.credentials.health import describe
 from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.ids import LOCAL_HOST, Ref
@@ -225,7 +227,8 @@ class ReadingCalls(Calls):
         monitor = self._monitor
         with self._current(needs_history=True):
             chosen = placement.retry_until_healthy(monitor, lambda: placement.pick(monitor, agent, model), timeout)
-            return describe(chosen, monitor.view.panes, self._context.clock.now())
+            described = describe(chosen, monitor.view.panes, self._context.clock.now())
+            return replace(described, load=placement.load_on(monitor, chosen))
 
     def why_not_runnable(self, credential: Ref) -> str | None:
         from fleetview.engine.credentials import placement
