@@ -78,9 +78,9 @@ class AccountFacts:
     def project(self, state: CredentialState) -> CredentialState:
         """The credential with the quarantines that stand on its account.
 
-        It keeps those that no fact of this account speaks for, such as one from the account that it had before.
+        It keeps those of its own that no fact of this account speaks for, such as one from its former account.
         """
-        unshared = [quarantine for quarantine in state.quarantines if quarantine.fact not in self._known]
+        unshared = [known for known in state.quarantines if known.host is None and not self.states(known)]
         shared = [_as_quarantine(entries) for entries in self._standing.values() if entries]
         quarantines = (*unshared, *shared)
         if set(quarantines) == set(state.quarantines):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from fleetview.core.credentials.health import blocking, blocking_pane
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.credentials.ranking import best_panes_first, least_loaded
 from fleetview.core.model.credential import CredentialState, ends_at
-from fleetview.core.model.errors import NoCredentialError, UsageError
+from fleetview.core.model.errors import LedgerError, NoCredentialError, UsageError
 from fleetview.core.model.view import Pane, Quarantine
 from fleetview.engine.credentials.load import load_elsewhere, load_everywhere
 from fleetview.engine.credentials.store import CredentialStore, read_credentials
@@ -48,7 +49,8 @@ def identify_credentials(monitor: Monitor) -> None:
     """The watcher does this too, but only now and then, and it may lack this process's settings or variables."""
     if monitor.context.read_only or monitor.ledgers.trouble:
         return
-    identify_unattended(monitor.context, monitor.ledgers.writer())
+    with suppress(LedgerError):  # A ledger that is locked or full can still be read.
+        identify_unattended(monitor.context, monitor.ledgers.writer())
 
 
 def require_healthy(credentials: Credentials, pane: Pane, now: float) -> None:

@@ -131,7 +131,8 @@ class CredentialStore:
         for fact in facts:
             if not self._ledger.facts.add(KnownFact(fact, now), sender):
                 continue
-            if fact.account not in authors or ((fact.ends or fact.resets) and fact.kind in _ENDINGS):
+            ends_something = fact.kind in _ENDINGS and bool(fact.ends)
+            if ends_something or fact.account not in authors:
                 authors[fact.account] = Author(now, fact.by, f"{fact.cause} (on {fact.host})")
         for state in list(self._states.values()):
             if state.account and state.account in authors:
@@ -175,6 +176,8 @@ class CredentialStore:
         """For the folder or key that an agent was seen with. Returns its credential's name."""
         name = self._name_of(account)
         state = self._states.get(name) or CredentialState(name, agent)
+        if state.is_only_named and account.holder is None:
+            state = self._forget_account(state, now)
         if account.key not in state.account_keys:
             state = replace(state, account_keys=(*state.account_keys, account.key))
         state = replace(state, agent=agent, folder=None if account.fingerprint else account.folder, is_only_named=False)
@@ -191,7 +194,15 @@ class CredentialStore:
             return
         if name not in self._ledger.credentials.revisions():
             state = replace(state, is_only_named=True)
+        elif state.is_only_named and account.holder is None:
+            state = self._forget_account(state, now)
         self._follow_account(state, account, now)
+
+    def _forget_account(self, state: CredentialState, now: float) -> CredentialState:
+        """For a name that stands for something else by now."""
+        after = replace(health.with_account(state, None), identity=None)
+        self._save_and_announce(state, after, Author(now, reason="its account has changed"))
+        return after
 
     def _follow_account(self, before: CredentialState, account: Account, now: float) -> None:
         """Where there is nothing to go by, as in the middle of signing in, it keeps the account that it had."""
@@ -263,6 +274,8 @@ class CredentialStore:
 
     def _save_and_announce(self, before: CredentialState, after: CredentialState, author: Author) -> None:
         self.save(after)
+        if after.name not in self.known.by_name:
+            return
         old = {_identity(quarantine) for quarantine in before.quarantines}
         new = {_identity(quarantine): quarantine for quarantine in after.quarantines}
         added = [quarantine for identity, quarantine in new.items() if identity not in old]

@@ -25,10 +25,7 @@ def identify_unattended(context: Context, ledger: Ledger) -> bool:
     for name, state in read_credentials(ledger, context.settings).by_name.items():
         is_due = state.account is None or name not in in_use
         account = _account_of(context, ledger, state, entries.get(name), chosen.get(name)) if is_due else None
-        if account is None or account_id(ledger, account) in (None, state.account):
-            continue
-        # An agent that was seen with this key has shown where it is sent, which this process can only suppose.
-        if not (account.fingerprint and state.account and account.key in state.account_keys):
+        if account and _is_news(state, account, account_id(ledger, account)):
             changed[name] = account
     if not changed:
         return False
@@ -37,6 +34,14 @@ def identify_unattended(context: Context, ledger: Ledger) -> bool:
         for name, account in changed.items():
             store.identify(name, account, context.clock.now())
     return True
+
+
+def _is_news(state: CredentialState, account: Account, found: str | None) -> bool:
+    if found is None:
+        return state.is_only_named and state.account is not None
+    # An agent that was seen with this key has shown where it is sent, which this process can only suppose.
+    was_seen = account.fingerprint and state.account and account.key in state.account_keys
+    return found != state.account and not was_seen
 
 
 def _account_of(

@@ -2,14 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 
 from fleetview.core.model.errors import FleetviewError, UsageError
 from fleetview.engine.sharing.exchange import Exchange
 
 _PUSH_WAIT = 5.0
-_BETWEEN_ROUNDS = 0.1
+_BETWEEN_ROUNDS = 0.1  # also after a good one, so that a peer which floods leaves the ledger to the others
 _AFTER_REFUSAL = 60.0
 
 Listener = Callable[[FleetviewError | None], object]
@@ -17,7 +16,7 @@ Listener = Callable[[FleetviewError | None], object]
 
 
 class Background:
-    """Its threads end by themselves after `stop`, and keep no process alive."""
+    """Its threads end by themselves after `stop`. Each `pause` is the one that follows a failure."""
 
     def __init__(self) -> None:
         self._stopped = threading.Event()
@@ -26,44 +25,43 @@ class Background:
         self._stopped.set()
 
     def keep_pulling(self, exchange: Exchange, wait: float, pause: float, listener: Listener | None = None) -> None:
-        """`pause` follows a failure."""
-        self._start(partial(exchange.pull, wait), pause, listener, on_recovery=exchange.start_over)
+        def pull() -> None:
+            was_away = False
+            for failure in self._rounds(lambda: exchange.pull(wait), pause):
+                if was_away and not failure:
+                    exchange.start_over()
+                was_away = failure is not None
+                if listener:
+                    listener(failure)
+
+        in_thread(pull)
 
     def keep_pushing(self, exchange: Exchange, pause: float, listener: Listener | None = None) -> None:
-        self._start(partial(exchange.push, _PUSH_WAIT), pause, listener, on_recovery=None)
+        def push() -> None:
+            for failure in self._rounds(lambda: exchange.push(_PUSH_WAIT), pause):
+                if listener:
+                    listener(failure)
 
-    def _start(
-        self,
-        one_round: Callable[[], object],
-        pause: float,
-        listener: Listener | None,
-        on_recovery: Callable[[], None] | None,
-    ) -> None:
-        arguments = (one_round, pause, listener, on_recovery)
-        threading.Thread(target=self._repeat, args=arguments, name="sharing", daemon=True).start()
+        in_thread(push)
 
-    def _repeat(
-        self,
-        one_round: Callable[[], object],
-        pause: float,
-        listener: Listener | None,
-        on_recovery: Callable[[], None] | None,
-    ) -> None:
+    def _rounds(self, one_round: Callable[[], object], pause: float) -> Iterator[FleetviewError | None]:
         failure = None
         while not self._stopped.is_set():
-            earlier = failure
-            failure = attempt(one_round, is_logged=earlier is None)
+            failure = attempt(one_round, is_logged=failure is None)
             if self._stopped.is_set():
                 return
-            if listener:
-                listener(failure)
-            if earlier and not failure and on_recovery:
-                on_recovery()
+            yield failure
             if isinstance(failure, UsageError):
                 self._stopped.wait(_AFTER_REFUSAL)
             else:
-                # Even a good round is followed by a pause, so a peer that floods leaves the ledger to the others.
                 self._stopped.wait(pause if failure else _BETWEEN_ROUNDS)
+
+
+def in_thread(work: Callable[[], object]) -> threading.Thread:
+    """One that keeps no process alive."""
+    thread = threading.Thread(target=attempt, args=(work,), name="sharing", daemon=True)
+    thread.start()
+    return thread
 
 
 def attempt(work: Callable[[], object], is_logged: bool = True) -> FleetviewError | None:

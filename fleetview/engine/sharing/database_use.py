@@ -1,30 +1,27 @@
-"""When this host talks to the shared database. Its processes leave each other notes, so that a command seldom waits."""
+"""When this host talks to the shared database."""
 
-import hashlib
-import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from fleetview.core.model.errors import FleetviewError, TimedOutError
-from fleetview.engine.sharing.background import Background, attempt
+from fleetview.engine.sharing.background import Background, in_thread
+from fleetview.engine.sharing.database_notes import SIGN_OF_LIFE, DatabaseNotes
 from fleetview.engine.sharing.exchange import Exchange
 from fleetview.engine.sharing.ledger_peer import LedgerPeer
 from fleetview.engine.sharing.once import exchange_with_all
-from fleetview.engine.sharing.peer import Peer
 from fleetview.host.clock import Clock
-from fleetview.host.processes import Process
 
 if TYPE_CHECKING:
     from fleetview.engine.sharing.postgres import DatabasePeer
 
-_READ_WAIT = 5.0
-_ALIVE_FOR = 2.5 * _READ_WAIT  # after its last read, a process that is exchanging counts as stopped
-_AFTER_FAILURE = 2.0
-_AVOIDED_FOR = 30.0  # by commands, after it has kept one waiting in vain
+_AFTER_FAILURE = 1.0
 _SLOW_FAILURE = 1.0
 _MOMENT = 1.0
+# The two tasks for which a command waits. The second has less time, so its failure says nothing about the first.
+_EXCHANGE = "exchange"
+_LAST_SEND = "last send"
 
 
 class DatabaseUse:
@@ -35,69 +32,73 @@ class DatabaseUse:
         self._ledger = ledger
         self._warn = warn
         self._clock = Clock()
-        # The address may hold a password.
-        self._digest = hashlib.sha256(address.encode(errors="replace")).hexdigest()[:4]
-        self._lasting: DatabasePeer | None = None
-        self._has_warned = False
+        self._notes = DatabaseNotes(address, ledger)
+        self._lasting: tuple[DatabasePeer, Exchange] | None = None
+        self._failing: set[str] = set()
+        self._lock = threading.Lock()
         self._next_sign_of_life = self._clock.deadline(0)
 
-    def exchange_once(self, hosts: Sequence[Peer], patience: float) -> None:
-        database = None if self._is_left_to_another() or self._is_avoided(warns=True) else self._open()
+    def exchange_once(self, with_hosts: Sequence[Exchange], patience: float) -> None:
+        database = self._open_for_command()
         if database is None:
-            exchange_with_all(self._ledger, hosts, patience)
+            exchange_with_all(with_hosts, patience)
             return
-        last_fact = self._last_fact()
+        exchange = Exchange(self._ledger, database)
         slow = self._clock.deadline(_SLOW_FAILURE)
-        *_, failure = exchange_with_all(self._ledger, [*hosts, database], patience)
-        _in_a_moment(database.close)
-        if failure is None:
-            self._note("sent", last_fact)
-            return
-        self._warn_once(failure)
+        *_, failure = exchange_with_all([*with_hosts, exchange], patience)
+        in_thread(database.close).join(0 if failure else _MOMENT)
+        self._notes.note_sent(exchange.pushed)
+        self._report(_EXCHANGE, failure)
         # With hosts, the time may have gone to one of those.
-        if isinstance(failure, TimedOutError) or (slow.has_passed and not hosts):
-            self._note("timed out", self._clock.now())
+        if isinstance(failure, TimedOutError) or (failure and slow.has_passed and not with_hosts):
+            self._notes.note_timed_out(_EXCHANGE)
 
     def keep_exchanging(self, background: Background) -> None:
-        """The driver is slow to import, so even that is left to a thread."""
-        threading.Thread(target=self._begin, args=(background,), name="sharing", daemon=True).start()
+        database = self._open()
+        if database:
+            exchange = Exchange(self._ledger, database)
+            self._lasting = (database, exchange)
+            background.keep_pulling(exchange, SIGN_OF_LIFE, _AFTER_FAILURE, self._after_read)
+            background.keep_pushing(exchange, _AFTER_FAILURE, lambda failure: self._report("write", failure))
 
     def close(self) -> None:
+        notes = self._notes
         if self._lasting:
-            _in_a_moment(self._lasting.close)
-            if self._read_note("exchanging", "").startswith(f"{os.getpid()} "):
-                self._note("exchanging", "")
-        last_fact = self._last_fact()
-        is_unsent = last_fact != self._read_note("sent", "")
-        if is_unsent and not self._is_left_to_another() and not self._is_avoided(warns=False):
-            database = self._open()
-            if database and not _in_a_moment(lambda: self._send(database, last_fact)):
-                self._note("timed out", self._clock.now())
+            lasting, exchange = self._lasting
+            in_thread(lasting.close).join(_MOMENT)
+            notes.note_stopped()
+            notes.note_sent(exchange.pushed)
+        if not notes.has_unsent_facts() or notes.is_any_exchanging():
+            return
+        if self._failing or notes.has_timed_out(_EXCHANGE) or notes.has_timed_out(_LAST_SEND):
+            return
+        database = self._open()
+        if database:
+            sender = in_thread(lambda: self._send(database))
+            sender.join(_MOMENT)
+            if sender.is_alive():
+                notes.note_timed_out(_LAST_SEND)
 
-    def _send(self, database: "DatabasePeer", last_fact: str) -> None:
-        try:
-            Exchange(self._ledger, database).push_all()
-            self._note("sent", last_fact)
-        finally:
-            database.close()
-
-    def _begin(self, background: Background) -> None:
-        self._lasting = self._open()
-        if self._lasting:
-            exchange = Exchange(self._ledger, self._lasting)
-            background.keep_pulling(exchange, _READ_WAIT, _AFTER_FAILURE, self._after_read)
-            background.keep_pushing(exchange, _AFTER_FAILURE, self._after_write)
+    def _send(self, database: "DatabasePeer") -> None:
+        with closing(database):
+            exchange = Exchange(self._ledger, database)
+            exchange.push_all()
+            self._notes.note_sent(exchange.pushed)
 
     def _after_read(self, failure: FleetviewError | None) -> None:
-        if failure:
-            self._after_write(failure)
-        elif self._next_sign_of_life.has_passed:
-            self._next_sign_of_life = self._clock.deadline(_READ_WAIT)
-            self._note("exchanging", f"{os.getpid()} {self._clock.now()}")
+        self._report("read", failure)
+        if not self._failing and self._next_sign_of_life.has_passed:
+            self._next_sign_of_life = self._clock.deadline(SIGN_OF_LIFE)
+            self._notes.note_exchanging()
 
-    def _after_write(self, failure: FleetviewError | None) -> None:
-        if failure:
-            self._warn_once(failure)
+    def _open_for_command(self) -> "DatabasePeer | None":
+        if self._notes.is_any_exchanging():
+            self._report(_EXCHANGE, None)
+            return None
+        if self._notes.has_timed_out(_EXCHANGE):
+            self._report(_EXCHANGE, TimedOutError("it did not answer a moment ago"))
+            return None
+        return self._open()
 
     def _open(self) -> "DatabasePeer | None":
         from fleetview.engine.sharing.postgres import open_database
@@ -105,47 +106,18 @@ class DatabaseUse:
         try:
             return open_database(self._address)
         except FleetviewError as error:
-            self._warn_once(error)
+            self._report("open", error)
             return None
 
-    def _is_left_to_another(self) -> bool:
-        pid, _, seen_at = self._read_note("exchanging", "").partition(" ")
-        with suppress(ValueError, FleetviewError):
-            process = Process.find(int(pid))
-            return bool(process and process.is_alive()) and 0 <= self._clock.now() - float(seen_at) < _ALIVE_FOR
-        return False
-
-    def _is_avoided(self, warns: bool) -> bool:
-        is_avoided = False
-        with suppress(ValueError):
-            is_avoided = 0 <= self._clock.now() - float(self._read_note("timed out", "")) < _AVOIDED_FOR
-        if is_avoided and warns:
-            self._warn_once(TimedOutError("the shared database did not answer a moment ago"))
-        return is_avoided
-
-    def _warn_once(self, failure: FleetviewError) -> None:
-        if not self._has_warned:
-            self._has_warned = True
+    def _report(self, task: str, failure: FleetviewError | None) -> None:
+        """There is one warning for each stretch of trouble."""
+        with self._lock:
+            is_news = failure is not None and not self._failing
+            if failure:
+                self._failing.add(task)
+            elif task == "read":
+                self._failing -= {task, _EXCHANGE}
+            else:
+                self._failing.discard(task)
+        if is_news:
             self._warn(f"this host goes on without the shared database: {failure}")
-
-    def _last_fact(self) -> str:
-        with suppress(FleetviewError):
-            return self._ledger.last_fact()
-        return ""
-
-    def _read_note(self, subject: str, default: str) -> str:
-        with suppress(FleetviewError):
-            return str(self._ledger.get_note(f"database {self._digest} {subject}") or default)
-        return default
-
-    def _note(self, subject: str, value: float | str) -> None:
-        with suppress(FleetviewError):
-            self._ledger.set_note(f"database {self._digest} {subject}", value)
-
-
-def _in_a_moment(work: Callable[[], object]) -> bool:
-    """Whether it ended by then. If not, it is left to go on."""
-    thread = threading.Thread(target=attempt, args=(work,), name="sharing", daemon=True)
-    thread.start()
-    thread.join(_MOMENT)
-    return not thread.is_alive()

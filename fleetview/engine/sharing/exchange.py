@@ -19,6 +19,15 @@ class Exchange:
         self._must_push_all = False
         self._must_pull_all = False
 
+    @property
+    def name(self) -> str:
+        return self._other.name
+
+    @property
+    def pushed(self) -> str:
+        """The ledger's cursor, up to which the other peer has been told."""
+        return self._in_ledger
+
     def start_over(self) -> None:
         """For a peer that may have lost what it was told."""
         self._must_push_all = True

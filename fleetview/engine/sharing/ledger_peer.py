@@ -101,11 +101,13 @@ class LedgerPeer:
                         ledger.loads.put(load, sender, now)
             self._look()
 
-    def last_fact(self) -> str:
-        """A value that differs whenever the ledger has learnt a fact. Empty if it never has."""
+    def has_facts_after(self, cursor: str) -> bool:
+        known = parse_cursor(cursor)
         with self._opened() as ledger:
-            number = ledger.facts.last_number if ledger else 0
-            return f"{_generation(ledger)}.{number}" if ledger and number else ""
+            if ledger is None:
+                return False
+            is_of_this_ledger = known is not None and known.position.ledger == _generation(ledger)
+            return ledger.facts.last_number != (known.position.fact if known and is_of_this_ledger else 0)
 
     def get_note(self, key: str) -> Any:
         """Notes are for this host's other processes."""

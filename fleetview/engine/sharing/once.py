@@ -4,31 +4,32 @@ import threading
 from collections.abc import Sequence
 
 from fleetview.core.model.errors import FleetviewError, TimedOutError
-from fleetview.engine.sharing.background import attempt
+from fleetview.engine.sharing.background import attempt, in_thread
 from fleetview.engine.sharing.exchange import Exchange
-from fleetview.engine.sharing.peer import Peer
 from fleetview.host.clock import Clock
 
 
 class _Visit:
     """What is done with one peer, on a thread of its own."""
 
-    def __init__(self, ledger: Peer, other: Peer, patience: float) -> None:
-        self._exchange = Exchange(ledger, other)
+    def __init__(self, exchange: Exchange, patience: float) -> None:
+        self._exchange = exchange
         self._deadline = Clock().deadline(patience)
         self._known: set[str] = set()
         self._changed = threading.Condition()
         self.others: Sequence[_Visit] = ()
         self.has_pulled = False
-        self.failure: FleetviewError | None = TimedOutError(f"{other.name} did not answer in {patience:g} s")
-        self.thread = threading.Thread(target=self._run, name="sharing", daemon=True)
+        self.failure: FleetviewError | None = TimedOutError(f"{exchange.name} did not answer in {patience:g} s")
 
-    def _run(self) -> None:
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify()
+
+    def run(self) -> None:
         failure = attempt(self._pull)
         self.has_pulled = True
         for visit in self.others:
-            with visit._changed:
-                visit._changed.notify()
+            visit.wake()
         self.failure = failure or attempt(self._push)
 
     def _pull(self) -> None:
@@ -54,14 +55,13 @@ class _Visit:
         return sum(visit.has_pulled for visit in self.others)
 
 
-def exchange_with_all(ledger: Peer, others: Sequence[Peer], patience: float) -> list[FleetviewError | None]:
+def exchange_with_all(exchanges: Sequence[Exchange], patience: float) -> list[FleetviewError | None]:
     """Returns how it went with each."""
     deadline = Clock().deadline(patience)
-    visits = [_Visit(ledger, other, patience) for other in others]
+    visits = [_Visit(exchange, patience) for exchange in exchanges]
     for visit in visits:
         visit.others = [other for other in visits if other is not visit]
-    for visit in visits:
-        visit.thread.start()
-    for visit in visits:
-        visit.thread.join(max(0.0, deadline.seconds_left))
+    threads = [in_thread(visit.run) for visit in visits]
+    for thread in threads:
+        thread.join(max(0.0, deadline.seconds_left))
     return [visit.failure for visit in visits]

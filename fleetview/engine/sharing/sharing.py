@@ -44,12 +44,14 @@ class Sharing:
         """
         if self._read_only or not (hosts or self._address):
             return
+        from fleetview.engine.sharing.exchange import Exchange
         from fleetview.engine.sharing.once import exchange_with_all
 
+        exchanges = [Exchange(self._ledger_peer(), host) for host in hosts]
         if self._address:
-            self._database_use(self._address).exchange_once(hosts, patience)
+            self._database_use(self._address).exchange_once(exchanges, patience)
         else:
-            exchange_with_all(self._ledger_peer(), hosts, patience)
+            exchange_with_all(exchanges, patience)
 
     def keep_exchanging(self, hosts: Sequence[Peer]) -> None:
         """Do the same in the background, whenever any of them has news, until `close`. Call it once."""
