@@ -3,16 +3,16 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PYTEST := pytest -q -n auto --maxprocesses 4
 
-.PHONY: demo test test-oldest lint bench check-release screenshots tmux
+.PHONY: demo test test-oldest lint bench check-release screenshots servers tmux
 
 demo: tmux .venv/has-test
 	$(BIN)/fleetview demo
 
-test: tmux .venv/has-test
+test: tmux servers .venv/has-test
 	$(BIN)/$(PYTEST)
 
 # The same tests, on the lowest version of each dependency that pyproject.toml allows.
-test-oldest: tmux $(OLDEST)/has-test
+test-oldest: tmux servers $(OLDEST)/has-test
 	$(OLDEST)/bin/$(PYTEST)
 
 lint: .venv/has-lint
@@ -40,6 +40,10 @@ screenshots: tmux .venv/has-test
 
 tmux:
 	@command -v tmux >/dev/null || { echo "fleetview needs tmux: run 'brew install tmux' or 'sudo apt install tmux'." >&2; exit 1; }
+
+# Installs sshd and PostgreSQL if they are missing. The tests start their own, on loopback.
+servers: | $(BIN)/python
+	@$(BIN)/python -m tests.support.programs
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""Every test gets a temporary home, and may ask for a private tmux server."""
+"""Every test gets a temporary home, and may ask for a private tmux server, hosts behind sshd, and a database."""
 
 import logging
 import os
@@ -6,7 +6,9 @@ import os
 import pytest
 
 from tests.support.commands import Commands
+from tests.support.postgres import PrivatePostgres
 from tests.support.simulated import Simulated
+from tests.support.sshd import SshHosts
 from tests.support.tmux import PrivateTmux
 
 AGENT_VARIABLES = ("CLAUDE", "ANTHROPIC", "CODEX", "OPENAI", "GEMINI", "GOOGLE", "PI_", "OPENCODE", "CURSOR")
@@ -18,12 +20,13 @@ MACHINE_FOLDERS = ("claude.settings.MANAGED_FOLDER", "codex.config.SYSTEM_FOLDER
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith((*AGENT_VARIABLES, "XDG_", "TMUX", "NO_COLOR")):
+        if name.startswith((*AGENT_VARIABLES, "XDG_", "TMUX", "NO_COLOR", "PG", "SSH_")):
             monkeypatch.delenv(name)
     folder = tmp_path / "home"
     folder.mkdir()
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("TMUX_TMPDIR", str(folder))
+    monkeypatch.setenv("PGPASSFILE", str(folder / ".pgpass"))
     monkeypatch.setenv("TZ", "UTC")
     for name in MACHINE_FOLDERS:
         monkeypatch.setattr(f"fleetview.agents.{name}", folder / "etc")
@@ -48,3 +51,29 @@ def fleetview(tmux):
 @pytest.fixture
 def sim(tmux, home):
     return Simulated(tmux, home)
+
+
+@pytest.fixture
+def ssh_hosts(home, monkeypatch):
+    hosts = SshHosts()
+    monkeypatch.setenv("PATH", str(hosts.bin), prepend=os.pathsep)
+    yield hosts
+    hosts.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with pytest.MonkeyPatch.context() as patch:
+        # This starts before `home` has removed libpq's variables.
+        for name in [name for name in os.environ if name.startswith("PG")]:
+            patch.delenv(name)
+        server = PrivatePostgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def database(postgres, home):
+    made = postgres.new_database()
+    yield made
+    made.drop()

@@ -3,11 +3,8 @@
 import os
 import re
 import shlex
-import shutil
 import signal
-import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
@@ -35,7 +32,6 @@ def open_counted():
 code = run_console(open_counted, settings)
 (Path.home() / "ended").write_text(f"code {code}, closed {len(closed)}")
 """
-SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin")
 
 
 @pytest.fixture
@@ -135,17 +131,8 @@ def test_it_ends_when_its_terminal_goes_even_with_no_signal(terminal, command, h
 
 
 @pytest.fixture
-def ssh(home):
-    """The words that reach an sshd of this test's own. It speaks on its standard streams, so it opens no port."""
-    if not SSHD or (os.getuid() == 0 and sys.platform == "linux" and not Path("/run/sshd").is_dir()):
-        pytest.skip("needs an sshd that can start")
-    for key in ("host", "user"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", home / key], check=True)
-    server = [f"HostKey {home}/host", f"AuthorizedKeysFile {home}/user.pub", f"SetEnv HOME={home}", "StrictModes no"]
-    (home / "sshd_config").write_text("\n".join([*server, "PermitUserRC no", "PasswordAuthentication no", ""]))
-    client = [f"ProxyCommand={SSHD} -i -f {home}/sshd_config", f"UserKnownHostsFile={home}/known", "BatchMode=yes"]
-    options = [f"-o{option}" for option in (*client, "StrictHostKeyChecking=no", "IdentitiesOnly=yes")]
-    return ["ssh", "-t", "-F", os.devnull, "-i", home / "user", *options, "localhost"]
+def ssh(ssh_hosts):
+    return [ssh_hosts.bin / "ssh", "-t", ssh_hosts.add().name]
 
 
 def test_over_ssh_a_dropped_connection_ends_it_and_loses_nothing(terminal, command, home, ssh):
