@@ -10,6 +10,7 @@ import logging
 import os
 import secrets
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -27,6 +28,9 @@ from fleetview.engine.orders.obstacles import NotYetError, require_due, require_
 from fleetview.host.clock import Deadline
 from fleetview.host.processes import Process
 from fleetview.ledger.orders import StaleOrderError
+
+if TYPE_CHECKING:
+    from fleetview.engine.recovery.first_tries import FirstTries
 
 FAILURES_IN_A_ROW = 3
 """After so many, a restore stops: what is wrong with them is most likely wrong with the rest."""
@@ -54,6 +58,7 @@ class OrderCarrier:
         self._failed_restores = 0
         self._restoring: set[str] = set()  # the ids of the restores that run
         self._credentials = Credentials({}, {})
+        self._first_tries: FirstTries | None = None
 
     @property
     def due_in(self) -> float:
@@ -70,10 +75,24 @@ class OrderCarrier:
                 self._work_on(monitor.read_view())
             else:
                 self._jobs.clear()
+            if self._first_tries and not monitor.ledgers.fallback:
+                self._first_tries.follow(monitor.ledgers.current, monitor.view.orders)
         except (LedgerError, NoNewsError) as error:
             logging.getLogger(__name__).warning("orders are not being carried out: %s", error)
             self._jobs.clear()  # what they remember may be ahead of the ledger
         self._next_tick = self._clock.deadline(_TICK if self._is_busy or self.own_workers or monitor.view.orders else 0)
+
+    def require_turn_among_hosts(self, order: Order) -> None:
+        """Only with a database, and for an account that has an id."""
+        context = self._monitor.context
+        address = context.settings.shared.database
+        credential = self._credentials.get(order.credential)
+        if address is None or credential is None or credential.account is None:
+            return
+        from fleetview.engine.recovery.first_tries import FirstTries  # most watchers have no database
+
+        self._first_tries = self._first_tries or FirstTries(context, address, self.identity.token)
+        self._first_tries.require_turn(order, credential.account)
 
     def finish_restarts(self) -> None:
         """For a command that is about to return. An agent that it has ended must not be left without a successor."""

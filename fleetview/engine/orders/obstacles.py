@@ -6,7 +6,7 @@ from fleetview.core.model.enums import State
 from fleetview.core.model.order import RECOVERY, Order
 from fleetview.core.model.recovery import OWN_CONTINUATION
 from fleetview.core.model.view import Pane
-from fleetview.core.recovery.stagger import why_wait
+from fleetview.core.recovery.stagger import awaits_first_try, why_wait
 from fleetview.ledger.ledger import Ledger
 
 _AT_WORK = (State.WORKING, State.STALLED)
@@ -47,11 +47,14 @@ def require_free(pane: Pane | None, credentials: Credentials, now: float) -> Pan
     return pane
 
 
-def require_its_turn(order: Order, ledger: Ledger, stagger: float, now: float) -> None:
-    """An operator's own restart of one worker does not queue behind recovery."""
+def require_its_turn(order: Order, ledger: Ledger, stagger: float, now: float) -> bool:
+    """Its turn on this host. Returns whether it must also wait for its turn among the hosts.
+
+    An operator's own restart of one worker does not queue behind recovery.
+    """
     is_recovery = order.by == RECOVERY or order.attempt > 0 or order.is_restore
     if order.is_prompt or order.credential is None or not is_recovery:
-        return
+        return False
     stopped = ledger.turns.get(order.continues)
     since = min((stopped.settled_at if stopped else None) or order.given_at, now - stagger)
     others = ledger.orders.recoveries_on(order.credential, since)
@@ -59,3 +62,4 @@ def require_its_turn(order: Order, ledger: Ledger, stagger: float, now: float) -
     waits_for = why_wait(order, others, turns, stagger, now)
     if waits_for:
         raise NotYetError(waits_for)
+    return awaits_first_try(order, stopped, list(turns.values()), now)

@@ -44,7 +44,9 @@ class TypedOrder(Job):
         order = self.order
         now = self.context.clock.now()
         pane = require_free(pane, known_credentials(self.monitor), now)
-        require_its_turn(order, self.ledger, self.context.settings.recovery.stagger, now)
+        follows_reset = require_its_turn(order, self.ledger, self.context.settings.recovery.stagger, now)
+        if follows_reset:
+            self.monitor.carrier().require_turn_among_hosts(order)
         request = SendRequest(
             self._text(),
             max_steps=self._step_budget(),
