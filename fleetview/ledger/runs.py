@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from fleetview.core.model.checkpoint import Checkpoint, Run
 from fleetview.core.model.ids import turn_id, turn_number, worker_id, worker_number
@@ -113,15 +112,15 @@ class RunTable:
         return {run: with_operator_marks(*marked) for run, marked in self._panes(runs).items()}
 
     def _panes(self, runs: Iterable[int]) -> dict[int, tuple[Pane, float | None, str | None]]:
-        query = """SELECT id, socket, details, latest_turn, acknowledged, read_turn
+        query = """SELECT id, details, latest_turn, acknowledged, read_turn
             FROM runs WHERE id IN (SELECT value FROM json_each(?)) AND details IS NOT NULL ORDER BY id"""
         rows = self._database.rows(query, json.dumps(list(runs)))
-        turns = {turn.id: turn for turn in self._turns.with_numbers(row[3] for row in rows)}
+        turns = {turn.id: turn for turn in self._turns.with_numbers(row[2] for row in rows)}
         found = {}
-        for run, socket, details, latest_turn, acknowledged, read_turn in rows:
+        for run, details, latest_turn, acknowledged, read_turn in rows:
             pane = decode(details, StoredPane, Pane)
             if pane:
-                pane = with_turn(replace(pane, server=socket), turns.get(turn_id(latest_turn or 0)))
+                pane = with_turn(pane, turns.get(turn_id(latest_turn or 0)))
                 found[run] = (pane, acknowledged, read_turn)
         return found
 

@@ -12,14 +12,15 @@ from tests.support.waiting import wait_for
 
 
 class Commands:
-    """The `fleetview` command, on one private tmux server."""
+    """The `fleetview` command, on one private tmux server. Unless that `is_named`, it must be the default one."""
 
-    def __init__(self, tmux):
+    def __init__(self, tmux, is_named=True):
         self.tmux = tmux
+        self._server = ["-S", tmux.socket] if is_named else []
         self._started = []
 
     def __call__(self, *words, stdin=None):
-        return CliRunner().invoke(fleetview, ["-S", self.tmux.socket, *map(str, words)], stdin, catch_exceptions=False)
+        return CliRunner().invoke(fleetview, [*self._server, *map(str, words)], stdin, catch_exceptions=False)
 
     def json(self, *words):
         result = self(*words, "--json")
@@ -56,7 +57,7 @@ class Commands:
         return Path.home() / ".local/state/fleetview/ledger.sqlite"
 
     def argv(self, *words):
-        return [sys.executable, "-m", "fleetview", "-S", self.tmux.socket, *map(str, words)]
+        return [sys.executable, "-m", "fleetview", *self._server, *map(str, words)]
 
     def start(self, *words, env=None, **options):
         """In a process of its own."""

@@ -12,10 +12,11 @@ from tests.support.waiting import wait_for
 class PrivateTmux:
     """A real tmux server on a socket of its own."""
 
-    def __init__(self):
+    def __init__(self, socket=None):
         # A socket's path may be about 100 bytes long, which pytest's own folders exceed.
         self.folder = Path(tempfile.mkdtemp(prefix="fv-", dir="/tmp"))
-        self.socket = str(self.folder / "tmux.sock")
+        self.socket = str(socket or self.folder / "tmux.sock")
+        Path(self.socket).parent.mkdir(mode=0o700, exist_ok=True)
         self._numbers = count()
         self.start()
 

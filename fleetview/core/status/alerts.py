@@ -96,8 +96,10 @@ def _alert(kind: str, events: list[Event]) -> Alert:
 
 
 def _subject(event: Event) -> str:
-    concerned = event.credential or event.turn or event.pane or event.order
-    return concerned.name if concerned else ""
+    if event.credential:
+        return event.credential.name
+    concerned = event.turn or event.pane or event.order
+    return concerned.source_id.qualified(concerned.name) if concerned else ""
 
 
 def _detail(event: Event) -> str:

@@ -47,7 +47,6 @@ class PaneFacts(Struct, frozen=True):
     diagnostics: tuple[str, ...] = ()
     unknown_rows: int = 0
     is_elsewhere: bool = False  # it runs behind ssh or in a container, and has its files there
-    server: str | None = None
     worker: str | None = None
 
 
@@ -101,7 +100,6 @@ def build_pane(
         is_undone=is_undone,
         is_screen_unknown=_is_screen_unknown(verdict, observation),
         unknown_rows=facts.unknown_rows,
-        server=facts.server,
         worker=facts.worker,
         dialog=dialog,
     )
