@@ -120,7 +120,7 @@ def test_an_upgrade_that_is_killed_at_any_point_loses_nothing(tmp_path):
         with closing(Ledger.open(path)) as ledger:
             assert (replayed(ledger), ledger.damage()) == (printed_events(1), None)
         assert sql(opening.backup_path(path, 1), "SELECT count(*) FROM turns") == [(5,)]
-    assert formats_left == {1, 2}
+    assert formats_left == {1, len(MIGRATIONS)}
 
 
 def test_many_may_upgrade_it_at_once(tmp_path):

@@ -2,8 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from typing import TYPE_CHECKING
 
 from fleetview.core.model.errors import FleetviewError, TimedOutError
 from fleetview.engine.sharing.background import Background, in_thread
@@ -11,14 +9,13 @@ from fleetview.engine.sharing.database_notes import SIGN_OF_LIFE, DatabaseNotes
 from fleetview.engine.sharing.exchange import Exchange
 from fleetview.engine.sharing.ledger_peer import LedgerPeer
 from fleetview.engine.sharing.once import exchange_with_all
+from fleetview.engine.sharing.postgres import DatabasePeer, open_database
 from fleetview.host.clock import Clock
 
-if TYPE_CHECKING:
-    from fleetview.engine.sharing.postgres import DatabasePeer
-
 _AFTER_FAILURE = 1.0
-_SLOW_FAILURE = 1.0
 _MOMENT = 1.0
+_READ = "read"
+_WRITE = "write"
 # The two tasks for which a command waits. The second has less time, so its failure says nothing about the first.
 _EXCHANGE = "exchange"
 _LAST_SEND = "last send"
@@ -39,75 +36,59 @@ class DatabaseUse:
         self._next_sign_of_life = self._clock.deadline(0)
 
     def exchange_once(self, with_hosts: Sequence[Exchange], patience: float) -> None:
-        database = self._open_for_command()
-        if database is None:
+        if not self._is_worth_asking():
             exchange_with_all(with_hosts, patience)
             return
+        database = open_database(self._address)
         exchange = Exchange(self._ledger, database)
-        slow = self._clock.deadline(_SLOW_FAILURE)
         *_, failure = exchange_with_all([*with_hosts, exchange], patience)
-        in_thread(database.close).join(0 if failure else _MOMENT)
+        database.close()
         self._notes.note_sent(exchange.pushed)
         self._report(_EXCHANGE, failure)
-        # With hosts, the time may have gone to one of those.
-        if isinstance(failure, TimedOutError) or (failure and slow.has_passed and not with_hosts):
+        if isinstance(failure, TimedOutError):
             self._notes.note_timed_out(_EXCHANGE)
 
     def keep_exchanging(self, background: Background) -> None:
-        database = self._open()
-        if database:
-            exchange = Exchange(self._ledger, database)
-            self._lasting = (database, exchange)
-            background.keep_pulling(exchange, SIGN_OF_LIFE, _AFTER_FAILURE, self._after_read)
-            background.keep_pushing(exchange, _AFTER_FAILURE, lambda failure: self._report("write", failure))
+        database = open_database(self._address)
+        exchange = Exchange(self._ledger, database)
+        self._lasting = (database, exchange)
+        background.keep_pulling(exchange, SIGN_OF_LIFE, _AFTER_FAILURE, self._after_read)
+        background.keep_pushing(exchange, _AFTER_FAILURE, lambda failure: self._report(_WRITE, failure))
 
     def close(self) -> None:
         notes = self._notes
         if self._lasting:
             lasting, exchange = self._lasting
-            in_thread(lasting.close).join(_MOMENT)
+            lasting.close()
             notes.note_stopped()
             notes.note_sent(exchange.pushed)
         if not notes.has_unsent_facts() or notes.is_any_exchanging():
             return
         if self._failing or notes.has_timed_out(_EXCHANGE) or notes.has_timed_out(_LAST_SEND):
             return
-        database = self._open()
-        if database:
-            sender = in_thread(lambda: self._send(database))
-            sender.join(_MOMENT)
-            if sender.is_alive():
-                notes.note_timed_out(_LAST_SEND)
-
-    def _send(self, database: "DatabasePeer") -> None:
-        with closing(database):
-            exchange = Exchange(self._ledger, database)
-            exchange.push_all()
-            self._notes.note_sent(exchange.pushed)
+        database = open_database(self._address)
+        exchange = Exchange(self._ledger, database)
+        sender = in_thread(exchange.push_all)
+        sender.join(_MOMENT)
+        if sender.is_alive():
+            notes.note_timed_out(_LAST_SEND)
+        notes.note_sent(exchange.pushed)
+        database.close()
 
     def _after_read(self, failure: FleetviewError | None) -> None:
-        self._report("read", failure)
+        self._report(_READ, failure)
         if not self._failing and self._next_sign_of_life.has_passed:
             self._next_sign_of_life = self._clock.deadline(SIGN_OF_LIFE)
             self._notes.note_exchanging()
 
-    def _open_for_command(self) -> "DatabasePeer | None":
+    def _is_worth_asking(self) -> bool:
         if self._notes.is_any_exchanging():
             self._report(_EXCHANGE, None)
-            return None
+            return False
         if self._notes.has_timed_out(_EXCHANGE):
             self._report(_EXCHANGE, TimedOutError("it did not answer a moment ago"))
-            return None
-        return self._open()
-
-    def _open(self) -> "DatabasePeer | None":
-        from fleetview.engine.sharing.postgres import open_database
-
-        try:
-            return open_database(self._address)
-        except FleetviewError as error:
-            self._report("open", error)
-            return None
+            return False
+        return True
 
     def _report(self, task: str, failure: FleetviewError | None) -> None:
         """There is one warning for each stretch of trouble."""
@@ -115,7 +96,7 @@ class DatabaseUse:
             is_news = failure is not None and not self._failing
             if failure:
                 self._failing.add(task)
-            elif task == "read":
+            elif task == _READ:
                 self._failing -= {task, _EXCHANGE}
             else:
                 self._failing.discard(task)

@@ -8,6 +8,8 @@ from fleetview.engine.sharing.background import attempt, in_thread
 from fleetview.engine.sharing.exchange import Exchange
 from fleetview.host.clock import Clock
 
+_SLOW_FAILURE = 1.0  # one that took so long counts as a timeout, whatever its cause
+
 
 class _Visit:
     """What is done with one peer, on a thread of its own."""
@@ -26,7 +28,10 @@ class _Visit:
             self._changed.notify()
 
     def run(self) -> None:
+        slow = Clock().deadline(_SLOW_FAILURE)
         failure = attempt(self._pull)
+        if failure and slow.has_passed:
+            failure = TimedOutError(str(failure))
         self.has_pulled = True
         for visit in self.others:
             visit.wake()

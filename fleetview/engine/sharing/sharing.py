@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from fleetview.core.model.errors import FleetviewError
 from fleetview.engine.sharing.peer import Peer
 from fleetview.settings.schema import Settings
 
@@ -75,11 +74,8 @@ class Sharing:
             return None
         from fleetview.engine.sharing.postgres import open_database
 
-        try:
-            with closing(open_database(address)) as database:
-                return database.check()
-        except FleetviewError as error:
-            return str(error)
+        with closing(open_database(address)) as database:
+            return database.check()
 
     def close(self) -> None:
         """What the ledger has just learnt still goes to the database, if that takes no more than a moment."""
