@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 from fleetview.demo.sandbox import private_sandbox
-from tests.benchmark import commands, interaction, latency, load, night, queues
+from tests.benchmark import commands, hosts, interaction, latency, load, night, queues
 from tests.benchmark.bench import Bench, Sizes
 from tests.benchmark.report import Row, hardware, table
 
@@ -26,24 +26,39 @@ MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "transcript": commands.large_transcript,
     "night": night.night,
     "queue": queues.queue,
+    "hosts": hosts.many_hosts,
 }
+_BY_DEFAULT = [name for name in MEASURES if name != "hosts"]  # that one needs about 10 GB
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES), help="the measures to run")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=MEASURES,
+        default=_BY_DEFAULT,
+        help="the measures to run (default: all but `hosts`)",
+    )
     parser.add_argument("--panes", type=int, default=200, help="scales every size: the goals are set for 200")
     parser.add_argument("--seconds", type=float, default=8, help="how long the watcher is measured (default: 8)")
     parser.add_argument("--agents", type=int, help="the size of `night` and `queue` (default: 50 and 200)")
     parser.add_argument("--seed", type=int, default=1, help="decides the tasks and mishaps of those two (default: 1)")
+    parser.add_argument("--hosts", type=int, default=10, help="how many there are in `hosts` (default: 10)")
+    parser.add_argument("--host-panes", type=int, default=100, help="the panes of each (default: 100)")
+    parser.add_argument("--delay", type=float, default=50, help="milliseconds in each direction (default: 50)")
     options = parser.parse_args()
+    if options.hosts < 2 or options.host_panes < 10 or options.delay < 0:
+        parser.error("expected at least 2 hosts of 10 panes, and a delay that is not negative")
     if options.panes < 20 or options.seconds < 1:
         parser.error("expected at least 20 panes and 1 second")
     if options.agents is not None and options.agents < 4:
         parser.error("expected at least 4 agents, one for each account")
     began, rows = time.monotonic(), list[Row]()
+    sizes = Sizes.around(options.panes, options.agents)
+    sizes = sizes._replace(hosts=options.hosts, host_panes=options.host_panes, delay=options.delay / 1000)
     with private_sandbox() as sandbox:
-        bench = Bench(sandbox, Sizes.around(options.panes, options.agents), options.seconds, options.seed)
+        bench = Bench(sandbox, sizes, options.seconds, options.seed)
         broken = [name for name in MEASURES if name in options.only and not _run(name, bench, rows)]
     right = bench.verdicts - len(bench.wrong)
     if bench.verdicts:

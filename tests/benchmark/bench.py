@@ -25,6 +25,9 @@ class Sizes(NamedTuple):
     transcript_megabytes: int
     night_agents: int
     queue_agents: int
+    hosts: int = 10
+    host_panes: int = 100
+    delay: float = 0.05  # seconds, in each direction
 
     @classmethod
     def around(cls, panes: int, agents: int | None = None) -> "Sizes":
@@ -54,6 +57,7 @@ class Bench:
         self.ledger = self._state / "fleetview/ledger.sqlite"
         self.environment = {name: os.environ[name] for name in ("PATH", "TZ") if name in os.environ}
         self.environment |= {"HOME": str(sandbox / "home"), "XDG_STATE_HOME": str(self._state), "PYTHONUTF8": "1"}
+        self.environment["TMUX_TMPDIR"] = str(sandbox)  # or fleetview would find the user's own servers
         self.verdicts, self.wrong = 0, list[str]()
         self.faults = list[str]()  # in what was done to the agents
 

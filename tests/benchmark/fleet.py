@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
+from tests.support.simulated import sign_in
 from tests.support.waiting import wait_for
 
 REST, WORK = "explain the importer #long", "check every rule #loop"
@@ -23,6 +24,13 @@ class SimulatedFleet:
         self.server = psutil.Process(int(self._tmux(["display-message -p '#{pid}'"])))
         self.panes: list[str] = []
         self.busy = 0  # the first so many work
+        self.first_number = 0  # in their names
+
+    def sign_in(self) -> None:
+        """To accounts that are the same in every fleet."""
+        for number in range(_ACCOUNTS):
+            agent = list(FOLDER_VARIABLES)[number % 2]
+            sign_in(agent, self._home / f"{agent}-{number}", f"user-{number}")
 
     def _tmux(self, script: Iterable[str]) -> str:
         command = ["tmux", "-u", "-N", "-S", self.socket, "source-file", "-"]
@@ -47,7 +55,8 @@ class SimulatedFleet:
     def _start(self, number: int) -> str:
         agent = list(FOLDER_VARIABLES)[number % 2]
         account = f"{FOLDER_VARIABLES[agent]}={self._home}/{agent}-{number % _ACCOUNTS}"
-        where = ("-s", f"agent-{number:03}", "-x", "200", "-y", "50", "-c", str(self._home), "-e", account)
+        name = f"agent-{self.first_number + number:03}"
+        where = ("-s", name, "-x", "200", "-y", "50", "-c", str(self._home), "-e", account)
         return shlex.join(["new-session", "-d", "-P", "-F", "#{pane_id}", *where, str(self._bin / agent), REST])
 
     def say(self, panes: Sequence[str], prompt: str) -> None:

@@ -19,7 +19,7 @@ _MEMORY = 150
 _FLAT = 1.05
 _LONGEST_SOAK = 90.0  # seconds
 _KEYS = "jjjjjkkkkk" * 16
-_SELECTED = r"Raw +agent-\d+"
+_SELECTED = r"Raw +\S*agent-\d+"
 
 
 def bytes_and_memory(bench: Bench) -> Iterator[Row]:
@@ -83,13 +83,17 @@ def key_to_paint(bench: Bench) -> Iterator[Row]:
 def _key_delay(bench: Bench, size: int) -> float:
     bench.fleet.arrange(size, size // 5)
     bench.begin_ledger()
-    dice = random.Random(1)
     with console_on(bench) as console:
-        console.press("g")
-        time.sleep(0.5)
-        delays = [_move(console, key, dice.uniform(0, 0.1)) for key in _KEYS]
+        delays = key_delays(console)
         bench.status()
     return p95(delays)
+
+
+def key_delays(console: Console) -> list[float]:
+    dice = random.Random(1)
+    console.press("g")
+    time.sleep(0.5)
+    return [_move(console, key, dice.uniform(0, 0.1)) for key in _KEYS]
 
 
 def _move(console: Console, key: str, pause: float) -> float:

@@ -26,14 +26,14 @@ def to_state_event(bench: Bench) -> Iterator[Row]:
     transcripts = {pane: Path(found["transcript"]) for pane, found in bench.status()[1].items()}
     delays, subject = _delays(bench, BASELINE, transcripts), f"{size} panes, a fifth busy"
     baseline = p95(delays)
-    yield Row(f"p95 from a dialog or a notice to the baseline's seeing it, {subject}", _told(delays))
+    yield Row(f"p95 from a dialog or a notice to the baseline's seeing it, {subject}", told(delays))
     for kind in (WATCHER, POLLING):
         delay = p95(delays := _delays(bench, kind, transcripts))
-        row = Row(f"p95 to the state event of {kind}", f"{_told(delays)}: {times(delay, baseline)}")
+        row = Row(f"p95 to the state event of {kind}", f"{told(delays)}: {times(delay, baseline)}")
         yield row if kind == POLLING else row._replace(goal="1/3 of the baseline's", met=delay <= baseline / 3)
 
 
-def _told(delays: list[float]) -> str:
+def told(delays: list[float]) -> str:
     return f"{ms(p95(delays))} (median {ms(median(delays))}, of {len(delays)})"
 
 
@@ -50,13 +50,13 @@ def _delays(bench: Bench, kind: str, transcripts: Mapping[str, Path]) -> list[fl
     delays = []
     for pane, (_, state) in probes.items():
         seen, at = monitor.latest[pane]
-        delays.append((at if seen == state else deadline) - _drawn_at(transcripts[pane]))
+        delays.append((at if seen == state else deadline) - drawn_at(transcripts[pane]))
         if kind != BASELINE:
             bench.expect(pane, seen, state)
     fleet.put_to_rest(list(probes))
     return delays
 
 
-def _drawn_at(transcript: Path) -> float:
+def drawn_at(transcript: Path) -> float:
     """A simulated agent draws its dialog or notice straight after it has written the last row."""
     return datetime.fromisoformat(json.loads(transcript.read_bytes().splitlines()[-1])["timestamp"]).timestamp()

@@ -7,7 +7,7 @@ import termios
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -21,15 +21,15 @@ _SETTLING = 2.0
 
 
 class Console:
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, words: Sequence[str] = (), variables: Mapping[str, str] | None = None) -> None:
         self._master, slave = os.openpty()
         termios.tcsetwinsize(slave, (_ROWS, _COLUMNS))
-        environment = bench.environment | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        environment = bench.environment | {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | dict(variables or {})
         self._screen, self._output = pyte.Screen(_COLUMNS, _ROWS), deque[tuple[float, bytes]]()
         self._stream = pyte.ByteStream(self._screen)
         self.started, self.bytes = time.perf_counter(), 0
         self._child = subprocess.Popen(
-            bench.command(), env=environment, stdin=slave, stdout=slave, stderr=slave, start_new_session=True
+            bench.command(*words), env=environment, stdin=slave, stdout=slave, stderr=slave, start_new_session=True
         )
         os.close(slave)
         self.process, self._reader = psutil.Process(self._child.pid), threading.Thread(target=self._read, daemon=True)
