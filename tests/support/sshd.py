@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -117,15 +118,13 @@ class SshHost:
         self._forced_command = None
         self._banner = ""
         self._servers = []
-        if os.getuid() == 0 and sys.platform == "linux":
-            # Root's sshd does not start without this empty folder, which its service would have made.
-            Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)
         _write_program(self.folder / "shell", _SHELL)
         self.set_environment(**environment)
         self.demand_second_factor(False)
         self.change_host_key()
         self.trust_host_key()
         self.authorize_key()
+        self._make_privilege_folder()
         self._listener = Listener(self._accepted)
         self.proxy = Proxy(self._listener.port) if proxied else None
         port = (self.proxy or self._listener).port
@@ -202,6 +201,15 @@ class SshHost:
             server.wait()
         for path in self.folder.glob("tmux-*/*"):
             subprocess.run(["tmux", "-S", path, "kill-server"], capture_output=True, timeout=30, check=False)
+
+    def _make_privilege_folder(self):
+        """Root's sshd does not start without an empty folder that its service would make. Builds differ in which."""
+        words = [self._sshd, "-t", "-f", self.folder / "sshd_config"]
+        checked = subprocess.run(words, capture_output=True, text=True, check=False)
+        if missing := re.search(r"Missing privilege separation directory: (\S+)", checked.stderr):
+            Path(missing[1]).mkdir(mode=0o755, exist_ok=True)
+        else:
+            assert checked.returncode == 0, checked.stderr
 
     def _accepted(self, connection):
         words = [self._sshd, "-i", "-f", self.folder / "sshd_config", "-E", self.folder / "log"]
