@@ -47,6 +47,7 @@ class PaneFacts(Struct, frozen=True):
     diagnostics: tuple[str, ...] = ()
     unknown_rows: int = 0
     is_elsewhere: bool = False  # it runs behind ssh or in a container, and has its files there
+    server: str | None = None
     worker: str | None = None
 
 

@@ -74,6 +74,7 @@ class Publisher:
             diagnostics=(*tracked.diagnostics.values(), *position.stats.diagnostics, *rule_problems),
             unknown_rows=position.stats.unknown,
             is_elsewhere=tracked.credentials.is_elsewhere,
+            server=self._context.socket,
             worker=tracked.worker_id,
         )
 
