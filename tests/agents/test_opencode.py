@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from fleetview.agents.base import TranscriptError
 from fleetview.agents.registry import load_agents
+from fleetview.agents.toolkit.holders import key_holder
 from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.records import AutoResume, Gap, Prompt, Step, Stop, SubagentUpdate, Text
 from tests.agents.mutation import assert_well_formed, mutated
@@ -33,7 +34,7 @@ V2_TABLES = """
         id TEXT PRIMARY KEY, parent_id, title, time_created, time_updated DEFAULT 1, directory DEFAULT '');
     CREATE TABLE IF NOT EXISTS session_message (id TEXT PRIMARY KEY, session_id, type, seq, time_created, data);
     CREATE TABLE IF NOT EXISTS session_part (message_id, ordinal, data);
-    CREATE TABLE IF NOT EXISTS credential (id, integration_id, active, time_created);
+    CREATE TABLE IF NOT EXISTS credential (id, integration_id, active, time_created, value);
 """
 OUTLINES = {
     "tools": "prompt text call result text call result text finished? finished",
@@ -336,6 +337,10 @@ def test_opencode_2_prefers_its_servers_login_then_its_variable_then_the_setting
     serve([{**login, "id": "used", "active": 1, "time_created": 1}, {**login, "id": "spare", "time_created": 2}])
     assert paying(process) == "login in served"
     assert load_agents()["opencode"].account(process, "anthropic", str).identity == "used"
+
+    key = "sk-made-up-7f3a9c1e5b2d8f4a6c0e"
+    serve([{**login, "id": "new", "active": 1, "time_created": 3, "value": f'{{"type": "key", "key": "{key}"}}'}])
+    assert load_agents()["opencode"].account(process, "anthropic", str).holder == key_holder("anthropic", None, key)
 
 
 @pytest.mark.parametrize(
