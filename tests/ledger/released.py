@@ -32,12 +32,22 @@ def printed_events(version):
     """With the fields that have been added since, which are empty for what was stored before."""
     events = [json.loads(line) for line in (HERE / f"format-{version}.events.jsonl").read_text().splitlines()]
     for event in events:
+        event.setdefault("host", "local")
         if event.get("pane"):
             event["pane"] = ADDED_TO_PANE | event["pane"]
         holder = event.get("pane") or event
         if holder.get("turn"):
-            holder["turn"] = ADDED_TO_TURN | holder["turn"]
+            holder["turn"] = _on_this_host(ADDED_TO_TURN | holder["turn"], "id")
+        for kind in ("pane", "worker", "order"):
+            if event.get(kind):
+                event[kind] = _on_this_host(event[kind], "id")
+        if event.get("credential"):
+            event["credential"] = {"account": None} | _on_this_host(event["credential"], "name")
     return events
+
+
+def _on_this_host(printed, name_field):
+    return {"host": "local", "ref": printed[name_field]} | printed
 
 
 def sql(path, statement, *values):

@@ -88,11 +88,22 @@ def test_an_old_failure_does_not_take_a_real_limit_away(hosts):
     one, two = hosts
     one.hit_limit()
     one.release()
-    one.hit_limit(reset=None)
-    two.learn(one.facts[:2])
-    two.learn([replace(one.facts[2], until=RESET - HOUR)])
+    apart = Host("apart")
+    apart.hit_limit(RESET - HOUR)
+    connect(one, two, apart)
     two.hit_limit(ago=60)
-    assert two.quarantines
+    assert [quarantine.until for quarantine in two.quarantines] == [RESET - HOUR]
+
+
+def test_nor_does_a_release_that_arrives_after_the_limit_which_followed_it(hosts):
+    one, two = hosts
+    one.hit_limit()
+    one.release()
+    one.hit_limit(reset=None)
+    two.learn([replace(one.facts[-1], until=RESET)])
+    two.hit_limit()
+    connect(one, two)
+    assert [quarantine.until for quarantine in two.quarantines] == [RESET]
 
 
 def test_only_a_turn_that_starts_after_the_limit_was_learnt_lifts_it(hosts):
