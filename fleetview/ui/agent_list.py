@@ -2,23 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from operator import itemgetter
 
 from msgspec import Struct
 from rapidfuzz import fuzz
 
+from fleetview.core.model.ids import SourceId
 from fleetview.core.model.view import Pane
 from fleetview.core.status.badge import BadgeKind
+from fleetview.ui.accounts import Accounts
 from fleetview.ui.format.badges import badge_kind, pane_badge
 from fleetview.ui.format.phrases import join_present
-from fleetview.ui.roster import has_exited_cleanly, has_pane, will_go_on
+from fleetview.ui.format.sources import source_label
+from fleetview.ui.pane_memo import PaneMemo
+from fleetview.ui.roster import bare_name, has_exited_cleanly, has_pane, is_in_need, is_stale, will_go_on
 
-GROUPINGS: dict[str, Callable[[Pane], str]] = {
-    "session": lambda pane: pane.tmux_session,
-    "credential": lambda pane: pane.credential or "no credential",
-    "state": lambda pane: pane_badge(pane).word.lower(),
-}
+GROUPINGS = ("host", "session", "credential", "state")
+HOST_FILTER = "host:"
 SMALLEST_FOLDED_INCIDENT = 3
 _URGENCY = {kind: rank for rank, kind in enumerate(BadgeKind)}
 
@@ -30,13 +32,31 @@ class Row(Struct, frozen=True):
     heading: str | None = None
 
 
-class AgentList:
-    """The filtered, sorted and grouped panes. It is rebuilt when the fleet changes, never for a move of the cursor."""
+class ByNeed:
+    """The order of the list."""
 
-    def __init__(self, panes: Sequence[Pane] = (), words: str = "", grouping: str = "", fold: bool = True) -> None:
-        self.panes = sorted(_matching(panes, words), key=_by_need)
+    def __init__(self) -> None:
+        self._keys = PaneMemo(_by_need)
+
+    def sorted(self, panes: Sequence[Pane]) -> list[Pane]:
+        keyed = sorted(zip(self._keys.values(panes), panes, strict=True), key=itemgetter(0))
+        return [pane for _, pane in keyed]
+
+
+class AgentList:
+    """Sorted panes, filtered and grouped. It is rebuilt when the fleet changes, never for a move of the cursor."""
+
+    def __init__(
+        self,
+        panes: Sequence[Pane] = (),
+        words: str = "",
+        grouping: str = "",
+        fold: bool = True,
+        accounts: Accounts | None = None,
+    ) -> None:
+        self.panes = list(_matching(panes, words))
         if grouping:
-            self.rows = _grouped_rows(self.panes, grouping)
+            self.rows = _grouped_rows(self.panes, grouping, accounts)
         elif fold and not words.strip():
             self.rows = _folded_rows(self.panes)
         else:
@@ -50,7 +70,11 @@ class AgentList:
         """Those in need come first, and the rest go by name alone, so that the end of a turn moves no tile."""
         in_need = [pane for pane in self.panes if pane.needs_operator]
         others = [pane for pane in self.panes if not pane.needs_operator]
-        return in_need + sorted(others, key=lambda pane: _natural_order(pane.name))
+        return in_need + sorted(others, key=_by_name)
+
+    @cached_property
+    def wall_position(self) -> dict[str, int]:
+        return {pane.id: number for number, pane in enumerate(self.wall_order)}
 
     def next_in_need(self, after: str | None, step: int) -> Pane | None:
         """The next pane that needs the operator. When none does, the next one with an unread answer."""
@@ -59,8 +83,8 @@ class AgentList:
         panes: list[Pane] = []
         for distance in range(1, total + 1):
             panes += self.selectable_rows[(start + step * distance) % total].panes
-        in_need = [pane for pane in panes if pane.needs_operator]
-        unread = [pane for pane in panes if pane.unread]
+        in_need = [pane for pane in panes if is_in_need(pane)]
+        unread = [pane for pane in panes if pane.unread and not is_stale(pane)]
         return next(iter(in_need or unread), None)
 
 
@@ -68,15 +92,15 @@ def _number_by_pane(rows: Sequence[Row]) -> dict[str, int]:
     return {pane.id: number for number, row in enumerate(rows) for pane in row.panes}
 
 
-def _by_need(pane: Pane) -> tuple[int, int, float, str]:
+def _by_need(pane: Pane) -> tuple[int, bool, int, float, tuple[str, str]]:
     """Those who have waited longest come first. The rest go by name, so that they hold still."""
     waiting_since = pane.since if pane.needs_operator else 0.0
     urgency = _URGENCY[badge_kind(pane)]
-    return (_tier(pane), urgency, waiting_since, _natural_order(pane.name))
+    return (_tier(pane), is_stale(pane), urgency, waiting_since, _by_name(pane))
 
 
 def _tier(pane: Pane) -> int:
-    """The list's parts, from the top. Within each, the badge decides."""
+    """The list's parts, from the top. Within each the stale come last, and then the badge decides."""
     if pane.needs_operator:
         return 0
     if will_go_on(pane):
@@ -86,21 +110,29 @@ def _tier(pane: Pane) -> int:
     return 3 if pane.acknowledged or not has_pane(pane) else 2
 
 
-@lru_cache(maxsize=2048)
+def _by_name(pane: Pane) -> tuple[str, str]:
+    """Namesakes on several hosts stand together."""
+    return (_natural_order(bare_name(pane)), _natural_order(pane.name))
+
+
+@lru_cache(maxsize=32_768)
 def _natural_order(name: str) -> str:
     """A sort key that puts "api-2" before "api-10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(8), name.casefold())
 
 
 def _folded_rows(panes: Sequence[Pane]) -> list[Row]:
-    """Those of an incident who will go on by themselves are kept apart from those who wait for the operator."""
+    """Those of an incident who will go on by themselves are kept apart from those who wait for the operator.
+
+    So are the stale, since an action on a row covers all of it.
+    """
     incidents = defaultdict(list)
     for pane in panes:
         if pane.incident:
-            incidents[pane.incident, will_go_on(pane)].append(pane)
+            incidents[pane.incident, will_go_on(pane), is_stale(pane)].append(pane)
     rows = []
     for pane in panes:
-        stopped_together = incidents.get((pane.incident or "", will_go_on(pane)), [])
+        stopped_together = incidents[pane.incident, will_go_on(pane), is_stale(pane)] if pane.incident else []
         if len(stopped_together) < SMALLEST_FOLDED_INCIDENT:
             rows.append(Row((pane,)))
         elif pane is stopped_together[0]:
@@ -108,15 +140,27 @@ def _folded_rows(panes: Sequence[Pane]) -> list[Row]:
     return rows
 
 
-def _grouped_rows(panes: Sequence[Pane], grouping: str) -> list[Row]:
+def _grouped_rows(panes: Sequence[Pane], grouping: str, accounts: Accounts | None) -> list[Row]:
     groups = defaultdict(list)
     for pane in panes:
-        groups[GROUPINGS[grouping](pane)].append(pane)
+        groups[_group_of(pane, grouping, accounts)].append(pane)
     rows = []
-    for heading, members in groups.items():
+    for (heading, _), members in groups.items():
         rows.append(Row(tuple(members), heading))
         rows += [Row((pane,)) for pane in members]
     return rows
+
+
+def _group_of(pane: Pane, grouping: str, accounts: Accounts | None) -> tuple[str, object]:
+    """Its heading, and what tells apart two groups that have the same."""
+    if grouping == "host":
+        return (source_label(pane.source_id), pane.source_id)
+    if grouping == "session":
+        return (pane.tmux_session, pane.source_id)
+    if grouping == "credential":
+        account = accounts.get(pane.credential) if accounts else None
+        return (account.name, account.key) if account else (pane.credential or "no credential", None)
+    return ("stale" if is_stale(pane) else pane_badge(pane).word.lower(), None)
 
 
 def _matching(panes: Sequence[Pane], words: str) -> Sequence[Pane]:
@@ -124,17 +168,28 @@ def _matching(panes: Sequence[Pane], words: str) -> Sequence[Pane]:
     if not words.strip():
         return panes
     texts = {pane.id: _searchable_text(pane) for pane in panes}
+    everyone = panes
     for word in words.casefold().split():
-        if any(word in text for text in texts.values()):
+        if word.startswith(HOST_FILTER):
+            sources = _sources_called(word.removeprefix(HOST_FILTER), everyone)
+            panes = [pane for pane in panes if pane.source_id in sources]
+        elif any(word in text for text in texts.values()):
             panes = [pane for pane in panes if word in texts[pane.id]]
         else:
             panes = [pane for pane in panes if _resembles(word, pane, texts[pane.id])]
     return panes
 
 
+def _sources_called(name: str, panes: Sequence[Pane]) -> set[SourceId]:
+    """The beginning of a name will do, unless it is a whole name: "gpu-1" never brings "gpu-10"."""
+    labels = {source: source_label(source).casefold() for source in {pane.source_id for pane in panes}}
+    exact = {source for source, label in labels.items() if name in (label, source.host.casefold())}
+    return exact or {source for source, label in labels.items() if label.startswith(name)}
+
+
 def _searchable_text(pane: Pane) -> str:
     prompt = pane.turn.prompt[:1000] if pane.turn else ""
-    state = f"{pane.state} {pane_badge(pane).word}"
+    state = f"{pane.state} {pane_badge(pane).word}{' stale' if is_stale(pane) else ''}"
     fields = (pane.name, pane.id, pane.cwd, pane.branch, state, pane.agent, pane.credential, pane.model, prompt)
     return join_present("\n", fields).casefold()
 

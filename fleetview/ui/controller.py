@@ -12,8 +12,9 @@ from fleetview.ui.keys import Key
 from fleetview.ui.lines.frame import Tile
 from fleetview.ui.navigation import Navigation
 from fleetview.ui.panels.compose import compose_frame
-from fleetview.ui.roster import has_pane
-from fleetview.ui.state import Notice, PanelId, Typing, UiState
+from fleetview.ui.roster import has_pane, is_stale
+from fleetview.ui.state import Notice, PanelId, UiState
+from fleetview.ui.typed_keys import Typing
 
 NOTICE_SECONDS = 5.0
 FAILURE_SECONDS = 15.0
@@ -123,7 +124,8 @@ class Controller:
 
     def _type(self, typing: Typing, keys: str) -> None:
         if keys and not typing.pane_has_gone:
-            self.state.order(f"type into {typing.pane.name}", lambda fleet: typing.send(fleet, keys))
+            typing.unsent.append(keys)
+            self.state.order(typing.pane.source_id, f"type into {typing.pane.name}", typing.send)
 
     def _age_notice(self, seconds: float) -> None:
         notice = self.state.notice
@@ -146,5 +148,5 @@ class Controller:
             return
         self._reading = None
         pane = self.state.pane
-        if pane and pane.id == reading.pane:
-            self.state.order("mark the answer as read", lambda fleet: fleet.mark_read(pane.ref))
+        if pane and pane.id == reading.pane and not is_stale(pane):
+            self.state.order(pane.source_id, "mark the answer as read", lambda fleet: fleet.mark_read(pane.ref))

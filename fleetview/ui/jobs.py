@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from fleetview.core.model.ids import HERE, SourceId
 from fleetview.engine.fleet import Fleet
 from fleetview.settings.failures import describe_failure
 
@@ -23,7 +24,8 @@ class Job(Struct, frozen=True):
     on_success: Callable[[Any], None]
     on_failure: Callable[[str], None]
     is_slow: bool = False  # It may take minutes, so nothing may queue behind it.
-    lane: str = ""  # Otherwise it waits for the earlier jobs of this lane, and for no others.
+    lane: str = ""  # Otherwise it waits for the earlier jobs of this lane and source, and for no others.
+    source: SourceId = HERE
 
     def run(self, get_fleet: Callable[[], Fleet]) -> Reply:
         """Make the call, and return what the console's thread should do about it."""
@@ -35,13 +37,16 @@ class Job(Struct, frozen=True):
 
 
 class JobRunner:
-    """A lane's jobs run in the order given, which typed keys depend on. A slow job gets a thread to itself."""
+    """A lane's jobs run in the order given, which typed keys depend on. A slow job gets a thread to itself.
+
+    Each source has lanes of its own, so one that hangs holds up no other.
+    """
 
     def __init__(self, open_fleet: Callable[[], Fleet], deliver: Callable[[Reply], object]) -> None:
         self._open_fleet = open_fleet
         self._deliver = deliver
         self._threads: list[threading.Thread] = []
-        self._lanes: dict[str, SimpleQueue[Job | None]] = {}
+        self._lanes: dict[tuple[SourceId, str], SimpleQueue[Job | None]] = {}
 
     def submit(self, job: Job) -> None:
         if job.is_slow:
@@ -49,9 +54,10 @@ class JobRunner:
             queue.put(job)
             queue.put(None)
             return
-        if job.lane not in self._lanes:
-            self._lanes[job.lane] = self._start_thread()
-        self._lanes[job.lane].put(job)
+        lane = (job.source, job.lane)
+        if lane not in self._lanes:
+            self._lanes[lane] = self._start_thread()
+        self._lanes[lane].put(job)
 
     def finish(self, timeout: float) -> None:
         """Wait for the jobs that were submitted, and for each thread to close its fleet."""

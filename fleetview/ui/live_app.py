@@ -107,7 +107,7 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
             self.state.fail(f"Could not go to the pane: {complaint}")
 
     def _run_tmux_client(self, command: Sequence[str]) -> str:
-        """Return what it complained of, if anything."""
+        """Return what it complained of, if it failed. ssh also has a word to say when all has gone well."""
         try:
             with subprocess.Popen(command, stderr=subprocess.PIPE) as client:
                 self.tmux_client = client
@@ -116,4 +116,4 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
             return str(error)
         finally:
             self.tmux_client = None
-        return complaint.decode(errors="replace")
+        return complaint.decode(errors="replace").strip() if client.returncode else ""

@@ -1,7 +1,11 @@
 """The operator's ways of getting about among the panels."""
 
+from collections.abc import Sequence
+
 from fleetview.core.model.view import Pane
+from fleetview.ui.actions.reach import reaches
 from fleetview.ui.agent_list import GROUPINGS
+from fleetview.ui.format.sources import name_sources
 from fleetview.ui.panels.credentials import CredentialsPanel
 from fleetview.ui.panels.events import EventsPanel
 from fleetview.ui.panels.fleet import FleetPanel
@@ -10,7 +14,9 @@ from fleetview.ui.panels.panel import Panel
 from fleetview.ui.panels.raw import RawPanel
 from fleetview.ui.panels.transcript import TranscriptPanel
 from fleetview.ui.panels.wall import Wall
-from fleetview.ui.state import PanelId, Typing, UiState
+from fleetview.ui.roster import is_stale
+from fleetview.ui.state import PanelId, UiState
+from fleetview.ui.typed_keys import Typing
 
 
 class Navigation:
@@ -80,7 +86,8 @@ class Navigation:
         self.focus(PanelId.FLEET if self.state.focus is PanelId.WALL else self.state.focus)
 
     def cycle_grouping(self) -> None:
-        order = ["", *GROUPINGS]
+        offers_host = self.state.sources.are_named or self.state.grouping == "host"
+        order = ["", *(grouping for grouping in GROUPINGS if grouping != "host" or offers_host)]
         self.state.grouping = order[(order.index(self.state.grouping) + 1) % len(order)]
         self.state.rebuild_list()
 
@@ -99,11 +106,19 @@ class Navigation:
             return
         pane = state.agents.next_in_need(state.selected, step)
         if pane is None:
-            state.tell("No agent that the filter shows needs you" if state.filter else "No agent needs you")
+            self._tell_none_in_need()
             return
         state.selected = pane.id
         if state.focus in (PanelId.CREDENTIALS, PanelId.EVENTS):
             self._show_selected_pane()
+
+    def _tell_none_in_need(self) -> None:
+        state = self.state
+        nobody = "No agent that the filter shows needs you" if state.filter else "No agent needs you"
+        if state.sources.silent:
+            state.refuse(f"{nobody}, but there is no news from {name_sources(state.sources.silent)}")
+        else:
+            state.tell(nobody)
 
     def enter(self) -> None:
         """Go to what the cursor is on."""
@@ -154,20 +169,28 @@ class Navigation:
     def mark(self) -> None:
         state = self.state
         if state.focus is PanelId.CREDENTIALS:
-            credential = self.credentials.selected
-            if credential:
-                _toggle(state.marked_credentials, {credential.name})
+            account = self.credentials.selected
+            if account:
+                _toggle(state.marked_credentials, {account.key})
         else:
-            state.marked.toggle(state.under_cursor)
+            self._toggle_marks(state.under_cursor)
         if state.focus in (PanelId.FLEET, PanelId.CREDENTIALS):
             self.move(1)
 
     def mark_all(self) -> None:
         state = self.state
         if state.focus is PanelId.CREDENTIALS:
-            _toggle(state.marked_credentials, {credential.name for credential in state.view.credentials})
+            _toggle(state.marked_credentials, {account.key for account in state.accounts.all})
         else:
-            state.marked.toggle(state.agents.panes)
+            self._toggle_marks(state.agents.panes)
+
+    def _toggle_marks(self, panes: Sequence[Pane]) -> None:
+        """A stale agent can lose its mark, but gets none."""
+        marks = self.state.marked
+        markable = [pane for pane in panes if pane in marks or not is_stale(pane)]
+        is_unmarking = bool(markable) and all(pane in marks for pane in markable)
+        if is_unmarking or reaches(self.state, panes):
+            marks.toggle(markable)
 
     def start_typing(self, pane: Pane) -> None:
         self.state.typing = Typing(pane)

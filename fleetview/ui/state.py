@@ -1,24 +1,31 @@
 """What one console knows, and what its operator has chosen. Panels draw this, and actions change it."""
 
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from fleetview.core.model.ids import SourceId
 from fleetview.core.model.screen import CellStyle
+from fleetview.core.model.source import SourceState
 from fleetview.core.model.subscription import Update
-from fleetview.core.model.view import Credential, FleetView, Pane
+from fleetview.core.model.view import FleetView, Pane
+from fleetview.core.model.worker import Worker
 from fleetview.engine.fleet import Fleet, StartRequest
-from fleetview.ui.agent_list import AgentList
+from fleetview.ui.accounts import Account, Accounts
+from fleetview.ui.agent_list import AgentList, ByNeed
 from fleetview.ui.answer_guard import AnswerGuard
 from fleetview.ui.drafts import Drafts
+from fleetview.ui.format.sources import source_label, trouble
 from fleetview.ui.jobs import Job
 from fleetview.ui.keys import Keymap
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import BAD, GOOD, WARNING
 from fleetview.ui.marks import Marks
-from fleetview.ui.roster import by_worker, roster
+from fleetview.ui.roster import Naming, by_worker, is_stale, roster
+from fleetview.ui.sources import Sources, is_connecting
+from fleetview.ui.tally import Tally
+from fleetview.ui.typed_keys import Typing
 
 STALE_AFTER = 4.0  # Seconds without an update.
 
@@ -42,29 +49,6 @@ class Notice(NamedTuple):
     at: float
     is_kept: bool = False  # It is shown for longer, and stays among the events.
 
-    @property
-    def is_failure(self) -> bool:
-        return self.style == BAD
-
-
-@dataclass(slots=True)
-class Typing:
-    """Keys go to the pane that was selected when typing began, and to none once it has gone."""
-
-    pane: Pane
-    pane_has_gone: bool = False
-    key_has_failed: bool = False
-
-    def send(self, fleet: Fleet, keys: str) -> None:
-        """After one key has failed none follows, or the pane would get half a line, and its `enter` long after."""
-        if self.key_has_failed:
-            return
-        try:
-            fleet.type(self.pane.ref, keys)
-        except Exception:
-            self.key_has_failed = True
-            raise
-
 
 class UiState:
     """The latest update, the selection, the marks and the notices."""
@@ -77,7 +61,13 @@ class UiState:
 
         self.update = Update(FleetView(at=0.0, server=""))
         self.seconds_since_update = 0.0
+        self.sources = Sources(self.view)
+        self.accounts = Accounts((), self.sources)
         self.roster: tuple[Pane, ...] = ()
+        self._naming = Naming()
+        self._by_need = ByNeed()
+        self._in_order: Sequence[Pane] = ()
+        self.tally = Tally.of(())
         self.panes: dict[str, Pane] = {}  # The roster, by id.
         self.workers: dict[str, Pane] = {}  # And by worker.
 
@@ -89,7 +79,7 @@ class UiState:
         self.focus = PanelId.FLEET
         self.selected: str | None = None
         self.awaited: str | None = None  # The worker to select once it is listed, unless the operator acts first.
-        self.selected_credential: str | None = None
+        self.selected_credential: str | None = None  # An account's key, as are the marks on credentials.
         self.marked = Marks()
         self.marked_credentials: set[str] = set()
 
@@ -99,6 +89,7 @@ class UiState:
         self.unstarted: list[StartRequest] = []  # The forms that were cancelled or refused.
         self.under_way = 0  # How many of the operator's requests have yet to end.
         self.restarting: set[str] = set()  # The workers that this console is restarting.
+        self._troubled: dict[SourceId, SourceState] = {}  # The sources whose failure has been told.
         self.notice: Notice | None = None
         self.kept_notices: deque[Notice] = deque(maxlen=200)
 
@@ -135,14 +126,19 @@ class UiState:
         return (self.pane,) if self.pane else ()
 
     @property
-    def targets(self) -> list[Pane]:
-        """What an action applies to: the marked panes, or else those under the cursor."""
+    def chosen(self) -> list[Pane]:
+        """The marked panes, or else those under the cursor."""
         if self.marked:
             return [pane for pane in self.roster if pane in self.marked and self.current(pane) is pane]
         return list(self.under_cursor)
 
     @property
-    def target_credentials(self) -> list[Credential]:
+    def targets(self) -> list[Pane]:
+        """What an action applies to."""
+        return [pane for pane in self.chosen if not is_stale(pane)]
+
+    @property
+    def target_accounts(self) -> list[Account]:
         """In their own panel, the marked ones or the one under the cursor. Elsewhere, those of the target panes."""
         names: set[str | None]
         if self.focus is not PanelId.CREDENTIALS:
@@ -151,7 +147,12 @@ class UiState:
             names = set(self.marked_credentials)
         else:
             names = {self.selected_credential}
-        return [credential for credential in self.view.credentials if credential.name in names]
+        keys = {self.accounts.key_of(name) for name in names if name}
+        return [account for account in self.accounts.all if account.key in keys]
+
+    @property
+    def lost_in_reach(self) -> list[Worker]:
+        return [worker for worker in self.view.lost if worker.source_id not in self.sources.silent]
 
     def current(self, pane: Pane) -> Pane | None:
         """The same agent as it is listed now. An id is not proof: a restarted tmux gives old ids to new panes."""
@@ -161,14 +162,41 @@ class UiState:
         return found if found and (found.name == pane.name or found.target == pane.target) else None
 
     def apply(self, update: Update) -> None:
+        is_same_view = update.view is self.view
         self.update = update
         self.seconds_since_update = 0.0
-        self.marked_credentials &= {credential.name for credential in update.view.credentials}
+        if not is_same_view:
+            self._take_sources()
+            self._take_accounts()
         for order in self.drafts.reclaim(update.view.events):
-            self.fail(f"Could not prompt {order.name}: {order.error}")
-        listed = roster(update.view, self.roster, self.restarting)
+            self.fail(f"Could not prompt {self.sources.name_of(order)}: {order.error}")
+        named = self._naming.of(update.view.panes, self.sources, self.accounts)
+        listed = roster(update.view, named, self.sources, self.roster, self.restarting)
         if listed != self.roster:
             self._take_roster(listed)
+
+    def _take_sources(self) -> None:
+        """A source that fails, and its return, are told once each."""
+        were_named = self.sources.are_named
+        self.sources = Sources(self.view)
+        if self.sources.are_named != were_named:
+            self.rebuild_list()
+        for source in self.sources.all:
+            if source.is_live and source.id in self._troubled:
+                del self._troubled[source.id]
+                self._keep(f"{source_label(source.id)} is back", GOOD)
+        for source in self.sources.silent.values():
+            if not is_connecting(source) and self._troubled.get(source.id) is not source.state:
+                self._troubled[source.id] = source.state
+                self.warn(trouble(source))
+
+    def _take_accounts(self) -> None:
+        """An account's key changes when it turns up on another host."""
+        self.accounts = Accounts(self.view.credentials, self.sources)
+        marked = map(self.accounts.get, self.marked_credentials)
+        self.marked_credentials = {account.key for account in marked if account}
+        if self.selected_credential:
+            self.selected_credential = self.accounts.key_of(self.selected_credential)
 
     def _take_roster(self, listed: tuple[Pane, ...]) -> None:
         selected = self.pane
@@ -176,18 +204,23 @@ class UiState:
         followed = selected.worker if selected and self.current(selected) is selected else None
         self.marked.follow(self.roster, listed, self.now)
         self.roster = listed
+        self._in_order = self._by_need.sorted(listed)
+        self.tally = Tally.of(listed)
         self.panes = {pane.id: pane for pane in listed}
         self.workers = by_worker(listed)
-        if self.typing and not self._is_still_there(self.typing.pane):
-            self.typing.pane_has_gone = True
+        if self.typing:
+            self._check_typing(self.typing)
         position = self.position
         if self.awaited or followed:
             self._follow(self.awaited if self.awaited in self.workers else followed)
         self.rebuild_list(position)
 
-    def _is_still_there(self, pane: Pane) -> bool:
-        found = self.panes.get(pane.id)
-        return found is not None and found.worker == pane.worker
+    def _check_typing(self, typing: Typing) -> None:
+        found = self.panes.get(typing.pane.id)
+        if found is None or found.worker != typing.pane.worker:
+            typing.pane_has_gone = True
+        elif is_stale(found):
+            typing.has_been_stale = True
 
     def _follow(self, worker: str | None) -> None:
         pane = self.workers.get(worker or "")
@@ -206,7 +239,7 @@ class UiState:
         """The selection follows its worker. Only when that has left the list does it fall to a neighbour."""
         if previous_position is None:
             previous_position = self.position
-        self.agents = AgentList(self.roster, self.filter, self.grouping, self.folds_incidents)
+        self.agents = AgentList(self._in_order, self.filter, self.grouping, self.folds_incidents, self.accounts)
         if self.selected not in self.agents.position and not self.typing:
             self._select_position(previous_position)
 
@@ -244,7 +277,11 @@ class UiState:
             self.tell(text, style)
 
     def order(
-        self, what: str, call: Callable[[Fleet], Any], on_success: Callable[[Any], None] = lambda _: None
+        self,
+        source: SourceId,
+        what: str,
+        call: Callable[[Fleet], Any],
+        on_success: Callable[[Any], None] = lambda _: None,
     ) -> None:
         """Submit a quick job. `what` completes the sentence "Could not ..." if it fails."""
-        self.submit(Job(call, on_success, lambda why: self.fail(f"Could not {what}: {why}")))
+        self.submit(Job(call, on_success, lambda why: self.fail(f"Could not {what}: {why}"), source=source))

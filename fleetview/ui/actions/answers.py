@@ -64,4 +64,6 @@ def _send(state: UiState, pane: Pane, dialog: Dialog, choice: str) -> None:
         state.fail(f"Could not answer {pane.name}: {why}")
 
     state.answer_guard.note_answered(pane)
-    state.submit(Job(lambda fleet: fleet.answer(pane.ref, choice, dialog=dialog.id), succeeded, failed))
+    state.submit(
+        Job(lambda fleet: fleet.answer(pane.ref, choice, dialog=dialog.id), succeeded, failed, source=pane.source_id)
+    )

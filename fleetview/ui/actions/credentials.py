@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from fleetview.core.model.ids import Ref
 from fleetview.core.model.view import Credential
+from fleetview.ui.accounts import Account
 from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.actions.reach import hosts_hint
+from fleetview.ui.format.credentials import name_accounts
 from fleetview.ui.state import UiState
 
 
@@ -12,52 +14,75 @@ def quarantine(context: ActionContext) -> None:
     from fleetview.ui.dialogs.quarantine import QuarantineDialog, QuarantineTerms
 
     state = context.state
-    credentials = state.target_credentials
-    if not credentials:
+    if not state.target_accounts:
         state.refuse("No credential is known for this agent")
         return
+    accounts = _in_reach(state, state.target_accounts)
 
     def confirmed(terms: QuarantineTerms) -> None:
-        for credential in credentials:
-            _quarantine(state, credential.name, terms.seconds, terms.reason)
+        for account in accounts:
+            _quarantine(state, account, terms.seconds, terms.reason)
 
-    context.host.open_dialog(QuarantineDialog(credentials, state.now), confirmed)
+    if accounts:
+        context.host.open_dialog(QuarantineDialog(accounts, state.now), confirmed)
 
 
-def _quarantine(state: UiState, name: str, seconds: float | None, reason: str) -> None:
+def _quarantine(state: UiState, account: Account, seconds: float | None, reason: str) -> None:
+    copy = _copy_to_act_on(state, account)
     state.order(
-        f"quarantine {name}",
-        lambda fleet: fleet.quarantine(Ref(name), seconds, reason),
-        lambda _: state.tell(f"Quarantined {name}"),
+        copy.source_id,
+        f"quarantine {account.name}",
+        lambda fleet: fleet.quarantine(copy.ref, seconds, reason),
+        lambda _: state.tell(f"Quarantined {account.name}"),
     )
 
 
 def release(context: ActionContext) -> None:
-    _offer_release(context, context.state.target_credentials)
+    _offer_release(context, context.state.target_accounts)
 
 
-def _offer_release(context: ActionContext, credentials: Sequence[Credential]) -> None:
+def _offer_release(context: ActionContext, accounts: Sequence[Account]) -> None:
     from fleetview.ui.dialogs.release import ReleaseDialog
 
     state = context.state
-    quarantined = [credential for credential in credentials if credential.quarantine]
+    quarantined = [account for account in accounts if account.credential.quarantine]
     if not quarantined:
         state.refuse("Nothing that is selected is quarantined")
         return
+    quarantined = _in_reach(state, quarantined)
 
     def confirmed(reason: str) -> None:
-        for credential in quarantined:
-            _release(state, credential.name, reason)
+        for account in quarantined:
+            _release(state, account, reason)
 
-    context.host.open_dialog(ReleaseDialog(quarantined, state.now), confirmed)
+    if quarantined:
+        context.host.open_dialog(ReleaseDialog(quarantined, state.now), confirmed)
 
 
-def _release(state: UiState, name: str, reason: str) -> None:
+def _release(state: UiState, account: Account, reason: str) -> None:
+    copy = _copy_to_act_on(state, account)
     state.order(
-        f"release {name}",
-        lambda fleet: fleet.release(Ref(name), reason),
-        lambda _: state.tell(f"Released {name}"),
+        copy.source_id,
+        f"release {account.name}",
+        lambda fleet: fleet.release(copy.ref, reason),
+        lambda _: state.tell(f"Released {account.name}"),
     )
+
+
+def _in_reach(state: UiState, accounts: Sequence[Account]) -> list[Account]:
+    stale = [account for account in accounts if account.is_stale]
+    if len(stale) == len(accounts):
+        state.refuse(f"No host that has {name_accounts(stale)} is reachable. {hosts_hint(state)}")
+    elif stale:
+        state.warn(f"Leaving out {name_accounts(stale)}, which no reachable host has")
+    return [account for account in accounts if not account.is_stale]
+
+
+def _copy_to_act_on(state: UiState, chosen: Account) -> Credential:
+    """One is enough, since the hosts tell each other. It is one that knows of every quarantine that is shown."""
+    account = state.accounts.get(chosen.key) or chosen
+    copies = account.live_copies or account.copies
+    return next((copy for copy in copies if copy.quarantines == account.credential.quarantines), copies[0])
 
 
 def show_selected(context: ActionContext) -> None:
@@ -65,10 +90,10 @@ def show_selected(context: ActionContext) -> None:
     from fleetview.ui.dialogs.credential import CredentialDialog
 
     state = context.state
-    credential = context.navigation.credentials.selected
-    if credential is None:
+    account = context.navigation.credentials.selected
+    if account is None:
         return
-    panes = [state.panes[pane_id] for pane_id in credential.panes if pane_id in state.panes]
-    can_release = credential.quarantine is not None and not state.read_only
-    dialog = CredentialDialog(credential, panes, state.now, can_release)
-    context.host.open_dialog(dialog, lambda _: _offer_release(context, [credential]))
+    panes = [state.panes[pane_id] for pane_id in account.credential.panes if pane_id in state.panes]
+    can_release = account.credential.quarantine is not None and not state.read_only
+    dialog = CredentialDialog(account, panes, state.now, can_release)
+    context.host.open_dialog(dialog, lambda _: _offer_release(context, [account]))

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from msgspec.structs import replace
-
 from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.view import Pane
 from fleetview.engine.fleet import Fleet, InterruptResult
@@ -28,7 +26,7 @@ def acknowledge(context: ActionContext) -> None:
         state.tell(f"Acknowledged {name_panes(acknowledged)}")
 
     for pane in panes:
-        state.order(f"acknowledge {pane.name}", partial(_acknowledge, pane), succeeded)
+        state.order(pane.source_id, f"acknowledge {pane.name}", partial(_acknowledge, pane), succeeded)
 
 
 def _acknowledge(pane: Pane, fleet: Fleet) -> Pane:
@@ -54,7 +52,7 @@ def go_to(context: ActionContext) -> None:
         if command:
             context.host.hand_over(command)
 
-    context.state.order(f"go to {pane.name}", lambda fleet: fleet.go_to(pane.ref), succeeded)
+    context.state.order(pane.source_id, f"go to {pane.name}", lambda fleet: fleet.go_to(pane.ref), succeeded)
 
 
 def settle(context: ActionContext) -> None:
@@ -74,8 +72,9 @@ def settle(context: ActionContext) -> None:
 
 
 def _settle(state: UiState, pane: Pane, outcome: Outcome, reason: str) -> None:
-    turn = replace(pane.ref, name=pane.open_turn or "")
+    turn = pane.source_id.ref(pane.open_turn or "")
     state.order(
+        pane.source_id,
         f"settle {pane.name}",
         lambda fleet: fleet.settle(turn, outcome, reason),
         lambda _: state.tell(f"Settled {pane.name}'s turn as {outcome}"),
@@ -112,4 +111,4 @@ def _interrupt(state: UiState, pane: Pane) -> None:
         else:
             state.fail(f"Could not interrupt {pane.name}: it has nothing to interrupt")
 
-    state.order(f"interrupt {pane.name}", lambda fleet: fleet.interrupt(pane.ref), succeeded)
+    state.order(pane.source_id, f"interrupt {pane.name}", lambda fleet: fleet.interrupt(pane.ref), succeeded)

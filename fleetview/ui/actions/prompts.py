@@ -14,6 +14,7 @@ from fleetview.ui.format.phrases import name_panes
 from fleetview.ui.jobs import Reply
 from fleetview.ui.lines.styles import WARNING, WORKING
 from fleetview.ui.roster import is_in_turn
+from fleetview.ui.sources import by_source
 from fleetview.ui.state import UiState
 
 
@@ -44,13 +45,14 @@ def prompt(context: ActionContext) -> None:
             return
         # Only a queue that the dialog called held is let go, and not one that a failure has stopped since.
         held = {pane.worker for pane in panes if pane.is_queue_held and written.delivery is Delivery.RELEASE}
-        _queue(state, recipients, written.text, held)
+        for own in by_source(recipients).values():
+            _queue(state, own, written.text, held)
 
     context.host.open_dialog(PromptDialog(panes, state.drafts.take()), closed)
 
 
 def _queue(state: UiState, panes: Sequence[Pane], text: str, to_release: set[str | None]) -> None:
-    """It is one job however many they are. Its lane keeps prompts in order, and holds up no key or answer."""
+    """It is one job for all of one source. Its lane keeps prompts in order, and holds up no key or answer."""
 
     def queue_all(fleet: Fleet) -> list[_Queued]:
         return [_queue_one(fleet, pane, text, pane.worker in to_release) for pane in panes]
@@ -70,7 +72,7 @@ def _queue(state: UiState, panes: Sequence[Pane], text: str, to_release: set[str
         state.drafts.keep(text)
         state.fail(f"Could not prompt {name_panes(panes)}: {why}")
 
-    submit_request(state, queue_all, ended, failed, lane="prompts")
+    submit_request(state, queue_all, ended, failed, lane="prompts", source=panes[0].source_id)
 
 
 def _queue_one(fleet: Fleet, pane: Pane, text: str, releases: bool) -> _Queued:

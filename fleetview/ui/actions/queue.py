@@ -39,7 +39,14 @@ class _QueueEditor:
         self._is_loading = True
         self._is_outdated = False
         ref = self._current_pane().ref
-        self._state.submit(Job(lambda fleet: fleet.orders(ref, only_live=True), self._loaded, self._not_loaded))
+        self._state.submit(
+            Job(
+                lambda fleet: fleet.orders(ref, only_live=True),
+                self._loaded,
+                self._not_loaded,
+                source=self._pane.source_id,
+            )
+        )
 
     def cancel(self, order: Order) -> None:
         self._change(f"cancel {order.id}", lambda fleet: fleet.cancel([order.ref]))
@@ -85,4 +92,4 @@ class _QueueEditor:
             self.dialog.show_error(message)
             self.load()
 
-        self._state.submit(Job(call, lambda _: self.load(), failed))
+        self._state.submit(Job(call, lambda _: self.load(), failed, source=self._pane.source_id))

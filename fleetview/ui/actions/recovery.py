@@ -9,12 +9,15 @@ from fleetview.core.model.worker import Worker
 from fleetview.core.recovery.stops import STOPPING_OUTCOMES
 from fleetview.engine.fleet import AfterLimit, Fleet, RecoverResult, RestoreResult
 from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.actions.reach import reaches
 from fleetview.ui.actions.requests import still_present, submit_request
 from fleetview.ui.format.orders import plan_text
 from fleetview.ui.format.phrases import count, name_panes
+from fleetview.ui.format.sources import source_label
 from fleetview.ui.jobs import Job
 from fleetview.ui.lines.styles import WORKING
 from fleetview.ui.roster import has_exited_cleanly, is_lost
+from fleetview.ui.sources import by_source
 from fleetview.ui.state import UiState
 
 
@@ -43,24 +46,24 @@ def recover(context: ActionContext) -> None:
     def preview(fleet: Fleet) -> dict[AfterLimit, RecoverResult]:
         return {way: fleet.recover(refs, dry_run=True, after_limit=way) for way in ways}
 
-    dialog = RecoveryDialog(panes, ways, state.view)
+    dialog = RecoveryDialog(panes, ways, state.view, state.sources)
     context.host.open_dialog(dialog, partial(_recover, state, panes))
     state.submit(Job(preview, dialog.show_previews, dialog.show_failure, is_slow=True))
 
 
 def _recover(state: UiState, chosen: Sequence[Pane], way: AfterLimit) -> None:
-    panes = still_present(state, chosen)
-    if not panes:
-        # With no names, it would apply to every worker.
-        return
+    for panes in by_source(still_present(state, chosen)).values():
+        _recover_on_one_source(state, panes, way)
 
+
+def _recover_on_one_source(state: UiState, panes: Sequence[Pane], way: AfterLimit) -> None:
     def succeeded(result: RecoverResult) -> None:
         failed = [order for order in result.orders if order.error]
-        state.report(_summary(result, state.now))
+        state.report(_summary(state, result))
         for note in result.notes:
             state.warn(note)
         for order in failed:
-            state.fail(f"Could not recover {order.name}: {order.error}")
+            state.fail(f"Could not recover {state.sources.name_of(order)}: {order.error}")
 
     state.report(f"Recovering {name_panes(panes)}", WORKING)
     submit_request(
@@ -71,10 +74,11 @@ def _recover(state: UiState, chosen: Sequence[Pane], way: AfterLimit) -> None:
     )
 
 
-def _summary(result: RecoverResult, now: float) -> str:
+def _summary(state: UiState, result: RecoverResult) -> str:
+    now = state.now
     live = [order for order in result.orders if order.is_live]
     if len(live) == 1:
-        return f"{live[0].name} {plan_text(live[0], now)}"
+        return f"{state.sources.name_of(live[0])} {plan_text(live[0], now)}"
     if live:
         return f"Planned for {count(len(live), 'agent')}. The first {plan_text(live[0], now)}"
     workers = {order.worker for order in result.orders}
@@ -86,23 +90,32 @@ def restore(context: ActionContext) -> None:
     from fleetview.ui.dialogs.restore import RestoreDialog
 
     state = context.state
+    can_restore_server = any(worker.went_with_server for worker in state.lost_in_reach)
+    if (state.marked or not can_restore_server) and not reaches(state, state.chosen):
+        return
     named = [pane.ref for pane in state.targets if is_lost(pane)]
     if state.marked and not named:
         state.refuse("None of the marked agents is lost")
         return
-    if not state.marked and any(worker.went_with_server for worker in state.view.lost):
+    if not state.marked and can_restore_server:
         named = []
-    dialog = RestoreDialog()
+    dialog = RestoreDialog(state.sources)
     context.host.open_dialog(dialog, lambda chosen: _restore(state, chosen.workers, chosen.continues))
     state.submit(Job(lambda fleet: fleet.restore(named), dialog.show_preview, dialog.show_failure, is_slow=True))
 
 
 def _restore(state: UiState, workers: Sequence[Worker], continues: bool) -> None:
+    for own in by_source(workers).values():
+        _restore_on_one_source(state, own, continues)
+
+
+def _restore_on_one_source(state: UiState, workers: Sequence[Worker], continues: bool) -> None:
+    place = f" on {source_label(workers[0].source_id)}" if state.sources.are_named else ""
     ids = {worker.id for worker in workers}
 
     def succeeded(result: RestoreResult) -> None:
         state.restarting -= ids
-        summary = f"Restored {len(result.workers)} of {count(len(workers), 'agent')}"
+        summary = f"Restored {len(result.workers)} of {count(len(workers), 'agent')}{place}"
         state.report(summary)
         for note in result.notes:
             state.warn(note)
@@ -114,9 +127,9 @@ def _restore(state: UiState, workers: Sequence[Worker], continues: bool) -> None
 
     def failed(why: str) -> None:
         state.restarting -= ids
-        state.fail(f"Could not restore: {why}")
+        state.fail(f"Could not restore{place}: {why}")
 
     refs = [worker.ref for worker in workers]
     state.restarting |= ids
-    state.tell(f"Restoring {count(len(workers), 'agent')}, one at a time", WORKING)
+    state.tell(f"Restoring {count(len(workers), 'agent')}{place}, one at a time", WORKING)
     submit_request(state, lambda fleet: fleet.restore(refs, confirmed=True, continues=continues), succeeded, failed)

@@ -17,7 +17,9 @@ def explain(context: ActionContext) -> None:
         return
     dialog = ExplanationDialog(pane)
     context.host.open_dialog(dialog)
-    context.state.submit(Job(lambda fleet: fleet.explain(pane.ref), dialog.show_explanation, dialog.show_failure))
+    context.state.submit(
+        Job(lambda fleet: fleet.explain(pane.ref), dialog.show_explanation, dialog.show_failure, source=pane.source_id)
+    )
 
 
 def list_turns(context: ActionContext) -> None:
@@ -31,7 +33,12 @@ def list_turns_of(context: ActionContext, pane: Pane) -> None:
     dialog = TurnsDialog(pane, context.state.now)
     context.host.open_dialog(dialog)
     context.state.submit(
-        Job(lambda fleet: fleet.turns(pane.ref, extended=True), dialog.show_turns, dialog.show_failure)
+        Job(
+            lambda fleet: fleet.turns(pane.ref, extended=True),
+            dialog.show_turns,
+            dialog.show_failure,
+            source=pane.source_id,
+        )
     )
 
 

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from fleetview.core.model.recovery import Destination
 from fleetview.core.model.view import Pane
 from fleetview.engine.fleet import Fleet, WorkerResult
+from fleetview.ui.accounts import Accounts
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.requests import one_at_a_time, submit_request
 from fleetview.ui.jobs import Job, Reply
 from fleetview.ui.lines.styles import WORKING
-from fleetview.ui.roster import identity, is_in_turn
+from fleetview.ui.roster import bare_credential, identity, is_in_turn, is_stale
 from fleetview.ui.state import UiState
 
 if TYPE_CHECKING:
@@ -30,23 +31,32 @@ def restart(context: ActionContext, panes: Sequence[Pane]) -> None:
         return
     chosen = set(map(identity, panes))
     incidents = {pane.incident for pane in panes if pane.incident}
-    rest_of_incident = [pane for pane in state.roster if pane.incident in incidents and identity(pane) not in chosen]
+    stopped_together = [pane for pane in state.roster if pane.incident in incidents and not is_stale(pane)]
+    rest_of_incident = [pane for pane in stopped_together if identity(pane) not in chosen]
 
     def confirmed(terms: "Restart") -> None:
         _confirm_force(context, "Restart", terms.panes, partial(_restart, state, terms))
 
-    dialog = RestartDialog(panes, rest_of_incident, state.view)
+    dialog = RestartDialog(panes, rest_of_incident, state.view, state.accounts)
     context.host.open_dialog(dialog, confirmed)
-    state.submit(Job(partial(_shared_destinations, panes), dialog.show_destinations, dialog.show_error, is_slow=True))
+    state.submit(
+        Job(
+            partial(_shared_destinations, panes, state.accounts),
+            dialog.show_destinations,
+            dialog.show_error,
+            is_slow=True,
+        )
+    )
 
 
-def _shared_destinations(panes: Sequence[Pane], fleet: Fleet) -> list[Destination]:
+def _shared_destinations(panes: Sequence[Pane], accounts: Accounts, fleet: Fleet) -> list[Destination]:
     """The credentials that are offered for all of them, each with the first thing that speaks against it."""
     offers = [{each.credential: each for each in fleet.destinations(pane.ref)} for pane in panes]
     shared = []
     for name in offers[0]:
-        if all(name in offer for offer in offers):
-            own = [offer[name] for offer in offers]
+        found = [offer.get(accounts.name_on(pane.host, name) or "") for pane, offer in zip(panes, offers, strict=True)]
+        own = [destination for destination in found if destination]
+        if len(own) == len(panes):
             obstacle = _first_complaint(panes, [destination.obstacle for destination in own])
             objection = _first_complaint(panes, [destination.objection for destination in own])
             is_in_pool = all(destination.is_in_pool for destination in own)
@@ -72,17 +82,20 @@ def _restart(state: UiState, terms: "Restart", force: bool, pane: Pane, go_on: R
         state.fail(f"Could not restart {pane.name}: {why}")
         go_on()
 
+    credential = terms.credential and state.accounts.name_on(pane.host, terms.credential)
+    if terms.credential and not credential:
+        failed(f"{pane.host} has no login to the account of {terms.credential}")
+        return
     state.restarting.add(identity(pane))
     state.report(f"Restarting {pane.name}", WORKING)
-    submit_request(
-        state, lambda fleet: fleet.restart(pane.ref, terms.credential, terms.continues, force), succeeded, failed
-    )
+    submit_request(state, lambda fleet: fleet.restart(pane.ref, credential, terms.continues, force), succeeded, failed)
 
 
 def report_arrival(state: UiState, verb: str, result: WorkerResult) -> None:
     """Of a worker that has been started or restarted."""
     worker = result.worker
-    text = f"{verb} {worker.name} on {worker.credential}" if worker.credential else f"{verb} {worker.name}"
+    name = state.sources.name_of(worker)
+    text = f"{verb} {name} on {bare_credential(worker)}" if worker.credential else f"{verb} {name}"
     remarks = list(result.notes)
     if result.asks:
         remarks.insert(0, f"It asks: {result.asks}")

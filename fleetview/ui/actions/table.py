@@ -9,6 +9,7 @@ from fleetview.ui.actions import (
     answers,
     credentials,
     general,
+    hosts,
     panes,
     prompts,
     queue,
@@ -18,10 +19,12 @@ from fleetview.ui.actions import (
     workers,
 )
 from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.actions.reach import reaches_credentials, reaches_selected, reaches_targets
 from fleetview.ui.dialogs.entries import Entry
 from fleetview.ui.format.badges import pane_badge
 from fleetview.ui.keys import Keymap
 from fleetview.ui.panels.panel import ALL_THE_WAY
+from fleetview.ui.roster import is_stale
 from fleetview.ui.state import PanelId, UiState
 
 
@@ -31,6 +34,7 @@ class Action(NamedTuple):
     keys: str  # The default ones, separated by spaces.
     title: str
     run: Callable[[ActionContext], None]
+    can_reach: Callable[[UiState], bool] = lambda state: True  # It refuses the action for agents that are stale.
 
 
 def _open_help(context: ActionContext) -> None:
@@ -44,7 +48,7 @@ def _open_palette(context: ActionContext) -> None:
 
     entries = [entry for entry in _allowed_entries(context) if entry.name not in ("palette", "stop_typing")]
     for pane in context.state.roster:
-        title = f"show this agent ({pane_badge(pane).word.lower()})"
+        title = f"show this agent ({'stale' if is_stale(pane) else pane_badge(pane).word.lower()})"
         entries.append(Entry(pane.name, title, partial(context.navigation.reveal, pane.id)))
     context.host.open_dialog(PaletteDialog(entries))
 
@@ -64,41 +68,41 @@ def _on_targets(run: Callable[[ActionContext, Sequence[Pane]], None]) -> Callabl
 ACTING_GROUPS = ("Act", "Workers")  # `--read-only` removes them.
 GROUPS = {
     "Triage": {
-        "next": Action("n", "next in need, or next match", lambda context: context.navigation.go_to_next(1)),
-        "previous": Action("N", "previous in need, or match", lambda context: context.navigation.go_to_next(-1)),
+        "next": Action("n", "next in need, or next match", partial(hosts.go_to_next, 1)),
+        "previous": Action("N", "previous in need, or match", partial(hosts.go_to_next, -1)),
         "filter": Action("/", "filter agents; search a transcript", general.filter_or_search),
         "group": Action(
-            "b", "group by session, credential, state", lambda context: context.navigation.cycle_grouping()
+            "b", "group: host, session, credential, state", lambda context: context.navigation.cycle_grouping()
         ),
         "fold": Action("f", "unfold incidents, or tool output", lambda context: context.navigation.toggle_fold()),
-        "explain": Action("e", "explain the verdict", reports.explain),
-        "turns": Action("t", "list the agent's turns", reports.list_turns),
+        "explain": Action("e", "explain the verdict", reports.explain, reaches_selected),
+        "turns": Action("t", "list the agent's turns", reports.list_turns, reaches_selected),
         "copy": Action("y", "copy the answer", reports.copy_answer),
     },
     "Act": {
-        "approve": Action("Y", "approve what the agent asks, once", partial(answers.answer, "yes")),
-        "deny": Action("D", "deny what the agent asks", partial(answers.answer, "no")),
-        "choose": Action("#", "answer its question by number", answers.choose),
-        "type": Action("i", "type into the pane", panes.start_typing),
+        "approve": Action("Y", "approve what the agent asks, once", partial(answers.answer, "yes"), reaches_selected),
+        "deny": Action("D", "deny what the agent asks", partial(answers.answer, "no"), reaches_selected),
+        "choose": Action("#", "answer its question by number", answers.choose, reaches_selected),
+        "type": Action("i", "type into the pane", panes.start_typing, reaches_selected),
         "stop_typing": Action("ctrl+]", "stop typing into the pane", lambda context: context.navigation.stop_typing()),
-        "prompt": Action("p", "send a prompt, or queue it", prompts.prompt),
-        "queue": Action("O", "see and change the agent's orders", queue.show_queue),
-        "interrupt": Action("I", "interrupt the turn", panes.interrupt),
-        "go_to": Action("o", "go to the pane in tmux", panes.go_to),
-        "acknowledge": Action("a", "acknowledge until its state changes", panes.acknowledge),
-        "settle": Action("s", "force-settle the open turn", panes.settle),
-        "quarantine": Action("x", "quarantine the credential", credentials.quarantine),
-        "release": Action("u", "release the credential", credentials.release),
+        "prompt": Action("p", "send a prompt, or queue it", prompts.prompt, reaches_targets),
+        "queue": Action("O", "see and change the agent's orders", queue.show_queue, reaches_selected),
+        "interrupt": Action("I", "interrupt the turn", panes.interrupt, reaches_targets),
+        "go_to": Action("o", "go to the pane in tmux", panes.go_to, reaches_selected),
+        "acknowledge": Action("a", "acknowledge until its state changes", panes.acknowledge, reaches_targets),
+        "settle": Action("s", "force-settle the open turn", panes.settle, reaches_targets),
+        "quarantine": Action("x", "quarantine the credential", credentials.quarantine, reaches_credentials),
+        "release": Action("u", "release the credential", credentials.release, reaches_credentials),
         "mark": Action("space", "mark, to act on several at once", lambda context: context.navigation.mark()),
         "mark_all": Action("*", "mark all that are listed", lambda context: context.navigation.mark_all()),
     },
     "Workers": {
         "start": Action("S", "start an agent", workers.start),
-        "recover": Action("r", "resume at the reset, move, or retry", recovery.recover),
-        "restart": Action("c", "restart; carry over to a credential", _on_targets(restart.restart)),
+        "recover": Action("r", "resume at the reset, move, or retry", recovery.recover, reaches_targets),
+        "restart": Action("c", "restart; carry over to a credential", _on_targets(restart.restart), reaches_targets),
         "restore": Action("R", "restore the agents that were lost", recovery.restore),
-        "rename": Action("m", "rename the agent", workers.rename),
-        "close": Action("X", "close the agent for good", _on_targets(restart.close)),
+        "rename": Action("m", "rename the agent", workers.rename, reaches_selected),
+        "close": Action("X", "close the agent for good", _on_targets(restart.close), reaches_targets),
         "workers": Action("W", "list all workers, also ended ones", workers.list_workers),
     },
     "View": {
@@ -110,6 +114,7 @@ GROUPS = {
         "transcript": Action("3", "the transcript", _focus(PanelId.TRANSCRIPT)),
         "credentials": Action("4", "the credentials", _focus(PanelId.CREDENTIALS)),
         "events": Action("5", "the events", _focus(PanelId.EVENTS)),
+        "hosts": Action("H", "the hosts and tmux servers; retry", hosts.show_hosts),
         "palette": Action(":", "find an action or an agent", _open_palette),
         "help": Action("?", "keys, badges and signs", _open_help),
         "quit": Action("q ctrl+c", "quit; the agents go on", general.leave),
@@ -136,7 +141,19 @@ GROUPS = {
 ACTIONS = {name: action for group in GROUPS.values() for name, action in group.items()}
 FORMER_NAMES = {"carry_over": "restart"}
 # Settings that are older than these actions may have given their keys to others, and must keep working.
-_LATER_ACTIONS = ("approve", "deny", "choose", "queue", "start", "recover", "restore", "rename", "close", "workers")
+_LATER_ACTIONS = (
+    "approve",
+    "deny",
+    "choose",
+    "queue",
+    "start",
+    "recover",
+    "restore",
+    "rename",
+    "close",
+    "workers",
+    "hosts",
+)
 
 
 def load_keymap(chosen: Mapping[str, str]) -> Keymap:
@@ -148,10 +165,11 @@ def is_allowed(state: UiState, name: str) -> bool:
 
 
 def perform(context: ActionContext, name: str) -> None:
-    if is_allowed(context.state, name):
-        ACTIONS[name].run(context)
-    else:
+    action = ACTIONS[name]
+    if not is_allowed(context.state, name):
         context.state.refuse("This console is read-only")
+    elif action.can_reach(context.state):
+        action.run(context)
 
 
 def _allowed_entries(context: ActionContext) -> list[Entry]:

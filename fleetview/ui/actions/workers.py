@@ -5,10 +5,12 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from fleetview.agents.registry import load_agents
-from fleetview.core.model.view import FleetView
+from fleetview.core.model.ids import LOCAL_HOST, SourceId
+from fleetview.core.model.view import Credential, FleetView
 from fleetview.engine.fleet import StartRequest, WorkerResult
 from fleetview.ui.actions import reports, restart
 from fleetview.ui.actions.context import ActionContext
+from fleetview.ui.actions.reach import reaches
 from fleetview.ui.actions.requests import still_present, submit_request
 from fleetview.ui.format.phrases import short_path
 from fleetview.ui.jobs import Job
@@ -27,8 +29,8 @@ def start(context: ActionContext) -> None:
     from fleetview.ui.dialogs.start import StartDialog, StartForm
 
     state = context.state
-    credentials = _credentials_by_agent(state.view)
-    blank = StartRequest(next(iter(credentials)))
+    agents = _agents(state)
+    blank = StartRequest(agents[0], host=state.sources.hosts[0])
 
     def closed(form: StartForm) -> None:
         if form.should_start:
@@ -36,22 +38,24 @@ def start(context: ActionContext) -> None:
         elif form.request != blank:
             state.unstarted.append(form.request)
 
-    context.host.open_dialog(StartDialog(credentials, state.unstarted.pop() if state.unstarted else blank), closed)
+    draft = state.unstarted.pop() if state.unstarted else blank
+    context.host.open_dialog(StartDialog(agents, state.sources, _usable_credentials(state.view), draft), closed)
 
 
-def _credentials_by_agent(view: FleetView) -> dict[str, list[str]]:
-    """The CLIs that the fleet uses most come first, and then those that seem to be installed."""
-    in_use = Counter(pane.agent for pane in view.panes)
+def _agents(state: UiState) -> list[str]:
+    """The CLIs that the fleet uses most come first, and then those that seem to be installed on this machine."""
+    in_use = Counter(pane.agent for pane in state.view.panes)
+    starts_here = state.sources.hosts[0] == LOCAL_HOST
     agents = [name for name in load_agents() if name != _NOT_A_CLI]
-    agents.sort(key=lambda name: (-in_use[name], shutil.which(name) is None))
-    healthy = [
-        credential for credential in view.credentials if not credential.quarantine or credential.quarantine.model
-    ]
-    return {agent: [credential.name for credential in healthy if credential.agent == agent] for agent in agents}
+    return sorted(agents, key=lambda name: (-in_use[name], starts_here and shutil.which(name) is None))
+
+
+def _usable_credentials(view: FleetView) -> list[Credential]:
+    return [credential for credential in view.credentials if not credential.quarantine or credential.quarantine.model]
 
 
 def _start(state: UiState, request: StartRequest) -> None:
-    what = request.name or request.agent
+    what = state.sources.name_on(SourceId(request.host), request.name or request.agent)
 
     def succeeded(result: WorkerResult) -> None:
         restart.report_arrival(state, "Started", result)
@@ -60,7 +64,7 @@ def _start(state: UiState, request: StartRequest) -> None:
         state.unstarted.append(request)
         state.fail(f"Could not start {what}: {why}")
 
-    place = f" in {short_path(request.folder)}" if request.folder else ""
+    place = f" in {short_path(request.folder, request.host)}" if request.folder else ""
     state.tell(f"Starting {what}{place}", WORKING)
     submit_request(state, lambda fleet: fleet.start(request), succeeded, failed)
 
@@ -89,15 +93,17 @@ def rename(context: ActionContext) -> None:
 def list_workers(context: ActionContext) -> None:
     from fleetview.ui.dialogs.workers import WorkersDialog
 
-    dialog = WorkersDialog(context.state.now)
+    dialog = WorkersDialog(context.state.now, context.state.sources)
     context.host.open_dialog(dialog, lambda chosen: _grant(context, chosen))
-    context.state.submit(Job(lambda fleet: fleet.workers(), dialog.show_workers, dialog.show_failure))
+    context.state.submit(Job(lambda fleet: fleet.workers(), dialog.show_workers, dialog.show_failure, is_slow=True))
 
 
 def _grant(context: ActionContext, chosen: "WorkerWish") -> None:
     from fleetview.ui.dialogs.workers import Wish
 
-    pane = context.state.workers.get(chosen.worker.id) or stand_in(chosen.worker)
+    pane = context.state.workers.get(chosen.worker.id) or stand_in(chosen.worker, context.state.sources)
+    if chosen.wish is not Wish.SHOW and not reaches(context.state, [pane]):
+        return
     match chosen.wish:
         case Wish.SHOW:
             context.navigation.reveal(pane.id)

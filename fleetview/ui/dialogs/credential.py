@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from fleetview.core.model.screen import Line, Span
-from fleetview.core.model.view import Credential, Pane
+from fleetview.core.model.view import Pane
+from fleetview.ui.accounts import Account
 from fleetview.ui.dialogs.dialog import Choice, Dialog
 from fleetview.ui.dialogs.report import section
 from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip
-from fleetview.ui.format.credentials import credential_chip, gauge, health_lines
+from fleetview.ui.format.credentials import account_chip, gauge, health_lines, where_it_is
 from fleetview.ui.format.phrases import clock
 from fleetview.ui.format.reasons import reason_text
+from fleetview.ui.format.sources import name_line
 from fleetview.ui.lines.styles import MUTED, PLAIN, TITLE
-from fleetview.ui.lines.text import fit, gap, safe_span
+from fleetview.ui.lines.text import fit, gap, safe_span, wrap
 
 
 class CredentialDialog(Dialog[bool]):
@@ -19,20 +21,23 @@ class CredentialDialog(Dialog[bool]):
 
     WIDTH = 96
 
-    def __init__(self, credential: Credential, panes: Sequence[Pane], now: float, can_release: bool) -> None:
+    def __init__(self, account: Account, panes: Sequence[Pane], now: float, can_release: bool) -> None:
         super().__init__("Credential", [Choice("Release…", "u", lambda: True)] if can_release else [])
-        self._credential = credential
+        self._account = account
+        self._credential = account.credential
         self._panes = panes
         self._now = now
 
     def body_lines(self, width: int) -> list[Line]:
         credential = self._credential
         agent = safe_span(credential.agent or "", MUTED)
+        name_width = 28 if self._account.hosts else 18
         return [
-            (safe_span(credential.name, TITLE), gap(2), credential_chip(credential), gap(2), agent),
+            (safe_span(self._account.bare_name, TITLE), gap(2), account_chip(self._account), gap(2), agent),
+            *(wrap(where_it_is(self._account), width, MUTED) if self._account.hosts else ()),
             *health_lines(credential, self._now, width),
             *section("USAGE", self._usage()),
-            *section("AGENTS", [_agent_line(pane) for pane in self._panes]),
+            *section("AGENTS", [_agent_line(pane, name_width) for pane in self._panes]),
         ]
 
     def _usage(self) -> list[Line]:
@@ -43,6 +48,6 @@ class CredentialDialog(Dialog[bool]):
         return lines
 
 
-def _agent_line(pane: Pane) -> Line:
-    name = fit((safe_span(pane.name),), 18)
+def _agent_line(pane: Pane, name_width: int) -> Line:
+    name = fit(name_line(pane, PLAIN), name_width)
     return (*name, pane_chip(pane, CHIP_WIDTH), gap(), safe_span(reason_text(pane), MUTED))

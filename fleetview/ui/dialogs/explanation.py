@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from fleetview.core.model.ids import HERE
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Explanation, Pane
@@ -12,6 +13,7 @@ from fleetview.ui.format.phrases import count, excerpt, join_present, short_path
 from fleetview.ui.format.reasons import reason_text
 from fleetview.ui.lines.styles import BORDER, MUTED, STRONG, WARNING
 from fleetview.ui.lines.text import fit, gap, indent, safe_span, width_of, wrap
+from fleetview.ui.roster import bare_credential
 
 LABEL_WIDTH = 12
 STANCE_WIDTH = 13
@@ -72,7 +74,7 @@ def _turn(turn: Turn, width: int) -> list[Line]:
     if turn.forced_by:
         outcome += f", forced by {turn.forced_by.by}: {turn.forced_by.reason or 'no reason given'}"
     facts = {
-        "outcome": f"{outcome}  (turn {turn.id}, {count(turn.steps, 'step')})",
+        "outcome": f"{outcome}  (turn {turn.ref.name}, {count(turn.steps, 'step')})",
         "continues": turn.continues,
         "prompt": turn.prompt,
         "error": turn.error,
@@ -92,12 +94,13 @@ def _turn(turn: Turn, width: int) -> list[Line]:
 def _location(pane: Pane, width: int) -> list[Line]:
     branch = f"  on {pane.branch}" if pane.branch else ""
     facts = {
-        "pane": f"{pane.id}  {pane.target}  {pane.width}x{pane.height}",
-        "agent": join_present("  ", (pane.agent, pane.model, pane.credential)),
-        "folder": short_path(pane.cwd) + branch,
-        "transcript": short_path(pane.transcript or "none is bound, so the screen alone is read"),
+        "pane": f"{pane.ref.name}  {pane.target}  {pane.width}x{pane.height}",
+        "agent": join_present("  ", (pane.agent, pane.model, bare_credential(pane))),
+        "folder": short_path(pane.cwd, pane.host) + branch,
+        "transcript": short_path(pane.transcript or "none is bound, so the screen alone is read", pane.host),
     }
-    return _labelled(facts, width)
+    host = {} if pane.source_id == HERE else {"host": str(pane.source_id)}
+    return _labelled(host | facts, width)
 
 
 def _labelled(facts: Mapping[str, str], width: int) -> list[Line]:

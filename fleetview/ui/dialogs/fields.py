@@ -145,6 +145,9 @@ class LabelledField(FormRow):
         self._input = TextField(text, hint)
         super().__init__(label, self._input)
 
+    def show_hint(self, hint: str) -> None:
+        self._input.placeholder = hint
+
     @property
     def text(self) -> str:
         return self._input.value.strip()

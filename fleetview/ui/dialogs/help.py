@@ -8,6 +8,7 @@ from fleetview.ui.dialogs.dialog import Dialog
 from fleetview.ui.dialogs.entries import Entry
 from fleetview.ui.format.badges import EVERY_BADGE
 from fleetview.ui.format.orders import PLAN_SIGN, QUEUE_SIGN
+from fleetview.ui.format.sources import STALE_SIGN
 from fleetview.ui.lines.styles import ACCENT, HEADING, MUTED, PLAIN, TITLE, WARNING, WORKING
 from fleetview.ui.lines.text import BLANK, fit, fit_height, gap
 
@@ -16,6 +17,7 @@ TERM_WIDTH = 13
 _SIGNS = (
     (Span("•", ACCENT), "an answer that nobody has read"),
     (Span("+", ACCENT), "marked"),
+    (Span(STALE_SIGN, MUTED), "stale: its host gives no news"),
     (Span(PLAN_SIGN, WORKING), "how and when its work will go on"),
     (Span(QUEUE_SIGN, ACCENT), "prompts that wait in its queue"),
     (Span("▶", WARNING), "the row that decided the verdict"),

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fleetview.core.model.screen import Line
-from fleetview.core.model.view import Credential
 from fleetview.core.text.format import parse_duration
+from fleetview.ui.accounts import Account
 from fleetview.ui.dialogs.dialog import Choice, Dialog
 from fleetview.ui.dialogs.fields import LabelledField
-from fleetview.ui.dialogs.subjects import credential_lines
-from fleetview.ui.format.phrases import name_credentials
+from fleetview.ui.dialogs.subjects import account_lines
+from fleetview.ui.format.credentials import name_accounts
 from fleetview.ui.lines.text import wrap
 
 
@@ -23,17 +23,17 @@ class QuarantineTerms(NamedTuple):
 class QuarantineDialog(Dialog[QuarantineTerms]):
     """A length that cannot be read keeps it open, with what was typed."""
 
-    def __init__(self, credentials: Sequence[Credential], now: float) -> None:
-        self._credentials = credentials
+    def __init__(self, accounts: Sequence[Account], now: float) -> None:
+        self._accounts = accounts
         self._now = now
         self._length = LabelledField("For", hint="until released; or 30m, 2h, 1d")
         self._reason = LabelledField("Reason", hint="optional")
         choices = [Choice("Quarantine", "y", self._terms)]
-        super().__init__(f"Quarantine {name_credentials(credentials)}?", choices, [self._length, self._reason])
+        super().__init__(f"Quarantine {name_accounts(accounts)}?", choices, [self._length, self._reason])
 
     def body_lines(self, width: int) -> list[Line]:
         consequence = wrap("No new work will be placed there. Running turns go on.", width)
-        return consequence + credential_lines(self._credentials, self._now, width)
+        return consequence + account_lines(self._accounts, self._now, width)
 
     def _terms(self) -> QuarantineTerms:
         seconds = parse_duration(self._length.text) if self._length.text else None

@@ -82,7 +82,7 @@ class QueueDialog(ListDialog[Order, None]):
         now = self._view.at
         what = safe_span(item.text or "") if item.is_prompt else safe_span(plan_text(item, now), WORKING)
         cells: dict[str, Line] = {
-            "ID": (Span(item.id, MUTED),),
+            "ID": (safe_span(item.ref.name, MUTED),),
             "STATE": (_state(item),),
             "GIVEN": (Span(clock(item.given_at, now), MUTED),),
             "BY": (safe_span(item.by, MUTED),),

@@ -16,6 +16,7 @@ from fleetview.ui.format.orders import PLAN_SIGN, plan_text
 from fleetview.ui.format.phrases import name_panes, release_time
 from fleetview.ui.lines.styles import BAD, HEADING, MUTED, QUIET, STRONG, TITLE, WARNING, WORKING
 from fleetview.ui.lines.text import BLANK, fit, gap, indent, safe_span, width_of, wrap
+from fleetview.ui.sources import Sources
 
 _WIDEST_NAME = 24
 _LEAST_ORDERS_SHOWN = 2
@@ -38,11 +39,12 @@ class RecoveryDialog(Dialog[AfterLimit]):
 
     WIDTH = 96
 
-    def __init__(self, panes: Sequence[Pane], ways: Sequence[AfterLimit], view: FleetView) -> None:
+    def __init__(self, panes: Sequence[Pane], ways: Sequence[AfterLimit], view: FleetView, sources: Sources) -> None:
         choices = [Choice(_WAYS[way].label, _WAYS[way].key, partial(self._chosen, way)) for way in ways]
         super().__init__(f"Recover {name_panes(panes)}?", choices)
         self._panes = panes
         self._view = view
+        self._sources = sources
         self._previews: Mapping[AfterLimit, RecoverResult] = {}
         self._status = Span("Looking…", MUTED)
 
@@ -66,12 +68,13 @@ class RecoveryDialog(Dialog[AfterLimit]):
         return lines
 
     def _cause(self, width: int) -> list[Line]:
-        incidents = {pane.incident for pane in self._panes}
+        # An account that has stopped agents on several hosts is named once.
+        incidents = {pane.incident: pane.credential for pane in reversed(self._panes) if pane.incident}.values()
         lines: list[Line] = []
         for credential in self._view.credentials:
             if credential.name in incidents and credential.quarantine:
                 until = release_time(credential.quarantine, self._view.at)
-                lines += wrap(f"■ {credential.name} is quarantined until {until}.", width, BAD)
+                lines += wrap(f"■ {credential.ref.name} is quarantined until {until}.", width, BAD)
         return lines or few_pane_lines(self._panes)
 
     def _preview_lines(self, preview: RecoverResult, width: int, room: int) -> list[Line]:
@@ -80,14 +83,14 @@ class RecoveryDialog(Dialog[AfterLimit]):
             return notes or wrap("It would do nothing.", width, MUTED)
         most = max(_LEAST_ORDERS_SHOWN, room - len(notes))
         shown = preview.orders if len(preview.orders) <= most else preview.orders[: most - 1]
-        name_width = min(_WIDEST_NAME, max(width_of((safe_span(order.name),)) for order in shown))
+        name_width = min(_WIDEST_NAME, max(width_of((safe_span(self._sources.name_of(order)),)) for order in shown))
         lines = [self._order_line(order, name_width) for order in shown]
         if len(shown) < len(preview.orders):
             lines.append((Span(f"… and {len(preview.orders) - len(shown)} more", QUIET),))
         return lines + notes
 
     def _order_line(self, order: Order, name_width: int) -> Line:
-        name = fit((safe_span(order.name, STRONG),), name_width)
+        name = fit((safe_span(self._sources.name_of(order), STRONG),), name_width)
         return (*name, gap(2), safe_span(f"{PLAN_SIGN} {plan_text(order, self._view.at)}", WORKING))
 
     def _chosen(self, way: AfterLimit) -> AfterLimit:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from fleetview.core.model.errors import UsageError
+from fleetview.core.model.ids import SourceId
 from fleetview.core.model.recovery import Destination
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Credential, FleetView, Pane
+from fleetview.ui.accounts import Accounts
 from fleetview.ui.dialogs.dialog import Choice
 from fleetview.ui.dialogs.list_dialog import ListDialog
 from fleetview.ui.dialogs.subjects import few_pane_lines
@@ -39,8 +41,11 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
 
     WIDTH = 96
 
-    def __init__(self, chosen: Sequence[Pane], rest_of_incident: Sequence[Pane], view: FleetView) -> None:
+    def __init__(
+        self, chosen: Sequence[Pane], rest_of_incident: Sequence[Pane], view: FleetView, accounts: Accounts
+    ) -> None:
         self._panes = chosen
+        self._accounts = accounts
         self._view = view
         everyone = [*chosen, *rest_of_incident]
         choices = [Choice("Restart", "y", lambda: self._restart(chosen))]
@@ -78,9 +83,9 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
         name_style = MUTED if self._obstacle(item) else PLAIN
         own = Span(" (own)" if self._is_own(item) else "", MUTED)
         cells: dict[str, Line] = {
-            "CREDENTIAL": (safe_span(credential.name, name_style), own),
+            "CREDENTIAL": (safe_span(self._label(item), name_style), own),
             " STATE": (credential_chip(credential, _STATE_WIDTH),),
-            "AGENTS": (Span(str(len(credential.panes)), MUTED),),
+            "AGENTS": (Span(str(self._load(item)), MUTED),),
             "HEADROOM": _headroom(credential, self._view.at, columns[-1].width),
         }
         remark = self._remark(item)
@@ -88,7 +93,7 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
         return [table.row(columns, cells), *indent(remarks, gap(2))]
 
     def _columns(self, width: int) -> tuple[Column, ...]:
-        names = [f"{item.credential[:40]} (own)" for item in self.items if item]
+        names = [f"{self._label(item)[:40]} (own)" for item in self.items if item]
         widest = max(map(cell_len, ["CREDENTIAL", *names]))
         columns = (
             Column("CREDENTIAL", min(widest, width // 3)),
@@ -102,8 +107,20 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
         name = destination.credential
         return next((credential for credential in self._view.credentials if credential.name == name), Credential(name))
 
+    def _label(self, destination: Destination) -> str:
+        """Destinations are named as on the first agent's host."""
+        return SourceId(self._panes[0].host).bare(destination.credential)
+
+    def _load(self, destination: Destination) -> int:
+        """The agents on its account, over all hosts."""
+        account = self._accounts.get(destination.credential)
+        if account and len(account.copies) > 1:
+            return len(account.credential.panes)
+        return len(self._credential(destination).panes)
+
     def _is_own(self, destination: Destination) -> bool:
-        return all(pane.credential == destination.credential for pane in self._panes)
+        name = destination.credential
+        return all(pane.credential == self._accounts.name_on(pane.host, name) for pane in self._panes)
 
     def _obstacle(self, destination: Destination) -> str | None:
         """Why it cannot be taken. A quarantine of one model may not concern these agents, so the engine judges that."""
@@ -128,7 +145,7 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
         return Span(f"▲ {text}", WARNING) if text else None
 
     def _by_promise(self, destination: Destination) -> tuple[bool, bool, int, str]:
-        load = len(self._credential(destination).panes)
+        load = self._load(destination)
         return (bool(self._obstacle(destination)), bool(self._remark(destination)), load, destination.credential)
 
     def _restart(self, panes: Sequence[Pane], continues: bool = True) -> Restart:
@@ -137,7 +154,7 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
             return Restart(panes, None, continues)
         obstacle = self._obstacle(destination)
         if obstacle:
-            raise UsageError(f"{destination.credential} cannot be taken: {obstacle}")
+            raise UsageError(f"{self._label(destination)} cannot be taken: {obstacle}")
         return Restart(panes, destination.credential, continues)
 
 

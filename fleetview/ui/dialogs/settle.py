@@ -40,6 +40,7 @@ class SettleDialog(Dialog[Settlement]):
 
 
 def _open_turn(pane: Pane) -> str:
+    turn = pane.source_id.bare(pane.open_turn or "")
     if pane.turn and pane.turn.id == pane.open_turn:
-        return f"turn {pane.open_turn}: {pane.turn.prompt[:200]}"
-    return f"turn {pane.open_turn}"
+        return f"turn {turn}: {pane.turn.prompt[:200]}"
+    return f"turn {turn}"

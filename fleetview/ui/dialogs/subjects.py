@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from fleetview.core.model.screen import Line, Span
-from fleetview.core.model.view import Credential, Pane
+from fleetview.core.model.screen import Line
+from fleetview.core.model.view import Pane
+from fleetview.ui.accounts import Account
 from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip
-from fleetview.ui.format.credentials import credential_chip, health_lines
+from fleetview.ui.format.credentials import account_chip, health_lines, where_it_is
 from fleetview.ui.format.phrases import count
 from fleetview.ui.format.reasons import reason_text
+from fleetview.ui.format.sources import name_line
 from fleetview.ui.lines.styles import MUTED, QUIET, STRONG
 from fleetview.ui.lines.text import BLANK, fit, gap, indent, safe_span, width_of
 
@@ -16,7 +18,7 @@ _FEW = 3
 
 
 def pane_lines(panes: Sequence[Pane], detail: Callable[[Pane], str] = reason_text) -> list[Line]:
-    labels = [(safe_span(pane.name, STRONG), Span(f" {pane.id}", MUTED)) for pane in panes]
+    labels = [(*name_line(pane, STRONG), gap(), safe_span(pane.ref.name, MUTED)) for pane in panes]
     label_width = min(_WIDEST_LABEL, max(map(width_of, labels)))
     lines = []
     for label, pane in zip(labels, panes, strict=True):
@@ -33,12 +35,12 @@ def few_pane_lines(panes: Sequence[Pane]) -> list[Line]:
     return [*pane_lines(panes[: _FEW - 1]), (safe_span(f"and {len(panes) - _FEW + 1} more: {others}", QUIET),)]
 
 
-def credential_lines(credentials: Sequence[Credential], now: float, width: int) -> list[Line]:
-    """Each credential comes after a blank line."""
+def account_lines(accounts: Sequence[Account], now: float, width: int) -> list[Line]:
+    """Each account comes after a blank line."""
     lines: list[Line] = []
-    for credential in credentials:
-        agents = Span(f"  {count(len(credential.panes), 'agent')}", MUTED)
+    for account in accounts:
+        agents = safe_span(f"{count(len(account.credential.panes), 'agent')} {where_it_is(account)}", MUTED)
         lines.append(BLANK)
-        lines.append((safe_span(credential.name, STRONG), gap(2), credential_chip(credential), agents))
-        lines += indent(health_lines(credential, now, width - 2), gap(2))
+        lines.append((safe_span(account.bare_name, STRONG), gap(2), account_chip(account), gap(2), agents))
+        lines += indent(health_lines(account.credential, now, width - 2), gap(2))
     return lines

@@ -56,7 +56,7 @@ def _table(turns: Sequence[Turn], now: float, width: int) -> list[Line]:
 def _cells(turn: Turn, now: float) -> dict[str, Line]:
     ended_at = turn.settled_at or now
     return {
-        "ID": (safe_span(turn.id, MUTED),),
+        "ID": (safe_span(turn.ref.name, MUTED),),
         "STARTED": (Span(clock(turn.started_at, now, seconds=True), MUTED),),
         "OUTCOME": (Span("● OPEN", WORKING) if turn.is_open else outcome_badge(turn.outcome).span(),),
         "TOOK": (Span(duration(ended_at - turn.started_at), PLAIN),),

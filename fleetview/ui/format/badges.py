@@ -7,8 +7,8 @@ from fleetview.core.model.enums import Outcome
 from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.view import Pane, TurnSummary
 from fleetview.core.status.badge import BadgeKind, outcome_badge_kind, pane_badge_kind
-from fleetview.ui.lines.styles import BAD, GOOD, MUTED, WARNING, WORKING, inverse
-from fleetview.ui.roster import has_exited_cleanly, is_between_processes, is_lost
+from fleetview.ui.lines.styles import BAD, GOOD, MUTED, STALE, WARNING, WORKING, inverse
+from fleetview.ui.roster import has_exited_cleanly, is_between_processes, is_lost, is_stale
 
 
 class Badge(NamedTuple):
@@ -69,6 +69,8 @@ def outcome_badge(outcome: Outcome) -> Badge:
 
 
 def pane_chip(pane: Pane, width: int = 0) -> Span:
+    if is_stale(pane):
+        return pane_badge(pane)._replace(style=STALE).chip(False, width)
     return pane_badge(pane).chip(pane.needs_operator, width)
 
 

@@ -1,11 +1,15 @@
 """A credential's health and usage."""
 
+from collections.abc import Sequence
+
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.values import Meter
 from fleetview.core.model.view import Credential
+from fleetview.ui.accounts import Account
 from fleetview.ui.format.badges import Badge
-from fleetview.ui.format.phrases import clock, excerpt, release_time
-from fleetview.ui.lines.styles import BAD, BORDER, GOOD, MUTED, WARNING
+from fleetview.ui.format.phrases import clock, count, excerpt, release_time
+from fleetview.ui.format.sources import STALE_SIGN
+from fleetview.ui.lines.styles import BAD, BORDER, GOOD, MUTED, STALE, WARNING
 from fleetview.ui.lines.text import wrap
 
 
@@ -20,6 +24,30 @@ def credential_chip(credential: Credential, width: int = 0) -> Span:
     else:
         badge = Badge("✓", "ok", GOOD)
     return badge.chip(quarantine is not None, width)
+
+
+def account_chip(account: Account, width: int = 0) -> Span:
+    """A stale account does not pass for healthy."""
+    if not account.is_stale:
+        return credential_chip(account.credential, width)
+    if account.credential.quarantine:
+        return Span(credential_chip(account.credential, width).text, STALE)
+    return Badge(STALE_SIGN, "stale", STALE).chip(False, width)
+
+
+def name_accounts(accounts: Sequence[Account]) -> str:
+    return accounts[0].name if len(accounts) == 1 else count(len(accounts), "credential")
+
+
+def where_it_is(account: Account) -> str:
+    """Such as "on local, build (as work)". It is empty while the console names no host."""
+    if not account.hosts:
+        return ""
+    places = []
+    for copy in account.copies:
+        other_name = "" if copy.ref.name == account.bare_name else f" (as {copy.ref.name})"
+        places.append(copy.host + other_name + ("" if copy in account.live_copies else " (unreachable)"))
+    return "on " + ", ".join(places)
 
 
 def current_meters(credential: Credential, now: float) -> list[Meter]:

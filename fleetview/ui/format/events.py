@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fleetview.core.model.enums import State
+from fleetview.core.model.ids import SourceId
 from fleetview.core.model.order import Order, OrderKind, OrderState
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, EventType
@@ -46,6 +47,7 @@ class LogEntry(NamedTuple):
     detail: str
     pane: str | None = None
     worker: str | None = None
+    source: SourceId | None = None  # None for this console's own notices, and for an entry about several sources.
 
 
 def log_entries(events: Sequence[Event]) -> list[LogEntry]:
@@ -85,7 +87,9 @@ def _queue_entries(events: Sequence[Event]) -> Iterator[LogEntry]:
         subject = last.name if len(workers) == 1 else count(len(workers), "agent")
         text = last.text or ""
         detail = text if len(orders) == 1 else f"{len(orders)} prompts, the last: {text}"
-        yield LogEntry(max(times), subject, _QUEUED if is_live else _CANCELLED, detail, worker=last.worker)
+        source = last.source_id if all(order.source_id == last.source_id for order in orders) else None
+        badge = _QUEUED if is_live else _CANCELLED
+        yield LogEntry(max(times), subject, badge, detail, worker=last.worker, source=source)
 
 
 def _without_repeats(events: Sequence[Event]) -> Iterator[LogEntry]:
@@ -110,18 +114,20 @@ def _repeats(entry: LogEntry, previous: Event | None) -> bool:
 def _entry(event: Event) -> LogEntry:
     if event.order:
         badge, detail = _order_news(event.order, event.at)
-        return LogEntry(event.at, event.order.name, badge, detail, worker=event.order.worker)
+        return LogEntry(
+            event.at, event.order.name, badge, detail, worker=event.order.worker, source=event.order.source_id
+        )
     if event.worker:
         return _worker_entry(event.worker, event.at)
     if event.turn:
         return _turn_entry(event.turn, event)
     pane = event.pane
     if pane:
-        return LogEntry(event.at, pane.name, pane_badge(pane), reason_text(pane), pane.id, pane.worker)
-    subject = event.credential.name if event.credential else ""
+        return LogEntry(event.at, pane.name, pane_badge(pane), reason_text(pane), pane.id, pane.worker, pane.source_id)
+    subject = event.credential.ref.name if event.credential else ""
     badge = _QUARANTINED if event.type is EventType.QUARANTINED else _RELEASED
     author = f"by {event.by}" if event.by else None
-    return LogEntry(event.at, subject, badge, join_present(": ", (author, event.reason)))
+    return LogEntry(event.at, subject, badge, join_present(": ", (author, event.reason)), source=SourceId(event.host))
 
 
 def _turn_entry(turn: Turn, event: Event) -> LogEntry:
@@ -130,26 +136,29 @@ def _turn_entry(turn: Turn, event: Event) -> LogEntry:
     else:
         badge, text = outcome_badge(turn.outcome), turn_result(turn)
     detail = join_present(": ", (turn_origin(turn), text[:_LONGEST_RESULT]))
-    return LogEntry(event.at, turn.name, badge, detail, turn.pane, turn.worker)
+    return LogEntry(event.at, turn.name, badge, detail, turn.pane, turn.worker, turn.source_id)
 
 
 def _worker_entry(worker: Worker, at: float) -> LogEntry:
-    return LogEntry(at, worker.name, _WORKER_BADGES[worker.state], fate(worker), worker=worker.id)
+    return LogEntry(
+        at, worker.name, _WORKER_BADGES[worker.state], fate(worker), worker=worker.id, source=worker.source_id
+    )
 
 
 def _order_news(order: Order, at: float) -> tuple[Badge, str]:
     noun = _ORDER_NOUNS[order.kind]
     author = f"by {order.by}"
     if order.state is OrderState.FAILED:
-        return _ORDER_FAILED, join_present(": ", (f"{noun} {order.id}", order.error))
+        return _ORDER_FAILED, join_present(": ", (f"{noun} {order.ref.name}", order.error))
     if order.state is OrderState.CANCELLED:
-        return _CANCELLED, join_present(": ", (f"{noun} {order.id}", order.error))
+        return _CANCELLED, join_present(": ", (f"{noun} {order.ref.name}", order.error))
     if order.is_live:
         return _PLANNED, join_present(": ", (f"{plan_text(order, at)}, {author}", order.reason))
     if order.kind is OrderKind.CONTINUE:
         return _CONTINUED, join_present(": ", (author, order.reason))
     notes = "; ".join(order.notes)
     if is_move(order):
-        return _MOVED, join_present(": ", (f"from {order.moved_from} to {order.credential}, {author}", notes))
+        origin, destination = (SourceId(order.host).bare(name or "") for name in (order.moved_from, order.credential))
+        return _MOVED, join_present(": ", (f"from {origin} to {destination}, {author}", notes))
     badge = _RESTORED if order.is_restore else _RESTARTED
     return badge, join_present(": ", (author, notes or order.reason))

@@ -1,5 +1,6 @@
 """What an order will do, and when."""
 
+from fleetview.core.model.ids import SourceId
 from fleetview.core.model.order import Order, OrderKind, OrderState
 from fleetview.core.model.screen import Span
 from fleetview.core.model.view import Pane
@@ -30,7 +31,8 @@ def _verbs(order: Order) -> tuple[str, str]:
     if order.kind is not OrderKind.RESTART:
         return "continues", "continuing"
     if is_move(order):
-        return f"moves to {order.credential}", f"moving to {order.credential}"
+        destination = SourceId(order.host).bare(order.credential or "")
+        return f"moves to {destination}", f"moving to {destination}"
     if order.is_restore:
         return "comes back", "coming back"
     return "restarts", "restarting"

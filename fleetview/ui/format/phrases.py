@@ -5,7 +5,8 @@ from datetime import datetime
 from pathlib import Path
 
 from fleetview.core.model.enums import State
-from fleetview.core.model.view import Credential, Pane, Quarantine
+from fleetview.core.model.ids import LOCAL_HOST
+from fleetview.core.model.view import Pane, Quarantine
 from fleetview.core.text.format import duration
 
 DAY = 86_400
@@ -35,6 +36,8 @@ def coarse_duration(seconds: float) -> str:
 def time_in_state(pane: Pane, now: float) -> str:
     if not pane.since:
         return ""
+    if pane.stale_since is not None:
+        return coarse_duration(pane.stale_since - pane.since)
     seconds = max(0.0, now - pane.since)
     if pane.state is State.WORKING and seconds < 60:
         return duration(seconds)
@@ -66,11 +69,10 @@ def name_panes(panes: Sequence[Pane]) -> str:
     return panes[0].name if len(panes) == 1 else count(len(panes), "agent")
 
 
-def name_credentials(credentials: Sequence[Credential]) -> str:
-    return credentials[0].name if len(credentials) == 1 else count(len(credentials), "credential")
-
-
-def short_path(path: str) -> str:
+def short_path(path: str, host: str) -> str:
+    """Another host's home folder is not known here."""
+    if host != LOCAL_HOST:
+        return path
     home = str(Path.home())
     is_under_home = f"{path}/".startswith(f"{home}/")
     return "~" + path.removeprefix(home) if is_under_home else path

@@ -7,9 +7,11 @@ from fleetview.core.status.remarks import remarks
 from fleetview.core.text.format import one_line
 from fleetview.ui.format.orders import plan_span, queue_span
 from fleetview.ui.format.phrases import count, join_present
+from fleetview.ui.format.sources import silence_span
 from fleetview.ui.lines.markdown import plain_summary
-from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, WARNING
+from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, STALE, WARNING
 from fleetview.ui.lines.text import join_spans, safe_span
+from fleetview.ui.roster import is_stale
 
 
 def reason_text(pane: Pane) -> str:
@@ -23,6 +25,8 @@ def reason_text(pane: Pane) -> str:
 
 def reason_line(pane: Pane, now: float) -> Line:
     """The reason, after whatever the badge alone would hide."""
+    if is_stale(pane):
+        return join_spans([silence_span(pane, now), safe_span(reason_text(pane), STALE)], Span(" · ", STALE))
     parts = [queue_span(pane.waiting_prompts, pane.is_queue_held), plan_span(pane, now), failed_subagents(pane)]
     parts += [safe_span(remark, ACCENT) for remark in remarks(pane)]
     if pane.answers_differ:
@@ -43,7 +47,7 @@ def failed_subagents(pane: Pane) -> Span:
 
 def turn_origin(turn: Turn) -> str:
     """Whose work it takes up, and whether it ran in no pane. It is empty for most turns."""
-    continues = f"continues {turn.continues}" if turn.continues else None
+    continues = f"continues {turn.source_id.bare(turn.continues)}" if turn.continues else None
     return join_present(", ", (continues, None if turn.pane else "in no pane"))
 
 

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.text.format import one_line, printable
-from fleetview.ui.lines.styles import PLAIN, WARNING, inverse
+from fleetview.ui.lines.styles import PLAIN, STALE, WARNING, inverse
 
 LONGEST_LINE = 500
 LONGEST_TEXT = 20_000
@@ -121,6 +121,11 @@ def on_background(background: str, line: Line) -> Line:
             style = style._replace(background=background)
         spans.append(Span(text, style))
     return tuple(spans)
+
+
+def dimmed(line: Line) -> Line:
+    """Without its colours, for what may no longer be true."""
+    return tuple(Span(span.text, STALE) for span in line)
 
 
 def bounded(text: str) -> str:

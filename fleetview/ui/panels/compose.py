@@ -18,6 +18,7 @@ from fleetview.ui.panels.layout import SMALLEST, TABS, Layout, Plan
 from fleetview.ui.panels.question import LEAST_HEIGHT, QuestionBox, question_box
 from fleetview.ui.panels.status import status_line
 from fleetview.ui.panels.verdict import verdict_lines
+from fleetview.ui.roster import is_stale
 from fleetview.ui.state import PanelId, UiState
 
 WHEEL_ROWS = 3  # How far a notch of the wheel scrolls text. It moves a cursor by one.
@@ -59,7 +60,7 @@ def compose_frame(context: ActionContext, size: Size) -> Frame:
 def _question(state: UiState, plan: Plan) -> QuestionBox:
     """While the operator types into the pane, the dialog itself is what they need to see."""
     pane = state.pane
-    if pane is None or pane.dialog is None or state.typing or plan.spare_rows < LEAST_HEIGHT:
+    if pane is None or pane.dialog is None or is_stale(pane) or state.typing or plan.spare_rows < LEAST_HEIGHT:
         return QuestionBox([], is_whole=False)
     return question_box(state, pane, pane.dialog, plan.verdict.width, plan.spare_rows)
 
@@ -73,10 +74,11 @@ def _plan(navigation: Navigation, size: Size) -> Plan:
     state = navigation.state
     agent_rows = max(len(state.roster), len(state.agents.rows))
     credential_rows = navigation.credentials.rows_wanted
-    plan = navigation.layout.plan(size, state.focus, agent_rows, credential_rows)
+    has_hosts = len(state.sources.hosts) > 1
+    plan = navigation.layout.plan(size, state.focus, agent_rows, credential_rows, has_hosts)
     raw = plan.panels.get(PanelId.RAW)
     if state.typing and (raw is None or raw.height < LEAST_TYPING_HEIGHT):
-        return Layout(zoomed=True).plan(size, PanelId.RAW, agent_rows, credential_rows)
+        return Layout(zoomed=True).plan(size, PanelId.RAW, agent_rows, credential_rows, has_hosts)
     return plan
 
 

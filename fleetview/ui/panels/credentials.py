@@ -6,27 +6,29 @@ from rich.cells import cell_len
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Credential
-from fleetview.ui.format.credentials import credential_chip, current_meters, gauge
-from fleetview.ui.format.phrases import amount, join_present, release_time
+from fleetview.ui.accounts import Account
+from fleetview.ui.format.credentials import account_chip, current_meters, gauge
+from fleetview.ui.format.phrases import amount, count, join_present, release_time
 from fleetview.ui.lines import table
 from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.scrolling import clamp, keep_in_view
 from fleetview.ui.lines.styles import BAD, MUTED, PLAIN, STRONG, TITLE
 from fleetview.ui.lines.table import Column
-from fleetview.ui.lines.text import fit, gap, on_background, safe_span
+from fleetview.ui.lines.text import dimmed, fit, gap, on_background, safe_span
 from fleetview.ui.panels.panel import Contents, Panel
 from fleetview.ui.state import PanelId, UiState
 
 STATE_WIDTH = 15
+WIDEST_HOSTS = 12
 
 
 class _Row(NamedTuple):
-    credential: Credential
+    account: Account
     is_cause: bool  # An unhealthy credential has a second row, which says why.
 
 
 class CredentialsPanel(Panel):
-    """Quarantined credentials come first, and then suspect ones."""
+    """Quarantined credentials come first, and then suspect ones. An account that several hosts have takes one row."""
 
     def __init__(self, state: UiState) -> None:
         super().__init__(state)
@@ -34,38 +36,35 @@ class CredentialsPanel(Panel):
         self._shown: list[_Row] = []
 
     @property
-    def selected(self) -> Credential | None:
-        for credential in self.state.view.credentials:
-            if credential.name == self.state.selected_credential:
-                return credential
-        return None
+    def selected(self) -> Account | None:
+        return self.state.accounts.get(self.state.selected_credential)
 
     @property
     def rows_wanted(self) -> int:
         return len(self._rows())
 
-    def _credentials(self) -> list[Credential]:
-        return sorted(self.state.view.credentials, key=_by_health)
+    def _accounts(self) -> list[Account]:
+        return sorted(self.state.accounts.all, key=_by_health)
 
     def _rows(self) -> list[_Row]:
         rows = []
-        for credential in self._credentials():
-            rows.append(_Row(credential, is_cause=False))
-            if credential.quarantine or credential.suspect:
-                rows.append(_Row(credential, is_cause=True))
+        for account in self._accounts():
+            rows.append(_Row(account, is_cause=False))
+            if account.credential.quarantine or account.credential.suspect:
+                rows.append(_Row(account, is_cause=True))
         return rows
 
     def move(self, by: int) -> None:
-        names = [credential.name for credential in self._credentials()]
-        if not names:
+        keys = [account.key for account in self._accounts()]
+        if not keys:
             return
         selected = self.state.selected_credential
-        position = names.index(selected) if selected in names else 0
-        self.state.selected_credential = names[clamp(position + by, 0, len(names) - 1)]
+        position = keys.index(selected) if selected in keys else 0
+        self.state.selected_credential = keys[clamp(position + by, 0, len(keys) - 1)]
 
     def click(self, x: int, y: int) -> None:
         if 0 < y <= len(self._shown):
-            self.state.selected_credential = self._shown[y - 1].credential.name
+            self.state.selected_credential = self._shown[y - 1].account.key
 
     def draw(self, width: int, height: int) -> Contents:
         rows = self._rows()
@@ -78,46 +77,59 @@ class CredentialsPanel(Panel):
         end = self._top + self.page
         self._shown = rows[self._top : end]
 
-        columns = _columns(self._credentials(), width - 3)
+        columns = _columns(self.state.accounts.all, width - 3, len(self.state.sources.hosts) > 1)
         lines: list[Line] = [(gap(2), *table.header(columns))]
-        for credential, is_cause in self._shown:
-            lines.append(self._cause(credential) if is_cause else self._summary(credential, columns, width))
+        for account, is_cause in self._shown:
+            lines.append(self._cause(account) if is_cause else self._summary(account, columns, width))
         below = [row for row in rows[end:] if not row.is_cause]
         return Contents(lines, note=(Span(f"↓ {len(below)} more", MUTED),) if below else ())
 
     def _scroll_to_selected(self, rows: list[_Row]) -> None:
         """Its first row is brought into view last, so that it wins where only one row fits."""
         for number in reversed(range(len(rows))):
-            if rows[number].credential.name == self.state.selected_credential:
+            if rows[number].account.key == self.state.selected_credential:
                 self._top = keep_in_view(self._top, number, self.page, len(rows))
 
-    def _summary(self, credential: Credential, columns: tuple[Column, ...], width: int) -> Line:
+    def _summary(self, account: Account, columns: tuple[Column, ...], width: int) -> Line:
         state = self.state
-        is_selected = state.focus is PanelId.CREDENTIALS and credential.name == state.selected_credential
+        credential = account.credential
+        is_selected = state.focus is PanelId.CREDENTIALS and account.key == state.selected_credential
         cells: dict[str, Line] = {
-            "NAME": (safe_span(credential.name, STRONG if is_selected or credential.quarantine else PLAIN),),
-            " STATE": (credential_chip(credential, STATE_WIDTH),),
+            "NAME": (safe_span(account.bare_name, STRONG if is_selected or credential.quarantine else PLAIN),),
+            "HOSTS": (safe_span(_hosts(account), MUTED),),
+            " STATE": (account_chip(account, STATE_WIDTH),),
             "AGENTS": (Span(str(len(credential.panes)), MUTED),),
             "TOKENS": (Span(amount(credential.tokens) if credential.tokens else "", MUTED),),
             "USAGE": _usage(credential, state.now),
         }
         cursor = "▸" if is_selected else " "
-        mark = "+" if credential.name in state.marked_credentials else " "
-        line = fit((Span(cursor + mark, TITLE), *table.row(columns, cells)), width)
+        mark = "+" if account.key in state.marked_credentials else " "
+        row = table.row(columns, cells)
+        line = fit((Span(cursor + mark, TITLE), *(dimmed(row) if account.is_stale else row)), width)
         return on_background("selection", line) if is_selected else line
 
-    def _cause(self, credential: Credential) -> Line:
-        arrow = Span("   ↳ ", MUTED)
-        quarantine = credential.quarantine
-        if quarantine is None:
-            return (arrow, safe_span(credential.suspect or "", MUTED))
-        until = Span(f"until {release_time(quarantine, self.state.now)} ", BAD)
-        why = join_present(": ", (f"by {quarantine.by}", quarantine.model, quarantine.reason))
-        return (arrow, until, safe_span(why, MUTED))
+    def _cause(self, account: Account) -> Line:
+        line = _cause(account.credential, self.state.now)
+        return dimmed(line) if account.is_stale else line
 
 
-def _by_health(credential: Credential) -> tuple[bool, bool, str]:
-    return (not credential.quarantine, not credential.suspect, credential.name)
+def _cause(credential: Credential, now: float) -> Line:
+    arrow = Span("   ↳ ", MUTED)
+    quarantine = credential.quarantine
+    if quarantine is None:
+        return (arrow, safe_span(credential.suspect or "", MUTED))
+    until = Span(f"until {release_time(quarantine, now)} ", BAD)
+    why = join_present(": ", (f"by {quarantine.by}", quarantine.model, quarantine.reason))
+    return (arrow, until, safe_span(why, MUTED))
+
+
+def _by_health(account: Account) -> tuple[bool, bool, str, str]:
+    return (not account.credential.quarantine, not account.credential.suspect, account.bare_name, account.key)
+
+
+def _hosts(account: Account) -> str:
+    names = "+".join(account.hosts)
+    return names if len(account.hosts) == 1 or len(names) <= WIDEST_HOSTS else count(len(account.hosts), "host")
 
 
 def _usage(credential: Credential, now: float) -> Line:
@@ -129,11 +141,13 @@ def _usage(credential: Credential, now: float) -> Line:
     return (*gauge(fullest, 6), gap(), safe_span(fullest.window, MUTED))
 
 
-def _columns(credentials: list[Credential], width: int) -> tuple[Column, ...]:
-    widest_name = max(cell_len(credential.name[:40]) for credential in credentials)
-    has_meters = any(credential.meters for credential in credentials)
+def _columns(accounts: list[Account], width: int, names_hosts: bool) -> tuple[Column, ...]:
+    widest_name = max(cell_len(account.bare_name[:40]) for account in accounts)
+    widest_hosts = max(cell_len(_hosts(account)) for account in accounts)
+    has_meters = any(account.credential.meters for account in accounts)
     columns = (
         Column("NAME", clamp(widest_name, 4, min(28, width // 3))),
+        Column("HOSTS", clamp(widest_hosts, 5, min(WIDEST_HOSTS, width // 4)) if names_hosts else 0),
         Column(" STATE", STATE_WIDTH),
         Column("AGENTS", 6, expendable=2, align_right=True),
         Column("TOKENS", 6, expendable=3, align_right=True),

@@ -7,16 +7,17 @@ from fleetview.core.model.view import Event
 from fleetview.ui.format.badges import Badge
 from fleetview.ui.format.events import LogEntry, log_entries
 from fleetview.ui.format.phrases import clock
+from fleetview.ui.format.sources import source_label
 from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.scrolling import clamp, keep_in_view
-from fleetview.ui.lines.styles import BAD, MUTED, TITLE, WARNING
+from fleetview.ui.lines.styles import BAD, GOOD, MUTED, TITLE, WARNING
 from fleetview.ui.lines.text import fit, gap, on_background, safe_span, width_of
 from fleetview.ui.panels.panel import Contents, Panel
 from fleetview.ui.state import Notice, PanelId, UiState
 
 _BADGE_WIDTH = 15
-_REFUSED = Badge("✗", "refused", BAD)
 _NOTE = Badge("▲", "note", WARNING)
+_NOTICE_BADGES = {BAD: Badge("✗", "refused", BAD), GOOD: Badge("✓", "note", GOOD)}
 
 
 class EventsPanel(Panel):
@@ -71,7 +72,8 @@ class EventsPanel(Panel):
         widest_subject = max((width_of((safe_span(entry.subject),)) for entry in shown), default=0)
         lines = []
         for number, entry in enumerate(shown, self._top):
-            lines.append(self._line(entry, clamp(widest_subject, 12, 20), width, is_focused and number == cursor))
+            subject = (*fit((safe_span(entry.subject),), clamp(widest_subject, 12, 20)), *self._host(entry, width))
+            lines.append(self._line(entry, subject, width, is_focused and number == cursor))
         note = (Span(f"{cursor + 1}/{len(self._entries)}", MUTED),) if self._selected else ()
         return Contents(lines, note=note)
 
@@ -84,12 +86,20 @@ class EventsPanel(Panel):
         self._notices = notices
         self._entries = sorted([*log_entries(events), *map(_notice_entry, notices)], key=lambda entry: entry.at)
 
-    def _line(self, entry: LogEntry, subject_width: int, width: int, is_selected: bool) -> Line:
+    def _host(self, entry: LogEntry, width: int) -> Line:
+        sources = self.state.sources
+        if not sources.are_named:
+            return ()
+        widest = max(width_of((safe_span(source_label(source.id)),)) for source in sources.all)
+        label = source_label(entry.source) if entry.source else ""
+        return (gap(2), *fit((safe_span(label, MUTED),), min(widest, 20, width // 7)))
+
+    def _line(self, entry: LogEntry, subject: Line, width: int, is_selected: bool) -> Line:
         line = (
             Span("▸" if is_selected else " ", TITLE),
             Span(clock(entry.at, self.state.now, seconds=True), MUTED),
             gap(2),
-            *fit((safe_span(entry.subject),), subject_width),
+            *subject,
             gap(2),
             *fit((entry.badge.span(),), _BADGE_WIDTH),
             safe_span(entry.detail, MUTED),
@@ -98,4 +108,4 @@ class EventsPanel(Panel):
 
 
 def _notice_entry(notice: Notice) -> LogEntry:
-    return LogEntry(notice.at, "console", _REFUSED if notice.is_failure else _NOTE, notice.text)
+    return LogEntry(notice.at, "console", _NOTICE_BADGES.get(notice.style, _NOTE), notice.text)

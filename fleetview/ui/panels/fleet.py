@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from fleetview.core.model.ids import SourceId
 from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.view import Pane
 from fleetview.ui.agent_list import AgentList, Row
@@ -13,19 +15,21 @@ from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip, timeline
 from fleetview.ui.format.orders import plan_span, queue_span
 from fleetview.ui.format.phrases import name_panes, time_in_state
 from fleetview.ui.format.reasons import reason_line
+from fleetview.ui.format.sources import STALE_SIGN, name_sources, silence_span, source_label
 from fleetview.ui.lines import table
 from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.scrolling import clamp, keep_in_view
 from fleetview.ui.lines.styles import BAD, BORDER, MUTED, PLAIN, STRONG, TITLE, WARNING, bold
 from fleetview.ui.lines.table import Column
-from fleetview.ui.lines.text import crop, fit, gap, join, join_spans, on_background, safe_span
+from fleetview.ui.lines.text import crop, dimmed, fit, gap, join, join_spans, on_background, safe_span
 from fleetview.ui.panels.panel import Contents, Panel, why_no_panes
-from fleetview.ui.roster import has_exited_cleanly, will_go_on
+from fleetview.ui.roster import bare_credential, bare_name, has_exited_cleanly, is_in_need, is_stale, will_go_on
 from fleetview.ui.state import UiState
 
 TIMELINE_LENGTH = 6
 SIGNS_WIDTH = 3
 MOST_NAMES_IN_INCIDENT = 30
+_measured_fields = attrgetter("host", "agent", "credential", "model", "cwd", "branch")
 
 
 class _DrawnRow(NamedTuple):
@@ -62,7 +66,7 @@ class FleetPanel(Panel):
             return Contents(placeholder(why_no_panes(self.state), width, height), self._caption())
         if self._columns_made_for != (agents, width):
             self._columns_made_for = (agents, width)
-            self._columns = _columns(agents, width - SIGNS_WIDTH - 1)
+            self._columns = _columns(agents, width - SIGNS_WIDTH - 1, self.state.sources.are_named)
         self._header_rows = 1 if height > 4 else 0
         self.page = height - self._header_rows
         cursor = agents.row_number.get(self.state.selected or "", 0)
@@ -79,7 +83,7 @@ class FleetPanel(Panel):
             if row.heading is None:
                 lines.append(self._line(row, number == cursor, width, previously_drawn.get(row.panes[0].id)))
             else:
-                lines.append(_heading(row, width))
+                lines.append(_heading(row, width, self.state))
         return Contents(lines, self._caption(), self._note())
 
     def _line(self, row: Row, is_selected: bool, width: int, previous: _DrawnRow | None) -> Line:
@@ -87,11 +91,12 @@ class FleetPanel(Panel):
         is_marked = pane in self.state.marked
         now = self.state.now
         plans = [plan_span(member, now) for member in row.panes]
-        appearance = (is_selected, is_marked, time_in_state(pane, now), plans, self._columns, row.panes[1:])
-        if previous and previous.pane is pane and previous.appearance == appearance:
+        times = (time_in_state(pane, now), silence_span(pane, now), plans)
+        appearance = (is_selected, is_marked, times, self._columns, row.panes[1:])
+        if previous and previous.pane == pane and previous.appearance == appearance:
             line = previous.line
         else:
-            cells = _cells(row, now, is_selected)
+            cells = _cells(row, now, is_selected, self.state.sources.are_named)
             line = fit((_signs(pane, is_selected, is_marked), *table.row(self._columns, cells)), width)
             if is_selected:
                 line = on_background("selection", line)
@@ -117,32 +122,51 @@ class FleetPanel(Panel):
             return ()
         position = Span(f"{self.state.position + 1}/{len(agents.selectable_rows)}", MUTED)
         below = agents.rows[self._top + self.page :]
-        in_need = [row for row in below if row.heading is None and row.panes[0].needs_operator]
+        in_need = [row for row in below if row.heading is None and is_in_need(row.panes[0])]
         if not in_need:
             return (position,)
         return (Span(f"↓ {len(in_need)} more in need  ", WARNING), position)
 
 
-def _columns(agents: AgentList, width: int) -> tuple[Column, ...]:
+def _columns(agents: AgentList, width: int, names_hosts: bool) -> tuple[Column, ...]:
+    # In a large fleet most panes are alike in these, and one of each kind is enough to measure.
+    samples = list({_measured_fields(pane): pane for pane in agents.panes}.values())
+
     def sized_to_fit(title: str, text_of: Callable[[Pane], str | None], most: int, expendable: int) -> Column:
         """The column is left out if no pane has anything to put in it."""
-        texts = {text_of(pane) or "" for pane in agents.panes}
+        texts = {text_of(pane) or "" for pane in samples}
         widest = max(cell_len(text[:most]) for text in texts)
         return Column(title, min(most, max(len(title), widest)) if widest else 0, expendable)
 
-    widest_name = max(cell_len(name_panes(row.panes)[:40]) for row in agents.selectable_rows)
+    widest_name = max(cell_len(_row_name(row, names_hosts)[:40]) for row in agents.selectable_rows)
+    widest_host = max(map(cell_len, _host_labels(agents))) if names_hosts else 0
     columns = (
         Column("AGENT", clamp(widest_name, 5, min(28, width // 5))),
+        Column("HOST", clamp(widest_host, 4, min(20, width // 7)) if names_hosts else 0),
         Column(" STATE", CHIP_WIDTH),
         Column("FOR", 6, align_right=True),
         sized_to_fit("CLI", lambda pane: pane.agent, most=8, expendable=2),
-        sized_to_fit("CREDENTIAL", lambda pane: pane.credential, most=16, expendable=1),
+        sized_to_fit("CREDENTIAL", bare_credential, most=16, expendable=1),
         sized_to_fit("MODEL", _short_model, most=18, expendable=5),
         sized_to_fit("FOLDER", lambda pane: _folder_name(pane) + _branch(pane), most=26, expendable=4),
         Column("TURNS", TIMELINE_LENGTH, expendable=3),
         Column("REASON", max(28, width * 3 // 10)),
     )
     return table.columns_that_fit(columns, width)
+
+
+def _row_name(row: Row, names_hosts: bool) -> str:
+    return bare_name(row.panes[0]) if names_hosts and len(row.panes) == 1 else name_panes(row.panes)
+
+
+def _row_hosts(row: Row) -> str:
+    return name_sources({pane.source_id for pane in row.panes})
+
+
+def _host_labels(agents: AgentList) -> set[str]:
+    sources = {(pane.host, pane.server) for pane in agents.panes}
+    labels = {source_label(SourceId(*source)) for source in sources}
+    return labels | {_row_hosts(row) for row in agents.selectable_rows if len(row.panes) > 1}
 
 
 def _short_model(pane: Pane) -> str:
@@ -162,21 +186,24 @@ def _signs(pane: Pane, is_selected: bool, is_marked: bool) -> Span:
     cursor = "▸" if is_selected else " "
     if is_marked:
         sign = "+"
+    elif is_stale(pane):
+        sign = STALE_SIGN
     elif pane.unread:
         sign = "•"
     else:
         sign = " "
-    return Span(f"{cursor}{sign} ", TITLE)
+    return Span(f"{cursor}{sign} ", MUTED if sign == STALE_SIGN and not is_selected else TITLE)
 
 
-def _cells(row: Row, now: float, is_selected: bool) -> dict[str, Line]:
+def _cells(row: Row, now: float, is_selected: bool, names_hosts: bool) -> dict[str, Line]:
     pane = row.panes[0]
     cells: dict[str, Line] = {
-        "AGENT": (safe_span(name_panes(row.panes), _name_style(pane, is_selected)),),
+        "AGENT": (safe_span(_row_name(row, names_hosts), _name_style(pane, is_selected)),),
+        "HOST": (safe_span(_row_hosts(row), MUTED),),
         " STATE": (pane_chip(pane, CHIP_WIDTH),),
         "FOR": (Span(time_in_state(pane, now), MUTED),),
         "CLI": (safe_span(pane.agent, MUTED),),
-        "CREDENTIAL": (safe_span(pane.credential or "", BAD if pane.incident else MUTED),),
+        "CREDENTIAL": (safe_span(bare_credential(pane), BAD if pane.incident else MUTED),),
         "MODEL": (safe_span(_short_model(pane), MUTED),),
         "FOLDER": (safe_span(_folder_name(pane)), safe_span(_branch(pane), MUTED)),
         "TURNS": timeline(pane.recent, TIMELINE_LENGTH),
@@ -184,6 +211,9 @@ def _cells(row: Row, now: float, is_selected: bool) -> dict[str, Line]:
     }
     if len(row.panes) > 1:
         cells.update(_incident_cells(row.panes, now))
+    if is_stale(pane):
+        cells = {title: dimmed(cell) for title, cell in cells.items()}
+        cells["REASON"] = reason_line(pane, now)
     return cells
 
 
@@ -208,9 +238,14 @@ def _goes_on_at(pane: Pane) -> float:
     return (pane.planned.due_at if pane.planned else pane.resumes_at) or math.inf
 
 
-def _heading(row: Row, width: int) -> Line:
+def _heading(row: Row, width: int, state: UiState) -> Line:
+    first = row.panes[0]
     spans = [Span(" ▾ ", MUTED), safe_span(row.heading or "", TITLE), Span(f"  {len(row.panes)}", MUTED)]
-    in_need = [pane for pane in row.panes if pane.needs_operator]
+    if state.grouping == "session" and state.sources.are_named:
+        spans[2:2] = [gap(), safe_span(f"on {source_label(first.source_id)}", MUTED)]
+    if state.grouping == "host" and is_stale(first):
+        spans += [gap(2), silence_span(first, state.now)]
+    in_need = [pane for pane in row.panes if is_in_need(pane)]
     if in_need:
         spans.append(Span(f"  {len(in_need)} in need", WARNING))
     spans.append(Span(" " + "─" * width, BORDER))

@@ -9,12 +9,15 @@ from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.panes import can_interrupt
 from fleetview.ui.actions.recovery import is_stopped
 from fleetview.ui.actions.table import is_allowed, perform
+from fleetview.ui.format.sources import source_label
 from fleetview.ui.lines.frame import Tile
 from fleetview.ui.lines.styles import PLAIN, TITLE, WARNING, inverse
 from fleetview.ui.lines.text import fit, gap, on_background, safe_span, text_of, width_of
 from fleetview.ui.navigation import Navigation
-from fleetview.ui.roster import has_pane, is_lost
-from fleetview.ui.state import PanelId, Typing, UiState
+from fleetview.ui.roster import has_pane, is_lost, is_stale
+from fleetview.ui.sources import is_connecting
+from fleetview.ui.state import PanelId, UiState
+from fleetview.ui.typed_keys import Typing
 
 _WORDS = {"next": "next in need", "go_to": "go to", "acknowledge": "ack", "explain": "why"}
 _ALWAYS_SHOWN = ("help", "quit")
@@ -40,6 +43,8 @@ def _typing_banner(state: UiState, typing: Typing, width: int) -> Line:
     name = safe_span(typing.pane.name[:30]).text
     if typing.pane_has_gone:
         destination = f"{name} has gone, and keys go nowhere"
+    elif typing.has_been_stale:
+        destination = safe_span(f"{source_label(typing.pane.source_id)} was cut off, and keys go nowhere").text
     elif typing.key_has_failed:
         destination = f"a key did not reach {name}, and keys go nowhere"
     else:
@@ -85,13 +90,26 @@ def _word_for(navigation: Navigation, action: str) -> str:
 
 def _applicable_actions(navigation: Navigation) -> list[str]:
     """The most pressing come first, because a narrow terminal shows only the first few."""
+    sources = navigation.state.sources
+    actions = _actions_for_cursor(navigation)
+    if any(not is_connecting(source) for source in sources.silent.values()):
+        actions.insert(1, "hosts")
+    elif sources.are_named:
+        actions.insert(actions.index("start") if "start" in actions else len(actions), "hosts")
+    return actions
+
+
+def _actions_for_cursor(navigation: Navigation) -> list[str]:
     state = navigation.state
-    is_quarantined = any(credential.quarantine for credential in state.target_credentials)
+    is_quarantined = any(account.credential.quarantine for account in state.target_accounts)
     if state.focus is PanelId.CREDENTIALS:
         release = ["release"] if is_quarantined else []
         return ["open", *release, "quarantine", "mark", "back", "zoom", "palette"]
     if state.pane is None:
         return ["back", "filter"] if state.filter else ["start", "workers", "palette"]
+    if is_stale(state.pane):
+        back = ["back"] if state.marked or state.filter or state.focus is not PanelId.FLEET else []
+        return ["next", *back, "filter", "wall", "start", "view", "zoom", "group", "palette"]
     if not has_pane(state.pane):
         return _actions_without_pane(state, state.pane)
     return _actions_for_pane(navigation, state.pane, is_quarantined)
@@ -99,9 +117,9 @@ def _applicable_actions(navigation: Navigation) -> list[str]:
 
 def _actions_without_pane(state: UiState, pane: Pane) -> list[str]:
     candidates = [
-        ("next", any(other.needs_operator for other in state.roster)),
+        ("next", bool(state.tally.in_need)),
         ("back", bool(state.marked or state.filter) or state.focus is not PanelId.FLEET),
-        ("restore", any(worker.went_with_server for worker in state.view.lost)),
+        ("restore", any(worker.went_with_server for worker in state.lost_in_reach)),
         ("restart", is_lost(pane)),
         ("close", is_lost(pane)),
         ("acknowledge", is_lost(pane)),

@@ -12,6 +12,7 @@ SMALLEST = Size(40, 12)
 WIDE = 140  # From this width and this height on, every panel is shown at once.
 TALL = 30
 RAW_WIDTH = 123  # A pane of 120 columns, with its border and the column for signs.
+HOSTS_WIDTH = 4  # What the credentials gain when they have a column for their hosts.
 LEAST_PANEL_HEIGHT = 3
 USUAL_QUESTION_HEIGHT = 10  # What a request for approval takes at 80 columns.
 TABS = (PanelId.RAW, PanelId.TRANSCRIPT, PanelId.CREDENTIALS, PanelId.EVENTS)
@@ -48,7 +49,7 @@ class Layout:
     zoomed: bool = False
     tab: PanelId = PanelId.RAW
 
-    def plan(self, size: Size, focus: PanelId, agent_rows: int, credential_rows: int) -> Plan:
+    def plan(self, size: Size, focus: PanelId, agent_rows: int, credential_rows: int, has_hosts: bool) -> Plan:
         # A negative cut is measured from the far edge.
         status, below_status = size.region.split_horizontal(1)
         middle, footer = below_status.split_horizontal(-1)
@@ -63,7 +64,7 @@ class Layout:
             return Plan(status, _tall_list(area, credential_rows), verdict, footer)
         above_events, events = middle.split_horizontal(-_events_height(size))
         area, verdict = above_events.split_horizontal(-verdict_height)
-        panels = _side_by_side(area, max(agent_rows, credential_rows))
+        panels = _side_by_side(area, max(agent_rows, credential_rows), has_hosts)
         panels[PanelId.EVENTS] = events
         return Plan(status, panels, verdict, footer)
 
@@ -89,9 +90,9 @@ def _list_height(rows: int, most: int) -> int:
     return min(most, max(7, wanted))
 
 
-def _side_by_side(area: Region, list_rows: int) -> dict[PanelId, Region]:
+def _side_by_side(area: Region, list_rows: int, has_hosts: bool) -> dict[PanelId, Region]:
     top, bottom = area.split_horizontal(_list_height(list_rows, most=area.height * 9 // 20))
-    credentials_width = max(46, min(66, area.width * 8 // 25))
+    credentials_width = max(46, min(66, area.width * 8 // 25)) + (HOSTS_WIDTH if has_hosts else 0)
     fleet, credentials = top.split_vertical(-credentials_width)
     raw, transcript = bottom.split_vertical(min(RAW_WIDTH, area.width * 31 // 50))
     return {PanelId.FLEET: fleet, PanelId.RAW: raw, PanelId.TRANSCRIPT: transcript, PanelId.CREDENTIALS: credentials}

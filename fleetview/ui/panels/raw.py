@@ -7,13 +7,23 @@ from fleetview.core.model.subscription import HistoryRequest
 from fleetview.core.model.view import Pane
 from fleetview.ui.format.badges import pane_badge
 from fleetview.ui.format.evidence import cited_row
+from fleetview.ui.format.sources import name_line
 from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.mirror import rows_to_show, with_cursor
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import MUTED, STRONG, WARNING, bold
-from fleetview.ui.lines.text import crop, gap, safe_span
-from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel, why_no_screen
-from fleetview.ui.roster import has_pane
+from fleetview.ui.lines.text import crop, dimmed, gap, safe_span
+from fleetview.ui.panels.panel import (
+    ALL_THE_WAY,
+    Contents,
+    Panel,
+    arrival_note,
+    stale_note,
+    why_no_picture,
+    why_no_screen,
+)
+from fleetview.ui.roster import has_pane, is_stale
+from fleetview.ui.sources import is_remote
 from fleetview.ui.state import UiState
 
 FIRST_HISTORY_LINES = 200
@@ -72,17 +82,18 @@ class RawPanel(Panel):
         if pane is None:
             return Contents(placeholder("No agent is selected.", width, height))
         if not has_pane(pane):
-            return Contents(
-                placeholder(why_no_screen(self.state, pane), width, height), (safe_span(pane.name, STRONG),)
-            )
-        caption = (safe_span(pane.name, STRONG), Span(f"  {pane.id}  {pane.width}x{pane.height}", MUTED))
+            return Contents(placeholder(why_no_screen(self.state, pane), width, height), name_line(pane, STRONG))
+        size = Span(f"  {pane.width}x{pane.height}", MUTED)
+        caption = (*name_line(pane, STRONG), gap(2), safe_span(pane.ref.name, MUTED), size)
         screen = self._screen(pane)
         if screen is None:
-            return Contents(self._why_no_picture(pane, width, height), caption)
+            return Contents(self._why_no_picture(pane, width, height), caption, arrival_note(pane))
         # The first column is for signs.
         text_width = width - 1
         self._left = clamp(self._left, 0, screen.width - text_width)
         lines = self._lines(pane, screen, text_width, height)
+        if is_stale(pane):
+            return Contents(list(map(dimmed, lines)), caption, stale_note(pane, self.state.now))
         return Contents(lines, caption, self._note(screen, text_width))
 
     def _requested_history(self) -> StyledScreen | None:
@@ -100,7 +111,9 @@ class RawPanel(Panel):
         if pane.id not in update.subscription.mirrors:
             # It has not been fetched yet, and a message would only flicker.
             return []
-        why = update.screen_failure or update.view.stale or "tmux gave no picture of this pane."
+        why = why_no_picture(self.state, pane) or update.view.stale or ""
+        if not why and not is_remote(pane.source_id):
+            why = "tmux gave no picture of this pane."
         return placeholder(why, width, height)
 
     def _lines(self, pane: Pane, screen: StyledScreen, width: int, height: int) -> list[Line]:

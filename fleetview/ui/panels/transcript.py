@@ -8,9 +8,9 @@ from fleetview.ui.format.messages import message_lines
 from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import MUTED, QUIET, WARNING
-from fleetview.ui.lines.text import gap, highlight, indent, safe_span, text_of, wrap
-from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel
-from fleetview.ui.roster import has_pane
+from fleetview.ui.lines.text import dimmed, gap, highlight, indent, safe_span, text_of, wrap
+from fleetview.ui.panels.panel import ALL_THE_WAY, Contents, Panel, arrival_note, stale_note, why_no_news
+from fleetview.ui.roster import has_pane, is_stale
 from fleetview.ui.state import UiState
 
 LOAD_EARLIER_WITHIN = 5  # Messages from the start of what is loaded.
@@ -186,17 +186,21 @@ class TranscriptPanel(Panel):
         banner = self._banner()[: height // 2]
         self.page = height - len(banner)
         self._take_update()
-        if self.state.pane is None:
+        pane = self.state.pane
+        if pane is None:
             return Contents(placeholder("No agent is selected.", width, height))
-        if not has_pane(self.state.pane):
+        if not has_pane(pane):
             return Contents(placeholder("Its conversation shows again once it is back.", width, height))
         if self._conversation is None:
-            return Contents([])
+            why = placeholder(why_no_news(pane), width, height) if is_stale(pane) else []
+            return Contents(why, note=arrival_note(pane))
         if not self._messages:
             return Contents(placeholder(self._conversation.note or "Nothing has been said yet.", width, height))
         caption = safe_span(f"/{self.search}", WARNING) if self.search else safe_span(self._conversation.note, QUIET)
         body = indent([*banner, *self._lines_in_view()], gap())
-        return Contents(body, (caption,) if caption.text else (), self._note())
+        if is_stale(pane):
+            body = list(map(dimmed, body))
+        return Contents(body, (caption,) if caption.text else (), stale_note(pane, self.state.now) or self._note())
 
     def _banner(self) -> list[Line]:
         if self.state.pane and self.state.pane.answers_differ:

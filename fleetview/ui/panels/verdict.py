@@ -8,8 +8,10 @@ from fleetview.ui.format.badges import pane_chip
 from fleetview.ui.format.evidence import citation, stance
 from fleetview.ui.format.phrases import clock, count, join_present, release_time, short_path
 from fleetview.ui.format.reasons import reason_line
+from fleetview.ui.format.sources import name_line, trouble, unreachable
 from fleetview.ui.lines.styles import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING, bold
 from fleetview.ui.lines.text import (
+    dimmed,
     fit,
     fit_height,
     gap,
@@ -22,7 +24,7 @@ from fleetview.ui.lines.text import (
     width_of,
     wrap,
 )
-from fleetview.ui.roster import has_exited_cleanly, has_pane, is_lost
+from fleetview.ui.roster import bare_credential, has_exited_cleanly, has_pane, is_lost, is_stale
 from fleetview.ui.state import Notice, UiState
 
 _LONGEST_DETAIL = 70
@@ -32,16 +34,31 @@ _NOTICE_SIGNS = {GOOD: "✓", BAD: "✗", WARNING: "▲"}
 
 def verdict_lines(state: UiState, width: int, height: int) -> list[Line]:
     pane = state.pane
-    lines = [_verdict(pane, state.now, width), _witnesses(pane, width - 1), _outlook(state, pane)] if pane else []
+    lines = _lines_about(state, pane, width) if pane else []
     notice = state.notice or _standing_notice(state)
     notice_lines = _notice_lines(notice, width - 4)[:height] if notice else []
     shown = fit_height(lines, height - len(notice_lines)) + notice_lines
     return [fit((gap(), *line), width) for line in shown]
 
 
+def _lines_about(state: UiState, pane: Pane, width: int) -> list[Line]:
+    verdict = _verdict(pane, state.now, width)
+    witnesses = _witnesses(pane, width - 1)
+    if is_stale(pane):
+        return [verdict, _why_stale(state, pane), dimmed(witnesses)]
+    return [verdict, witnesses, _outlook(state, pane)]
+
+
+def _why_stale(state: UiState, pane: Pane) -> Line:
+    source = state.sources.silent.get(pane.source_id)
+    why = safe_span(f"{trouble(source) if source else unreachable([pane])}.", WARNING)
+    advice = f"Its agents take no input. {state.keymap.label('hosts')} shows more, and retries."
+    return (gap(), why, gap(), Span(advice, MUTED))
+
+
 def _verdict(pane: Pane, now: float, width: int) -> Line:
-    verdict = (pane_chip(pane), gap(), safe_span(pane.name, STRONG), gap(2), *reason_line(pane, now))
-    folder = short_path(pane.cwd)
+    verdict = (pane_chip(pane), gap(), *name_line(pane, STRONG), gap(2), *reason_line(pane, now))
+    folder = short_path(pane.cwd, pane.host)
     if pane.branch:
         folder += f"@{pane.branch}"
     location = (safe_span(join_present(" · ", (folder, pane.model, pane.target)), MUTED),)
@@ -82,11 +99,11 @@ def _witness(evidence: Evidence) -> Line:
 
 def _outlook(state: UiState, pane: Pane) -> Line:
     facts = [f"! {diagnostic}" for diagnostic in pane.diagnostics]
-    for credential in state.view.credentials:
-        quarantine = credential.quarantine
-        if quarantine and credential.name == pane.credential:
-            scope = f" for {quarantine.model}" if quarantine.model else ""
-            facts.append(f"{credential.name} is quarantined{scope} until {release_time(quarantine, state.now)}.")
+    account = state.accounts.get(pane.credential)
+    quarantine = account.credential.quarantine if account else None
+    if quarantine:
+        scope = f" for {quarantine.model}" if quarantine.model else ""
+        facts.append(f"{bare_credential(pane)} is quarantined{scope} until {release_time(quarantine, state.now)}.")
     if pane.planned:
         facts.append(join_present(": ", (f"Planned by {pane.planned.by}", pane.planned.reason.rstrip("."))) + ".")
     obstacle = _obstacle_to_prompts(state, pane)
@@ -145,7 +162,7 @@ def _standing_notice(state: UiState) -> Notice | None:
 
 def _offer_to_restore(state: UiState) -> Notice | None:
     """It gives way to the verdict of an agent that has a pane."""
-    gone = [worker for worker in state.view.lost if worker.went_with_server]
+    gone = [worker for worker in state.lost_in_reach if worker.went_with_server]
     if not gone or state.read_only or state.under_way or (state.pane and has_pane(state.pane)):
         return None
     offer = f"{count(len(gone), 'agent')} went with the tmux server. Press {state.keymap.label('restore')} to restore."

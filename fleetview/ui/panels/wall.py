@@ -5,21 +5,22 @@ from itertools import pairwise
 
 from textual.geometry import Region
 
-from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.view import Pane
 from fleetview.ui.format.badges import pane_badge, pane_chip
 from fleetview.ui.format.evidence import cited_row
 from fleetview.ui.format.orders import plan_span, queue_span
 from fleetview.ui.format.phrases import join_present, time_in_state
 from fleetview.ui.format.reasons import failed_subagents
+from fleetview.ui.format.sources import name_line, silence_span
 from fleetview.ui.lines.boxes import FOCUSED, UNFOCUSED, Border, box, placeholder
 from fleetview.ui.lines.frame import Tile
 from fleetview.ui.lines.mirror import rows_to_show
 from fleetview.ui.lines.scrolling import clamp, keep_in_view
 from fleetview.ui.lines.styles import MUTED, STRONG, TITLE
-from fleetview.ui.lines.text import crop, gap, join_spans, safe_span, shorten
-from fleetview.ui.panels.panel import why_no_panes, why_no_screen
-from fleetview.ui.roster import has_pane
+from fleetview.ui.lines.text import crop, dimmed, gap, join_spans, safe_span, shorten
+from fleetview.ui.panels.panel import why_no_panes, why_no_picture, why_no_screen
+from fleetview.ui.roster import bare_credential, has_pane, is_in_need, is_stale
 from fleetview.ui.state import UiState
 
 TILE_WIDTH = 48
@@ -39,10 +40,7 @@ class Wall:
 
     @property
     def _cursor(self) -> int:
-        for number, pane in enumerate(self.state.agents.wall_order):
-            if pane.id == self.state.selected:
-                return number
-        return 0
+        return self.state.agents.wall_position.get(self.state.selected or "", 0)
 
     def move(self, by: int) -> None:
         self.pan(by * self._columns)
@@ -92,15 +90,17 @@ class Wall:
         signs = ""
         if pane in self.state.marked:
             signs += "+ "
-        if pane.unread:
+        if pane.unread and not is_stale(pane):
             signs += "• "
-        name = (Span(signs, TITLE), safe_span(pane.name, TITLE if is_selected else STRONG))
+        name = (Span(signs, TITLE), *name_line(pane, _name_style(pane, is_selected)))
         waited = Span(f" {time_in_state(pane, self.state.now)}", MUTED)
         return (*shorten(name, width - _BADGE_ROOM), gap(), pane_chip(pane), waited)
 
     def _note(self, pane: Pane, is_selected: bool) -> Line:
         position = f"{self._cursor + 1}/{len(self.state.agents.wall_order)}" if is_selected else None
-        facts = safe_span(join_present(" · ", (pane.agent, pane.credential, position)), MUTED)
+        facts = safe_span(join_present(" · ", (pane.agent, bare_credential(pane), position)), MUTED)
+        if is_stale(pane):
+            return join_spans([silence_span(pane, self.state.now), facts], gap(2))
         plan = plan_span(pane, self.state.now)
         queue = queue_span(pane.waiting_prompts, pane.is_queue_held)
         return join_spans([queue, plan, failed_subagents(pane), facts], gap(2))
@@ -112,14 +112,21 @@ class Wall:
             return placeholder(why_no_screen(self.state, pane), width, height)
         screen = self.state.update.screens.get(pane.id)
         if screen is None:
-            return placeholder(self.state.update.screen_failure, width, height)
-        return [crop(screen.lines[row], 0, width) for row in rows_to_show(screen, height, cited_row(pane))]
+            return placeholder(why_no_picture(self.state, pane), width, height)
+        lines = [crop(screen.lines[row], 0, width) for row in rows_to_show(screen, height, cited_row(pane))]
+        return list(map(dimmed, lines)) if is_stale(pane) else lines
+
+
+def _name_style(pane: Pane, is_selected: bool) -> CellStyle:
+    if is_selected:
+        return TITLE
+    return MUTED if is_stale(pane) else STRONG
 
 
 def _border(pane: Pane, is_selected: bool) -> Border:
     if is_selected:
         return FOCUSED
-    if pane.needs_operator:
+    if is_in_need(pane):
         return UNFOCUSED._replace(style=pane_badge(pane).style)
     return UNFOCUSED
 

@@ -20,6 +20,7 @@ from fleetview.ui.jobs import Job
 from fleetview.ui.lines.colours import Depth
 from fleetview.ui.lines.text import text_of
 from fleetview.ui.panels.layout import SMALLEST
+from fleetview.ui.roster import is_stale
 from fleetview.ui.snapshot.capture import capture_screen, fetch_what_is_drawn
 from fleetview.ui.snapshot.views import FORMER_NAMES, VIEWS
 from fleetview.ui.state import UiState
@@ -51,6 +52,8 @@ def draw_snapshot(
     app = ConsoleApp(settings, run_at_once, read_only, simulated, Depth.FULL)
     with closing(open_fleet()) as fleet:
         app.state.apply(Update(fleet.poll()))
+        # The status line tells of a host that cannot be reached. A notice from here on is a refusal of the view.
+        app.state.notice = None
         _select_pane(app.state, pane, view)
         lines = asyncio.run(_draw(app, fleet, size, view))
     if app.crashed_with:
@@ -74,7 +77,7 @@ def _check_request(path: Path, size: Size, view: str) -> None:
 
 def _select_pane(state: UiState, pane_id: str | None, view: str) -> None:
     if pane_id is None:
-        suitable = (pane.id for pane in state.agents.panes if VIEWS[view].suits(pane))
+        suitable = (pane.id for pane in state.agents.panes if VIEWS[view].suits(pane) and not is_stale(pane))
         state.selected = next(suitable, state.selected)
     elif pane_id in state.panes:
         state.selected = pane_id

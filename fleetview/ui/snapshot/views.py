@@ -43,5 +43,6 @@ VIEWS = {
     "restore": View(("restore",)),
     "close": View(("close",)),
     "workers": View(("workers",)),
+    "hosts": View(("hosts",)),
 }
 FORMER_NAMES = {"carry-over": "restart"}
