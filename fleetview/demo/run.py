@@ -1,4 +1,4 @@
-"""The demo: simulated agents in a private tmux server, watched like any other fleet."""
+"""The demo: simulated agents in two private tmux servers that stand for two hosts, watched like any other fleet."""
 
 import os
 import shlex
@@ -12,24 +12,26 @@ import libtmux
 
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import FleetviewError
-from fleetview.core.model.ids import Ref
+from fleetview.core.model.ids import LOCAL_HOST, Ref
 from fleetview.core.model.observation import Timers
 from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.view import Pane
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
+from fleetview.demo.other_host import set_up_host
 from fleetview.demo.sandbox import environment_with, private_sandbox
 from fleetview.demo.scenario import DemoAgent, Scenario, jobs_file_of, make_checkout
 from fleetview.demo.simulator.autoplay import past_marker
-from fleetview.engine.connect import FleetOptions, open_fleet
+from fleetview.engine.connect import FleetOptions, Scope, open_fleet
 from fleetview.engine.fleet import Fleet, SendRequest
 from fleetview.host.tmux import Server
 from fleetview.settings.paths import settings_folder
-from fleetview.settings.schema import Settings
+from fleetview.settings.schema import Settings, Shared
 
 # Nobody would wait ten minutes to see a stall. No other step of the scenario takes this long.
 _TIMERS = Timers(stall=4.0)
 # Only limits are recovered from, so that the other troubles are left for the visitor.
 _RECOVERY = Recovery(resume=True, failover=True, margin=2, stagger=6, failover_after=60)
+_OTHER_HOST = "build"
 _WIDTH = 120
 _HEIGHT = 24
 _START_UP_SECONDS = 60.0
@@ -39,17 +41,31 @@ _START_UP_SECONDS = 60.0
 def running_demo(settings: Settings) -> Iterator[FleetOptions]:
     """Of the user's settings only those of the console and its keys apply. Every state shows from the start."""
     scenario = Scenario.load()
-    with private_sandbox() as sandbox, environment_with(_isolating_environment(sandbox)):
-        home = sandbox / "home"
-        credentials = scenario.create_credentials(home)
-        demo_settings = Settings(_TIMERS, settings.console, settings.keys, credentials=credentials, recovery=_RECOVERY)
-        options = FleetOptions(Server(str(sandbox / "demo")), demo_settings)
-        tmux = libtmux.Server(socket_path=options.server.socket)
-        pids = {name: _start_agent(tmux, scenario, name, home) for name in scenario.agents}
+    with (
+        private_sandbox() as sandbox,
+        private_sandbox() as other_sandbox,
+        environment_with(_isolating_environment(sandbox)),
+    ):
+        homes = {LOCAL_HOST: sandbox / "home", _OTHER_HOST: other_sandbox / "home"}
+        credentials = {host: scenario.create_credentials(home, host) for host, home in homes.items()}
+        install_launchers(other_sandbox / "bin")
+        demo_settings = Settings(
+            _TIMERS,
+            settings.console,
+            settings.keys,
+            credentials=credentials[LOCAL_HOST],
+            recovery=_RECOVERY,
+            hosts=(set_up_host(_OTHER_HOST, other_sandbox, credentials[_OTHER_HOST], _TIMERS, _RECOVERY),),
+            shared=Shared(name="laptop"),
+        )
+        server = Server(str(sandbox / "demo"))
+        options = FleetOptions(server, demo_settings, is_server_named=True, scope=Scope(every_host=True))
+        # While this is open, the console uses its link and need not wait for one of its own.
         with closing(open_fleet(options)) as fleet:
-            _record_past(fleet, scenario.agents, pids, home)
+            pids = {name: _start_agent(scenario, name, homes[agent.host]) for name, agent in scenario.agents.items()}
+            _record_past(fleet, scenario.agents, pids, homes)
             _fill_queues(fleet, scenario)
-        yield options
+            yield options
 
 
 def _isolating_environment(sandbox: Path) -> dict[str, str | None]:
@@ -62,9 +78,10 @@ def _isolating_environment(sandbox: Path) -> dict[str, str | None]:
     return {**unset, "HOME": str(sandbox / "home"), "PATH": path}
 
 
-def _start_agent(tmux: libtmux.Server, scenario: Scenario, name: str, home: Path) -> int:
+def _start_agent(scenario: Scenario, name: str, home: Path) -> int:
     """Returns its pid."""
     agent = scenario.agents[name]
+    tmux = libtmux.Server(socket_path=home.parent / "demo")
     program, *arguments = scenario.command(agent)
     # Variables of the session would also reach the window that a carry-over opens in it.
     variables = [f"{variable}={value}" for variable, value in scenario.prepare_environment(home, name).items()]
@@ -78,13 +95,16 @@ def _start_agent(tmux: libtmux.Server, scenario: Scenario, name: str, home: Path
     return int(started.stdout[0])
 
 
-def _record_past(fleet: Fleet, agents: Mapping[str, DemoAgent], pids: Mapping[str, int], home: Path) -> None:
+def _record_past(
+    fleet: Fleet, agents: Mapping[str, DemoAgent], pids: Mapping[str, int], homes: Mapping[str, Path]
+) -> None:
     """Watch while the earlier turns are played, so that the ledger has them."""
-    _await_past(home, dict.fromkeys(agents, 1))
+    jobs_files = {name: jobs_file_of(homes[agent.host], name) for name, agent in agents.items()}
+    _await_past(jobs_files, dict.fromkeys(agents, 1))
     _watch_until(fleet, agents, lambda pane, agent: pane.transcript is not None and pane.turn is not None)
     for pid in pids.values():
         os.kill(pid, signal.SIGUSR1)
-    _await_past(home, {name: len(agent.past) for name, agent in agents.items()})
+    _await_past(jobs_files, {name: len(agent.past) for name, agent in agents.items()})
     _watch_until(fleet, agents, lambda pane, agent: len(pane.recent) >= agent.turns_at_opening)
     for name, agent in agents.items():
         if agent.shows is State.DEAD:
@@ -95,12 +115,12 @@ def _record_past(fleet: Fleet, agents: Mapping[str, DemoAgent], pids: Mapping[st
 def _fill_queues(fleet: Fleet, scenario: Scenario) -> None:
     for name, agent in scenario.agents.items():
         for job in agent.queue:
-            fleet.queue(SendRequest(scenario.jobs[job].prompt, Ref(name)))
+            fleet.queue(SendRequest(scenario.jobs[job].prompt, Ref(name, agent.host)))
 
 
-def _await_past(home: Path, counts: Mapping[str, int]) -> None:
+def _await_past(jobs_files: Mapping[str, Path], counts: Mapping[str, int]) -> None:
     """Half of a turn that is dated before its process would be judged as one whose agent had died."""
-    markers = {name: past_marker(jobs_file_of(home, name), count) for name, count in counts.items()}
+    markers = {name: past_marker(jobs_files[name], count) for name, count in counts.items()}
     _await_agents(lambda: [name for name, marker in markers.items() if not marker.exists()])
 
 

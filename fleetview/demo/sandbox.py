@@ -30,15 +30,13 @@ def private_sandbox() -> Iterator[Path]:
     """A folder with `home` in it, and `demo`, the socket of a tmux server that knows none of the user's keys."""
     # A socket's path may be about 100 bytes long, which the temporary folder of macOS nearly uses up.
     folder = Path(tempfile.mkdtemp(prefix="fleetview-", dir="/tmp")).resolve()
-    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-    environment["HOME"] = str(folder / "home")
     with subprocess.Popen(
         ["/bin/sh", "-c", _CLEANER_SCRIPT, "fleetview-cleaner", folder],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         cwd="/",
-        env=environment,
+        env=bare_environment(folder),
         start_new_session=True,
         text=True,
     ) as cleaner:
@@ -48,6 +46,12 @@ def private_sandbox() -> Iterator[Path]:
             raise TmuxError(f"the demo's tmux server did not start: {first_line}")
         (folder / "home").mkdir()
         yield folder
+
+
+def bare_environment(sandbox: Path) -> dict[str, str]:
+    """It has none of the user's keys, and leads to none of the user's files or tmux servers."""
+    passed_on = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    return {"PATH": os.defpath, **passed_on, "HOME": str(sandbox / "home"), "TMUX_TMPDIR": str(sandbox)}
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from fleetview.core.model.enums import State
+from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.demo.launchers import FOLDER_VARIABLES
 from fleetview.demo.simulator.autoplay import AUTOPLAY_VARIABLE
 from fleetview.demo.simulator.codex.rollout import USAGE_FILE
@@ -45,6 +46,7 @@ class DemoAgent(Struct, forbid_unknown_fields=True):
     pause: float = 20  # seconds between them
     queue: tuple[str, ...] = ()  # jobs whose prompts wait in fleetview's queue when the demo opens
     model: str | None = None
+    host: str = LOCAL_HOST
 
     @property
     def turns_at_opening(self) -> int:
@@ -63,11 +65,16 @@ class Scenario(Struct, forbid_unknown_fields=True):
         text = Path(__file__).with_name("scenario.toml").read_text(encoding="utf-8")
         return msgspec.convert(tomllib.loads(text), cls)
 
-    def create_credentials(self, home: Path) -> tuple[NamedCredential, ...]:
+    def create_credentials(self, home: Path, host: str) -> tuple[NamedCredential, ...]:
+        """Those that the host's agents use. A Claude Code login is the same account on every host that has it."""
         named = []
-        for name, credential in self.credentials.items():
+        for name in dict.fromkeys(agent.credential for agent in self.agents.values() if agent.host == host):
+            credential = self.credentials[name]
             folder = self._credential_folder(home, name)
             folder.mkdir(parents=True)
+            if credential.agent == "claude":
+                login = {"oauthAccount": {"accountUuid": f"demo-{name}", "organizationUuid": "demo"}}
+                (folder / ".claude.json").write_bytes(msgspec.json.encode(login))
             if credential.used:
                 (folder / USAGE_FILE).write_bytes(msgspec.json.encode(credential.used))
             named.append(NamedCredential(name, credential.agent, str(folder)))

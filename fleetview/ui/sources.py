@@ -61,8 +61,8 @@ def by_source(things: Iterable[NamedT]) -> dict[SourceId, list[NamedT]]:
 
 
 def is_connecting(source: Source) -> bool:
-    """Whether the first attempt to reach it has yet to end."""
-    return source.state is SourceState.RECONNECTING and source.socket is None and source.error is None
+    """Whether nothing has failed, and its first news is on the way."""
+    return source.state is SourceState.RECONNECTING and source.error in (None, "connecting")
 
 
 def is_remote(source: SourceId) -> bool:

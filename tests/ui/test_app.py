@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from fleetview.core.model.errors import LedgerError, UsageError
+from fleetview.core.model.subscription import Update
 from fleetview.core.model.view import Alert
 from fleetview.host.mirror import Mirror
 from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
@@ -110,6 +111,6 @@ def test_compacted_output_is_shorter_and_draws_the_same():
 @piloted
 async def test_the_engine_can_import_a_library_that_asks_for_the_outputs_encoding():
     fleet = FakeFleet()
-    fleet.poll = lambda: replace(sample.VIEW, server=f"in {sys.stdout.encoding}")
+    fleet.fetch = lambda subscription: Update(replace(sample.VIEW, server=f"in {sys.stdout.encoding}"), subscription)
     async with running(fleet.open) as ui:
         await ui.see("tmux: in utf-8")

@@ -62,6 +62,8 @@ def _recover_on_one_source(state: UiState, panes: Sequence[Pane], way: AfterLimi
         state.report(_summary(state, result))
         for note in result.notes:
             state.warn(note)
+        for failure in result.failures:
+            state.fail(failure)
         for order in failed:
             state.fail(f"Could not recover {state.sources.name_of(order)}: {order.error}")
 

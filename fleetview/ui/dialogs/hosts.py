@@ -18,7 +18,7 @@ from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, STRONG, WARNING
 from fleetview.ui.lines.table import Column
 from fleetview.ui.lines.text import gap, indent, safe_span
-from fleetview.ui.sources import Sources
+from fleetview.ui.sources import Sources, is_connecting
 
 _STATE_WIDTH = 16
 _MOST_WARNINGS = 3
@@ -96,7 +96,7 @@ class HostsDialog(ListDialog[Source, str]):
 
     def _remarks(self, source: Source, report: HostReport, width: int) -> list[Line]:
         lines = []
-        if source.error:
+        if source.error and not is_connecting(source):
             lines += remark_lines("✗", [excerpt(source.error)], width, BAD)
         if source.advice:
             lines += remark_lines("→", [excerpt(source.advice)], width, ACCENT)

@@ -78,7 +78,7 @@ class RecoveryDialog(Dialog[AfterLimit]):
         return lines or few_pane_lines(self._panes)
 
     def _preview_lines(self, preview: RecoverResult, width: int, room: int) -> list[Line]:
-        notes = remark_lines("▲", preview.notes, width, WARNING)
+        notes = [*remark_lines("✗", preview.failures, width, BAD), *remark_lines("▲", preview.notes, width, WARNING)]
         if not preview.orders:
             return notes or wrap("It would do nothing.", width, MUTED)
         most = max(_LEAST_ORDERS_SHOWN, room - len(notes))

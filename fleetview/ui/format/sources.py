@@ -58,6 +58,8 @@ def silence_span(pane: Pane, now: float) -> Span:
 
 def trouble(source: Source) -> str:
     """Of a source that is not live."""
+    if is_connecting(source):
+        return f"Connecting to {source_label(source.id)}"
     state = "needs you" if source.state is SourceState.ATTENTION else "is unreachable"
     return join_present(": ", (f"{source_label(source.id)} {state}", (source.error or "").rstrip(".")))
 

@@ -150,7 +150,7 @@ def _columns(agents: AgentList, width: int, names_hosts: bool) -> tuple[Column, 
         sized_to_fit("MODEL", _short_model, most=18, expendable=5),
         sized_to_fit("FOLDER", lambda pane: _folder_name(pane) + _branch(pane), most=26, expendable=4),
         Column("TURNS", TIMELINE_LENGTH, expendable=3),
-        Column("REASON", max(28, width * 3 // 10)),
+        Column("REASON", max(28, width // 5 if names_hosts else width * 3 // 10)),
     )
     return table.columns_that_fit(columns, width)
 

@@ -153,7 +153,7 @@ def _standing_notice(state: UiState) -> Notice | None:
     """A warning that lasts for as long as its cause does."""
     view = state.view
     if state.stale_reason and view.panes:
-        last_seen = clock(view.at, view.at, seconds=True)
+        last_seen = clock(view.panes[0].stale_since or view.at, view.at, seconds=True)
         return Notice(f"Stale: {state.stale_reason}. This is how things stood at {last_seen}.", WARNING, view.at)
     if view.ledger_trouble:
         return Notice(f"Nothing is being recorded: {view.ledger_trouble}", BAD, view.at)
