@@ -273,7 +273,7 @@ class UiState:
 
     def report(self, text: str, style: CellStyle = GOOD) -> None:
         """Tell how a job has ended, unless that would hide a failure or a warning."""
-        if self.notice is None or not self.notice.is_kept:
+        if self.notice is None or not self.notice.is_kept or self.notice.style == GOOD:
             self.tell(text, style)
 
     def order(

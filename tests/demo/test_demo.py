@@ -18,6 +18,7 @@ from fleetview.settings.log import keep_log, log_crash, log_path
 from fleetview.settings.paths import settings_folder
 from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
 from fleetview.ui.themes import theme_names
+from tests.demo.lost_host_picture import serving_process
 from tests.demo.recovery_picture import carry_on_until
 from tests.support.waiting import wait_for
 
@@ -29,7 +30,7 @@ from fleetview.demo import run
 from fleetview.settings.schema import Settings
 
 def record_past(fleet, *_):
-    print(fleet.health().socket, flush=True)
+    print(*(source.socket for source in fleet.status().sources), flush=True)
     time.sleep(100)
 
 run._record_past = record_past
@@ -70,16 +71,17 @@ def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home,
     files, environment = files_in(home), dict(os.environ)
 
     with running_demo(Settings(console=ConsoleSettings("mine"), notifications=alarm)) as options:
-        with closing(open_fleet(options)) as fleet:
+        with closing(open_fleet(replace(options, waits_for_hosts=True))) as fleet:
             check_the_first_look(fleet.poll())
+            sockets = [source.socket for source in fleet.poll().sources]
             check_the_actions(fleet)
             wait_for(lambda: pane_called(fleet, "api").turn.outcome is Outcome.COMPLETED, timeout=60)
         assert (options.settings.console.theme, options.settings.notifications.command) == ("mine", ())
         assert "mine" in theme_names()
-        processes = processes_of(options.server.socket)
+        processes = [*processes_of(sockets[0]), *processes_of(sockets[1]), serving_process(sockets[1])]
         assert not any("made-up" in process.environ().values() for process in processes)
 
-    assert not Path(options.server.socket).parent.exists()
+    assert not any(Path(socket).parent.exists() for socket in sockets)
     wait_for(lambda: all(map(has_ended, processes)))
     assert (files_in(home), dict(os.environ)) == (files, environment)
 
@@ -109,7 +111,7 @@ def test_a_crash_in_the_demo_is_logged_outside_its_sandbox(home, monkeypatch):
 
 
 def check_the_first_look(view):
-    assert len(view.panes) == 12
+    assert len(view.panes) == 15
     assert {(pane.state, pane.turn.outcome) for pane in view.panes} == {
         ("working", "open"),
         ("idle", "completed"),
@@ -126,8 +128,9 @@ def check_the_first_look(view):
         assert not pane.diagnostics and not pane.answers_differ
     review = next(pane.turn for pane in view.panes if pane.name == "review")
     assert (review.outcome, review.subagents[0].outcome) == ("completed", "backend_error")
-    assert [credential.name for credential in view.credentials if credential.quarantine] == ["team-a"]
-    assert sum(bool(credential.meters) for credential in view.credentials) == 3
+    assert [credential.name for credential in view.credentials if credential.quarantine] == ["team-a", "build/team-a"]
+    assert sum(bool(credential.meters) for credential in view.credentials) == 4
+    assert [(str(source.id), source.is_live) for source in view.sources] == [("local", True), ("build", True)]
 
 
 def check_the_actions(fleet):
@@ -136,13 +139,16 @@ def check_the_actions(fleet):
     assert fleet.settle(Ref(etl.open_turn), Outcome.FAILED, "hung").forced
     moved_to = fleet.restart(checkout.ref).worker.credential
     fleet.release(Ref("team-a"), "topped up")
+    wait_for(lambda: not any(credential.quarantine for credential in fleet.poll().credentials if credential.account))
+    release = pane_called(fleet, "release")
+    fleet.answer(release.ref, "yes")
     [sent] = fleet.send(SendRequest("try that again", search.ref)).turns
 
     def completed():
         fleet.poll()
         return {turn.id: turn for turn in fleet.turns() if turn.outcome is Outcome.COMPLETED}
 
-    wait_for(lambda: {schema.turn.id, sent.id} <= completed().keys())
+    wait_for(lambda: {schema.turn.id, release.turn.id, sent.id} <= completed().keys())
     carried = (checkout.session_id, moved_to)
     wait_for(lambda: carried in {(turn.session_id, turn.credential) for turn in completed().values()})
     assert moved_to != "team-a"
@@ -152,9 +158,10 @@ def check_the_actions(fleet):
 def test_a_signal_to_its_whole_group_leaves_nothing_behind(ending):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", STARTER], start_new_session=True, text=True, **pipes) as starter:
-        socket = starter.stdout.readline().strip()
-        processes = processes_of(socket) + psutil.Process(starter.pid).children()
+        here, there = starter.stdout.readline().split()
+        processes = [*processes_of(here), *processes_of(there), serving_process(there)]
+        processes += psutil.Process(starter.pid).children()
         os.killpg(starter.pid, ending)
-    assert len(processes) == 14
+    assert len(processes) == 21
     wait_for(lambda: all(map(has_ended, processes)))
-    assert not Path(socket).parent.exists()
+    assert not Path(here).parent.exists() and not Path(there).parent.exists()

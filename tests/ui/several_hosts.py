@@ -7,7 +7,7 @@ from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.ids import HERE, Ref, SourceId
 from fleetview.core.model.source import HostReport, Source, SourceState
 from fleetview.core.model.subscription import Update
-from fleetview.core.model.view import Credential, Event, EventType, FleetView
+from fleetview.core.model.view import Credential, Event, EventType, Explanation, FleetView
 from tests.ui import sample
 from tests.ui.fake_fleet import PLAIN_CALLS, FakeFleet
 from tests.ui.sample import NOW
@@ -116,6 +116,9 @@ class FakeHosts(FakeFleet):
         screens = {each: sample.screen_of(arrived[each]) for each in subscription.mirrors if each in arrived}
         talker = arrived.get(subscription.conversation)
         return Update(self.view, subscription, screens, conversation=talker and sample.conversation_of(talker))
+
+    def explain(self, pane):
+        return Explanation(self.pane(self._qualified(pane).name))
 
     def hosts(self):
         self.checks += 1

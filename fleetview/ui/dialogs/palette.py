@@ -20,6 +20,7 @@ from fleetview.ui.lines.widget_colours import widget_text
 _WIDTH = 76
 _FRAME_WIDTH = 4  # The border, and the padding of each row.
 _MOST_ROWS = 14
+_MOST_HITS = 150  # Laying out a thousand at each key would make typing lag.
 _NAME_WIDTH = 17
 _LONGEST_QUERY = 100
 _LEAST_SCORE = 75.0
@@ -106,7 +107,7 @@ class EntryProvider(Provider):
             return
         width = palette.box_width(_WIDTH) - _FRAME_WIDTH
         try:
-            hits = [_hit(entry, width) for entry in best_matches(palette.entries, query)]
+            hits = [_hit(entry, width) for entry in best_matches(palette.entries, query)[:_MOST_HITS]]
         except Exception as error:
             # The palette would swallow it.
             palette.console_app.crash(error)
