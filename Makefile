@@ -37,6 +37,7 @@ screenshots: tmux .venv/has-test
 	$(SNAPSHOT) screenshots/explain.png --view explain --pane schema --size 150x36
 	$(SNAPSHOT) screenshots/light.png --theme light --view transcript --pane review --size 100x30
 	LOGNAME=operator $(BIN)/python -m tests.demo.recovery_picture screenshots/recovery.png
+	LOGNAME=operator $(BIN)/python -m tests.demo.lost_host_picture screenshots/lost-host.png
 
 tmux:
 	@command -v tmux >/dev/null || { echo "fleetview needs tmux: run 'brew install tmux' or 'sudo apt install tmux'." >&2; exit 1; }
