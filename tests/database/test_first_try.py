@@ -112,9 +112,9 @@ def test_a_hold_has_an_end_and_begins_again_after_another_limit(tables, database
     tries, clock = first_tries_on(database.address, tmux)
     wait_for(lambda: obstacle(tries) == "the host host-0 tries a first")
     clock.skipped = 151
-    assert obstacle(tries) is None
     later_resets = count(NOW + 7200)
-    wait_for(lambda: obstacle(tries, replace(ORDER, due_at=next(later_resets))))
+    wait_for(lambda: obstacle(tries, replace(ORDER, due_at=next(later_resets))) == "the host host-0 tries a first")
+    assert obstacle(tries) is None
 
 
 def test_a_host_renews_its_try_and_gives_up_one_that_it_does_not_start(database, peer, tmux):

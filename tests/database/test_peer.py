@@ -57,7 +57,7 @@ def test_facts_that_do_not_fit_follow_and_a_damaged_one_stops_nothing(peer, data
     database.execute("UPDATE fleetview_facts SET details = '[1]' WHERE id IN ('c', 'd')")
     pages = [peer.read("", 0)]
     while pages[-1].has_more:
-        pages.append(peer.read(pages[-1].cursor, FOR_EVER))
+        pages.append(peer.read(pages[-1].cursor, 0))
     assert list(map(ids, pages)) == [["a", "b"], [], ["e"]]
 
 
