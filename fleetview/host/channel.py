@@ -50,6 +50,11 @@ class Channel:
         self._writer = threading.Thread(target=self._write_until_closed, name="channel", daemon=True)
         self._heard_at = _clocks()
 
+    @property
+    def heard_at(self) -> float:
+        """When the last bytes came, by the wall clock."""
+        return self._heard_at[1]
+
     def start_sending(self, preamble: bytes = b"") -> None:
         """The preamble is not compressed."""
         if preamble:

@@ -31,7 +31,8 @@ class Duty(IntEnum):
 
     WATCH = 0
     ORDERS = 1  # it also carries out orders, and runs the recovery policy
-    DAEMON = 2
+    DAEMON = 2  # it also restores
+    OWN_DAEMON = 3  # it was started for this server, and did not only find it
 
 
 class Lease(Struct, frozen=True):

@@ -6,7 +6,7 @@ from fleetview.public import types
 
 def export_host(report: HostReport) -> types.Host:
     return {
-        "name": report.name,
+        "host": report.name,
         "state": report.state.value,
         "error": report.error,
         "advice": report.advice,

@@ -183,7 +183,7 @@ class Source(TypedDict):
 class Host(TypedDict):
     """What a check of one host has found."""
 
-    name: str
+    host: str
     state: str
     error: str | None
     advice: str | None

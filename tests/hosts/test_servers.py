@@ -124,8 +124,19 @@ def test_the_daemon_carries_out_orders_on_a_server_that_starts_later(here, fleet
     order = fleetview.json("-L", "work", "send", "docs", "later #short", "--queue")
     wait_for(lambda: [each["state"] for each in fleetview.json("--all", "orders")] == ["done"])
     assert fleetview.json("wait", f"local/{order['id']}")["outcome"] == "completed"
+
+
+def test_a_servers_own_daemon_goes_before_one_that_has_found_it(here, fleetview):
+    configure(here.sim, fleetview, retry=True)
+    here.add_server("work").start("codex", "docs")
+    finder = fleetview.start("daemon")
+    wait_for(lambda: f"daemon, process {finder.pid}" in fleetview("-L", "work", "doctor").stdout)
+    own = fleetview.start("-L", "work", "daemon")
+    wait_for(lambda: f"daemon, process {own.pid}" in fleetview("-L", "work", "doctor").stdout)
     second = fleetview.start("-L", "work", "daemon")
     assert (second.wait(30), "a daemon is running already" in second.stderr.read()) == (1, True)
+    own.terminate()
+    wait_for(lambda: f"daemon, process {finder.pid}" in fleetview("-L", "work", "doctor").stdout)
 
 
 def test_a_daemon_that_is_given_a_server_keeps_to_it(here, fleetview):

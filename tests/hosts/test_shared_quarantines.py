@@ -51,7 +51,8 @@ def test_a_prompt_for_a_host_is_refused_on_an_account_that_is_spent_here(here, b
     start_on(build, "work")
     assert fleetview("send", "api", "go #limit", "--wait").exit_code == 10
     assert fleetview("send", "build/api", "go").exit_code == 3
-    assert fleetview("--all", "send", "--agent", "claude", "go").exit_code == 3
+    refused = fleetview("--all", "send", "--agent", "claude", "go")
+    assert (refused.exit_code, "the earliest reset is" in refused.stderr) == (3, True)
 
 
 @pytest.mark.parametrize("name", ["claude-home", "build/claude-work"])

@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from fleetview.core.credentials.health import covers
 from fleetview.core.credentials.ranking import is_free
+from fleetview.core.model.credential import ends_at
 from fleetview.core.model.enums import State
 from fleetview.core.model.ids import SourceId
-from fleetview.core.model.view import Credential, FleetView, Pane
+from fleetview.core.model.view import Credential, FleetView, Pane, Quarantine
 
 _AT_WORK = (State.WORKING, State.STALLED, State.NEEDS_INPUT)
 
@@ -18,7 +19,7 @@ class Offer(Struct, frozen=True):
     """A source, by its best pane for a prompt."""
 
     source: SourceId
-    is_healthy: bool
+    blocked_by: tuple[Quarantine, ...]
     is_free: bool
     rank: tuple[float, ...]
 
@@ -56,7 +57,8 @@ def sources_for_prompt(views: Mapping[SourceId, FleetView], agent: str | None, w
 
 def _offer(source: SourceId, pane: Pane, credential: Credential, busy: int) -> Offer:
     # Where its model is not known, any model's quarantine may be its own.
-    is_healthy = not any(pane.model is None or covers(each.model, pane.model) for each in credential.quarantines)
+    blocked_by = tuple(each for each in credential.quarantines if pane.model is None or covers(each.model, pane.model))
+    free_at = max(map(ends_at, blocked_by), default=0.0)
     ahead = pane.waiting_prompts + (not is_free(pane))
-    rank = (not is_healthy, pane.is_queue_held and ahead > 0, ahead, credential.suspect is not None, busy, pane.since)
-    return Offer(source, is_healthy, is_free(pane), rank)
+    rank = (free_at, pane.is_queue_held and ahead > 0, ahead, credential.suspect is not None, busy, pane.since)
+    return Offer(source, blocked_by, is_free(pane), rank)

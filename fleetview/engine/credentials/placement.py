@@ -1,7 +1,7 @@
 """Placing work on the healthy credential with the least load."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -13,16 +13,16 @@ from fleetview.agents.base import Agent, CliSpec
 from fleetview.core.credentials.health import blocking, blocking_pane
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.credentials.ranking import best_panes_first, least_loaded
-from fleetview.core.model.credential import CredentialState, ends_at
+from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.errors import LedgerError, NoCredentialError, UsageError
-from fleetview.core.model.view import Pane, Quarantine
+from fleetview.core.model.view import Pane
 from fleetview.engine.credentials.load import load_elsewhere, load_everywhere
+from fleetview.engine.credentials.refusal import none_healthy
 from fleetview.engine.credentials.store import CredentialStore, read_credentials
 from fleetview.engine.credentials.unattended import identify_unattended
 from fleetview.engine.monitor import Monitor
 from fleetview.host.processes import Process
 from fleetview.ledger.ledger import Ledger
-from fleetview.public.serialize import timestamp
 from fleetview.settings.schema import Settings
 
 T = TypeVar("T")
@@ -57,7 +57,7 @@ def require_healthy(credentials: Credentials, pane: Pane, now: float) -> None:
     quarantines = blocking_pane(credentials.get(pane.credential), pane, now)
     if quarantines:
         what = f"{pane.name} runs on {pane.credential}, which is quarantined: {quarantines[0].reason}"
-        raise _none_healthy(what, [quarantines])
+        raise none_healthy(what, [quarantines])
 
 
 def healthy_panes(monitor: Monitor, panes: Sequence[Pane]) -> list[Pane]:
@@ -67,7 +67,7 @@ def healthy_panes(monitor: Monitor, panes: Sequence[Pane]) -> list[Pane]:
     blocked_by = {pane.id: blocking_pane(credentials.get(pane.credential), pane, now) for pane in panes}
     healthy = [pane for pane in panes if not blocked_by[pane.id]]
     if not healthy:
-        raise _none_healthy("the credential of every matching pane is quarantined", blocked_by.values())
+        raise none_healthy("the credential of every matching pane is quarantined", blocked_by.values())
     elsewhere = load_elsewhere(monitor.ledgers.current, now)
     return best_panes_first(healthy, monitor.view.panes, credentials.by_name, elsewhere)
 
@@ -206,14 +206,5 @@ def _choose(
         raise NoCredentialError(f"no {kind} is known that fits: name one in the settings, or start an agent under it")
     healthy = [state for state in fitting if not blocking(state, model, now)]
     if not healthy:
-        raise _none_healthy(f"every {kind} is quarantined", [blocking(state, model, now) for state in fitting])
+        raise none_healthy(f"every {kind} is quarantined", [blocking(state, model, now) for state in fitting])
     return least_loaded(healthy, load_everywhere(ledger, credentials, now), model, now)
-
-
-def _none_healthy(what: str, each_credentials: Iterable[Sequence[Quarantine]]) -> NoCredentialError:
-    """A credential is free when the last of its own quarantines has ended."""
-    free_at = [max(map(ends_at, quarantines)) for quarantines in each_credentials]
-    earliest = min(free_at, default=float("inf"))
-    if earliest == float("inf"):
-        return NoCredentialError(f"{what}; no reset is known, so release one with `fleetview unquarantine`")
-    return NoCredentialError(f"{what}; the earliest reset is {timestamp(earliest)}")

@@ -21,7 +21,7 @@ from fleetview.engine.hosts.wire.messages import (
 )
 from fleetview.host.channel import Channel, NonsenseError, Throttle
 
-_GREETING_TIMEOUT = 14.0
+_GREETING_TIMEOUT = 20.0
 _LONGEST_LIST = 1 << 30  # in bytes
 
 
@@ -60,6 +60,10 @@ class Connection:
         if not isinstance(hello, Hello):
             raise NonsenseError("it did not say which release it is")
         self.hello = hello
+
+    @property
+    def heard_at(self) -> float:
+        return self._channel.heard_at
 
     def send(self, message: FromClient) -> None:
         self._channel.send(to_bytes(message))

@@ -110,12 +110,9 @@ class Follower(threading.Thread):
         self._show(fleet.fetch(self._subscription) if following.wants_views else Update(view))
 
     def _become_daemon(self, fleet: LocalFleet) -> None:
-        """Where another server has a daemon already, this one stands by, as a console would."""
-        if fleet.become_daemon():
-            switches = ", ".join(self._context.settings.recovery.switches)
-            self._context.warn(f"watching {self.socket}; recovery: {switches or 'off'}")
-        elif self._server is None:
-            raise FleetviewError(f"a daemon is running already for the tmux server {self.socket}")
+        fleet.become_daemon(is_its_own=self._server is None)
+        switches = ", ".join(self._context.settings.recovery.switches)
+        self._context.warn(f"watching {self.socket}; recovery: {switches or 'off'}")
 
     def _step_or_pause(self, fleet: LocalFleet) -> None:
         try:

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from fleetview.core.link_failures import LinkFailure, diagnose, last_words
 from fleetview.core.model.errors import UnreachableError
 from fleetview.core.model.ids import SourceId
@@ -21,6 +23,7 @@ FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 20.0
 _PAUSE_FOR_OPERATOR = 600.0  # more frequent failed logins can get this machine banned
 _STABLE_AFTER = 30.0  # a link that is lost sooner goes on with the longer pauses
+_PATIENCE_FOR_FIRST = 10.0
 _EXIT_GRACE = 2.0
 _CONNECTING = "connecting"
 
@@ -43,6 +46,7 @@ class Link:
         self._warn = warn
         self._clock = Clock()
         self.source = Source(SourceId(host.name), None, SourceState.RECONNECTING, self._clock.now(), _CONNECTING)
+        self._first_attempt = self._clock.deadline(_PATIENCE_FOR_FIRST)
         self._changed = threading.Condition()
         self._connection: Connection | None = None
         self._child: Child | None = None
@@ -58,12 +62,14 @@ class Link:
         return self._attempts_ended > 0
 
     def connection(self, patience: float = 0.0) -> Connection:
-        """It waits for the first attempt to end, and for a later one for up to `patience` seconds."""
+        """It waits a while for the first attempt to end, and for a later one for up to `patience` seconds."""
         with self._changed:
-            self._changed.wait_for(lambda: self.has_been_tried or self._is_closed)
+            self._changed.wait_for(lambda: self.has_been_tried or self._is_closed, self._first_attempt.seconds_left)
             self._changed.wait_for(self._is_no_use_waiting, patience)
             if self._connection:
                 return self._connection
+            if not self.has_been_tried:
+                self.source = replace(self.source, error=f"it has not answered within {_PATIENCE_FOR_FIRST:g} s")
             source = self.source
         raise UnreachableError(f"{self.host.name} cannot be reached: {source.error}")
 
@@ -179,7 +185,7 @@ class Link:
     def _note_failure(self, failure: LinkFailure) -> None:
         """`since` stays the time of the last news, however the attempts fail."""
         state = SourceState.ATTENTION if failure.needs_operator else SourceState.RECONNECTING
-        since = self._clock.now() if self._connection else self.source.since
+        since = self._connection.heard_at if self._connection else self.source.since
         self._connection = None
         self._attempts_ended += 1
         self.source = Source(self.source.id, None, state, since, failure.error, failure.advice)

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable, Mapping
 
+from msgspec.structs import replace
+
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.following import Batch, Following
 from fleetview.core.model.subscription import Subscription, Update
@@ -92,6 +94,9 @@ class LocalFeed:
         follower.subscribe(self._subscriptions.get(server, Subscription()))
         follower.start()
         self._followers = {**self._followers, server: follower}
+        # A server that comes back later must not have its events repeated.
+        unused = tuple(position for position in self._following.positions if position.server != server)
+        self._following = replace(self._following, positions=unused)
 
     def _keep_searching(self) -> None:
         finder = ServerFinder()

@@ -88,6 +88,8 @@ class RemoteFeed:
             self._connection.send(Subscribe(self._id, tuple(self._subscriptions.items())))
 
     def _take(self, connection: Connection, push: Push) -> None:
+        if push.failure and self._updates:
+            raise ChannelError(push.failure.message)  # it has worked before, so it is tried again
         if push.failure:
             self.failure = push.failure.kind(push.failure.message)
             self._pushed_by = None

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.following import Audience
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.screen import StyledScreen
@@ -55,16 +56,21 @@ class FollowingCalls(Calls):
         self._monitor.leadership.watches_on = True
         self._monitor.take_on_orders()
 
-    def become_daemon(self) -> bool:
-        """False if the server has one. A lock keeps a second out, because a lease would not while the first is late."""
+    def become_daemon(self, is_its_own: bool) -> None:
+        """A daemon that has only found this server gives way to one that was started for it."""
         self._context.require_actions()
-        machine = this_machine()
-        lock = lock_path(f"daemon {machine.name} {machine.namespace} {self._context.socket}")
-        if not self._held.enter_context(held_lock(lock)):
-            return False
+        if is_its_own:
+            self._keep_other_daemons_out()
         self._monitor.leadership.watches_on = True
-        self._monitor.take_on_orders(Duty.DAEMON)
-        return True
+        self._monitor.take_on_orders(Duty.OWN_DAEMON if is_its_own else Duty.DAEMON)
+
+    def _keep_other_daemons_out(self) -> None:
+        """It takes a lock, because a lease would let a second in while the first is late."""
+        machine = this_machine()
+        socket = self._context.socket
+        lock = lock_path(f"daemon {machine.name} {machine.namespace} {socket}")
+        if not self._held.enter_context(held_lock(lock)):
+            raise FleetviewError(f"a daemon is running already for the tmux server {socket}")
 
     def poll(self) -> FleetView:
         """Make one pass, or read the watcher's."""

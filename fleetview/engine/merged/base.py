@@ -46,6 +46,8 @@ class Calls:
         if len(hosts) > 1 and not self._options.read_only:
             timeout = None if is_for_every_host else _EXCHANGE_PATIENCE
             self._sources.ask_everywhere(lambda fleet: fleet.knows(""), hosts, is_quiet=True, timeout=timeout)
+            if also and not is_for_every_host:
+                self._sources.ask_everywhere(lambda fleet: fleet.knows(""), [also.host], is_quiet=True)
         self._exchange_news(also)
 
     def _exchange_news(self, also: SourceId | None = None) -> None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from fleetview.core.credentials.candidates import Offer, sources_for_prompt
 from fleetview.core.model.errors import AllBusyError, FleetviewError, NoCredentialError
 from fleetview.core.model.ids import SourceId
+from fleetview.engine.credentials.refusal import none_healthy
 from fleetview.engine.fleet import SendRequest, WaitResult
 from fleetview.engine.merged.sources import Sources
 from fleetview.host.clock import Clock
@@ -51,12 +52,10 @@ class Placing:
 
     def _try_each(self, send: Send, request: SendRequest) -> WaitResult | None:
         offers = self._offers()
-        if not offers[0].is_healthy:
-            raise NoCredentialError(
-                "the credential of every matching pane is quarantined: see `fleetview --all credentials`"
-            )
+        if offers[0].blocked_by:
+            raise none_healthy("the credential of every matching pane is quarantined", [offers[0].blocked_by])
         for offer in offers:
-            if offer.is_healthy and offer.is_free and self._may_go_to(offer.source):
+            if offer.is_free and not offer.blocked_by and self._may_go_to(offer.source):
                 # After either of these nothing has been typed.
                 with suppress(AllBusyError, NoCredentialError):
                     return send(offer.source, request)

@@ -94,7 +94,7 @@ class ViewBuilder:
             orders=orders.orders,
             lost=orders.lost(has_carrier, now),
             has_carrier=has_carrier,
-            has_daemon=has_carrier and self._lease.duty == Duty.DAEMON,
+            has_daemon=has_carrier and self._lease.duty >= Duty.DAEMON,
         )
 
     def _read_panes(self, ledger: Ledger) -> None:

@@ -31,7 +31,7 @@ class Aftermath:
         if duty >= Duty.ORDERS:
             from fleetview.engine.recovery import planner
 
-            self._planner = planner.Planner(context, ledger, is_daemon=duty == Duty.DAEMON)
+            self._planner = planner.Planner(context, ledger, is_daemon=duty >= Duty.DAEMON)
 
     def keep_up(self, server: str, last_pass_at: float, now: float) -> None:
         """After each sweep."""
