@@ -1,5 +1,6 @@
 """One console on many hosts: how soon it shows a dialog, its traffic, its keys and its memory."""
 
+import os
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,7 @@ _ASK = "clean up #permission"
 _PROBES = 40
 _BETWEEN_PROBES = (0.5, 1.0)  # seconds, so that the dialogs show in the order in which they were drawn
 _SETTLING = 5.0
+_FIRST_ROW = 10  # the rows above the selection get fewer when those of a hung host move down
 _MEMORY = 200
 _SAME = 1.25  # two runs of the keys differ by up to this factor
 
@@ -35,13 +37,17 @@ def many_hosts(bench: Bench) -> Iterator[Row]:
     with network_of(bench) as network:
         hosts = network.hosts
         with closing(_console(bench, network)) as console:
-            yield _traffic(bench, console, hosts, f"{subject}, idle", allowed=100)
-            for host in hosts:
+            yield _first_traffic(hosts, sizes.host_panes)
+            yield from _traffic(bench, console, hosts, f"{subject}, idle", allowed=100)
+            # All hosts share this machine. With more of them busy, the measure would be of the wait for a core.
+            busy_hosts = hosts[: os.cpu_count()]
+            for host in busy_hosts:
                 host.bench.fleet.arrange(sizes.host_panes, sizes.host_panes // 5)
-            yield _traffic(bench, console, hosts, f"{subject}, a fifth busy and none drawn", allowed=5000)
+            subject += f", a fifth busy on {len(busy_hosts)} of them"
+            yield from _traffic(bench, console, busy_hosts, subject, allowed=5000)
             probes = min(_PROBES, sizes.host_panes - sizes.host_panes // 5)
             remote = _dialog_delays(console, [host.bench for host in hosts], probes, in_need=1)
-            usual_keys = p95(key_delays(console))
+            usual_keys = p95(key_delays(console, _FIRST_ROW))
             yield from _memory(console, subject)
             yield _keys_beside_hung(console, hosts[0], usual_keys, subject)
         for host in hosts:
@@ -68,19 +74,27 @@ def _console(bench: Bench, network: Network) -> Console:
     return console
 
 
-def _traffic(bench: Bench, console: Console, hosts: Sequence[Host], subject: str, allowed: int) -> Row:
+def _first_traffic(hosts: Sequence[Host], panes: int) -> Row:
+    sent = mean(host.proxy.down.bytes for host in hosts)
+    return Row(f"Traffic from a host of {panes} panes until the console shows all", f"{sent / 1000:.0f} kB")
+
+
+def _traffic(bench: Bench, console: Console, hosts: Sequence[Host], subject: str, allowed: int) -> Iterator[Row]:
     """What ssh writes to its socket. By default the time covers one renewal of each host's report of load."""
     time.sleep(_SETTLING)
     seconds = 4 * bench.seconds
     before = [(host.proxy.down.bytes, host.proxy.up.bytes) for host in hosts]
+    cpu_before = sum(console.process.cpu_times()[:2])
     time.sleep(seconds)
+    cpu = (sum(console.process.cpu_times()[:2]) - cpu_before) / seconds
     sent = [(host.proxy.down.bytes - down) / seconds for host, (down, _) in zip(hosts, before, strict=True)]
     received = [(host.proxy.up.bytes - up) / seconds for host, (_, up) in zip(hosts, before, strict=True)]
     console.catch_up()
     if not console.shown(r"Raw .*agent-000\b") or any(host.proxy.connections != 1 for host in hosts):
         raise RuntimeError("a host's pane was drawn, or a link was lost")
     figure = f"{mean(sent):,.0f} B/s from it (at most {max(sent):,.0f}), and {mean(received):,.0f} B/s to it"
-    return Row(f"Traffic of one host, {subject}", figure, f"{allowed:,} B/s from it", max(sent) <= allowed)
+    yield Row(f"Traffic of one host with no pane drawn, {subject}", figure, f"{allowed:,} B/s", max(sent) <= allowed)
+    yield Row(f"CPU of the console, {subject}", f"{cpu:.1%} itself")
 
 
 def _dialog_delays(console: Console, benches: Sequence[Bench], count: int, in_need: int) -> list[float]:
@@ -117,14 +131,14 @@ def _dialogs(local: list[float], remote: list[float], round_trip: float, subject
     yield Row("p95 from a dialog to a console on the same host", told(local))
     allowed = p95(local) + round_trip + 0.1
     goal = f"that, a round trip of {ms(round_trip)} and 100 ms: {ms(allowed)}"
-    measure = f"p95 from a dialog on a host to the console, {subject}, a fifth busy"
+    measure = f"p95 from a dialog on a host to the console, {subject}"
     yield Row(measure, told(remote), goal, p95(remote) <= allowed)
 
 
 def _keys_beside_hung(console: Console, hung: Host, usual: float, subject: str) -> Row:
     """The top rows are the dialogs, of which the hung host has its share. Its link is given up during the keys."""
     hung.proxy.stall()
-    beside_hung = p95(key_delays(console))
+    beside_hung = p95(key_delays(console, _FIRST_ROW))
     wait_for(lambda: hung.proxy.connections > 1)  # which shows that the console has noticed
     hung.proxy.resume()
     figure = f"{ms(beside_hung)} against {ms(usual)}: {times(beside_hung, usual)}"

@@ -89,9 +89,9 @@ def _key_delay(bench: Bench, size: int) -> float:
     return p95(delays)
 
 
-def key_delays(console: Console) -> list[float]:
+def key_delays(console: Console, from_row: int = 0) -> list[float]:
     dice = random.Random(1)
-    console.press("g")
+    console.press("g" + "j" * from_row)
     time.sleep(0.5)
     return [_move(console, key, dice.uniform(0, 0.1)) for key in _KEYS]
 

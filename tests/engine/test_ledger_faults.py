@@ -16,7 +16,7 @@ from fleetview.core.model.ids import Machine, turn_number
 from fleetview.demo.simulator.program import PACE_VARIABLE
 from fleetview.host.machine import this_machine
 from tests.ledger.released import sql
-from tests.support.engine import fleet_of
+from tests.support.engine import fleet_of, one_server_of
 from tests.support.scripted import Scripted, answer, at_rest, at_work, prompt, tool_step
 from tests.support.waiting import wait_for
 
@@ -116,7 +116,7 @@ def remove_folder(ledger):
 def test_a_ledger_that_is_taken_from_under_a_console_is_opened_again(tmux, fleetview, take_away, watcher_goes_first):
     api = Scripted(tmux, "api")
     api.write(prompt("one"), answer("1"))
-    with fleet_of(tmux, is_console=True) as console:
+    with one_server_of(tmux, is_console=True) as console:
         console.poll()
         take_away(fleetview.ledger)
         if watcher_goes_first:

@@ -12,7 +12,7 @@ import pytest
 from fleetview.api import Fleet
 from fleetview.engine.orders.wait import FollowedTurn
 from fleetview.engine.resolve import find_turn
-from tests.support.engine import fleet_of, monitor_of
+from tests.support.engine import monitor_of, one_server_of
 from tests.support.scripted import Scripted, answer, at_rest, at_work, prompt
 from tests.support.waiting import wait_for
 
@@ -92,7 +92,7 @@ def test_a_key_holds_when_the_ledger_is_moved_under_a_console(sim, tmux, fleetvi
     sim.start("claude", "api")
     fleetview.until("api", state="idle")
     assert fleetview("send", "api", "job", "--key", "k", "--wait").exit_code == 0
-    with fleet_of(tmux, is_console=True) as console:
+    with one_server_of(tmux, is_console=True) as console:
         console.poll()
         fleetview.ledger.rename(fleetview.ledger.with_name("moved"))
         console.poll()

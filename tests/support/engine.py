@@ -18,6 +18,6 @@ def fleet_of(tmux, settings=None, **options):
     return closing(open_fleet(FleetOptions(Server(tmux.socket), settings or load_settings(), **options)))
 
 
-def one_server_of(tmux):
+def one_server_of(tmux, is_console=False):
     """Unlike a fleet it has no thread, so its view stays as it is between two polls."""
-    return closing(LocalFleet(Context(Server(tmux.socket), load_settings())))
+    return closing(LocalFleet(Context(Server(tmux.socket), load_settings()), is_console))
