@@ -11,6 +11,7 @@ from fleetview.core.text.key_like import mask_key_like
 _SSH_FAILED = 255
 _NOT_RUN = (126, 127)
 _INSTALL = "install fleetview there, with `pipx install .` in a copy of its folder"
+_UPGRADE = "upgrade it there, with `pipx install --force .` in a newer copy of its folder"
 _NO_FLEETVIEW = re.compile(r"fleetview.*(not found|no such file)|no module named .?fleetview", re.IGNORECASE)
 _METHODS = re.compile(r"Permission denied \(([\w,@.-]+)\)")
 _REMOVE_OLD_KEY = re.compile(r"ssh-keygen -f .+ -R .+")
@@ -34,7 +35,7 @@ def diagnose(destination: str | None, command: str, exit_code: int | None, print
         return found
     said = last_words(printed)
     if "No such command 'serve'" in printed:
-        return LinkFailure("its fleetview is too old to be a host", "upgrade it there: `pipx install --force .`", True)
+        return LinkFailure("its fleetview is too old to be a host", _UPGRADE, True)
     if _NO_FLEETVIEW.search(printed) or exit_code in _NOT_RUN:
         setting = "`program`" if destination else "`command`"
         advice = f"{_INSTALL}, or give its path in {setting} in the settings"

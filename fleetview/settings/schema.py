@@ -73,7 +73,7 @@ class HostSettings(Section, frozen=True):
         force_setattr(self, "name", self.name.strip())
         force_setattr(self, "ssh", self.ssh.strip() if self.ssh else None)
         if not re.fullmatch(r"\w[\w.-]{0,39}", self.name):
-            raise ValueError("Expected `name` to be at most 40 letters, digits, dots and hyphens")
+            raise ValueError("Expected `name` to be at most 40 letters, digits, dots, hyphens and underscores")
         if self.name.casefold() == LOCAL_HOST:
             raise ValueError(f"Expected another `name`, because this machine is called {LOCAL_HOST!r}")
         if bool(self.ssh) == bool(self.command):
@@ -82,6 +82,8 @@ class HostSettings(Section, frozen=True):
             raise ValueError("Expected `ssh` to be one destination, with any options in ~/.ssh/config")
         if self.program and not self.ssh:
             raise ValueError("Expected `program` only beside `ssh`")
+        if "--stdio" in (*self.command, *self.program):
+            raise ValueError("Expected the words without `serve --stdio`, which fleetview adds")
 
 
 class Shared(Section, frozen=True):
@@ -137,9 +139,14 @@ def load_settings(named: Path | None = None) -> Settings:
 
 
 def _choices(complaint: str) -> str:
-    """msgspec says what it found where, and for these two mistakes not what it would have taken."""
+    """msgspec says what it found where, and for these mistakes not what it would have taken."""
     if complaint.startswith("Invalid enum value"):
         return f"; expected one of {', '.join(get_args(AlertKind))}"
+    list_of_tables = re.search(r"at `\$\.(hosts|credentials)(\[\d+\])?`$", complaint)
+    if list_of_tables and complaint.startswith(("Expected `array`", "Expected `object`")):
+        return f"; write each as a table of its own, under a line `[[{list_of_tables[1]}]]`"
+    if complaint.startswith("Expected `array`, got `str`"):
+        return '; write a list, such as ["one", "two"]'
     if not complaint.startswith("Object contains unknown field"):
         return ""
     table = re.search(r"at `\$\.(\w+)", complaint)

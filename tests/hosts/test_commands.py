@@ -163,6 +163,48 @@ def test_a_host_that_is_down_is_named_and_the_others_are_reported(here, build, f
         assert fleetview(*words).exit_code == 1, words
 
 
+def test_a_name_goes_to_no_other_host_while_one_that_may_have_it_is_down(add_host, fleetview):
+    one, two = add_host("one"), add_host("two")
+    one.sim.start("claude", "api")
+    two.sim.start("claude", "api")
+    assert fleetview("--all", "send", "api", "go").exit_code == 2
+    one.proxy.refuse()
+    refused = fleetview("--all", "send", "api", "go")
+    assert (refused.exit_code, "give two/api" in refused.stderr) == (1, True)
+    assert two.json("turns") == []
+
+
+def test_doctor_says_how_to_mend_the_host_that_it_is_asked_about(build, fleetview):
+    build.ssh.revoke_key()
+    checked = fleetview("--host", "build", "doctor")
+    assert (checked.exit_code, "ssh-copy-id" in checked.stdout) == (1, True)
+
+
+def test_a_mistyped_host_is_named(here, build, fleetview):
+    here.sim.start("claude", "api")
+    assert "no host is called 'biuld'; there are local, build" in fleetview("send", "biuld/api", "go").stderr
+
+
+def test_a_worker_starts_on_the_host_of_the_credential_that_was_picked(build, fleetview):
+    build.sim.start("claude", "api")
+    picked = fleetview("--all", "pick").stdout.strip()
+    assert fleetview.json("start", "claude", "--credential", picked)["host"] == "build"
+
+
+def test_hosts_warns_of_a_host_that_is_this_machine(here, fleetview):
+    here.sim.start("claude", "api")
+    here.configure(f"[[hosts]]\nname = 'me'\ncommand = ['{sys.executable}', '-m', 'fleetview']")
+    [local, report] = fleetview.json("hosts")
+    assert local["warnings"] == []
+    assert ["the same tmux server as local" in warning for warning in report["warnings"]] == [True]
+
+
+def test_a_snapshot_names_a_host_that_is_down(build, fleetview, tmp_path):
+    build.proxy.refuse()
+    drawn = fleetview("snapshot", tmp_path / "fleet.txt")
+    assert (drawn.exit_code, "build cannot be reached" in drawn.stderr) == (0, True)
+
+
 def test_a_host_may_be_any_command(here, build, fleetview):
     build.sim.start("claude", "api")
     words = ["env", "-i", *(f"{name}={value}" for name, value in build.environment.items())]

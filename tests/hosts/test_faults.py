@@ -158,6 +158,20 @@ def test_watch_misses_no_event_of_a_host_that_was_away(build, fleetview):
     assert turns == [("turn_started", "build", "build/t1"), ("turn_settled", "build", "build/t1")]
 
 
+def test_watch_misses_no_event_of_a_server_that_started_while_its_host_was_away(build, fleetview):
+    build.sim.start("claude", "api")
+    watch = fleetview.watch(before=["--all"])
+    wait_for(lambda: watch.events)
+    build.proxy.refuse()
+    build.proxy.cut()
+    assert "build cannot be reached" in watch.stderr.readline()
+    build.add_server("late").start("claude", "docs")
+    build.json("-L", "late", "send", "docs", "meanwhile #short", "--wait")
+    build.proxy.resume()
+    wait_for(lambda: any(event["type"] == "turn_settled" for event in watch.events))
+    assert [event["type"] for event in watch.events if "turn" in event] == ["turn_started", "turn_settled"]
+
+
 def without_fleetview(site):
     site.ssh.set_environment(PATH="/usr/bin:/bin")
 

@@ -97,3 +97,15 @@ def test_a_limit_on_a_shared_account_is_one_notification(here, build, console):
     alerts = []
     wait_for(lambda: alerts.extend(fleet.alerts()) or "needs_input" in [alert.kind for alert in alerts])
     assert [alert.title.count("claude-") for alert in alerts if alert.kind == "quarantine"] == [1]
+
+
+def test_a_quarantine_names_the_hosts_that_have_not_learnt_of_it(here, add_host, fleetview):
+    start_on(here, "home")
+    add_host("told")
+    add_host("down").proxy.refuse()
+    add_host("watched").ssh.force_command("fleetview --read-only serve --stdio")
+    warnings = fleetview("--all", "quarantine", "claude-home").stderr
+    assert [name for name in ("told", "down", "watched") if f"{name} has yet to learn" in warnings] == [
+        "down",
+        "watched",
+    ]

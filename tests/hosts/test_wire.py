@@ -186,11 +186,19 @@ def test_going_to_a_pane_asks_the_hosts_command_for_a_terminal(words, with_termi
         ("name = 'a/b'\nssh = 'a'", "letters, digits"),
         ("name = 'a'\nssh = '-oProxyCommand=x'", "one destination"),
         ("name = 'a'\nssh = 'a -p 22'", "one destination"),
-        ("name = 'a'\ncommand = 'docker exec'", "Expected `array`"),
+        ("name = 'a'\ncommand = 'docker exec'", "write a list"),
+        ("name = 'a'\ncommand = ['fleetview', 'serve', '--stdio']", "which fleetview adds"),
         ("name = 'a'\nssh = 'a'\n[[hosts]]\nname = 'A'\nssh = 'b'", "is repeated"),
     ],
 )
 def test_a_wrong_host_in_the_settings_is_refused_with_its_cause(tmp_path, entry, complaint):
     (tmp_path / "config.toml").write_text(f"[[hosts]]\n{entry}")
     with pytest.raises(FleetviewError, match=complaint):
+        load_settings(tmp_path / "config.toml")
+
+
+@pytest.mark.parametrize("text", ["[hosts]\nname = 'a'", "[hosts.a]\nssh = 'a'", "hosts = ['a']"])
+def test_hosts_in_another_form_are_refused_with_the_right_one(tmp_path, text):
+    (tmp_path / "config.toml").write_text(text)
+    with pytest.raises(FleetviewError, match=r"under a line `\[\[hosts\]\]`"):
         load_settings(tmp_path / "config.toml")

@@ -11,7 +11,7 @@ import click
 from msgspec.structs import replace
 
 from fleetview.cli.options import GlobalOptions
-from fleetview.cli.output import tell
+from fleetview.cli.output import tell, warn
 from fleetview.core.model.errors import TmuxError, UsageError
 from fleetview.core.model.ids import Ref
 from fleetview.engine.connect import FleetOptions, open_fleet
@@ -98,7 +98,7 @@ def snapshot(
         fleet = stack.enter_context(closing(open_fleet(fleet_options)))
         selected = fleet.resolve(Ref(pane)).id if pane else None
         draw_snapshot(
-            partial(open_fleet, replace(fleet_options, is_console=True, waits_for_hosts=True)),
+            partial(open_fleet, replace(fleet_options, is_console=True, waits_for_hosts=True, warn=warn)),
             fleet_options.settings,
             file,
             size=size,

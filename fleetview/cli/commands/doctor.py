@@ -53,9 +53,12 @@ def _findings(options: GlobalOptions) -> Iterator[Finding]:
     yield _check_tmux()
     with options.fleet() as fleet:
         yield from _check_settings(options)
+        reports = fleet.hosts() if options.settings.hosts or options.settings.shared.database else ()
+        if options.host and reports and reports[0].state is not SourceState.LIVE:
+            yield from _check_host(reports[0])
+            return
         health = fleet.health()
         elsewhere = fleet.elsewhere()
-        reports = fleet.hosts() if options.settings.hosts or options.settings.shared.database else ()
     if health.ledger_damage:
         yield "FAIL", f"ledger: {health.ledger_damage}. {_LEDGER_ADVICE}"
     else:

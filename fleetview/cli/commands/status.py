@@ -93,7 +93,8 @@ def _say_tables(view: FleetView) -> None:
 def _no_agents(view: FleetView) -> str:
     if not all(source.is_live for source in view.sources):
         return "No agents on the sources that could be reached."
-    where = f"tmux server {view.server}" if len(view.sources) == 1 else "any tmux server"
+    is_one_server_here = [source.id for source in view.sources] == [HERE]
+    where = f"tmux server {view.server}" if is_one_server_here else "any tmux server"
     return f"No agents on {where}. `fleetview demo` shows a simulated fleet."
 
 

@@ -44,6 +44,7 @@ class HostReport(Struct, frozen=True):
     need_operator: int = 0
     read_only: bool = False
     warnings: tuple[str, ...] = ()
+    machine: str | None = None  # the same for two reports only if a socket's path means the same in both
 
 
 class Match(IntEnum):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from fleetview.core.model.errors import FleetviewError
-from fleetview.core.model.following import Batch, Following
+from fleetview.core.model.following import Batch, Following, Position
 from fleetview.core.model.subscription import Subscription, Update
 from fleetview.engine.context import Context
 from fleetview.engine.hosts.finder import ServerFinder
@@ -90,13 +90,22 @@ class LocalFeed:
             follower.join(max(0.0, deadline.seconds_left))
 
     def _start_following(self, server: str | None) -> None:
-        follower = Follower(self._context_of(server), server, self._following, self._on_news)
+        follower = Follower(self._context_of(server), server, self._following_of(server), self._on_news)
         follower.subscribe(self._subscriptions.get(server, Subscription()))
         follower.start()
         self._followers = {**self._followers, server: follower}
-        # A server that comes back later must not have its events repeated.
-        unused = tuple(position for position in self._following.positions if position.server != server)
-        self._following = replace(self._following, positions=unused)
+
+    def _following_of(self, server: str | None) -> Following:
+        """The client's positions are for the servers that are there at first. No later one has events that it missed.
+
+        A server that has no position began while the client was away, so it goes on from the earliest.
+        """
+        positions = self._following.positions
+        if server is not None and self._has_searched:
+            return replace(self._following, positions=())
+        if not positions or any(position.server == server for position in positions):
+            return self._following
+        return replace(self._following, positions=(Position(server, min(position.seq for position in positions)),))
 
     def _keep_searching(self) -> None:
         finder = ServerFinder()

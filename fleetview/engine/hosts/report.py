@@ -10,6 +10,7 @@ from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.source import HostReport, SourceState
 from fleetview.core.model.view import FleetView
 from fleetview.engine.options import FleetOptions
+from fleetview.host.machine import this_machine
 from fleetview.host.threads import for_each
 
 if TYPE_CHECKING:
@@ -34,12 +35,14 @@ def report_on(host: "LocalHost", options: FleetOptions) -> HostReport:
     database_trouble = host.sharing.database_trouble()
     if database_trouble:
         warnings.append(database_trouble)
+    machine = this_machine()
     panes = [pane for view in views.values() for pane in view.panes]
     return replace(
         report,
         sockets=tuple(view.socket for view in views.values() if not view.no_server),
         agents=len(panes),
         need_operator=len([pane for pane in panes if pane.needs_operator]),
+        machine=f"{machine.boot} {machine.namespace}",
         warnings=tuple(dict.fromkeys(warnings)),
     )
 

@@ -26,7 +26,7 @@ from fleetview.engine.fleet import (
     WorkerResult,
 )
 from fleetview.engine.hosts.host import ServerFleet
-from fleetview.engine.merged.addresses import grouped, locate, locate_credential
+from fleetview.engine.merged.addresses import grouped, host_in_credential, locate, locate_credential
 from fleetview.engine.merged.base import Calls
 from fleetview.engine.merged.results import qualified_notes, qualified_wait, qualified_worker
 from fleetview.engine.merged.sources import Answers
@@ -50,10 +50,9 @@ class ActingCalls(Calls):
         source, name = locate_credential(self._sources, credential)
         self._exchange(source, is_for_every_host=True)
         changed = self._sources.ask(source, lambda fleet: change(fleet, name))
-        self._exchange_news(source)
-        for host in self._sources.remotes(self._sources.in_scope):
-            if changed.account and not host.link.is_live:
-                self._options.warn(f"{host.name} cannot be reached, and has yet to learn of this: {host.link.error}")
+        for host, why in self._exchange_news(source).items():
+            if changed.account and host != source.host:
+                self._options.warn(f"{host} has yet to learn of this: {why}")
         return Qualifier(source).credential(changed)
 
     def settle(self, turn: Ref, outcome: Outcome, reason: str) -> Turn:
@@ -121,10 +120,17 @@ class ActingCalls(Calls):
     # Acting on workers
 
     def start(self, request: StartRequest) -> WorkerResult:
-        source = self._home if request.host == LOCAL_HOST else SourceId(request.host)
+        source = self._host_to_start_on(request)
         there = replace(request, host=LOCAL_HOST, credential=_bare_credential(source, request.credential))
         self._exchange(source)
         return qualified_worker(Qualifier(source), self._sources.ask(source, lambda fleet: fleet.start(there)))
+
+    def _host_to_start_on(self, request: StartRequest) -> SourceId:
+        if request.host != LOCAL_HOST:
+            return SourceId(request.host)
+        if request.credential and self._options.scope.only_host is None:
+            return SourceId(host_in_credential(self._sources, request.credential) or LOCAL_HOST)
+        return self._home
 
     def restart(
         self, worker: Ref, credential: str | None = None, continues: bool = True, force: bool = False

@@ -5,7 +5,7 @@ follow it. An id is never looked for on another host than the one that it is giv
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from fleetview.core.model.errors import FleetviewError, UsageError
@@ -13,7 +13,7 @@ from fleetview.core.model.ids import HERE, LOCAL_HOST, Ref, SourceId
 from fleetview.core.model.source import Match
 from fleetview.core.text.format import one_line
 from fleetview.engine.hosts.host import ServerFleet
-from fleetview.engine.merged.sources import Sources
+from fleetview.engine.merged.sources import Answers, Sources
 
 _PANE_ID = re.compile(r"%\d+")
 _LEDGER_ID = re.compile(r"[two]\d+")
@@ -50,6 +50,12 @@ def locate_credential(sources: Sources, ref: Ref) -> tuple[SourceId, Ref]:
     return _best(sources, sources.in_scope, ref.name, _knows_credential, is_of_host=True) or HERE, ref
 
 
+def host_in_credential(sources: Sources, name: str) -> str | None:
+    """For `build/NAME`, as `--all pick` prints it."""
+    host, _ = _split_host(sources, name, _knows_credential)
+    return host
+
+
 def grouped(sources: Sources, refs: Sequence[Ref]) -> tuple[list[SourceId], dict[SourceId, list[Ref]]]:
     """The source of each, and those of each source."""
     located = [locate(sources, ref) for ref in refs]
@@ -61,10 +67,14 @@ def grouped(sources: Sources, refs: Sequence[Ref]) -> tuple[list[SourceId], dict
 
 def _split_host(sources: Sources, word: str, knows: Knows) -> tuple[str | None, str]:
     before, slash, name = word.partition("/")
-    host = sources.host_called(before) if slash and name else None
-    if host is None or (sources.home == LOCAL_HOST and _match_here(sources, word, knows)):
+    if not (before and slash and name):
         return None, word
-    return host, name
+    if sources.home == LOCAL_HOST and _match_here(sources, word, knows):
+        return None, word
+    host = sources.host_called(before)
+    if host is None and sources.in_scope == (LOCAL_HOST,) and len(sources.known) > 1:
+        sources.options.warn(f"no host is called {one_line(before)!r}; there are {', '.join(sources.known)}")
+    return (host, name) if host else (None, word)
 
 
 def _on_host(sources: Sources, host: str, word: str) -> tuple[SourceId, Ref]:
@@ -79,8 +89,8 @@ def _on_host(sources: Sources, host: str, word: str) -> tuple[SourceId, Ref]:
     if len(servers) == 1 or _is_of_default_server(sources, default, word):
         return default, Ref(word)
     candidates = [SourceId(host, server) for server in servers]
-    matches = sources.ask_each(candidates, lambda _, fleet: fleet.knows(word), is_quiet=True).results
-    return _only_best(matches, word, default) or default, Ref(word)
+    answers = sources.ask_each(candidates, lambda _, fleet: fleet.knows(word), is_quiet=True)
+    return _only_best(sources, answers, word, default) or default, Ref(word)
 
 
 def _is_of_default_server(sources: Sources, default: SourceId, word: str) -> bool:
@@ -92,21 +102,25 @@ def _is_of_default_server(sources: Sources, default: SourceId, word: str) -> boo
 
 def _best(sources: Sources, hosts: Sequence[str], word: str, knows: Knows, is_of_host: bool = False) -> SourceId | None:
     answers = sources.ask_everywhere(lambda fleet: knows(fleet, word), hosts, is_quiet=True)
-    sources.warn_of(answers.failures.values())
     matches = {source: match for source, match in answers.results.items() if not (is_of_host and source.server)}
-    return _only_best(matches, word, HERE)
+    return _only_best(sources, Answers(matches, answers.failures), word, HERE)
 
 
-def _only_best(matches: Mapping[SourceId, Match], word: str, preferred: SourceId) -> SourceId | None:
-    best = max(matches.values(), default=Match.NONE)
-    found = [source for source, match in matches.items() if match is best]
+def _only_best(sources: Sources, answers: Answers[Match], word: str, preferred: SourceId) -> SourceId | None:
+    """What a name means must not depend on which sources happen to answer."""
+    best = max(answers.results.values(), default=Match.NONE)
+    found = [source for source, match in answers.results.items() if match is best]
     if best is Match.NONE:
+        sources.warn_of(failure for source, failure in answers.failures.items() if source != preferred)
         return None
     if preferred in found:
         return preferred
+    name = one_line(word)
     if len(found) > 1:
-        name = one_line(word)
         raise UsageError(f"{name!r} could be any of {', '.join(source.qualified(name) for source in found[:8])}")
+    if answers.failures:
+        failure = next(iter(answers.failures.values()))
+        raise FleetviewError(f"{failure}. {name!r} may be there too, so give {found[0].qualified(name)} for the other")
     return found[0]
 
 

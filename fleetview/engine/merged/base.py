@@ -50,10 +50,15 @@ class Calls:
                 self._sources.ask_everywhere(lambda fleet: fleet.knows(""), [also.host], is_quiet=True)
         self._exchange_news(also)
 
-    def _exchange_news(self, also: SourceId | None = None) -> None:
+    def _exchange_news(self, also: SourceId | None = None) -> dict[str, str]:
+        """Returns the hosts that have not been told, and why."""
+        hosts = self._sources.remotes(self._hosts_with(also))
+        untold = {host.name: f"it cannot be reached: {host.link.error}" for host in hosts if not host.link.is_live}
         if not self._options.is_console:
-            connected = [host for host in self._sources.remotes(self._hosts_with(also)) if host.link.is_live]
-            self._sources.local.sharing.exchange_once(connected, _EXCHANGE_PATIENCE)
+            connected = [host for host in hosts if host.name not in untold]
+            failures = self._sources.local.sharing.exchange_once(connected, _EXCHANGE_PATIENCE)
+            untold |= {name: str(failure) for name, failure in failures.items()}
+        return untold
 
     def _keep_exchanging(self, also: SourceId | None = None) -> None:
         """For a call that goes on watching."""

@@ -77,6 +77,7 @@ class FollowingCalls(Calls):
         self._feeds = Feeds(self._sources, following)
         self._feeds.wait_until_ready()
         if self._options.waits_for_hosts:
+            self._feeds.warn_of_links()
             self._sources.local.sharing.exchange_once(self._sources.remotes(self._sources.in_scope), _LONGEST_SLEEP)
         self._keep_exchanging()
         return self._feeds

@@ -69,7 +69,7 @@ class ReadingCalls(Calls):
         reports, failures = for_each(names, lambda name: self._sources.host(name).report())
         for name, failure in failures.items():
             reports[name] = HostReport(name, SourceState.ATTENTION, str(failure))
-        return [reports[name] for name in names]
+        return _with_repeats_noted([reports[name] for name in names])
 
     def health(self) -> Health:
         return self._sources.ask(self._home, lambda fleet: fleet.health())
@@ -181,3 +181,18 @@ class ReadingCalls(Calls):
     def why_not_runnable(self, credential: Ref) -> str | None:
         source, name = locate_credential(self._sources, credential)
         return self._sources.ask(source, lambda fleet: fleet.why_not_runnable(name))
+
+
+def _with_repeats_noted(reports: Sequence[HostReport]) -> list[HostReport]:
+    """Settings that several machines share may name this one as a host."""
+    first_with: dict[tuple[str | None, str], str] = {}
+    noted = []
+    for report in reports:
+        firsts = [first_with.setdefault((report.machine, socket), report.name) for socket in report.sockets]
+        other = next((name for name in firsts if name != report.name), None)
+        if other and report.machine:
+            warning = f"it has the same tmux server as {other}, so its agents show twice: take it out of the settings"
+            noted.append(replace(report, warnings=(*report.warnings, warning)))
+        else:
+            noted.append(report)
+    return noted

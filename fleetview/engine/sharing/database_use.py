@@ -35,18 +35,19 @@ class DatabaseUse:
         self._lock = threading.Lock()
         self._next_sign_of_life = self._clock.deadline(0)
 
-    def exchange_once(self, with_hosts: Sequence[Exchange], patience: float) -> None:
+    def exchange_once(self, with_hosts: Sequence[Exchange], patience: float) -> list[FleetviewError | None]:
+        """Returns how it went with each host."""
         if not self._is_worth_asking():
-            exchange_with_all(with_hosts, patience)
-            return
+            return exchange_with_all(with_hosts, patience)
         database = open_database(self._address)
         exchange = Exchange(self._ledger, database)
-        *_, failure = exchange_with_all([*with_hosts, exchange], patience)
+        *of_hosts, failure = exchange_with_all([*with_hosts, exchange], patience)
         database.close()
         self._notes.note_sent(exchange.pushed)
         self._report(_EXCHANGE, failure)
         if isinstance(failure, TimedOutError):
             self._notes.note_timed_out(_EXCHANGE)
+        return of_hosts
 
     def keep_exchanging(self, background: Background) -> None:
         database = open_database(self._address)

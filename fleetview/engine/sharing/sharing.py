@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from fleetview.core.model.errors import FleetviewError
 from fleetview.engine.sharing.peer import Peer
 from fleetview.settings.schema import Settings
 
@@ -36,21 +37,23 @@ class Sharing:
         """This host's ledger, for another host to read and write."""
         return self._ledger_peer()
 
-    def exchange_once(self, hosts: Sequence[Peer], patience: float) -> None:
+    def exchange_once(self, hosts: Sequence[Peer], patience: float) -> dict[str, FleetviewError]:
         """Give each of them, the ledger and the database all that any of them knows.
 
-        It returns within about `patience` seconds and never fails. A database that cannot be used is a warning.
+        It returns within about `patience` seconds, with the hosts that were not told and why. A database that cannot
+        be used is a warning.
         """
         if self._read_only or not (hosts or self._address):
-            return
+            return {}
         from fleetview.engine.sharing.exchange import Exchange
         from fleetview.engine.sharing.once import exchange_with_all
 
         exchanges = [Exchange(self._ledger_peer(), host) for host in hosts]
         if self._address:
-            self._database_use(self._address).exchange_once(exchanges, patience)
+            failures = self._database_use(self._address).exchange_once(exchanges, patience)
         else:
-            exchange_with_all(exchanges, patience)
+            failures = exchange_with_all(exchanges, patience)
+        return {host.name: failure for host, failure in zip(hosts, failures, strict=True) if failure}
 
     def keep_exchanging(self, hosts: Sequence[Peer]) -> None:
         """Do the same in the background, whenever any of them has news, until `close`. Call it once."""
