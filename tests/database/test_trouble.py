@@ -104,6 +104,17 @@ def test_a_missing_psycopg_gives_the_command_and_opening_needs_none(database):
     )
 
 
+def test_doctor_says_whether_the_database_can_be_used(sim, fleetview, database, proxy, tmp_path):
+    sim.start("codex", "api")
+    settings = tmp_path / "config.toml"
+    settings.write_text(f"[shared]\ndatabase = '{database.address_through(proxy)}'")
+    working = fleetview("--config", settings, "doctor")
+    assert (working.exit_code, "the shared database can be used" in working.stdout) == (0, True)
+    proxy.refuse()
+    down = fleetview("--config", settings, "doctor")
+    assert (down.exit_code, "FAIL  host local: the database" in down.stdout) == (1, True)
+
+
 def test_with_no_settings_nothing_imports_psycopg(sim, fleetview):
     sim.start("codex", "api")
     for command in ("status", "doctor", "credentials"):

@@ -226,6 +226,17 @@ def test_a_forced_command_that_is_read_only_shows_all_and_does_nothing(build, fl
     assert fleetview.json("hosts")[1]["read_only"]
 
 
+def test_work_is_not_placed_on_a_host_that_is_read_only(add_host, fleetview):
+    watched, other = add_host("watched"), add_host("other")
+    watched.sim.start("claude", "api")
+    watched.ssh.force_command("fleetview --read-only serve --stdio")
+    other.sim.start("claude", "docs")
+    assert fleetview.json("--all", "pick")["host"] == "other"
+    assert fleetview.json("--all", "send", "--agent", "claude", "go #short")["host"] == "other"
+    assert fleetview.json("--all", "send", "--agent", "claude", "go", "--queue")["host"] == "other"
+    assert fleetview("--all", "recover").exit_code == 0
+
+
 def test_read_only_here_is_read_only_there(build, fleetview):
     build.sim.start("claude", "api")
     assert fleetview("--read-only", "send", "build/api", "go").exit_code == 2

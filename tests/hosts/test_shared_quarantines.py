@@ -105,7 +105,5 @@ def test_a_quarantine_names_the_hosts_that_have_not_learnt_of_it(here, add_host,
     add_host("down").proxy.refuse()
     add_host("watched").ssh.force_command("fleetview --read-only serve --stdio")
     warnings = fleetview("--all", "quarantine", "claude-home").stderr
-    assert [name for name in ("told", "down", "watched") if f"{name} has yet to learn" in warnings] == [
-        "down",
-        "watched",
-    ]
+    untold = [name for name in ("told", "down", "watched") if f"{name} has yet to learn" in warnings]
+    assert untold == ["down", "watched"]

@@ -82,8 +82,13 @@ def _check_host(report: HostReport) -> Iterator[Finding]:
         yield "note", f"{subject}: {report.need_operator} need you. `fleetview --host {report.name} status` shows them."
     elif report.name != LOCAL_HOST:
         yield "ok", f"{subject}: fleetview {report.release}, with {report.agents} agents"
+    if report.database_trouble:
+        yield "FAIL", f"{subject}: {report.database_trouble}"
+    elif report.has_database:
+        yield "ok", f"{subject}: the shared database can be used"
     for warning in report.warnings:
-        yield "note", f"{subject}: {warning}"
+        if warning != report.database_trouble:
+            yield "note", f"{subject}: {warning}"
 
 
 def _check_tmux() -> Finding:

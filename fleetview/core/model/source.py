@@ -24,6 +24,7 @@ class Source(Struct, frozen=True):
     since: float = 0.0  # when it entered this state, by this machine's clock
     error: str | None = None
     advice: str | None = None  # how to mend it
+    is_read_only: bool = False  # its host allows this client no action
 
     @property
     def is_live(self) -> bool:
@@ -44,6 +45,8 @@ class HostReport(Struct, frozen=True):
     need_operator: int = 0
     read_only: bool = False
     warnings: tuple[str, ...] = ()
+    has_database: bool = False  # in its settings
+    database_trouble: str | None = None  # it is among the warnings too
     machine: str | None = None  # the same for two reports only if a socket's path means the same in both
 
 

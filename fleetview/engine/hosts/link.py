@@ -177,7 +177,7 @@ class Link:
         with self._changed:
             self._connection = connection
             self._attempts_ended += 1
-            self.source = Source(self.source.id, since=self._clock.now())
+            self.source = Source(self.source.id, since=self._clock.now(), is_read_only=connection.hello.read_only)
             for listener in self._listeners:
                 listener.connected(connection)
             self._changed.notify_all()

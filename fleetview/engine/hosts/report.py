@@ -42,6 +42,8 @@ def report_on(host: "LocalHost", options: FleetOptions) -> HostReport:
         sockets=tuple(view.socket for view in views.values() if not view.no_server),
         agents=len(panes),
         need_operator=len([pane for pane in panes if pane.needs_operator]),
+        has_database=options.settings.shared.database is not None,
+        database_trouble=database_trouble,
         machine=f"{machine.boot} {machine.namespace}",
         warnings=tuple(dict.fromkeys(warnings)),
     )

@@ -41,7 +41,7 @@ def serve(options: FleetOptions) -> None:
     Rules().check()
     channel = _take_standard_streams()
     channel.start_sending(GREETING)
-    channel.send(to_bytes(Hello(version("fleetview"), tuple(METHODS))))
+    channel.send(to_bytes(Hello(version("fleetview"), tuple(METHODS), options.read_only)))
     with suppress(ChannelError):
         opening = _receive(channel)
         if not isinstance(opening, Open):

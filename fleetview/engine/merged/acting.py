@@ -161,7 +161,7 @@ class ActingCalls(Calls):
         first = next(iter(groups), None)
         self._exchange(first, is_for_every_host=not workers)
         if first is None:
-            answers = self._sources.ask_everywhere(lambda fleet: call(fleet, ()))
+            answers = self._without_read_only(self._sources.ask_everywhere(lambda fleet: call(fleet, ())))
         elif len(groups) == 1:
             answers = Answers({first: self._sources.ask(first, lambda fleet: call(fleet, groups[first]))}, {})
         else:
@@ -169,6 +169,11 @@ class ActingCalls(Calls):
         if not answers.results:
             self._sources.reported(answers)
         return answers
+
+    def _without_read_only(self, answers: Answers[T]) -> Answers[T]:
+        """The refusal of a host that is only watched is no failure of a call for every host."""
+        failures = {source: error for source, error in answers.failures.items() if self._sources.takes_work(source)}
+        return Answers(answers.results, failures)
 
     def close_worker(self, worker: Ref, force: bool = False) -> Worker:
         qualifier, closed = self._ask_about(worker, lambda fleet, name: fleet.close_worker(name, force))

@@ -71,7 +71,7 @@ class Placing:
         )
         views = answers.results if answers.results and self._has_warned else sources.reported(answers)
         self._has_warned = True
-        current = {source: view for source, view in views.items() if not view.stale}
+        current = {source: view for source, view in views.items() if sources.takes_work(source) and not view.stale}
         offers = sources_for_prompt(current, agent, request.filter)
         if not offers:
             raise FleetviewError(f"no living agent matches{f' on {host}, which this key belongs to' if host else ''}")

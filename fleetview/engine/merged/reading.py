@@ -164,19 +164,20 @@ class ReadingCalls(Calls):
         """Each host picks its best. Of equals, this machine's wins."""
         hosts = [SourceId(name) for name in self._sources.in_scope]
         answers = self._sources.ask_each(hosts, lambda _, fleet: fleet.pick(agent, model), is_quiet=not warns)
+        picks = {source: picked for source, picked in answers.results.items() if self._sources.takes_work(source)}
         refusals = [failure for failure in answers.failures.values() if isinstance(failure, NoCredentialError)]
         others = [failure for failure in answers.failures.values() if failure not in refusals]
-        if not answers.results and not refusals:
+        if not picks and not refusals:
             raise others[0]
         if warns:
             self._sources.warn_of(others)
-        if not answers.results:
+        if not picks:
             raise NoCredentialError("; ".join(map(str, refusals)))
 
         def rank(credential: Credential) -> tuple[bool, bool, int]:
             return credential.suspect is not None, model is None and bool(credential.quarantines), credential.load
 
-        return min((Qualifier(source).credential(picked) for source, picked in answers.results.items()), key=rank)
+        return min((Qualifier(source).credential(picked) for source, picked in picks.items()), key=rank)
 
     def why_not_runnable(self, credential: Ref) -> str | None:
         source, name = locate_credential(self._sources, credential)

@@ -68,6 +68,10 @@ class Sources:
                 self._remote[name] = RemoteHost(self._settings[self._required(name)], self.options)
             return self._remote[name]
 
+    def takes_work(self, source: SourceId) -> bool:
+        """A read-only host is passed over where there is a choice. Alone, it gives its own refusal."""
+        return len(self.in_scope) == 1 or not self.host(source.host).link.is_read_only
+
     def remotes(self, names: Iterable[str]) -> "list[RemoteHost]":
         return [self.remote(name) for name in names if name != LOCAL_HOST]
 

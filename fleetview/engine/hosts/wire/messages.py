@@ -76,6 +76,7 @@ class Hello(Message, frozen=True):
 
     release: str
     methods: tuple[str, ...]
+    read_only: bool = False  # whatever the client asks for
 
 
 class Failure(Struct, frozen=True):
