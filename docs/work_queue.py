@@ -15,14 +15,14 @@ with Fleet(*sys.argv[1:]) as fleet:  # a tmux socket's path may be given
         try:
             if waiting:
                 turn = fleet.send(waiting[0], timeout=0 if running else 600)
-                running[turn["id"]], patience = waiting.popleft(), 0
+                running[turn["ref"]], patience = waiting.popleft(), 0
         except (TimedOutError, NoCredentialError):  # no pane is free, and nothing was sent
             if not running:
                 raise
         for turn in fleet.wait_any(list(running), timeout=patience):
             if turn["outcome"] == "open":
                 continue
-            task = running.pop(turn["id"])
+            task = running.pop(turn["ref"])
             if turn["outcome"] == "backend_exhausted":
                 fleet.interrupt(turn["pane"])  # or it would do the task again when the limit resets
                 waiting.appendleft(task)

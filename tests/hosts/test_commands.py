@@ -129,6 +129,34 @@ def test_a_prompt_for_any_agent_goes_to_the_idle_one_wherever_it_is(here, build,
     assert len(fleetview.json("turns")) == 1
 
 
+def test_a_key_is_typed_on_one_host_however_its_pane_is_chosen(here, build, fleetview):
+    here.sim.start("claude", "api")
+    build.sim.start("claude", "docs")
+    assert fleetview.json("send", "api", "go #short", "--key", "first", "--wait")["ref"] == "t1"
+    assert fleetview.json("send", "build/docs", "go #short", "--key", "first")["ref"] == "t1"
+    assert fleetview.json("send", "build/docs", "go #short", "--key", "second")["ref"] == "build/t1"
+    assert fleetview.json("send", "api", "go #short", "--key", "second")["ref"] == "build/t1"
+
+    build.proxy.refuse()
+    for words in (("send", "api"), ("send", "--agent", "claude"), ("--all", "send", "--agent", "claude")):
+        assert fleetview(*words, "go #short", "--key", "second").exit_code == 1
+    assert (len(fleetview.json("turns")), len(build.json("turns"))) == (1, 1)
+
+
+def test_a_key_whose_prompt_was_refused_can_go_to_another_host(here, build, fleetview):
+    here.sim.start("claude", "api")
+    build.sim.start("claude", "docs")
+    assert fleetview("send", "build/missing", "go #short", "--key", "k").exit_code != 0
+    assert fleetview.json("send", "api", "go #short", "--key", "k")["ref"] == "t1"
+
+
+def test_status_names_a_hosts_lost_workers_with_the_command_for_them(build, fleetview):
+    build.sim.start("claude", "api")
+    build.json("status")
+    build.tmux("kill-server")
+    wait_for(lambda: "Lost: build/api. `fleetview --all restore`" in fleetview("--all", "status").stderr)
+
+
 def test_a_queued_prompt_for_any_agent_goes_to_the_shortest_queue(here, build, fleetview):
     here.sim.start("claude", "api")
     build.sim.start("claude", "docs")

@@ -38,7 +38,7 @@ def warn_if_stranded(fleet: Fleet, given: Sequence[Order]) -> None:
     for source, order in one_of_each_source.items():
         with suppress(UnreachableError):  # the order is stored, so the command must not fail now
             if not fleet.has_carrier(order.ref):
-                warn(NO_CARRIER if source == HERE else f"{source}: {NO_CARRIER}")
+                warn(NO_CARRIER if source == HERE else f"{source}: {NO_CARRIER}, there or with --all")
 
 
 def _say_orders(found: Sequence[Order], as_json: bool, if_none: str) -> None:

@@ -14,6 +14,7 @@ from fleetview.core.model.errors import TmuxError
 from fleetview.core.model.ids import HERE, Ref
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, FleetView, Pane
+from fleetview.core.model.worker import Worker
 from fleetview.core.status.remarks import NO_CARRIER, elsewhere_words, remarks
 from fleetview.core.text.format import duration, one_line
 from fleetview.engine.fleet import Fleet
@@ -84,10 +85,16 @@ def _say_tables(view: FleetView) -> None:
         for diagnostic in pane.diagnostics:
             tell(f"{pane.name}: {diagnostic}")
     if view.lost:
-        names = ", ".join(f"{worker.name} (unfinished)" if worker.unfinished else worker.name for worker in view.lost)
-        tell(f"Lost: {one_line(names, 400)}. `fleetview restore` shows what it would bring back.")
+        names = ", ".join(map(_lost_name, view.lost))
+        command = "restore" if all(worker.source_id == HERE for worker in view.lost) else "--all restore"
+        tell(f"Lost: {one_line(names, 400)}. `fleetview {command}` shows what it would bring back.")
     if view.orders and not view.has_carrier:
         warn(NO_CARRIER)
+
+
+def _lost_name(worker: Worker) -> str:
+    name = worker.source_id.qualified(worker.name)
+    return f"{name} (unfinished)" if worker.unfinished else name
 
 
 def _no_agents(view: FleetView) -> str:

@@ -65,13 +65,13 @@ class ActingCalls(Calls):
         with self._current():
             operator.mark_read(self._monitor, self._pane(pane))
 
-    def host_of_key(self, key: str, otherwise: str | None) -> str | None:
-        """The host that a prompt with this key was first given to. If there is none, `otherwise` becomes it."""
+    def host_of_key(self, key: str, otherwise: str | None, instead_of: str | None) -> str | None:
+        """The host that a prompt with this key was given to. If that is none or `instead_of`, it is now `otherwise`."""
         name = f"host of key:{key}"
         with self._current(acts=True):
             ledger = self._monitor.ledgers.writer()
             with ledger.transaction():
-                if otherwise and ledger.get_property(name) is None:
+                if otherwise and ledger.get_property(name) in (None, instead_of):
                     ledger.set_property(name, otherwise)
                 host: str | None = ledger.get_property(name)
             return host

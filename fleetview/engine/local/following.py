@@ -70,7 +70,9 @@ class FollowingCalls(Calls):
         socket = self._context.socket
         lock = lock_path(f"daemon {machine.name} {machine.namespace} {socket}")
         if not self._held.enter_context(held_lock(lock)):
-            raise FleetviewError(f"a daemon is running already for the tmux server {socket}")
+            raise FleetviewError(
+                f"a daemon is running already for the tmux server {socket}; after an upgrade, stop it first"
+            )
 
     def poll(self) -> FleetView:
         """Make one pass, or read the watcher's."""

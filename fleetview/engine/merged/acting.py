@@ -53,6 +53,9 @@ class ActingCalls(Calls):
         for host, why in self._exchange_news(source).items():
             if changed.account and host != source.host:
                 self._options.warn(f"{host} has yet to learn of this: {why}")
+        left_out = [host for host in self._sources.known if host not in self._hosts_with(source)]
+        if changed.account and left_out and not self._options.settings.shared.database:
+            self._options.warn(f"{', '.join(left_out)} will learn of this through a console, the daemon or --all")
         return Qualifier(source).credential(changed)
 
     def settle(self, turn: Ref, outcome: Outcome, reason: str) -> Turn:
@@ -209,12 +212,22 @@ class ActingCalls(Calls):
 
     def _addressed(self, request: SendRequest) -> tuple[SourceId | None, SendRequest]:
         """Its source, unless that is still to be chosen, and the request as a source takes it."""
-        if request.pane is None:
+        if request.pane is None and not self._sources.is_single:
             self._exchange(is_for_every_host=True)
-            return HERE if self._sources.is_single else None, request
-        source, pane = locate(self._sources, request.pane)
+            return None, request
+        source, pane = locate(self._sources, request.pane) if request.pane else (HERE, None)
+        earlier = self._source_of_key(request.key, source)
+        if earlier:
+            return earlier, replace(request, pane=None)
         self._exchange(source)
         return source, replace(request, pane=pane)
+
+    def _source_of_key(self, key: str | None, named: SourceId) -> SourceId | None:
+        if not key or len(self._sources.known) == 1:
+            return None
+        from fleetview.engine.merged.keys import Key
+
+        return Key(self._sources, key).source_instead_of(named.host)
 
     def plan_launch(
         self, agent: str, arguments: Sequence[str], continues: Ref | None = None, timeout: float | None = 0

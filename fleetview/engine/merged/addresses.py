@@ -34,7 +34,7 @@ def locate(sources: Sources, ref: Ref) -> tuple[SourceId, Ref]:
         return HERE, ref
     if sources.in_scope == (sources.home,) or _LEDGER_ID.fullmatch(word.strip()):
         return _on_host(sources, sources.home, word)
-    if _match_here(sources, word, _knows_word) is Match.PRESENT:
+    if _match_on(sources, HERE, word, _knows_word) is Match.PRESENT:
         return HERE, ref
     return _best(sources, sources.in_scope, word, _knows_word) or HERE, ref
 
@@ -45,7 +45,7 @@ def locate_credential(sources: Sources, ref: Ref) -> tuple[SourceId, Ref]:
     host, name = _split_host(sources, ref.name, _knows_credential)
     if host:
         return SourceId(host), Ref(name)
-    if len(sources.in_scope) == 1 or _match_here(sources, ref.name, _knows_credential):
+    if len(sources.in_scope) == 1 or _match_on(sources, HERE, ref.name, _knows_credential):
         return SourceId(sources.home), ref
     return _best(sources, sources.in_scope, ref.name, _knows_credential, is_of_host=True) or HERE, ref
 
@@ -69,7 +69,7 @@ def _split_host(sources: Sources, word: str, knows: Knows) -> tuple[str | None, 
     before, slash, name = word.partition("/")
     if not (before and slash and name):
         return None, word
-    if sources.home == LOCAL_HOST and _match_here(sources, word, knows):
+    if sources.home == LOCAL_HOST and _match_on(sources, HERE, word, knows):
         return None, word
     host = sources.host_called(before)
     if host is None and sources.in_scope == (LOCAL_HOST,) and len(sources.known) > 1:
@@ -96,7 +96,7 @@ def _on_host(sources: Sources, host: str, word: str) -> tuple[SourceId, Ref]:
 def _is_of_default_server(sources: Sources, default: SourceId, word: str) -> bool:
     """Every server has a %0. So if that pane has just gone, another server's must not stand in for it."""
     if not _PANE_ID.fullmatch(word.strip()):
-        return False
+        return _match_on(sources, default, word, _knows_word) is Match.PRESENT
     return not sources.ask(default, lambda fleet: fleet.view(), is_quiet=True).no_server
 
 
@@ -124,9 +124,9 @@ def _only_best(sources: Sources, answers: Answers[Match], word: str, preferred: 
     return found[0]
 
 
-def _match_here(sources: Sources, word: str, knows: Knows) -> Match:
+def _match_on(sources: Sources, source: SourceId, word: str, knows: Knows) -> Match:
     with suppress(FleetviewError):
-        return sources.ask(HERE, lambda fleet: knows(fleet, word), is_quiet=True)
+        return sources.ask(source, lambda fleet: knows(fleet, word), is_quiet=True)
     return Match.NONE
 
 

@@ -38,7 +38,7 @@ class Calls:
         """Before work is placed, or a credential is shown or changed.
 
         A limit is a fact only once a pass has seen it, so each server makes one first. Unless the call is for every
-        host anyway, one that is slow to answer is not waited for.
+        host anyway, a server that is slow to answer is not waited for, except `also`.
         """
         if self._options.is_console:
             return  # its poller does this all the time
@@ -47,7 +47,7 @@ class Calls:
             timeout = None if is_for_every_host else _EXCHANGE_PATIENCE
             self._sources.ask_everywhere(lambda fleet: fleet.knows(""), hosts, is_quiet=True, timeout=timeout)
             if also and not is_for_every_host:
-                self._sources.ask_everywhere(lambda fleet: fleet.knows(""), [also.host], is_quiet=True)
+                self._sources.ask_each([also], lambda _, fleet: fleet.knows(""), is_quiet=True)
         self._exchange_news(also)
 
     def _exchange_news(self, also: SourceId | None = None) -> dict[str, str]:

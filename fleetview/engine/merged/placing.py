@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from fleetview.core.credentials.candidates import Offer, sources_for_prompt
 from fleetview.core.model.errors import AllBusyError, FleetviewError, NoCredentialError
-from fleetview.core.model.ids import SourceId
+from fleetview.core.model.ids import LOCAL_HOST, SourceId
 from fleetview.engine.credentials.refusal import none_healthy
 from fleetview.engine.fleet import SendRequest, WaitResult
+from fleetview.engine.merged.keys import Key
 from fleetview.engine.merged.sources import Sources
 from fleetview.host.clock import Clock
 
@@ -19,11 +20,12 @@ Send = Callable[[SourceId, SendRequest], WaitResult]
 
 
 class Placing:
-    """For one request. A key belongs to one host for good, because two hosts cannot agree on which has had it."""
+    """For one request. Its key stays with the first host that is chosen for it."""
 
     def __init__(self, sources: Sources, request: SendRequest) -> None:
         self._sources = sources
         self._request = request
+        self._key = Key(sources, request.key) if request.key else None
         self._has_warned = False
 
     def source_for_queue(self) -> SourceId:
@@ -65,7 +67,7 @@ class Placing:
         sources = self._sources
         request = self._request
         agent = sources.local.agent_called(request.agent) if request.agent else None
-        host = self._host_of_key(None)
+        host = self._key.host() if self._key else None
         answers = sources.ask_everywhere(
             lambda fleet: fleet.view(), [host] if host else None, is_quiet=self._has_warned
         )
@@ -78,18 +80,10 @@ class Placing:
         return offers
 
     def _source_of_key(self) -> SourceId | None:
-        key = self._request.key
-        if not key:
+        if self._key is None:
             return None
-        answers = self._sources.ask_everywhere(lambda fleet: fleet.knows_key(key), with_ended=True, is_quiet=True)
-        return next((source for source, knows in answers.results.items() if knows), None)
+        hosts = [LOCAL_HOST, *self._sources.in_scope, self._key.host() or LOCAL_HOST]
+        return self._key.source_among(list(dict.fromkeys(hosts)))
 
     def _may_go_to(self, source: SourceId) -> bool:
-        return self._host_of_key(source.host) in (None, source.host)
-
-    def _host_of_key(self, otherwise: str | None) -> str | None:
-        key = self._request.key
-        if not key or len(self._sources.in_scope) == 1:
-            return None
-        with self._sources.local.fleet(None) as fleet:
-            return fleet.host_of_key(key, otherwise)
+        return self._key is None or self._key.claim(source.host)
