@@ -6,6 +6,7 @@ as a lack of file descriptors, raises `NoNewsError`, and nothing of it is rememb
 
 import os
 import signal
+import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -53,6 +54,20 @@ def is_same_process(first: ProcessId, second: ProcessId) -> bool:
     if first.start_token and second.start_token:
         return first.start_token == second.start_token
     return abs(first.started_at - second.started_at) < _SAME_START_SECONDS
+
+
+def exact_start(process: ProcessId) -> float:
+    """On Linux `started_at` is up to a second early, because it counts from a boot time in whole seconds.
+
+    That keeps an id the same for every reader, and is too coarse to tell a process's records from its predecessor's.
+    """
+    if sys.platform != "linux" or not process.start_token:
+        return process.started_at
+    ticks = int(process.start_token.rpartition(":")[2])
+    booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    exact = booted_at + ticks / os.sysconf("SC_CLK_TCK")
+    # Any other difference means that the clock has been set since, or that the machine has rebooted.
+    return exact if 0 <= exact - process.started_at < 1 else process.started_at
 
 
 def leads_its_terminal(pid: int) -> bool:

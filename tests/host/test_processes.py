@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import psutil
@@ -8,7 +9,7 @@ import pytest
 
 from fleetview.core.model.ids import ProcessId
 from fleetview.host import processes
-from fleetview.host.processes import Process, ProcessTable
+from fleetview.host.processes import Process, ProcessTable, exact_start
 
 
 @pytest.mark.parametrize("has_proc", [True, False])
@@ -46,3 +47,14 @@ def test_a_process_of_another_boot_or_start_is_not_revived():
     boot, ticks = known.start_token.split(":")
     for token in (f"another-boot:{ticks}", f"{boot}:{int(ticks) + 1}"):
         assert Process.revive(replace(known, start_token=token)) is None
+
+
+def test_the_exact_start_lies_between_the_moments_before_and_after_it():
+    before = time.time()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        after = time.time()
+        started = Process.find(child.pid).id
+    one_tick = 0.011
+    assert before - one_tick <= exact_start(started) <= after + one_tick
+    long_ago = ProcessId(started.pid, started.started_at - 3600, started.start_token)
+    assert exact_start(long_ago) == long_ago.started_at

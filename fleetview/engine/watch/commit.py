@@ -22,6 +22,7 @@ from fleetview.engine.watch.restore import reload_turns
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.engine.watch.workers import look_again_at_ended
 from fleetview.host.environment import time_zone
+from fleetview.host.processes import exact_start
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.turns import Origin
 
@@ -111,7 +112,7 @@ class Committer:
             known_turns=self._ledger.known_turns(keys_in(run.agent, parts, tracked.state)),
             foreign_turn=self._foreign_turn(tracked),
             credentials=tracked.credentials.names,
-            process_started_at=run.process.started_at if run.process else None,
+            process_started_at=exact_start(run.process) if run.process else None,
             taken_over_at=_taken_over_at(tracked, in_panes),
         )
 
@@ -173,5 +174,5 @@ def _taken_over_at(tracked: TrackedAgent, in_panes: Collection[TrackedAgent]) ->
     starts = []
     for other in in_panes:
         if not other.is_gone and other.run.process and other.transcript.position.ref == ref:
-            starts.append(other.run.process.started_at)
+            starts.append(exact_start(other.run.process))
     return min(starts, default=None)
