@@ -254,7 +254,8 @@ class Fleet:
     def daemon(self) -> None:
         """Never returns."""
         options = self._options
-        scope = Scope.of(options.scope.every_host or not options.is_server_named, options.is_server_named)
+        everything = options.scope.every_host or not options.is_server_named
+        scope = Scope.of(everything, options.is_server_named, options.scope.only_host)
         with closing(open_fleet(replace(options, scope=scope))) as fleet:
             fleet.serve()
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from fleetview.api import Fleet, UsageError
+from fleetview.core.model.ids import Ref
 from tests.support.nights import received
 from tests.support.waiting import wait_for
 
@@ -272,12 +273,14 @@ def test_read_only_here_is_read_only_there(build, fleetview):
     assert not (build.home / ".local/state").exists()
 
 
-def test_a_host_that_is_given_a_server_offers_no_other(build, fleetview):
+def test_a_host_that_is_given_a_server_offers_no_other(build, fleetview, console):
     build.sim.start("claude", "private")
     build.add_server("work").start("claude", "docs")
     build.ssh.force_command("fleetview -L work serve --stdio")
     assert [pane["ref"] for pane in fleetview.json("--all", "status")["panes"]] == ["build/%0"]
     assert fleetview("send", "build/private@default", "go").exit_code == 2
+    with pytest.raises(UsageError, match="it has no tmux server default"):
+        console().resolve(Ref("private", "build", "default"))
 
 
 def test_hosts_warns_where_recovery_is_on_and_no_daemon_runs(build, fleetview):
@@ -313,3 +316,8 @@ def test_the_python_interface(build):
     assert build.ssh.connections == 1
     with pytest.raises(UsageError, match="no host 'biuld'; the nearest: build"):
         Fleet(host="biuld")
+
+
+def test_the_python_interface_starts_no_daemon_here_for_a_host(build):
+    with Fleet(host="build") as fleet, pytest.raises(UsageError, match="its own daemon"):
+        fleet.daemon()

@@ -158,3 +158,17 @@ def test_watch_reports_a_quarantine_once_however_many_servers_there_are(here, fl
     wait_for(lambda: [event["type"] for event in watch.events].count("turn_settled") == 2)
     assert [event["type"] for event in watch.events].count("quarantined") == 1
     assert fleetview("--all", "watch", "--after", "1").exit_code == 2
+
+
+def test_status_says_that_it_leaves_out_the_agents_of_a_hung_server(here, fleetview):
+    here.sim.start("claude", "api")
+    work = here.add_server("work")
+    work.start("codex", "docs")
+    server = int(work.tmux("display-message", "-p", "#{pid}"))
+    os.kill(server, signal.SIGSTOP)
+    try:
+        status = fleetview("--all", "status")
+    finally:
+        os.kill(server, signal.SIGCONT)
+    assert ("api" in status.stdout, "docs" in status.stdout) == (True, False)
+    assert "local@work: tmux did not answer within 3 s, so its agents are not listed" in status.stderr

@@ -11,7 +11,7 @@ _SSH_OPTIONS = (
     "BatchMode=yes",
     "ConnectTimeout=10",
     # These end an ssh whose fleetview was killed while the link was half open.
-    "ServerAliveInterval=5",
+    "ServerAliveInterval=3",
     "ServerAliveCountMax=3",
     # It uses a shared connection that is open, and leaves none behind.
     "ControlMaster=no",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.following import Following, Position
+from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.subscription import Subscription, Update
 from fleetview.core.model.view import Alert, Event, FleetView
 from fleetview.engine.merged.base import Calls
@@ -52,6 +53,8 @@ class FollowingCalls(Calls):
         return _events_of(self._follow(following))
 
     def serve(self) -> None:
+        if self._sources.home != LOCAL_HOST:
+            raise UsageError(f"a host runs its own daemon: start `fleetview daemon` on {self._sources.home}")
         for _ in _events_of(self._follow(Following(carries_out_orders=True, is_daemon=True))):
             pass
 

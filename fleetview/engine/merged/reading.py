@@ -15,6 +15,7 @@ from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Credential, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.core.qualifying import Qualifier, once_each
+from fleetview.core.source_words import from_source
 from fleetview.engine.fleet import Health, WaitResult
 from fleetview.engine.hosts.host import ServerFleet
 from fleetview.engine.merged.addresses import grouped, locate_credential
@@ -35,7 +36,7 @@ class ReadingCalls(Calls):
             view = self._sources.ask(HERE, lambda fleet: fleet.status())
             return as_only_view(view, Source(HERE, view.socket, since=self._sources.local.link.since))
 
-        answers = self._sources.ask_everywhere(lambda fleet: fleet.view())
+        answers = self._sources.ask_everywhere(lambda fleet: fleet.view(), is_quiet=True)
         self._sources.warn_of(answers.failures.values())
         views = [self._answered_view(source, view) for source, view in answers.results.items()]
         views += [self._missing_view(source, failure) for source, failure in answers.failures.items()]
@@ -45,7 +46,10 @@ class ReadingCalls(Calls):
     def _answered_view(self, source_id: SourceId, view: FleetView) -> FleetView:
         """A command never answers from an old pass, so a stale source gives no rows."""
         source = Source(source_id, view.socket, since=self._sources.host(source_id.host).link.since)
+        if view.ledger_trouble:
+            self._options.warn(from_source(source_id, f"{view.ledger_trouble}; nothing is being recorded"))
         if view.stale:
+            self._options.warn(from_source(source_id, f"{view.stale}, so its agents are not listed"))
             source = replace(source, state=SourceState.RECONNECTING, error=view.stale)
             view = replace(view, panes=(), orders=(), lost=())
         return QualifiedViews(source_id).of(view, source)
