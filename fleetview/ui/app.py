@@ -120,6 +120,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         if isinstance(event, events.Key | events.MouseDown):
             self.state.answer_guard.note_input(event.key if isinstance(event, events.Key) else "click", event.time)
             self.state.awaited = None
+            self.state.going_to = None
         if isinstance(event, events.Paste):
             event.text = event.text.replace("\r\n", "\n").replace("\r", "\n")
         overlay = self.overlay
@@ -175,7 +176,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
         self.push_screen(dialog, dismissed)
 
-    def hand_over(self, command: Sequence[str]) -> None:
+    def hand_over(self, command: Sequence[str], hint: str = "") -> None:
         self.state.fail("There is no terminal to show the pane in")
 
     def leave(self) -> None:

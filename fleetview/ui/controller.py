@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from textual.geometry import Size
 
 from fleetview.core.model.subscription import FRAME, Subscription
+from fleetview.core.model.view import Pane
 from fleetview.core.text.format import printable
 from fleetview.ui.actions.context import ActionContext, Host
 from fleetview.ui.actions.table import perform
+from fleetview.ui.jobs import Job
 from fleetview.ui.keys import Key
 from fleetview.ui.lines.frame import Tile
 from fleetview.ui.navigation import Navigation
 from fleetview.ui.panels.compose import compose_frame
 from fleetview.ui.roster import has_pane, is_stale
+from fleetview.ui.sources import is_remote
 from fleetview.ui.state import Notice, PanelId, UiState
 from fleetview.ui.typed_keys import Typing
 
@@ -123,9 +126,14 @@ class Controller:
         return next((tile for tile in self.tiles if tile.region.contains(x, y)), None)
 
     def _type(self, typing: Typing, keys: str) -> None:
+        def failed(why: str) -> None:
+            if not typing.failure_was_told:
+                typing.failure_was_told = True
+                self.state.fail(f"Could not type into {typing.pane.name}: {why}")
+
         if keys and not typing.pane_has_gone:
             typing.unsent.append(keys)
-            self.state.order(typing.pane.source_id, f"type into {typing.pane.name}", typing.send)
+            self.state.submit(Job(typing.send, lambda _: None, failed, source=typing.pane.source_id))
 
     def _age_notice(self, seconds: float) -> None:
         notice = self.state.notice
@@ -149,4 +157,12 @@ class Controller:
         self._reading = None
         pane = self.state.pane
         if pane and pane.id == reading.pane and not is_stale(pane):
-            self.state.order(pane.source_id, "mark the answer as read", lambda fleet: fleet.mark_read(pane.ref))
+            self._mark_read(pane)
+
+    def _mark_read(self, pane: Pane) -> None:
+        def failed(why: str) -> None:
+            # The operator did not ask for it, and a host that is read-only would refuse it after every key.
+            if not is_remote(pane.source_id):
+                self.state.fail(f"Could not mark the answer as read: {why}")
+
+        self.state.submit(Job(lambda fleet: fleet.mark_read(pane.ref), lambda _: None, failed, source=pane.source_id))

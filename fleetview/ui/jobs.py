@@ -3,9 +3,9 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from msgspec import Struct
@@ -58,6 +58,14 @@ class JobRunner:
         if lane not in self._lanes:
             self._lanes[lane] = self._start_thread()
         self._lanes[lane].put(job)
+
+    def drop_waiting(self, host: str, why: str) -> None:
+        """Fail that host's jobs that have yet to begin."""
+        queues = [queue for (source, _), queue in self._lanes.items() if source.host == host]
+        for queue in queues:
+            with suppress(Empty):
+                for job in iter(queue.get_nowait, None):
+                    self._deliver(partial(job.on_failure, why))
 
     def finish(self, timeout: float) -> None:
         """Wait for the jobs that were submitted, and for each thread to close its fleet."""

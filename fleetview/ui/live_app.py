@@ -14,7 +14,14 @@ from fleetview.ui.app import ConsoleApp
 from fleetview.ui.jobs import JobRunner, Reply
 from fleetview.ui.lines.styles import GOOD, WARNING
 from fleetview.ui.poller import Poller
-from fleetview.ui.terminal import TerminalDriver, give_output_an_encoding, is_connected, notification
+from fleetview.ui.sources import is_remote
+from fleetview.ui.terminal import (
+    TerminalDriver,
+    give_output_an_encoding,
+    is_connected,
+    notification,
+    reset_scrolling_region,
+)
 
 TICK_SECONDS = 0.5
 CLOSING_TIMEOUT = 5.0
@@ -73,9 +80,17 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
         update = self.poller.take()
         if update:
             self.state.apply(update)
+            self._drop_jobs_of_silent_hosts()
         while self.poller.alerts:
             self._announce(self.poller.alerts.popleft())
         self.redraw()
+
+    def _drop_jobs_of_silent_hosts(self) -> None:
+        """They would be carried out once the host is back, on agents that may have gone on to other work."""
+        sources = self.state.sources
+        for host in {source.host for source in sources.silent if is_remote(source)}:
+            if sources.is_host_silent(host):
+                self.jobs.drop_waiting(host, f"{host} is unreachable, so it was not sent")
 
     def on_job_ended(self, message: JobEnded) -> None:
         message.reply()
@@ -96,13 +111,16 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
         if self._alert_settings.terminal and self._driver:
             self._driver.write(notification(alert))
 
-    def hand_over(self, command: Sequence[str]) -> None:
+    def hand_over(self, command: Sequence[str], hint: str = "") -> None:
         """Lend the terminal to a tmux client until it detaches. The poller goes on watching meanwhile."""
         if self.is_headless:
             super().hand_over(command)
             return
         with self.suspend():
             complaint = self._run_tmux_client(command)
+            reset_scrolling_region()
+        if complaint and hint:
+            complaint = f"{complaint.rstrip('.')}. {hint}"
         if complaint:
             self.state.fail(f"Could not go to the pane: {complaint}")
 

@@ -79,6 +79,7 @@ class UiState:
         self.focus = PanelId.FLEET
         self.selected: str | None = None
         self.awaited: str | None = None  # The worker to select once it is listed, unless the operator acts first.
+        self.going_to: str | None = None  # The host's pane that gets the terminal, unless the operator acts first.
         self.selected_credential: str | None = None  # An account's key, as are the marks on credentials.
         self.marked = Marks()
         self.marked_credentials: set[str] = set()

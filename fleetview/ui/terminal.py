@@ -67,6 +67,12 @@ def give_output_an_encoding() -> None:
         vars(sys.stdout)["encoding"] = "utf-8"
 
 
+def reset_scrolling_region() -> None:
+    """A tmux whose link breaks leaves one set. The cursor is saved and restored, because a reset moves it."""
+    with suppress(OSError):
+        os.write(_STDERR, b"\x1b7\x1b[r\x1b8")
+
+
 def silence_output() -> None:
     """After a hangup, whatever is printed on the way out would fail, and turn a clean exit into an error."""
     with Path(os.devnull).open("w") as nowhere:

@@ -16,6 +16,7 @@ class Typing:
     pane_has_gone: bool = False
     has_been_stale: bool = False
     key_has_failed: bool = False
+    failure_was_told: bool = False
     unsent: deque[str] = field(default_factory=deque)  # The thread that draws appends, and that of the jobs takes.
 
     def send(self, fleet: Fleet) -> None:

@@ -52,7 +52,7 @@ class RecordingApp(ConsoleApp, inherit_bindings=False):
     def leave(self):
         self.has_left = True
 
-    def hand_over(self, command):
+    def hand_over(self, command, hint=""):
         self.handed_to = command
 
 

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome
+from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.ids import HERE, SourceId
 from fleetview.core.model.source import Source, SourceState
 from fleetview.engine.fleet import AfterLimit, StartRequest
@@ -225,6 +226,10 @@ def test_the_hosts_dialog_says_how_each_stands_and_retries():
     assert operator.press("k", "f").listed == ["gpu/train", "gpu/evals"]
 
 
+def test_the_hosts_dialog_lists_the_agents_of_one_server():
+    assert console(HEALTHY).press("H", "j", "f").listed == ["local/notes@work"]
+
+
 def test_next_goes_to_a_host_that_needs_the_operator_once_no_agent_does():
     assert "no news from gpu" in console(silenced(CALM, GPU)).press("n").screen
     assert "Run `ssh me@box`" in console(replace(CALM, sources=(*CALM.sources, UNKNOWN_KEY))).press("n").screen
@@ -362,3 +367,90 @@ def test_no_key_reaches_a_silent_host_while_sources_come_and_go(seed):
         else:
             operator.press(chance.choice(keys), "ctrl+]")
     assert not [notice for notice in operator.state.kept_notices if "not connected" in notice.text]
+
+
+# Replies that come late, or never
+
+
+def delay_replies(operator):
+    """Returns the jobs that are submitted from now on, for the test to run."""
+    jobs = []
+    operator.state.submit = jobs.append
+    return jobs
+
+
+def reply_to(operator, jobs):
+    while jobs:
+        jobs.pop(0).run(lambda: operator.fleet)()
+    return operator.look()
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "goes"),
+    [("build/web", "o", True), ("build/web", "op", False), ("local/web", "oj", True)],
+)
+def test_a_slow_host_gets_the_terminal_only_if_the_operator_still_waits(name, keys, goes):
+    operator = console(HEALTHY).select(name)
+    jobs = delay_replies(operator)
+    reply_to(operator.press(*keys), jobs)
+    assert (operator.app.handed_to is not None) is goes
+
+
+def test_asking_twice_goes_to_a_hosts_pane_once():
+    operator = console(HEALTHY).select("build/web")
+    commands = []
+    operator.app.hand_over = lambda command, _: commands.append(command)
+    jobs = delay_replies(operator)
+    assert "Going to build/web" in operator.press("o", "o").screen
+    assert "Going to" not in reply_to(operator, jobs).screen
+    assert len(commands) == 1
+
+
+def test_an_answer_that_waits_for_its_host_says_so():
+    operator = console(HEALTHY).select("build/release").wait(1)
+    jobs = delay_replies(operator)
+    assert "Answering build/release" in operator.press("Y").screen
+    assert "Answered build/release" in reply_to(operator, jobs).screen
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("gpu/evals", False), ("local/web", True)])
+def test_a_host_that_will_not_mark_an_answer_as_read_is_no_failure(name, is_told):
+    operator = console(replace(CALM, panes=tuple(replace(pane, unread=True) for pane in CALM.panes)))
+    refused = []
+
+    def refuse(*call):
+        refused.append(call[0])
+        raise FleetviewError("--read-only forbids every action")
+
+    operator.fleet._note = refuse
+    operator.select(name).press("2").wait(2)
+    assert refused == ["mark_read"]
+    assert bool(operator.state.kept_notices) is is_told
+
+
+@piloted
+async def test_what_still_waits_when_a_host_falls_silent_is_never_sent():
+    fleet = FakeHosts(HEALTHY)
+    hang = threading.Event()
+    entered = threading.Event()
+    note = fleet._note
+    fleet._note = lambda *call: (entered.set(), hang.wait(20), note(*call))
+    async with running(fleet.open) as ui:
+        await ui.see("9 agents")
+        ui.app.controller.navigation.reveal("gpu/%2")
+        await ui.press("s", "f")
+        await ui.until(entered.is_set)
+        await ui.press("I", "y", "i", "a", "enter", "b", "ctrl+]")
+        fleet.view = silenced(HEALTHY, GPU)
+        await ui.see("Could not type into gpu/evals")
+        fleet.view = HEALTHY
+        await ui.see("gpu is back")
+        hang.set()
+        await ui.press("s", "c")
+        await ui.until(lambda: any(Outcome.COMPLETED in call for call in fleet.calls))
+        failures = [notice.text for notice in ui.app.state.kept_notices if notice.text.startswith("Could not")]
+    assert [call[0] for call in fleet.calls] == ["settle", "settle"]
+    assert failures == [
+        "Could not interrupt gpu/evals: gpu is unreachable, so it was not sent",
+        "Could not type into gpu/evals: gpu is unreachable, so it was not sent",
+    ]

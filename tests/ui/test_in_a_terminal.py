@@ -33,6 +33,17 @@ code = run_console(open_counted, settings)
 (Path.home() / "ended").write_text(f"code {code}, closed {len(closed)}")
 """
 
+# Its command for going to a pane ends as ssh does when the link breaks under tmux.
+BROKEN_LINK = r"""
+from fleetview.settings.schema import Settings
+from fleetview.ui.launch import run_console
+from tests.ui.several_hosts import HEALTHY, FakeHosts
+
+fleet = FakeHosts(HEALTHY)
+fleet.go_to = lambda pane: ["sh", "-c", r"printf '\033[2;9r'; echo 'Connection to build closed.' >&2; exit 255"]
+run_console(fleet.open, Settings())
+"""
+
 
 @pytest.fixture
 def terminal(home):
@@ -104,6 +115,15 @@ def test_going_to_a_pane_from_outside_and_coming_back(terminal, command, tmux):
     terminal.wait_to_show(pane, "BLOCKED")
     terminal("send-keys", "-t", pane, "e")
     terminal.wait_to_show(pane, "WITNESSES")
+
+
+def test_a_link_that_breaks_at_a_hosts_pane_leaves_the_console_whole(terminal, home, pytestconfig):
+    environment = [f"HOME={home}", f"PYTHONPATH={pytestconfig.rootpath}"]
+    pane = terminal.spawn("env", *environment, sys.executable, "-c", BROKEN_LINK, size=(80, 24))
+    terminal.wait_to_show(pane, "build/release asks")
+    terminal("send-keys", "-t", pane, "o")
+    terminal.wait_to_show(pane, "Connection to build closed. `fleetview attach")
+    assert terminal("display", "-p", "-t", pane, "#{scroll_region_upper}-#{scroll_region_lower}") == "0-23"
 
 
 def test_inside_tmux_it_does_not_list_itself_and_switches_the_client(terminal, command, tmux):

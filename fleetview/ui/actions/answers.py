@@ -7,6 +7,8 @@ from fleetview.core.model.view import Dialog, Pane
 from fleetview.engine.fleet import AnswerResult
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.jobs import Job
+from fleetview.ui.lines.styles import WORKING
+from fleetview.ui.sources import is_remote
 from fleetview.ui.state import UiState
 
 
@@ -64,6 +66,8 @@ def _send(state: UiState, pane: Pane, dialog: Dialog, choice: str) -> None:
         state.fail(f"Could not answer {pane.name}: {why}")
 
     state.answer_guard.note_answered(pane)
+    if is_remote(pane.source_id):
+        state.tell(f"Answering {pane.name}", WORKING)
     state.submit(
         Job(lambda fleet: fleet.answer(pane.ref, choice, dialog=dialog.id), succeeded, failed, source=pane.source_id)
     )

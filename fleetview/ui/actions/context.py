@@ -19,8 +19,8 @@ class Host(Protocol):
 
     def copy_to_clipboard(self, text: str) -> None: ...
 
-    def hand_over(self, command: Sequence[str]) -> None:
-        """Lend the terminal to a command until it ends."""
+    def hand_over(self, command: Sequence[str], hint: str = "") -> None:
+        """Lend the terminal to a command until it ends. If it fails, the hint follows its complaint."""
 
     def leave(self) -> None:
         """End the console."""

@@ -14,8 +14,8 @@ def show_hosts(context: ActionContext) -> None:
     def check() -> None:
         state.submit(Job(lambda fleet: fleet.hosts(), dialog.show_reports, dialog.show_failed_check, is_slow=True))
 
-    def list_agents_of(host: str) -> None:
-        state.set_filter(HOST_FILTER + host)
+    def list_agents_of(source: str) -> None:
+        state.set_filter(HOST_FILTER + source)
         if state.focus is not PanelId.WALL:
             context.navigation.focus(PanelId.FLEET)
 

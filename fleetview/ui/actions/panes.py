@@ -9,7 +9,9 @@ from fleetview.engine.fleet import Fleet, InterruptResult
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.requests import selected_with_pane, still_present
 from fleetview.ui.format.phrases import name_panes
+from fleetview.ui.lines.styles import WORKING
 from fleetview.ui.roster import is_lost
+from fleetview.ui.sources import is_remote
 from fleetview.ui.state import UiState
 
 
@@ -47,12 +49,31 @@ def go_to(context: ActionContext) -> None:
     pane = selected_with_pane(context.state)
     if pane is None:
         return
+    if is_remote(pane.source_id):
+        _go_to_host(context, pane)
+        return
 
     def succeeded(command: Sequence[str] | None) -> None:
         if command:
             context.host.hand_over(command)
 
     context.state.order(pane.source_id, f"go to {pane.name}", lambda fleet: fleet.go_to(pane.ref), succeeded)
+
+
+def _go_to_host(context: ActionContext, pane: Pane) -> None:
+    """A host can answer late. Keys that the operator means for something else by then would go into this pane."""
+    state = context.state
+
+    def succeeded(command: Sequence[str] | None) -> None:
+        if command and state.going_to == pane.id:
+            state.going_to = None
+            state.notice = None
+            # What fails there is written to the terminal, where the console draws over it.
+            context.host.hand_over(command, f"`fleetview attach {pane.id}` shows all that it says")
+
+    state.going_to = pane.id
+    state.tell(f"Going to {pane.name}. Any key cancels that", WORKING)
+    state.order(pane.source_id, f"go to {pane.name}", lambda fleet: fleet.go_to(pane.ref), succeeded)
 
 
 def settle(context: ActionContext) -> None:

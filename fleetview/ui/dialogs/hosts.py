@@ -25,14 +25,14 @@ _MOST_WARNINGS = 3
 
 
 class HostsDialog(ListDialog[Source, str]):
-    """It follows the view, and adds what the last check found. Its result is a host whose agents are to be shown."""
+    """It follows the view, and adds what the last check found. Its result names the source whose agents to show."""
 
     WIDTH = 100
     WAY_OUT = "Back"
 
     def __init__(self, view: FleetView, start_check: Callable[[], None]) -> None:
         choices: list[Choice[str]] = [
-            Choice("Its agents", "f", lambda: self.selected.id.host),
+            Choice("Its agents", "f", self._selected_label),
             Choice("Check and retry", "r", self.check, closes=False),
         ]
         super().__init__("Hosts", choices, when_empty="")
@@ -44,6 +44,10 @@ class HostsDialog(ListDialog[Source, str]):
         states = [source.state for source in self.items]
         worst = max(states, key=list(SourceState).index)
         self.cursor = states.index(worst)
+
+    def _selected_label(self) -> str:
+        """A word of the filter ends at a space, and the beginning of a name will do there."""
+        return source_label(self.selected.id).split()[0]
 
     def check(self) -> None:
         if not self._is_checking:
