@@ -167,6 +167,24 @@ def test_a_stale_agent_takes_no_action(key):
     assert (operator.app.overlay, operator.state.typing, operator.fleet.calls) == (None, None, [])
 
 
+def test_a_stale_answer_is_neither_gone_to_nor_read():
+    unread = replace(CALM, panes=(CALM.panes[0], replace(CALM.panes[1], unread=True)))
+    operator = console(silenced(unread, GPU)).select("local/web")
+    assert operator.press("n").selected == "local/web"
+    jobs = delay_replies(operator)
+    operator.select("gpu/evals").press("2").wait(2)
+    assert jobs == []
+
+
+@pytest.mark.parametrize("keys", ["R", "X", "c", "Wc", "WX"])
+def test_a_silent_hosts_lost_worker_takes_no_action(keys):
+    lost = on(GPU, sample.lost(14, "search", went_with_server=True))
+    operator = console(silenced(replace(CALM, lost=(lost,)), GPU)).select("gpu/search")
+    operator.fleet.workers = lambda: [lost]
+    assert "Nothing can be done with gpu/search: gpu is unreachable" in operator.press(*keys).screen
+    assert operator.app.overlay is None
+
+
 def test_marks_leave_stale_agents_out():
     operator = console(HEALTHY).select("gpu/evals").press("space").select("build/web").press("space")
     change_to(operator, TROUBLED).press("I")
