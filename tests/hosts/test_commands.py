@@ -296,12 +296,13 @@ def test_a_command_that_a_host_suggests_is_one_for_that_host(build, fleetview):
     assert "build: there is no turn t9: `fleetview --host build turns` lists them" in refusal.stderr
 
 
-def test_attach_goes_to_a_pane_on_a_host(here, build):
-    pane = build.add_server("work").start("claude", "docs")
+def test_attach_goes_to_a_pane_on_a_host_and_returns_if_the_link_hangs(here, build):
+    build.add_server("work").start("claude", "docs")
     command = shlex.join([sys.executable, "-m", "fleetview", "attach", "build/docs"])
-    terminal = here.tmux.spawn("env", f"PATH={os.environ['PATH']}", "sh", "-c", command)
+    terminal = here.tmux.spawn("env", f"PATH={os.environ['PATH']}", "sh", "-c", f"{command}; echo back; cat")
     here.tmux.wait_to_show(terminal, "[docs]")
-    assert pane == "%0"
+    build.proxy.stall()
+    here.tmux.wait_to_show(terminal, "back")
 
 
 def test_the_python_interface(build):

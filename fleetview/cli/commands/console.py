@@ -35,7 +35,7 @@ def demo(options: GlobalOptions) -> None:
 
     _require_tmux()
     _require_terminal()
-    tell("Starting a dozen simulated agents in a private tmux server. It takes about five seconds.")
+    tell("Starting simulated agents on two private tmux servers. It takes a few seconds.")
     with running_demo(options.settings) as fleet_options:
         sys.exit(_run_console(replace(fleet_options, read_only=options.read_only), simulated=True))
 

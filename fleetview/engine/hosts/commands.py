@@ -7,16 +7,20 @@ from pathlib import Path
 
 from fleetview.settings.schema import HostSettings
 
-_SSH_OPTIONS = (
-    "BatchMode=yes",
+_ANY_SSH_OPTIONS = (
     "ConnectTimeout=10",
-    # These end an ssh whose fleetview was killed while the link was half open.
+    # These end an ssh on a half-open link, also if it has the terminal or its fleetview was killed.
     "ServerAliveInterval=3",
     "ServerAliveCountMax=3",
+    # The user's config may have one for working there by hand.
+    "RemoteCommand=none",
+)
+_LINK_OPTIONS = (
+    *_ANY_SSH_OPTIONS,
+    "BatchMode=yes",
     # It uses a shared connection that is open, and leaves none behind.
     "ControlMaster=no",
-    # The user's config may have these for working there by hand.
-    "RemoteCommand=none",
+    # These too are for working there by hand.
     "ClearAllForwardings=yes",
     "PermitLocalCommand=no",
 )
@@ -39,8 +43,7 @@ _CONTAINER_TOOLS = ("docker", "podman", "nerdctl", "kubectl", "oc")
 def serve_command(host: HostSettings) -> list[str]:
     if host.ssh is None:
         return [*_own_words(host.command), "serve", "--stdio"]
-    options = [word for option in _SSH_OPTIONS for word in ("-o", option)]
-    return ["ssh", "-T", *options, "--", host.ssh, _remote_line(host, ["serve", "--stdio"])]
+    return ["ssh", "-T", *_as_words(_LINK_OPTIONS), "--", host.ssh, _remote_line(host, ["serve", "--stdio"])]
 
 
 def terminal_command(host: HostSettings, arguments: Sequence[str]) -> list[str]:
@@ -48,13 +51,17 @@ def terminal_command(host: HostSettings, arguments: Sequence[str]) -> list[str]:
     if host.terminal_command:
         return [*_own_words(host.terminal_command), *arguments]
     if host.ssh:
-        return ["ssh", "-t", "-o", "RemoteCommand=none", "--", host.ssh, _remote_line(host, arguments)]
+        return ["ssh", "-t", *_as_words(_ANY_SSH_OPTIONS), "--", host.ssh, _remote_line(host, arguments)]
     return [*_with_terminal(_own_words(host.command)), *arguments]
 
 
 def environment() -> dict[str, str]:
     """A jump host's ssh does not inherit batch mode, and would ask in a window."""
     return {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
+
+
+def _as_words(options: Sequence[str]) -> list[str]:
+    return [word for option in options for word in ("-o", option)]
 
 
 def _own_words(command: Sequence[str]) -> list[str]:
