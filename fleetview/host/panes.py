@@ -90,6 +90,17 @@ class Listing(Struct, frozen=True):
 
 def list_panes(server: Server) -> Listing:
     """Each pane once, under the first session that links it."""
+    listing = _ask_for_panes(server)
+    if listing.panes or not server.run("list-sessions", "-F", "#{session_id}").strip():
+        return listing
+    # The server's first session may have begun between those two questions.
+    listing = _ask_for_panes(server)
+    if not listing.panes:
+        raise TmuxError("tmux's list of panes was cut short")
+    return listing
+
+
+def _ask_for_panes(server: Server) -> Listing:
     header_format = f"{IDENTITY} {DOLLAR_PROBE}"
     words = ("display-message", "-p", header_format, ";", "list-panes", "-a", "-F", _FORMAT + _END.rstrip())
     # A server with no sessions refuses `list-panes`, and has no panes.
@@ -105,8 +116,6 @@ def list_panes(server: Server) -> Listing:
         if pane.id not in listing.panes:
             listing.panes[pane.id] = pane
             listing.activity[pane.id] = int(activity or 0)
-    if not listing.panes and server.run("list-sessions", "-F", "#{session_id}").strip():
-        raise TmuxError("tmux's list of panes was cut short")
     return listing
 
 

@@ -90,7 +90,8 @@ def test_it_gives_up_after_its_attempts_across_restarts_and_notifies_once(sim, f
     kill(daemon.pid)
     start_daemon(fleetview)
     until_orders(fleetview, [("done", 1), ("done", 2), ("failed", 2)], "state", "attempt")
-    assert (fleetview("wait", "t1", "--follow").exit_code, fleetview.panes()["api"]["needs_operator"]) == (11, True)
+    assert fleetview("wait", "t1", "--follow").exit_code == 11
+    fleetview.until("api", needs_operator=True)
     wait_for(lambda: log.exists() and log.read_text().endswith("\n"))
     assert ["gave up" in line for line in log.read_text().splitlines()] == [True]
 

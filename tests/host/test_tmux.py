@@ -94,3 +94,15 @@ def test_keys_for_an_earlier_servers_pane_are_refused(tmux, server):
     pane = Scripted(tmux, "api")
     with pytest.raises(TmuxError, match="gone"):
         Keyboard(server, "1-1", pane.id).press("y")
+
+
+def test_a_first_session_that_begins_during_the_listing_is_listed(tmux, monkeypatch):
+    run = Server.run
+
+    def run_after_a_session_has_begun(server, *words, **options):
+        if words[0] == "list-sessions":
+            tmux.spawn("cat")
+        return run(server, *words, **options)
+
+    monkeypatch.setattr(Server, "run", run_after_a_session_has_begun)
+    assert list(list_panes(Server(tmux.socket)).panes) == ["%0"]
