@@ -8,7 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from fleetview.core.model.ids import Ref
 from tests.ledger.released import sql
+from tests.support.engine import one_server_of
 from tests.support.nights import GO_ON, configure, kill, orders, received_by, until_worker, worker
 from tests.support.stand_in import shell_script
 from tests.support.waiting import wait_for
@@ -191,6 +193,16 @@ def test_a_restart_is_refused_in_a_turn_unless_it_is_forced(sim, fleetview):
     assert fleetview("restart", "api").exit_code == 1
     succeed(fleetview, "restart", "api", "--force")
     assert fleetview.until("api", outcome="completed")["turn"]["continues"] == turn
+
+
+def test_a_restart_makes_a_pane_for_one_that_has_closed_since_the_last_pass(sim, tmux, fleetview):
+    pane = sim.start("claude", "api")
+    crash_in_turn(sim, fleetview, "api")
+    with one_server_of(tmux) as server:
+        server.poll()
+        tmux("kill-pane", "-t", pane)
+        restarted = server.restart(Ref("api"), continues=False).worker
+    assert restarted.pane not in (None, pane)
 
 
 def test_work_that_is_not_continued_is_flagged(sim, fleetview):

@@ -121,6 +121,7 @@ def test_the_daemon_carries_out_orders_on_a_server_that_starts_later(here, fleet
     configure(here.sim, fleetview, retry=True)
     start_daemon(fleetview)
     here.add_server("work").start("codex", "docs")
+    wait_for(lambda: "docs" in refs(fleetview, "-L", "work"))
     order = fleetview.json("-L", "work", "send", "docs", "later #short", "--queue")
     wait_for(lambda: [each["state"] for each in fleetview.json("--all", "orders")] == ["done"])
     assert fleetview.json("wait", f"local/{order['id']}")["outcome"] == "completed"

@@ -22,6 +22,7 @@ from fleetview.engine.orders.operator import login
 from fleetview.engine.orders.own_orders import see_through
 from fleetview.engine.read.workers import as_shown, pane_of, result_for
 from fleetview.engine.workers.relaunch import destinations, plan_relaunch
+from fleetview.engine.workers.seats import SeatKind, find_seat
 
 
 def restart(monitor: Monitor, worker: Worker, credential: str | None, continues: bool, force: bool) -> WorkerResult:
@@ -36,7 +37,7 @@ def restart(monitor: Monitor, worker: Worker, credential: str | None, continues:
     has_work = continues and (worker.unfinished or open_turn is not None)
     target = _named(monitor, worker, credential) if credential else _healthy(monitor, worker, has_work)
     order = _order_for(monitor, worker, target, has_work, "an operator restarted it")
-    done = _carry_out(monitor, replace(order, is_forced=force, is_restore=worker.pane is None))
+    done = _carry_out(monitor, replace(order, is_forced=force, is_restore=_has_no_pane(monitor, worker)))
     see_through(monitor, [worker.id])
     return result_for(monitor, worker.id, done.notes)
 
@@ -69,6 +70,13 @@ def restore(monitor: Monitor, named: Sequence[Worker], confirmed: bool, continue
         notes += [f"{result.worker.name}: {note}" for note in result.notes]
         notes += [f"{result.worker.name} needs input: {result.asks}"] if result.asks else []
     return RestoreResult(tuple(result.worker for result in results), tuple(notes), tuple(failures))
+
+
+def _has_no_pane(monitor: Monitor, worker: Worker) -> bool:
+    """The watcher sees a process end before it sees that its pane has closed, so tmux is asked."""
+    if worker.pane is None:
+        return True
+    return worker.state is WorkerState.LOST and find_seat(monitor.context, worker).kind is SeatKind.GONE
 
 
 def _require_restartable(worker: Worker) -> None:
