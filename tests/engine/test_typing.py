@@ -181,7 +181,8 @@ def test_a_prompt_is_not_handed_to_the_next_agent_in_its_pane(tmux, monitor, mon
 
     Scripted(tmux, "web")
     monkeypatch.setattr(monitor, "advance", advance_after_the_pane_has_gone)
-    with pytest.raises(FleetviewError, match="the agent in api has gone, so nothing was sent"):
+    # A pass may see the process end before it sees that the pane has closed.
+    with pytest.raises(FleetviewError, match=r"the agent in api has gone, so nothing was sent|api is dead"):
         deliver(monitor)
 
 
