@@ -42,7 +42,12 @@ class Cron:
     def start_waiting(self, agent):
         """A run that has become its agent, and reads its prompt from its standard input."""
         process = self.start(agent, HEADLESS[agent], stdin=subprocess.PIPE)
-        wait_for(lambda: "run" not in psutil.Process(process.pid).cmdline() and self.noted())
+
+        def has_become_its_agent():
+            words = psutil.Process(process.pid).cmdline()  # there are none in the middle of an exec
+            return words and "run" not in words
+
+        wait_for(lambda: has_become_its_agent() and self.noted())
         return process
 
     def by_hand(self, agent, *arguments):
