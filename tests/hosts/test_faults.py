@@ -144,13 +144,18 @@ def test_a_prompt_that_waits_for_a_busy_pane_is_given_up_with_its_link(build, fl
     assert (sender.wait(30), "nothing was sent" in sender.stderr.read()) == (1, True)
 
 
-def test_watch_misses_no_event_of_a_host_that_was_away(build, fleetview):
+def watch_that_has_lost(build, fleetview):
     build.sim.start("claude", "api")
     watch = fleetview.watch(before=["--all"])
     wait_for(lambda: watch.events)
     build.proxy.refuse()
     build.proxy.cut()
     assert "build cannot be reached" in watch.stderr.readline()
+    return watch
+
+
+def test_watch_misses_no_event_of_a_host_that_was_away(build, fleetview):
+    watch = watch_that_has_lost(build, fleetview)
     build.json("send", "api", "meanwhile #short", "--wait")
     build.proxy.resume()
     wait_for(lambda: any(event["type"] == "turn_settled" for event in watch.events))
@@ -159,12 +164,7 @@ def test_watch_misses_no_event_of_a_host_that_was_away(build, fleetview):
 
 
 def test_watch_misses_no_event_of_a_server_that_started_while_its_host_was_away(build, fleetview):
-    build.sim.start("claude", "api")
-    watch = fleetview.watch(before=["--all"])
-    wait_for(lambda: watch.events)
-    build.proxy.refuse()
-    build.proxy.cut()
-    assert "build cannot be reached" in watch.stderr.readline()
+    watch = watch_that_has_lost(build, fleetview)
     build.add_server("late").start("claude", "docs")
     build.json("-L", "late", "send", "docs", "meanwhile #short", "--wait")
     build.proxy.resume()

@@ -21,6 +21,10 @@ def remarks(pane: Pane) -> list[str]:
 NO_CARRIER = "nothing is running that would carry the orders out: start `fleetview daemon`, a console or `watch`"
 
 
+def unrecorded_words(ledger_trouble: str) -> str:
+    return f"{ledger_trouble}; nothing is being recorded"
+
+
 def elsewhere_words(panes: Sequence[Pane]) -> str:
     """For panes of other tmux servers that need the operator."""
     names = ", ".join(f"{pane.name} ({pane.state}, on {pane.server})" for pane in panes)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.source import HostReport, SourceState
 from fleetview.core.model.view import FleetView
+from fleetview.core.status.remarks import unrecorded_words
 from fleetview.engine.options import FleetOptions
 from fleetview.host.machine import this_machine
 from fleetview.host.threads import for_each
@@ -54,7 +55,7 @@ def _warnings_about(view: FleetView, options: FleetOptions) -> list[str]:
     if view.stale:
         warnings.append(f"{view.socket}: {view.stale}")
     if view.ledger_trouble:
-        warnings.append(f"{view.ledger_trouble}; nothing is being recorded")
+        warnings.append(unrecorded_words(view.ledger_trouble))
     has_work = bool(view.panes or view.lost) or view.socket == options.server.socket
     if options.settings.recovery.switches and has_work and not view.has_daemon:
         warnings.append("recovery is on, but no daemon runs, so it stops with the console: run `fleetview daemon`")

@@ -8,6 +8,7 @@ from fleetview.core.model.ids import Ref
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import FleetView, Pane
 from fleetview.core.model.worker import Worker
+from fleetview.core.status.remarks import unrecorded_words
 from fleetview.engine.context import Context
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.resolve import find_pane, find_turn, find_worker, name_in
@@ -54,7 +55,7 @@ class Calls:
             self._warn(f"{view.stale}; this is what was last recorded")
         # An action fails with the same cause.
         if view.ledger_trouble and not acts:
-            self._warn(f"{view.ledger_trouble}; nothing is being recorded")
+            self._warn(unrecorded_words(view.ledger_trouble))
 
     def _warn_of_turn(self, ref: Ref, turn: Turn) -> None:
         ledgers = self._monitor.ledgers

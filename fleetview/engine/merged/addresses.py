@@ -69,12 +69,16 @@ def _split_host(sources: Sources, word: str, knows: Knows) -> tuple[str | None, 
     before, slash, name = word.partition("/")
     if not (before and slash and name):
         return None, word
+    host = sources.host_called(before)
+    may_be_mistyped = sources.in_scope == (LOCAL_HOST,) and len(sources.known) > 1
+    if host is None and not may_be_mistyped:
+        return None, word
     if sources.home == LOCAL_HOST and _match_on(sources, HERE, word, knows):
         return None, word
-    host = sources.host_called(before)
-    if host is None and sources.in_scope == (LOCAL_HOST,) and len(sources.known) > 1:
+    if host is None:
         sources.options.warn(f"no host is called {one_line(before)!r}; there are {', '.join(sources.known)}")
-    return (host, name) if host else (None, word)
+        return None, word
+    return host, name
 
 
 def _on_host(sources: Sources, host: str, word: str) -> tuple[SourceId, Ref]:

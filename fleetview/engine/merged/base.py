@@ -45,8 +45,8 @@ class Calls:
         hosts = self._hosts_with(also)
         if len(hosts) > 1 and not self._options.read_only:
             timeout = None if is_for_every_host else _EXCHANGE_PATIENCE
-            self._sources.ask_everywhere(lambda fleet: fleet.knows(""), hosts, is_quiet=True, timeout=timeout)
-            if also and not is_for_every_host:
+            answers = self._sources.ask_everywhere(lambda fleet: fleet.knows(""), hosts, is_quiet=True, timeout=timeout)
+            if also and not is_for_every_host and also not in answers.results:
                 self._sources.ask_each([also], lambda _, fleet: fleet.knows(""), is_quiet=True)
         self._exchange_news(also)
 

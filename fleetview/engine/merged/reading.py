@@ -16,6 +16,7 @@ from fleetview.core.model.view import Credential, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.core.qualifying import Qualifier, once_each
 from fleetview.core.source_words import from_source
+from fleetview.core.status.remarks import unrecorded_words
 from fleetview.engine.fleet import Health, WaitResult
 from fleetview.engine.hosts.host import ServerFleet
 from fleetview.engine.merged.addresses import grouped, locate_credential
@@ -47,7 +48,7 @@ class ReadingCalls(Calls):
         """A command never answers from an old pass, so a stale source gives no rows."""
         source = Source(source_id, view.socket, since=self._sources.host(source_id.host).link.since)
         if view.ledger_trouble:
-            self._options.warn(from_source(source_id, f"{view.ledger_trouble}; nothing is being recorded"))
+            self._options.warn(from_source(source_id, unrecorded_words(view.ledger_trouble)))
         if view.stale:
             self._options.warn(from_source(source_id, f"{view.stale}, so its agents are not listed"))
             source = replace(source, state=SourceState.RECONNECTING, error=view.stale)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from fleetview.core.model.errors import LedgerError, UsageError
 from fleetview.core.model.view import Event, EventType, Pane
+from fleetview.core.status.remarks import unrecorded_words
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.read.event_reader import EventReader
 
@@ -33,7 +34,7 @@ class EventStream:
         monitor = self._monitor
         if monitor.ledgers.trouble != self._trouble:
             trouble = self._trouble = monitor.ledgers.trouble
-            monitor.context.warn(f"{trouble}; nothing is being recorded" if trouble else "the ledger works again")
+            monitor.context.warn(unrecorded_words(trouble) if trouble else "the ledger works again")
 
         events = _with_rising_numbers(monitor, _read(monitor, self._reader), self.last_seq)
         if events:
