@@ -1,5 +1,6 @@
 """The options before a command, and those that several commands share."""
 
+import time
 from contextlib import AbstractContextManager, closing
 from functools import cached_property
 from pathlib import Path
@@ -66,6 +67,21 @@ def as_seconds(_context: click.Context, _parameter: click.Parameter, text: str |
         raise click.BadParameter(str(error)) from None
 
 
+def as_moment(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
+    """The callback of an option that takes a time."""
+    if text is None:
+        return None
+    from fleetview.core.text.moments import parse_moment
+
+    try:
+        return parse_moment(text, time.time())
+    except UsageError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+since_option = click.option(
+    "--since", callback=as_moment, metavar="8h|TIME", help="From then on: 8h, 22:30, yesterday or 2026-12-30."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 reason_option = click.option("--reason", default="", metavar="TEXT", help="Why, for the ledger.")
 wait_for_credential_option = click.option(

@@ -17,6 +17,7 @@ from fleetview.core.model.recovery import Destination
 from fleetview.core.model.source import HostReport
 from fleetview.core.model.subscription import Subscription, Update
 from fleetview.core.model.turn import Turn
+from fleetview.core.model.usage import Grouping, UsageRow
 from fleetview.core.model.view import Alert, Credential, Dialog, Event, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
 
@@ -188,6 +189,9 @@ class Requests(Protocol):
 
     def destinations(self, worker: Ref) -> Sequence[Destination]:
         """Every credential of its agent, its own included, and whether a restart could take its conversation there."""
+
+    def usage(self, by: Grouping, since: float | None = None, zone: str | None = None) -> Sequence[UsageRow]:
+        """Days are oldest first, and are those of the asker's time zone. Other rows have the most costly first."""
 
     def explain(self, pane: Ref) -> Explanation: ...
 

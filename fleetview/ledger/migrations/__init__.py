@@ -33,5 +33,11 @@ def _to_format_3(database: Database) -> None:
     format_3.migrate(database)
 
 
+def _to_format_4(database: Database) -> None:
+    from fleetview.ledger.migrations import format_4
+
+    format_4.migrate(database)
+
+
 # Each step is imported only when it is needed, which for most commands is never.
-MIGRATIONS: tuple[Callable[[Database], None], ...] = (_to_format_1, _to_format_2, _to_format_3)
+MIGRATIONS: tuple[Callable[[Database], None], ...] = (_to_format_1, _to_format_2, _to_format_3, _to_format_4)

@@ -1,0 +1,10 @@
+"""The tables of usage."""
+
+from fleetview.ledger.database import Database
+
+_TABLES = """
+"""
+
+
+def migrate(database: Database) -> None:
+    database.run_script(_TABLES)
