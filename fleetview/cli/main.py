@@ -14,6 +14,7 @@ from fleetview.cli.commands import (
     credentials,
     doctor,
     explain,
+    history,
     hosts,
     orders,
     run,
@@ -37,6 +38,8 @@ Examples:
   fleetview start claude --name api --prompt "fix the parser"
   fleetview daemon                   keep the fleet working, as [recovery] allows
   fleetview quarantine team-a --for 2h --reason "billing"
+  fleetview digest --since 8h        what happened while you were away
+  fleetview search "read_rows()"     find a prompt or an answer
   fleetview explain api              why it has that badge
 """
 
@@ -90,7 +93,7 @@ def fleetview(
         context.exit(console.open_console(context.obj))
 
 
-for _module in (status, send, answer, workers, orders, credentials, run, explain, hosts, doctor, console):
+for _module in (status, history, send, answer, workers, orders, credentials, run, explain, hosts, doctor, console):
     for _command in _module.COMMANDS:
         fleetview.add_command(_command)
 

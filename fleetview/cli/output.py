@@ -50,6 +50,20 @@ def say_json(value: object, indent: int | None = 2) -> None:
     _write_result(json.dumps(value, indent=indent).encode())
 
 
+def say_json_list(values: Iterable[object]) -> None:
+    """Prints what `say_json` would print for their list, with one of them in memory at a time."""
+    require_stdout()
+    held = None  # it is not known yet whether a comma follows it
+    for value in values:
+        _write_result(b"[" if held is None else held + b",")
+        held = b"  " + _indented(value).replace(b"\n", b"\n  ")
+    _write_result(b"[]" if held is None else held + b"\n]")
+
+
+def _indented(value: object) -> bytes:
+    return json.dumps(value, indent=2).encode()
+
+
 def tell(text: str) -> None:
     """Commentary that cannot be written is no reason to fail."""
     if sys.stderr is None:

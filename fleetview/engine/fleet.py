@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct, field
 
 from fleetview.core.model.enums import Outcome
+from fleetview.core.model.history import Digest, Hit, PruneResult, TurnFilter
 from fleetview.core.model.ids import LOCAL_HOST, Ref
 from fleetview.core.model.order import Order
 from fleetview.core.model.recovery import Destination
@@ -181,6 +182,12 @@ class Requests(Protocol):
     def turns(self, pane: Ref | None = None, extended: bool = False) -> Sequence[Turn]:
         """Oldest first. The pane may be gone. With `extended`, also those that ran in no pane."""
 
+    def search(self, words: str, since: float | None, limit: int) -> Sequence[Hit]:
+        """The turns that have all the words, best first."""
+
+    def digest(self, since: float, limit: int) -> Digest:
+        """Each of its lists of what has happened has `limit` items at most."""
+
     def workers(self) -> Sequence[Worker]:
         """Oldest first, also those that have ended."""
 
@@ -193,7 +200,8 @@ class Requests(Protocol):
     def usage(self, by: Grouping, since: float | None = None, zone: str | None = None) -> Sequence[UsageRow]:
         """Days are oldest first, and are those of the asker's time zone. Other rows have the most costly first."""
 
-    def explain(self, pane: Ref) -> Explanation: ...
+    def explain(self, pane: Ref) -> Explanation:
+        """It may also name a turn."""
 
     def case_files(self, pane: Ref) -> Mapping[str, str]:
         """The text of each file that `save-case` writes, by the file's name."""
@@ -228,6 +236,9 @@ class Requests(Protocol):
 
     def mark_read(self, pane: Ref) -> None: ...
 
+    def prune(self, before: float | None, confirmed: bool = False) -> PruneResult:
+        """With no time, each host goes by its settings. Unless it is `confirmed`, nothing is changed."""
+
     # Giving orders
 
     def queue(self, request: SendRequest) -> Order:
@@ -261,6 +272,9 @@ class Requests(Protocol):
 
     def restore(self, workers: Sequence[Ref], confirmed: bool = False, continues: bool = True) -> RestoreResult:
         """With none named, those that went with their tmux server. Unless it is `confirmed`, nothing is changed."""
+
+    def reopen(self, turn: Ref, name: str | None = None, credential: str | None = None) -> WorkerResult:
+        """Bring a turn's conversation back, as a new worker in a new pane."""
 
     def close_worker(self, worker: Ref, force: bool = False) -> Worker: ...
 
@@ -299,6 +313,9 @@ class Fleet(Requests, Protocol):
     """
 
     def close(self) -> None: ...
+
+    def history(self, pane: Ref | None, wanted: TurnFilter) -> Iterator[Turn]:
+        """As `turns`, with few of them in memory at once. Use it up before the fleet is closed."""
 
     # Following
 

@@ -44,6 +44,11 @@ def find_pane(monitor: Monitor, name: str) -> Pane:
     raise UnknownNameError(f"no agent pane is called {one_line(name)!r}; worker {worker.id} is {worker.state}{advice}")
 
 
+def names_pane(monitor: Monitor, word: str) -> bool:
+    """Without asking tmux, whose targets also match the beginning of a session's name."""
+    return any(_has_name_in_any_case(pane, word) or _is_at_target(pane, word) for pane in monitor.view.panes)
+
+
 def find_worker(monitor: Monitor, name: str) -> Worker:
     """By anything that names its pane, or by its own id or name. It may have ended."""
     monitor.ledgers.require_history()
@@ -183,7 +188,7 @@ def list_turns(monitor: Monitor, name: str | None = None) -> list[Turn]:
     """Oldest first: of the whole server, or of one pane and of its worker in any other."""
     monitor.ledgers.require_history()
     socket = monitor.context.socket
-    place, worker = (None, None) if name is None else _place_and_worker(monitor, name)
+    place, worker = (None, None) if name is None else place_and_worker(monitor, name)
     by_id = {}
     for ledger in monitor.ledgers.both:
         turns = ledger.turns.of_server(socket) if name is None else []
@@ -194,7 +199,7 @@ def list_turns(monitor: Monitor, name: str | None = None) -> list[Turn]:
     return sorted(by_id.values(), key=lambda turn: turn.started_at)
 
 
-def _place_and_worker(monitor: Monitor, name: str) -> tuple[tuple[str, str] | None, str | None]:
+def place_and_worker(monitor: Monitor, name: str) -> tuple[tuple[str, str] | None, str | None]:
     """The place is a server's identity, and a pane's id."""
     try:
         pane = _pane_called(monitor, name)

@@ -61,17 +61,22 @@ class Database:
             return self._connection.execute(statement, [_storable(value) for value in values])
 
     def rows(self, query: str, *values: object) -> list[Any]:
+        return [_readable(row) for row in self.packed_rows(query, *values)]
+
+    def packed_rows(self, query: str, *values: object) -> list[Any]:
+        """As `rows`, but a blob stays bytes."""
         try:
-            rows = self._execute(query, values).fetchall()
+            return self._execute(query, values).fetchall()
         except sqlite3.Error as error:
             raise self._failure(error) from error
-        return [_readable(row) for row in rows]
 
     def each_row(self, query: str, *values: object) -> Iterator[Any]:
         """For more rows than should be in memory at once."""
+        return map(_readable, self.each_packed_row(query, *values))
+
+    def each_packed_row(self, query: str, *values: object) -> Iterator[Any]:
         with self._explained():
-            for row in self._execute(query, values):
-                yield _readable(row)
+            yield from self._execute(query, values)
 
     def value(self, query: str, *values: object) -> Any:
         """The first column of the first row, or None."""

@@ -14,10 +14,11 @@ from fleetview.ledger.database import Database
 from fleetview.ledger.machines import JUDGED_HERE, MachineTable
 from fleetview.ledger.schema import StoredEvent
 from fleetview.ledger.texts import Texts, TextWriter, read_texts, turn_from_fields
+from fleetview.ledger.turn_versions import Versions
 
 EVERY_SERVER = ""
 
-_AFTER = """SELECT seq, at, type, events.turn, turn_versions.details, events.details
+_AFTER = """SELECT seq, at, type, events.turn, turn_version, turn_versions.details, events.details
     FROM events LEFT JOIN turn_versions ON turn_versions.id = turn_version
     WHERE seq IN (
         SELECT seq FROM (SELECT seq FROM events WHERE socket = ?1 AND seq > ?2 AND {ours} ORDER BY seq {order} LIMIT ?3)
@@ -34,7 +35,7 @@ _NEWEST_AFTER = _AFTER.format(ours=_OURS, order="DESC")
 
 
 class EventTable:
-    """An event keeps its pane or turn as that was at the time, and shares the turn's texts."""
+    """An event keeps its pane or turn as that was at the time, and shares the turn's texts. One with a turn is packed."""
 
     def __init__(self, database: Database, machines: MachineTable) -> None:
         self._database = database
@@ -49,12 +50,17 @@ class EventTable:
         if event.pane:
             fields["pane"].pop("evidence", None)
             fields["pane"].pop("recent", None)
+        details: str | bytes
         if turn:
             number = turn_number(turn.id) or 0
             texts = TextWriter(self._database, number)
-            version = self._version(number, to_json(texts.turn_fields(turn.as_shown())))
+            versions = Versions(self._database, [number])
+            version = versions.add(number, to_json(texts.turn_fields(turn.as_shown())))
             if event.pane and event.pane.reason:
                 fields["pane"]["reason"] = texts.number_of(event.pane.reason)
+            details = versions.pack(number, to_json(fields))
+        else:
+            details = to_json(fields)
         self._database.insert(
             "events",
             machine=self._machines.own_id(),
@@ -63,12 +69,8 @@ class EventTable:
             type=event.type,
             turn=number,
             turn_version=version,
-            details=to_json(fields),
+            details=details,
         )
-
-    def _version(self, turn: int, details: str) -> int:
-        known = self._database.value("SELECT id FROM turn_versions WHERE turn = ? AND details = ?", turn, details)
-        return int(known or self._database.insert("turn_versions", turn=turn, details=details))
 
     @property
     def last_seq(self) -> int:
@@ -84,13 +86,17 @@ class EventTable:
 
     def after(self, socket: str, seq: int, limit: int = 1000, newest: bool = False) -> tuple[list[Event], int]:
         """The first events after `seq`, or the newest ones, oldest first. Also gives the number to go on after."""
-        rows = sorted(self._database.rows(_NEWEST_AFTER if newest else _FIRST_AFTER, socket, seq, limit))
+        rows = sorted(self._database.packed_rows(_NEWEST_AFTER if newest else _FIRST_AFTER, socket, seq, limit))
         if not rows:
             return [], seq
-        texts = read_texts(self._database, {row[3] for row in rows})
+        turns = {row[3] for row in rows}
+        texts = read_texts(self._database, turns)
+        versions = Versions(self._database, turns)
         events = []
-        for number, at, kind, turn, turn_details, details in rows:
+        for number, at, kind, turn, version, packed_turn, stored in rows:
             with skipping_damage("event"):
+                turn_details = versions.version(turn, version, packed_turn) if version else None
+                details = versions.unpack(turn, stored) if version else stored
                 events.append(_event(Event(number, at, EventType(kind)), details, turn_details, texts[turn]))
         return events, rows[-1][0]
 

@@ -10,7 +10,10 @@ from fleetview.core.model.ids import turn_number
 from fleetview.core.model.turn import Turn
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.opening import open_in_memory
+from fleetview.ledger.pruning import prune_events, prune_turns, prune_workers
 
+_TURNS_KEPT = 200
+_TIME_TO_READ = 10.0  # for so long an event is kept, although it is read after the very pass that adds it
 _BLOCK = 1_000_000  # more turns or events than one process ever holds in memory
 _PROVISIONAL_BLOCKS = range(1_000, 1_000_000)
 
@@ -31,6 +34,7 @@ class FallbackLedger(Ledger):
         super().__init__(open_in_memory())
         self.stored = stored
         self._socket = socket
+        self._last_stored_turn = 0
         self._last_fact = 0  # the number of the last that was taken over
         self.has_copy = False  # without one, stored turns and quarantines are not known here
         self.copy_failure: str | None = None
@@ -60,6 +64,7 @@ class FallbackLedger(Ledger):
             for table, last_given in stored.database.rows("SELECT name, seq FROM sqlite_sequence"):
                 self.number_from(table, last_given)
             self._last_fact = stored.facts.last_number
+            self._last_stored_turn = stored.turns.next_number() - 1
             self._copied_revisions = stored.turns.live_revisions(socket)
         self.first_seq = self.events.last_seq
         self._mirrored = self.credentials.revisions()
@@ -68,12 +73,27 @@ class FallbackLedger(Ledger):
     def _copy_turns(self, stored: Ledger, numbers: str, value: object) -> None:
         self._copy_rows(stored, "turns", f"id IN ({numbers})", value)
         query = f"SELECT turn, number, text FROM texts WHERE turn IN ({numbers})"
-        for row in stored.database.rows(query, value):
+        for row in stored.database.packed_rows(query, value):
             self.database.run("INSERT OR REPLACE INTO texts (turn, number, text) VALUES (?, ?, ?)", *row)
 
     def _copy_rows(self, stored: Ledger, table: str, condition: str, *values: object) -> None:
-        for row in stored.database.rows(f"SELECT * FROM {table} WHERE {condition}", *values):
+        for row in stored.database.packed_rows(f"SELECT * FROM {table} WHERE {condition}", *values):
             self.database.run(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+
+    def forget_old(self, now: float) -> None:
+        """Memory must not grow with the turns that are watched. Use it inside a transaction."""
+        read_by = now - _TIME_TO_READ
+        query = "SELECT started_at FROM turns ORDER BY id DESC LIMIT 1 OFFSET ?"
+        oldest_kept = self.database.value(query, _TURNS_KEPT)
+        while prune_events(self.database, read_by):
+            pass
+        if oldest_kept is None:
+            return
+        before = min(oldest_kept, read_by)
+        # Without its copy here, a stored turn would seem to be open again.
+        while prune_turns(self.database, before, last_kept=self._last_stored_turn):
+            pass
+        prune_workers(self.database, before)
 
     def use_provisional_numbers(self) -> None:
         """What could not be stored gets numbers that mean nothing in the stored ledger, or to another process."""

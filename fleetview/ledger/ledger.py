@@ -15,6 +15,8 @@ from fleetview.ledger.credentials import CredentialTable
 from fleetview.ledger.database import Database
 from fleetview.ledger.events import EventTable
 from fleetview.ledger.facts import FactTable
+from fleetview.ledger.failure_screens import FailureScreenTable
+from fleetview.ledger.history import HistoryTable
 from fleetview.ledger.leases import LeaseTable
 from fleetview.ledger.loads import LoadTable
 from fleetview.ledger.machines import MachineTable
@@ -22,6 +24,7 @@ from fleetview.ledger.opening import open_for_reading, open_for_writing
 from fleetview.ledger.orders import OrderTable
 from fleetview.ledger.paneless import PanelessTable
 from fleetview.ledger.runs import RunTable
+from fleetview.ledger.search_index import SearchIndex
 from fleetview.ledger.secrets import SecretTable
 from fleetview.ledger.send_keys import SendKeyTable
 from fleetview.ledger.turns import TurnTable
@@ -41,7 +44,10 @@ class Ledger:
         self.loads = LoadTable(database)
         self.workers = WorkerTable(database, self.machines)
         self.orders = OrderTable(database, self.machines)
-        self.turns = TurnTable(database, self.machines)
+        self.index = SearchIndex(database)
+        self.turns = TurnTable(database, self.machines, self.index)
+        self.history = HistoryTable(database)
+        self.failure_screens = FailureScreenTable(database)
         self.runs = RunTable(database, self.machines, self.turns)
         self.paneless = PanelessTable(database, self.runs)
         self.events = EventTable(database, self.machines)

@@ -34,6 +34,10 @@ def open_for_writing(
         _restore_side_file_modes(path)
         database = on_failure.enter_context(closing(_connect(path, "mode=rw")))
         found = _format_of(database)
+        if found < len(MIGRATIONS):
+            # This lets `prune` give space back a little at a time. An old file takes it on with its `VACUUM`.
+            with suppress(LedgerError):
+                database.rows("PRAGMA auto_vacuum = INCREMENTAL")
         _use_write_ahead_log(database)
         database.rows("PRAGMA synchronous = NORMAL")
         database.rows("PRAGMA cache_size = -512")  # KiB; old turns are written once and seldom read

@@ -109,6 +109,15 @@ class OrderTable:
         newest = "SELECT id FROM orders WHERE worker = ? AND kind != 'prompt' ORDER BY id DESC LIMIT ?"
         return self._select(f"orders.id IN ({newest})", worker_number(worker), RECOVERIES_KEPT)
 
+    def recoveries_since(self, socket: str, since: float, limit: int) -> tuple[list[Order], int]:
+        """The newest that the policy has carried out since a time or still plans, and how many there are in all."""
+        query = f"""SELECT orders.id FROM orders INDEXED BY orders_of_recovery CROSS JOIN workers ON workers.id = worker
+            WHERE attempt > 0 AND orders.state != 'cancelled' AND {_OURS} AND json_valid(orders.details)
+            AND ({_LIVE} OR coalesce(json_extract(orders.details, '$.ended_at'), given_at) >= ?)
+            ORDER BY orders.id DESC"""
+        numbers = [number for (number,) in self._database.rows(query, socket, since)]
+        return self.with_ids(map(order_id, numbers[:limit]), is_whole=True), len(numbers)
+
     def recoveries_on(self, credential: str, since: float) -> list[Order]:
         """The continuations and restarts, of every server, that are live on a credential or have started on it."""
         condition = f"""kind != 'prompt' AND json_valid(orders.details)

@@ -204,6 +204,15 @@ class StoredPane(Stored, frozen=True):
     dialog: StoredDialog | None = None
 
 
+class StoredFailureScreen(Stored, frozen=True):
+    """A `FailureScreen`."""
+
+    at: float
+    pane: StoredPane
+    rows: tuple[str, ...] = ()
+    title: str = ""
+
+
 # Credentials
 
 

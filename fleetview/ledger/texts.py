@@ -1,4 +1,4 @@
-"""A turn's texts: its prompt, answers and errors. Each is stored once, however many events show the turn."""
+"""A turn's texts: its prompt, answers and errors. Each is packed and stored once, however many events show the turn."""
 
 import json
 from collections import defaultdict
@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from fleetview.core.model.turn import Turn
-from fleetview.ledger.codec import Json, from_fields, to_fields
+from fleetview.ledger.codec import Json, from_fields, skipping_damage, to_fields
 from fleetview.ledger.database import Database
+from fleetview.ledger.packing import pack, unpack
 from fleetview.ledger.schema import SUBAGENT_TEXTS, TURN_TEXTS, StoredTurn
 
 Texts = dict[int, str]
@@ -20,14 +21,18 @@ class TextWriter:
     def __init__(self, database: Database, turn_number: int) -> None:
         self._database = database
         self._turn_number = turn_number
-        rows = database.rows("SELECT text, number FROM texts WHERE turn = ?", turn_number)
-        self._numbers: dict[str, int] = dict(rows)
+        self._numbers: dict[str, int] = {}
+        self._last_number = 0
+        for number, packed in database.packed_rows("SELECT number, text FROM texts WHERE turn = ?", turn_number):
+            self._last_number = max(self._last_number, number)
+            with skipping_damage("text"):
+                self._numbers[unpack(packed)] = number
 
     def number_of(self, text: str) -> int:
         if text not in self._numbers:
-            number = max(self._numbers.values(), default=0) + 1
-            self._database.insert("texts", turn=self._turn_number, number=number, text=text)
-            self._numbers[text] = number
+            self._last_number += 1
+            self._database.insert("texts", turn=self._turn_number, number=self._last_number, text=pack(text))
+            self._numbers[text] = self._last_number
         return self._numbers[text]
 
     def turn_fields(self, turn: Turn) -> Json:
@@ -40,8 +45,9 @@ class TextWriter:
 def read_texts(database: Database, turn_numbers: Iterable[int]) -> defaultdict[int, Texts]:
     query = "SELECT turn, number, text FROM texts WHERE turn IN (SELECT value FROM json_each(?))"
     texts: defaultdict[int, Texts] = defaultdict(dict)
-    for turn_number, number, text in database.rows(query, json.dumps(list(turn_numbers))):
-        texts[turn_number][number] = text
+    for turn_number, number, packed in database.packed_rows(query, json.dumps(list(turn_numbers))):
+        with skipping_damage("text"):
+            texts[turn_number][number] = unpack(packed)
     return texts
 
 

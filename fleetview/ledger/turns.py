@@ -12,11 +12,13 @@ from fleetview.ledger.codec import skipping_damage, to_json
 from fleetview.ledger.database import Database, RefusedWriteError
 from fleetview.ledger.machines import JUDGED_HERE, MachineTable
 from fleetview.ledger.schema import TURN_COLUMNS, TURN_TEXTS
+from fleetview.ledger.search_index import SearchIndex
 from fleetview.ledger.texts import TextWriter, read_texts, turn_from_fields
 
 _SELECT = f"SELECT id, revision, details, worker, continues, {', '.join(TURN_COLUMNS)} FROM turns"
 _ASSIGNMENTS = ", ".join(f"{column} = ?" for column in (*TURN_COLUMNS, "live", "details"))
 _UPDATE = f"UPDATE turns SET {_ASSIGNMENTS}, revision = revision + 1 WHERE id = ? AND revision = ?"
+_INDEXED_TEXTS = f"SELECT {', '.join(TURN_TEXTS)} FROM turns WHERE id = ? AND is_indexed"
 
 
 class StaleTurnError(RefusedWriteError):
@@ -34,8 +36,9 @@ class Origin(Struct, frozen=True):
 class TurnTable:
     """The turns of all servers. Their ids rise, and are never given out twice."""
 
-    def __init__(self, database: Database, machines: MachineTable) -> None:
+    def __init__(self, database: Database, machines: MachineTable, index: SearchIndex) -> None:
         self._database = database
+        self._index = index
         self._machines = machines
 
     def next_number(self) -> int:
@@ -57,9 +60,17 @@ class TurnTable:
 
         if turn.revision == 0:
             self._insert(number, origin, {**columns, "continues": turn_number(turn.continues)})
-        elif not self._database.run(_UPDATE, *columns.values(), number, turn.revision):
-            raise StaleTurnError(f"turn {turn.id} was changed by another process")
+        else:
+            self._update(number, turn, columns)
         return replace(turn, revision=turn.revision + 1)
+
+    def _update(self, number: int, turn: Turn, columns: dict[str, object]) -> None:
+        if not turn.is_open:
+            indexed = self._database.rows(_INDEXED_TEXTS, number)
+            if indexed and indexed[0] != tuple(columns[name] for name in TURN_TEXTS):
+                self._index.remove([number])
+        if not self._database.run(_UPDATE, *columns.values(), number, turn.revision):
+            raise StaleTurnError(f"turn {turn.id} was changed by another process")
 
     def _insert(self, number: int, origin: Origin, columns: dict[str, object]) -> None:
         self._database.insert(

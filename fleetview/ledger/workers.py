@@ -102,6 +102,10 @@ class WorkerTable:
         """Those of every server that are not closed."""
         return self._select(f"{_NOT_CLOSED} AND agent = ? AND session_id = ?", agent, session_id)
 
+    def ever_in_conversation(self, agent: str, session_id: str) -> list[Worker]:
+        """Those of every server that are in it, or that ended in it."""
+        return self._select("agent = ? AND session_id = ?", agent, session_id)
+
     def _select(self, condition: str, *values: object) -> list[Worker]:
         """Oldest first."""
         workers = []

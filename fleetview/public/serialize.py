@@ -239,6 +239,8 @@ def export_explanation(explanation: Explanation) -> types.Explanation:
         "near_misses": [_export_miss(miss, explanation.rows) for miss in explanation.near_misses],
         "diagnostics": list(pane.diagnostics),
         "turn": export_turn(turn) if turn else None,
+        "screen": list(explanation.rows) if explanation.rows else None,
+        "screen_at": _moment(explanation.seen_at) if explanation.seen_at else None,
     }
 
 

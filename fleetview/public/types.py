@@ -225,6 +225,54 @@ class NearMiss(TypedDict):
     why: str
 
 
+class Hit(Turn):
+    """A turn that a search has found."""
+
+    snippet: str
+
+
+class FailedTurn(Turn):
+    """A turn that did not complete, with the last turn that has taken its work up."""
+
+    continued_by: str | None
+    continued_outcome: str | None
+
+
+class DigestCounts(TypedDict):
+    """How many there are, however many a digest lists."""
+
+    finished: int
+    failed: int
+    failed_then_finished: int
+    recovery: int
+    working: int
+
+
+class Digest(TypedDict):
+    """What has happened since some time, and what waits now."""
+
+    since: str
+    counts: DigestCounts
+    finished: list[Turn]
+    failed: list[FailedTurn]
+    recovery: list[Order]
+    waiting: list[Pane]
+    lost: list[Worker]
+    missing: list[str]
+
+
+class Pruning(TypedDict):
+    """What `prune` has removed from one host's ledger, or would."""
+
+    host: str
+    before: str
+    turns: int
+    events: int
+    removed: bool
+    bytes_before: int
+    bytes_after: int | None
+
+
 class Explanation(TypedDict):
     """A verdict with all that was weighed for it."""
 
@@ -239,3 +287,5 @@ class Explanation(TypedDict):
     near_misses: list[NearMiss]
     diagnostics: list[str]
     turn: Turn | None
+    screen: list[str] | None
+    screen_at: str | None

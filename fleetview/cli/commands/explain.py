@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from fleetview.cli.options import GlobalOptions, json_option
-from fleetview.cli.output import say, say_json, say_table, tell
+from fleetview.cli.output import say, say_json, say_table, tell, time_of_day
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.view import Explanation, Quarantine
 from fleetview.core.text.format import one_line
@@ -30,7 +30,7 @@ def _as_time(_context: click.Context, _parameter: click.Parameter, text: str | N
 
 
 @click.command()
-@click.argument("pane", required=False)
+@click.argument("pane", metavar="[PANE|TURN]", required=False)
 @click.option("--screen", type=_FILE, help="In place of PANE: a saved screen, with or without its colours.")
 @click.option("--agent", metavar="NAME", help="Whose screen it is. Without it, the best fit.")
 @click.option("--transcript", type=_FILE, help="The transcript that goes with it.")
@@ -52,7 +52,7 @@ def explain(
     blocks: bool,
     as_json: bool,
 ) -> None:
-    """Show a verdict with its evidence, for a pane or for saved files."""
+    """Show a verdict with its evidence, for a pane, a past turn or saved files."""
     if screen and not pane:
         from fleetview.diagnose.explain import Case, Explainer
         from fleetview.diagnose.files import load_screen
@@ -63,7 +63,7 @@ def explain(
         with options.fleet() as fleet:
             explanation = fleet.explain(Ref(pane))
     else:
-        raise click.UsageError("expected either PANE, or --screen FILE with its options")
+        raise click.UsageError("expected either PANE, TURN, or --screen FILE with its options")
 
     if as_json:
         say_json(export_explanation(explanation))
@@ -74,14 +74,18 @@ def explain(
     if blocks:
         say("")
         _say_blocks(explanation)
+    elif explanation.seen_at and explanation.rows:
+        say(f"\nIts screen at {time_of_day(explanation.seen_at)}:\n")
+        say("\n".join(f"  {row}".rstrip() for row in explanation.rows).rstrip())
 
 
 def _say_verdict(explanation: Explanation) -> None:
     pane = explanation.pane
     reason = f": {pane.reason}" if pane.reason else ""
-    say(f"{pane.name} ({pane.agent}) is {pane.state}{reason}")
+    say(f"{pane.name} ({pane.agent}) {'was' if explanation.is_past else 'is'} {pane.state}{one_line(reason, 400)}")
     if pane.turn:
-        say(f"Its newest turn, {pane.turn.id}, is {pane.turn.outcome}: {one_line(pane.turn.prompt, 80)}")
+        which = f"Its turn {pane.turn.id}" if explanation.is_past else f"Its newest turn, {pane.turn.id},"
+        say(f"{which} is {pane.turn.outcome}: {one_line(pane.turn.prompt, 80)}")
         for child in pane.turn.subagents:
             say(one_line(f"Its subagent {child.description or child.id} is {child.outcome}  {child.error or ''}"))
     if explanation.quarantine:

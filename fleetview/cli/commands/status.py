@@ -1,4 +1,4 @@
-"""`status`, `turns` and `watch`: how things stand, what has happened, and what is happening."""
+"""`status` and `watch`: how things stand, and what is happening."""
 
 import time
 from collections import Counter
@@ -11,14 +11,13 @@ from fleetview.cli.options import GlobalOptions, json_option
 from fleetview.cli.output import require_stdout, say, say_json, say_table, tell, time_of_day, warn
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import TmuxError
-from fleetview.core.model.ids import HERE, Ref
-from fleetview.core.model.turn import Turn
+from fleetview.core.model.ids import HERE
 from fleetview.core.model.view import Event, FleetView, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.core.status.remarks import NO_CARRIER, elsewhere_words, remarks
 from fleetview.core.text.format import duration, one_line
 from fleetview.engine.fleet import Fleet
-from fleetview.public.serialize import export_event, export_status, export_turn
+from fleetview.public.serialize import export_event, export_status
 
 _NEED_YOU = "need you"
 _QUARANTINED = "quarantined"
@@ -126,31 +125,6 @@ def _pane_row(pane: Pane) -> tuple[str, ...]:
 
 
 @click.command()
-@click.argument("pane", required=False)
-@click.option("--extended", is_flag=True, help="Also those that ran in no pane.")
-@json_option
-@click.pass_obj
-def turns(options: GlobalOptions, pane: str | None, extended: bool, as_json: bool) -> None:
-    """List the turns, oldest first, also of panes that are gone."""
-    with options.fleet() as fleet:
-        found = fleet.turns(None if pane is None else Ref(pane), extended)
-    if as_json:
-        say_json([export_turn(turn) for turn in found])
-    elif found:
-        say_table(("TURN", "PANE", "STARTED", "TOOK", "OUTCOME", "PROMPT", "RESULT"), map(_turn_row, found))
-    else:
-        tell("No turn has been recorded yet.")
-
-
-def _turn_row(turn: Turn) -> tuple[str, ...]:
-    took = duration((turn.settled_at or time.time()) - turn.started_at)
-    outcome = f"{turn.outcome} (forced)" if turn.forced else turn.outcome
-    prompt = f"(continues {turn.continues})" if turn.continues else one_line(turn.prompt, 32)
-    result = turn.answer or turn.error or ""
-    return turn.id, turn.name, time_of_day(turn.started_at), took, outcome, prompt, result
-
-
-@click.command()
 @json_option
 @click.option("--after", type=click.IntRange(min=0), metavar="SEQ", help="Resume after this event, and miss none.")
 @click.option("--extended", is_flag=True, help="Also the events of orders, of workers, and of turns in no pane.")
@@ -191,4 +165,4 @@ def _event_words(event: Event) -> str:
     return f"{turn.name}: turn {turn.id} {turn.outcome}  {turn.answer or turn.error or ''}"
 
 
-COMMANDS = (status, turns, watch)
+COMMANDS = (status, watch)

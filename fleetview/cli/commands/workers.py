@@ -1,4 +1,4 @@
-"""`workers`, `start`, `restart`, `restore`, `rename` and `close`."""
+"""`workers`, `start`, `restart`, `restore`, `reopen`, `rename` and `close`."""
 
 import sys
 from collections.abc import Sequence
@@ -92,6 +92,20 @@ def restart(
     _report(result, as_json)
 
 
+@click.command()
+@click.argument("turn")
+@click.option("--name", metavar="NAME", help="Without it, the name that it had, if that is free.")
+@click.option("--credential", metavar="NAME", help="Move it there. Without it, it stays if its own is healthy.")
+@json_option
+@click.pass_obj
+def reopen(options: GlobalOptions, turn: str, name: str | None, credential: str | None, as_json: bool) -> None:
+    """Bring a past turn's conversation back, as a new worker in a new pane."""
+    require_stdout()
+    with options.fleet() as fleet:
+        result = fleet.reopen(Ref(turn), name, credential)
+    _report(result, as_json)
+
+
 def _report(result: WorkerResult, as_json: bool) -> None:
     worker = result.worker
     if as_json:
@@ -156,4 +170,4 @@ def close(options: GlobalOptions, pane: str, force: bool, as_json: bool) -> None
         say(f"{worker.name} is closed; its work stays in {worker.cwd}")
 
 
-COMMANDS = (workers, start, restart, restore, rename, close)
+COMMANDS = (workers, start, restart, restore, reopen, rename, close)

@@ -37,6 +37,10 @@ class UnreachableError(FleetviewError):
     """A host gives no answer."""
 
 
+class OutdatedHostError(FleetviewError):
+    """A host's release of fleetview does not have the call."""
+
+
 class TmuxError(FleetviewError):
     """tmux is missing, has no server, did not answer in time, or refused a command."""
 

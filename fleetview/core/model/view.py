@@ -240,6 +240,8 @@ class Explanation(Struct, frozen=True):
     near_misses: tuple[NearMiss, ...] = ()
     quarantine: Quarantine | None = None  # of its credential
     parts: tuple[ScreenPart, ...] = ()  # how the rules divided the screen
+    is_past: bool = False  # it is of a turn, and `pane` is as that turn left it
+    seen_at: float | None = None  # when such a turn's screen was kept, if it was
 
 
 class Alert(Struct, frozen=True):

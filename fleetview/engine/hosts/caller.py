@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from fleetview.core.model.errors import FleetviewError, UnreachableError
+from fleetview.core.model.errors import OutdatedHostError, UnreachableError
 from fleetview.core.model.ids import SourceId
 from fleetview.engine.hosts.connection import Connection, LinkLostError
 from fleetview.engine.hosts.link import Link
@@ -35,7 +35,7 @@ class Caller:
         connection = self._link.connection(patience)
         if name not in connection.hello.methods:
             release = connection.hello.release
-            raise FleetviewError(f"it runs fleetview {release}, which cannot do that: upgrade it")
+            raise OutdatedHostError(f"it runs fleetview {release}, which cannot do that: upgrade it")
         if method.effect is Effect.ACTS:
             answer = self._act(connection, method, arguments, waits)
         else:

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.following import Batch, Following
+from fleetview.core.model.history import TurnFilter, TurnPage
+from fleetview.core.model.ids import Ref
 from fleetview.core.model.source import HostReport, Match, Source
 from fleetview.core.model.subscription import Subscription, Update
 from fleetview.core.model.view import FleetView
@@ -23,6 +25,9 @@ class ServerFleet(Requests, Protocol):
 
     def knows_key(self, key: str) -> bool:
         """Whether a prompt with this key was sent or queued on this server."""
+
+    def turn_page(self, pane: Ref | None, wanted: TurnFilter, cursor: str | None = None) -> TurnPage:
+        """A part of `Fleet.history`. The cursor from the page before stands in for the pane."""
 
     def give_up(self) -> None:
         """From any thread: a `wait` ends as at its timeout, and a `send` stops waiting for a busy pane."""

@@ -5,9 +5,10 @@ Each method imports what only it needs, because imports are most of a short comm
 
 from fleetview.engine.local.acting import ActingCalls
 from fleetview.engine.local.following import FollowingCalls
+from fleetview.engine.local.history import HistoryCalls
 from fleetview.engine.local.ordering import OrderingCalls
 from fleetview.engine.local.reading import ReadingCalls
 
 
-class LocalFleet(FollowingCalls, ReadingCalls, ActingCalls, OrderingCalls):
+class LocalFleet(FollowingCalls, ReadingCalls, ActingCalls, OrderingCalls, HistoryCalls):
     """Implements `ServerFleet`, which says what each method does."""

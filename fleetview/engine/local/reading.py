@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from fleetview.core.credentials.health import describe
 from fleetview.core.model.errors import LedgerError
-from fleetview.core.model.ids import Ref
+from fleetview.core.model.ids import Ref, turn_number
 from fleetview.core.model.order import Order
 from fleetview.core.model.recovery import Destination
 from fleetview.core.model.source import Match
@@ -18,7 +18,7 @@ from fleetview.engine.fleet import (
     WaitResult,
 )
 from fleetview.engine.local.base import Calls
-from fleetview.engine.resolve import best_match, find_turn_or_order, list_turns, name_in, socket_of_key
+from fleetview.engine.resolve import best_match, find_turn_or_order, list_turns, name_in, names_pane, socket_of_key
 
 
 class ReadingCalls(Calls):
@@ -96,7 +96,12 @@ class ReadingCalls(Calls):
     def explain(self, pane: Ref) -> Explanation:
         from fleetview.engine.read.cases import explain_pane
 
-        with self._current(needs_server=True):
+        may_be_turn = turn_number(pane.name) is not None
+        with self._current(needs_server=not may_be_turn):
+            if may_be_turn and not names_pane(self._monitor, pane.name):
+                from fleetview.engine.history.explaining import explain_turn
+
+                return explain_turn(self._monitor, self._turn(pane))
             return explain_pane(self._monitor, self._pane(pane))
 
     def case_files(self, pane: Ref) -> Mapping[str, str]:

@@ -2,8 +2,8 @@
 
 from fleetview.engine.merged.acting import ActingCalls
 from fleetview.engine.merged.following import FollowingCalls
-from fleetview.engine.merged.reading import ReadingCalls
+from fleetview.engine.merged.history import HistoryCalls
 
 
-class MergedFleet(FollowingCalls, ReadingCalls, ActingCalls):
+class MergedFleet(FollowingCalls, HistoryCalls, ActingCalls):
     """Implements `Fleet`, which says what each method does."""

@@ -26,7 +26,7 @@ from fleetview.engine.fleet import (
     WorkerResult,
 )
 from fleetview.engine.hosts.host import ServerFleet
-from fleetview.engine.merged.addresses import grouped, host_in_credential, locate, locate_credential
+from fleetview.engine.merged.addresses import bare_credential, grouped, host_in_credential, locate, locate_credential
 from fleetview.engine.merged.base import Calls
 from fleetview.engine.merged.results import qualified_notes, qualified_wait, qualified_worker
 from fleetview.engine.merged.sources import Answers
@@ -124,7 +124,7 @@ class ActingCalls(Calls):
 
     def start(self, request: StartRequest) -> WorkerResult:
         source = self._host_to_start_on(request)
-        there = replace(request, host=LOCAL_HOST, credential=_bare_credential(source, request.credential))
+        there = replace(request, host=LOCAL_HOST, credential=bare_credential(source, request.credential))
         self._exchange(source)
         return qualified_worker(Qualifier(source), self._sources.ask(source, lambda fleet: fleet.start(there)))
 
@@ -139,7 +139,7 @@ class ActingCalls(Calls):
         self, worker: Ref, credential: str | None = None, continues: bool = True, force: bool = False
     ) -> WorkerResult:
         source, name = locate(self._sources, worker)
-        bare = _bare_credential(source, credential)
+        bare = bare_credential(source, credential)
         self._exchange(source)
         result = self._sources.ask(source, lambda fleet: fleet.restart(name, bare, continues, force))
         return qualified_worker(Qualifier(source), result)
@@ -242,7 +242,3 @@ class ActingCalls(Calls):
         if self._options.read_only:
             raise UsageError("--read-only forbids every action")
         return self._ask_about(pane, lambda fleet, name: fleet.go_to(name))[1]
-
-
-def _bare_credential(source: SourceId, name: str | None) -> str | None:
-    return SourceId(source.host).bare(name) if name else name

@@ -56,6 +56,11 @@ def host_in_credential(sources: Sources, name: str) -> str | None:
     return host
 
 
+def bare_credential(source: SourceId, name: str | None) -> str | None:
+    """What a source calls a credential of its own host."""
+    return SourceId(source.host).bare(name) if name else name
+
+
 def grouped(sources: Sources, refs: Sequence[Ref]) -> tuple[list[SourceId], dict[SourceId, list[Ref]]]:
     """The source of each, and those of each source."""
     located = [locate(sources, ref) for ref in refs]

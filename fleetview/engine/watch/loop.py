@@ -12,18 +12,16 @@ from fleetview.engine.watch.budget import enforce_budget
 from fleetview.engine.watch.collect import THOROUGH_EVERY, Collector
 from fleetview.engine.watch.commit import Committer
 from fleetview.engine.watch.discovery import Discovery
+from fleetview.engine.watch.housekeeping import Housekeeper
 from fleetview.engine.watch.restore import restore_runs
 from fleetview.engine.watch.schedule import QUIET
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.ledger.leases import Duty, LeaseLostError
 from fleetview.ledger.ledger import Ledger
-from fleetview.ledger.pruning import prune
 
 _CLOCK_JUMP = 5.0
 _FAST_TICK = 0.02
 _LONG_PASS = 2.0  # after which the lease is renewed in the middle of one
-_PRUNE_EVERY = 3600  # sweeps
-_DAY = 86400
 
 
 class Watcher:
@@ -48,6 +46,7 @@ class Watcher:
         self._swept = float("-inf")  # by the monotonic clock
         self._pass_began = 0.0  # by the monotonic clock
         self._aftermath = Aftermath(context, ledger, self._lease.duty if may_type else Duty.WATCH)
+        self._housekeeper = Housekeeper(context, ledger)
 
     def close(self) -> None:
         self._scheduler.listener.close()
@@ -137,6 +136,8 @@ class Watcher:
             self._take_in_foreign_writes()
             if has_jumped or sweep:
                 self._committer.credentials.follow_clock(now, monotonic)
+            if sweep and not trouble:
+                self._housekeeper.before_sweep(self._collector.sweeps, now)
             self._committer.credentials.expire(now)
             due = self._due()
             self._committer.commit(due, self._discovery.by_pane.values(), now, last_pass_at)
@@ -146,7 +147,7 @@ class Watcher:
                 self._aftermath.plan(due, self._discovery.by_pane.values(), self._committer.credentials.known, now)
             if sweep and not trouble:
                 self._remove_finished_runs(now)
-                self._prune_if_due(now)
+                self._housekeeper.after_sweep(self._collector.sweeps, now)
 
         self.priorities.update(due, now, monotonic)
         for tracked in self._discovery.all:
@@ -199,11 +200,6 @@ class Watcher:
             return False
         pane = self._ledger.runs.panes([run_id]).get(run_id)
         return pane is not None and not pane.needs_operator
-
-    def _prune_if_due(self, now: float) -> None:
-        keep_days = self._context.settings.history.keep_days
-        if keep_days and self._collector.sweeps % _PRUNE_EVERY == 1:
-            prune(self._ledger.database, before=now - keep_days * _DAY)
 
 
 def _is_finished(tracked: TrackedAgent) -> bool:

@@ -10,6 +10,7 @@ from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, EventType, Pane
 from fleetview.core.status.pane import PaneFacts, build_pane, is_news, unjudged_pane
 from fleetview.engine.context import Context
+from fleetview.engine.watch.failure_screens import keep_failure_screen
 from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.engine.watch.workers import WorkerKeeper
@@ -33,8 +34,9 @@ class Publisher:
             stored.run_id = self.workers.add_run(tracked, now)
         return stored.run_id
 
-    def show(self, tracked: TrackedAgent, observation: Observation, changed_turns: Sequence[Turn]) -> None:
+    def show(self, tracked: TrackedAgent, observation: Observation, just_changed: Sequence[Turn]) -> None:
         timers = self._context.settings.timers
+        changed_turns = just_changed
         worker = tracked.stored.worker
         if worker and worker.has_returned and tracked.stored.pane is None:
             changed_turns = [*self._ledger.turns.last_of_worker(worker.id, _EARLIER_TURNS), *changed_turns]
@@ -45,6 +47,7 @@ class Publisher:
         if pane is None:
             self.show_unjudged(tracked, observation.now)
         else:
+            keep_failure_screen(self._ledger, tracked, pane, just_changed, observation.now)
             self.workers.update(tracked, pane, observation.now)
             self._publish(tracked, pane, observation.now)
 

@@ -16,6 +16,7 @@ from fleetview.core.model.worker import Worker
 from fleetview.core.workers.sightings import Sighting
 from fleetview.host.panes import ListedPane
 from fleetview.host.processes import Process
+from fleetview.ledger.failure_screens import FailureScreen
 
 
 @dataclass(slots=True)
@@ -81,6 +82,7 @@ class Stored:
     pane: Pane | None = None
     worker: Worker | None = None  # as it was last read or written here; operators write it too
     sighting: Sighting | None = None  # the last that the worker was told of
+    failure_screen: FailureScreen | None = None  # the last that was kept
 
 
 @dataclass(slots=True, eq=False)

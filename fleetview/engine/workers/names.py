@@ -54,3 +54,12 @@ def names_in_use(monitor: Monitor) -> set[str]:
 def require_free_name(monitor: Monitor, name: str) -> None:
     if name in names_in_use(monitor):
         raise UsageError(f"a worker is called {name!r} already: choose another name, or close that one")
+
+
+def free_name(monitor: Monitor, wanted: str) -> str:
+    taken = names_in_use(monitor)
+    stem = one_line(monitor.context.intake.text(wanted), 60)
+    if reads_as_id(stem):
+        stem = f"agent-{stem}"
+    numbered = (f"{stem}-{number}" for number in range(2, len(taken) + 3))
+    return next(name for name in (stem, *numbered) if name not in taken)

@@ -21,7 +21,7 @@ from fleetview.engine.orders.own_orders import see_through
 from fleetview.engine.orders.queueing import draft_prompt
 from fleetview.engine.read.workers import pane_of, result_for
 from fleetview.engine.workers.arrival import has_come_up, launch_in_new_pane
-from fleetview.engine.workers.names import as_name, names_in_use, reads_as_id, require_free_name
+from fleetview.engine.workers.names import as_name, free_name, require_free_name
 from fleetview.engine.workers.seats import SeatKind, find_seat, pane_control
 from fleetview.host.tickets import Ticket, withdraw_ticket, write_ticket
 from fleetview.host.worktrees import make_worktree
@@ -82,7 +82,7 @@ def _add_worker(monitor: Monitor, agent: str, name: str | None, request: StartRe
         if name:
             require_free_name(monitor, name)
         else:
-            name = _free_name(monitor, Path(request.worktree or folder).name or agent)
+            name = free_name(monitor, Path(request.worktree or folder).name or agent)
         now = context.clock.now()
         worker = ledger.workers.add(context.socket, Worker(name, agent, cwd=folder, launch=launch), now)
         arrival = Arrival(now, launch, (*launch.program, *launch.options), ticket=str(ticket_path(worker.id)))
@@ -93,15 +93,6 @@ def _require_own_worktree(monitor: Monitor, folder: str) -> None:
     for other in monitor.ledgers.writer().workers.in_state(monitor.context.socket, WorkerState.RUNNING):
         if other.cwd == folder:
             raise FleetviewError(f"{other.name} works in {folder} already: choose another branch, or give it as --dir")
-
-
-def _free_name(monitor: Monitor, wanted: str) -> str:
-    taken = names_in_use(monitor)
-    stem = one_line(monitor.context.intake.text(wanted), 60)
-    if reads_as_id(stem):
-        stem = f"agent-{stem}"
-    numbered = (f"{stem}-{number}" for number in range(2, len(taken) + 3))
-    return next(name for name in (stem, *numbered) if name not in taken)
 
 
 def _launch(monitor: Monitor, worker: Worker, plan: LaunchPlan) -> None:

@@ -1,0 +1,1 @@
+"""Looking back: matching words against past turns, and summing a night up."""

@@ -1,0 +1,1 @@
+"""The past of one tmux server: listing, searching, summing up, explaining and pruning it."""

@@ -1,0 +1,91 @@
+"""The calls about the past of a merged fleet."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from fleetview.core.model.errors import OutdatedHostError
+from fleetview.core.model.history import Digest, Hit, PruneResult, TurnFilter, TurnPage
+from fleetview.core.model.ids import Ref, SourceId
+from fleetview.core.model.turn import Turn
+from fleetview.core.qualifying import Qualifier
+from fleetview.engine.fleet import WorkerResult
+from fleetview.engine.hosts.host import ServerFleet
+from fleetview.engine.merged.addresses import bare_credential, host_in_credential, locate
+from fleetview.engine.merged.reading import ReadingCalls
+from fleetview.engine.merged.results import qualified_worker
+
+
+class HistoryCalls(ReadingCalls):
+    """Each covers every source in scope, also a tmux server that has ended."""
+
+    def history(self, pane: Ref | None, wanted: TurnFilter) -> Iterator[Turn]:
+        sources = self._sources
+        host = host_in_credential(sources, wanted.credential) if wanted.credential else None
+        if host and wanted.credential:
+            wanted = replace(wanted, credential=wanted.credential.partition("/")[2])
+        if pane:
+            source, name = locate(sources, pane)
+            return self._pages(source, wanted, sources.ask(source, lambda fleet: _first_page(fleet, name, wanted)))
+
+        hosts = [host] if host else None
+        answers = sources.ask_everywhere(lambda fleet: _first_page(fleet, None, wanted), hosts, with_ended=True)
+        lists = [self._pages(source, wanted, page) for source, page in sources.reported(answers).items()]
+        if len(lists) == 1:
+            return lists[0]
+        merged = heapq.merge(*lists, key=lambda turn: turn.started_at)
+        return merged if wanted.limit is None else iter(deque(merged, maxlen=wanted.limit))
+
+    def _pages(self, source: SourceId, wanted: TurnFilter, page: TurnPage) -> Iterator[Turn]:
+        qualifier = Qualifier(source)
+        while True:
+            yield from map(qualifier.turn, page.turns)
+            if page.cursor is None:
+                return
+            with self._sources.fleet(source, is_quiet=True) as fleet:
+                page = fleet.turn_page(None, wanted, page.cursor)
+
+    def search(self, words: str, since: float | None, limit: int) -> Sequence[Hit]:
+        from fleetview.core.history.words import Words
+
+        Words([words])  # once, rather than by every source
+        hits = self._listed(lambda fleet: fleet.search(words, since, limit), _qualified_hit, with_ended=True)
+        return sorted(hits, key=lambda hit: (hit.score, hit.turn.started_at), reverse=True)[:limit]
+
+    def digest(self, since: float, limit: int) -> Digest:
+        from fleetview.core.history.digests import merged_digest, qualified_digest
+
+        answers = self._sources.ask_everywhere(lambda fleet: fleet.digest(since, limit), with_ended=True)
+        reported = self._sources.reported(answers)
+        digests = [qualified_digest(Qualifier(source), digest) for source, digest in reported.items()]
+        missing = tuple(str(failure) for failure in answers.failures.values())
+        return replace(merged_digest(digests, since, limit), missing=missing)
+
+    def prune(self, before: float | None, confirmed: bool = False) -> PruneResult:
+        hosts = [SourceId(name) for name in self._sources.in_scope]
+        answers = self._sources.ask_each(hosts, lambda _, fleet: fleet.prune(before, confirmed))
+        ledgers = []
+        for source, result in self._sources.reported(answers).items():
+            ledgers += [replace(pruning, host=source.host) for pruning in result.ledgers]
+        return PruneResult(tuple(ledgers), bool(answers.failures))
+
+    def reopen(self, turn: Ref, name: str | None = None, credential: str | None = None) -> WorkerResult:
+        source, there = locate(self._sources, turn)
+        bare = bare_credential(source, credential)
+        self._exchange(source)
+        result = self._sources.ask(source, lambda fleet: fleet.reopen(there, name, bare))
+        return qualified_worker(Qualifier(source), result)
+
+
+def _first_page(fleet: ServerFleet, pane: Ref | None, wanted: TurnFilter) -> TurnPage:
+    try:
+        return fleet.turn_page(pane, wanted)
+    except OutdatedHostError:
+        turns = [turn for turn in fleet.turns(pane, wanted.extended) if wanted.allows(turn)]
+        return TurnPage(tuple(turns[-wanted.limit :] if wanted.limit else turns))
+
+
+def _qualified_hit(qualifier: Qualifier, hit: Hit) -> Hit:
+    return replace(hit, turn=qualifier.turn(hit.turn))
