@@ -1,29 +1,47 @@
 """The public Python interface, over the same protocol as the commands. Nothing else in the package is public."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self, overload
 
 from msgspec.structs import replace
 
+from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
+from fleetview.core.model.history import DIGEST_LISTED, DIGEST_PERIOD, HITS_LISTED, TurnFilter
 from fleetview.core.model.ids import Ref
+from fleetview.core.text.match import no_such_name
+from fleetview.core.text.moments import parse_moment
 from fleetview.engine.connect import FleetOptions, Scope, open_fleet
 from fleetview.engine.fleet import AfterLimit, SendRequest, StartRequest, WaitResult, WorkerResult
 from fleetview.host.tmux import Server
 from fleetview.public.answers import export_answer
+from fleetview.public.history import export_digest, export_hit, export_pruning
 from fleetview.public.hosts import export_host
-from fleetview.public.serialize import export_event, export_order, export_status, export_turn, export_worker
+from fleetview.public.serialize import (
+    export_event,
+    export_explanation,
+    export_order,
+    export_status,
+    export_turn,
+    export_worker,
+)
 from fleetview.public.types import (
     Answer,
     Credential,
     Dialog,
+    Digest,
     Event,
+    Explanation,
+    Hit,
     Host,
     Order,
     Pane,
+    Pruning,
     Source,
     Status,
     Subagent,
@@ -36,13 +54,17 @@ __all__ = [
     "Answer",
     "Credential",
     "Dialog",
+    "Digest",
     "Event",
+    "Explanation",
     "Fleet",
     "FleetviewError",
+    "Hit",
     "Host",
     "NoCredentialError",
     "Order",
     "Pane",
+    "Pruning",
     "Source",
     "Status",
     "Subagent",
@@ -293,8 +315,60 @@ class Fleet:
             raise FleetviewError("; ".join(result.failures))
         return [export_worker(worker) for worker in result.workers]
 
+    def reopen(self, turn: str, *, name: str | None = None, credential: str | None = None) -> Worker:
+        return _worker_of(self._fleet.reopen(Ref(turn), name, credential))
+
     def rename(self, pane: str, name: str) -> Worker:
         return export_worker(self._fleet.rename(Ref(pane), name))
+
+    # History. A time is what `--since` takes, or a `datetime`.
+
+    def turns(
+        self,
+        pane: str | None = None,
+        *,
+        since: str | datetime | None = None,
+        outcome: str | None = None,
+        credential: str | None = None,
+        limit: int | None = None,
+        extended: bool = False,
+    ) -> Iterator[Turn]:
+        """Few of them are in memory at once."""
+        if outcome is not None and outcome not in list(Outcome):
+            raise no_such_name("outcome", outcome, list(Outcome))
+        outcomes = (Outcome(outcome),) if outcome else ()
+        wanted = TurnFilter(_moment(since), outcomes, credential, extended, None if limit is None else _count(limit))
+        return map(export_turn, self._fleet.history(None if pane is None else Ref(pane), wanted))
+
+    def search(self, *words: str, since: str | datetime | None = None, limit: int = HITS_LISTED) -> list[Hit]:
+        return [export_hit(hit) for hit in self._fleet.search(" ".join(words), _moment(since), _count(limit)).hits]
+
+    def digest(self, *, since: str | datetime | None = None, limit: int = DIGEST_LISTED) -> Digest:
+        start = _moment(since)
+        return export_digest(self._fleet.digest(time.time() - DIGEST_PERIOD if start is None else start, _count(limit)))
+
+    def explain(self, pane: str) -> Explanation:
+        """It may also name a turn."""
+        return export_explanation(self._fleet.explain(Ref(pane)))
+
+    def prune(self, *, before: str | datetime | None = None, yes: bool = False) -> list[Pruning]:
+        """If one host fails, this raises after the others have been pruned."""
+        result = self._fleet.prune(_moment(before), yes)
+        if yes and result.failures:
+            raise FleetviewError("; ".join(result.failures))
+        return [export_pruning(pruning) for pruning in result.ledgers]
+
+
+def _moment(when: str | datetime | None) -> float | None:
+    if isinstance(when, datetime):
+        return when.timestamp()
+    return None if when is None else parse_moment(when, time.time())
+
+
+def _count(limit: int) -> int:
+    if limit < 1:
+        raise UsageError(f"expected a limit of at least 1, and not {limit}")
+    return limit
 
 
 def _turns_of(result: WaitResult) -> list[Turn]:

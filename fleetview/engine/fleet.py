@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct, field
 
 from fleetview.core.model.enums import Outcome
-from fleetview.core.model.history import Digest, Hit, PruneResult, TurnFilter
+from fleetview.core.model.history import Digest, Found, PruneResult, TurnFilter
 from fleetview.core.model.ids import LOCAL_HOST, Ref
 from fleetview.core.model.order import Order
 from fleetview.core.model.recovery import Destination
@@ -182,7 +182,7 @@ class Requests(Protocol):
     def turns(self, pane: Ref | None = None, extended: bool = False) -> Sequence[Turn]:
         """Oldest first. The pane may be gone. With `extended`, also those that ran in no pane."""
 
-    def search(self, words: str, since: float | None, limit: int) -> Sequence[Hit]:
+    def search(self, words: str, since: float | None, limit: int) -> Found:
         """The turns that have all the words, best first."""
 
     def digest(self, since: float, limit: int) -> Digest:

@@ -35,7 +35,7 @@ _NEWEST_AFTER = _AFTER.format(ours=_OURS, order="DESC")
 
 
 class EventTable:
-    """An event keeps its pane or turn as that was at the time, and shares the turn's texts. One with a turn is packed."""
+    """An event keeps its pane or turn as that was at the time. One with a turn shares its texts, and is packed."""
 
     def __init__(self, database: Database, machines: MachineTable) -> None:
         self._database = database

@@ -17,7 +17,8 @@ _SETTLED = "turns INDEXED BY turns_by_end WHERE settled_at >= ?2 AND socket = ?1
 _LAST_CONTINUATIONS = f"""WITH RECURSIVE chain(first, id, outcome) AS (
         SELECT id, id, outcome FROM {_SETTLED} AND outcome != 'completed'
         UNION ALL
-        SELECT first, turns.id, turns.outcome FROM chain JOIN turns ON turns.continues = chain.id AND +turns.id > chain.id
+        SELECT first, turns.id, turns.outcome FROM chain
+        JOIN turns ON turns.continues = chain.id AND +turns.id > chain.id
     )
     SELECT first, max(id), outcome FROM chain GROUP BY first ORDER BY first DESC"""
 

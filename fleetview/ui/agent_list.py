@@ -175,6 +175,8 @@ def _matching(panes: Sequence[Pane], words: str) -> Sequence[Pane]:
             panes = [pane for pane in panes if pane.source_id in sources]
         elif any(word in text for text in texts.values()):
             panes = [pane for pane in panes if word in texts[pane.id]]
+        elif any(word in _answer_of(pane) for pane in everyone):
+            panes = [pane for pane in panes if word in _answer_of(pane)]
         else:
             panes = [pane for pane in panes if _resembles(word, pane, texts[pane.id])]
     return panes
@@ -192,6 +194,11 @@ def _searchable_text(pane: Pane) -> str:
     state = f"{pane.state} {pane_badge(pane).word}{' stale' if is_stale(pane) else ''}"
     fields = (pane.name, pane.id, pane.cwd, pane.branch, state, pane.agent, pane.credential, pane.model, prompt)
     return join_present("\n", fields).casefold()
+
+
+def _answer_of(pane: Pane) -> str:
+    """Of its latest turn. So long a text has most short words, so it counts only for one that nothing else has."""
+    return (pane.turn.answer or pane.turn.partial or "").casefold() if pane.turn else ""
 
 
 def _resembles(word: str, pane: Pane, text: str) -> bool:

@@ -12,6 +12,7 @@ from textual.worker import WorkerFailed
 
 from fleetview.settings.log import log_crash
 from fleetview.settings.schema import Settings
+from fleetview.ui.absence import Absence
 from fleetview.ui.actions.table import load_keymap
 from fleetview.ui.controller import Controller
 from fleetview.ui.dialogs.overlay import Overlay
@@ -50,6 +51,8 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self.painter = Painter(theme, depth or self._terminal_depth(), settings.console.ascii)
         self.state = UiState(keymap, submit, read_only, simulated)
         self.controller = Controller(self.state, self)
+        self.absence: Absence | None = None  # Only a console that someone can sit at has one.
+        self.has_had_input = False
         self.input_queue = InputQueue(self._handle_input)
         self.crashed_with: BaseException | None = None
         self._theme_filter = ThemeFilter(self.painter)
@@ -121,6 +124,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
             self.state.answer_guard.note_input(event.key if isinstance(event, events.Key) else "click", event.time)
             self.state.awaited = None
             self.state.going_to = None
+        if self._is_welcomed_back(event):
+            await wait_for_messages(self)
+            return
         if isinstance(event, events.Paste):
             event.text = event.text.replace("\r\n", "\n").replace("\r", "\n")
         overlay = self.overlay
@@ -135,6 +141,13 @@ class ConsoleApp(App[None], inherit_bindings=False):
         stayed_in_dialog = overlay is not None and overlay is self.overlay and overlay.COVERS_PANELS
         if not stayed_in_dialog:
             self.redraw()
+
+    def _is_welcomed_back(self, event: events.Event) -> bool:
+        if not isinstance(event, events.Key | events.MouseDown | events.Paste):
+            return False
+        self.has_had_input = True
+        may_interrupt = self.overlay is None and self.state.typing is None
+        return self.absence is not None and self.absence.takes_input(may_interrupt)
 
     def _give_to_controller(self, event: events.Event) -> bool:
         """Return whether it means anything there.

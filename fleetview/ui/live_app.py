@@ -10,6 +10,7 @@ from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.view import Alert
 from fleetview.engine.fleet import Fleet
 from fleetview.settings.schema import Settings
+from fleetview.ui.absence import Absence
 from fleetview.ui.app import ConsoleApp
 from fleetview.ui.jobs import JobRunner, Reply
 from fleetview.ui.lines.styles import GOOD, WARNING
@@ -50,6 +51,7 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
         super().__init__(settings, self.jobs.submit, read_only, simulated)
         self.tmux_client: subprocess.Popen[bytes] | None = None  # While it has the terminal.
         self._alert_settings = settings.notifications
+        self._away_after = settings.console.away_after
 
     def get_driver_class(self) -> type[Driver]:
         return TerminalDriver
@@ -81,9 +83,15 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
         if update:
             self.state.apply(update)
             self._drop_jobs_of_silent_hosts()
+            self._look_for_absence()
         while self.poller.alerts:
             self._announce(self.poller.alerts.popleft())
         self.redraw()
+
+    def _look_for_absence(self) -> None:
+        if self.absence is None and self.state.now:
+            self.absence = Absence(self.controller.context, self._away_after)
+            self.absence.begin(is_operator_busy=self.has_had_input)
 
     def _drop_jobs_of_silent_hosts(self) -> None:
         """They would be carried out once the host is back, on agents that may have gone on to other work."""

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.ids import SourceId
 from fleetview.core.model.order import Order, OrderKind
+from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import FleetView, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.core.orders.queue import orders_by_worker
@@ -42,7 +43,7 @@ def bare_name(pane: Pane) -> str:
     return pane.name.removeprefix(f"{pane.host}/").removesuffix(f"@{pane.server}" if pane.server else "")
 
 
-def bare_credential(holder: Pane | Worker) -> str:
+def bare_credential(holder: Pane | Turn | Worker) -> str:
     return SourceId(holder.host).bare(holder.credential or "")
 
 

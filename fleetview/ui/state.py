@@ -84,6 +84,9 @@ class UiState:
         self.marked = Marks()
         self.marked_credentials: set[str] = set()
 
+        self.away_since: float | None = None  # When the operator's last absence began.
+        self.has_shown_digest = False
+
         self.typing: Typing | None = None
         self.answer_guard = AnswerGuard()
         self.drafts = Drafts()

@@ -86,7 +86,7 @@ def search(options: GlobalOptions, words: Sequence[str], since: float | None, li
     from fleetview.public.history import export_hit
 
     with options.fleet() as fleet:
-        found = fleet.search(" ".join(words), since, limit + 1)
+        found = fleet.search(" ".join(words), since, limit + 1).hits
     hits = found[:limit]
     if as_json:
         say_json_list(map(export_hit, hits))
@@ -141,7 +141,7 @@ def prune(options: GlobalOptions, before: float | None, confirmed: bool, as_json
         _say_prunings(result.ledgers)
         if not confirmed:
             tell("Nothing was changed. `--yes` does it, and that cannot be undone.")
-    if confirmed and result.has_failures:
+    if confirmed and result.failures:
         sys.exit(1)
 
 

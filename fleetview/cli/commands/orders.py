@@ -1,6 +1,7 @@
 """`orders`, `cancel`, `recover` and `daemon`: what fleetview will do, and what carries that out."""
 
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ from fleetview.core.status.remarks import NO_CARRIER
 from fleetview.core.text.format import one_line
 from fleetview.engine.fleet import AfterLimit, Fleet
 from fleetview.public.serialize import export_order
+from fleetview.settings.presence import note_first_seen
 
 
 @click.command()
@@ -106,6 +108,8 @@ def daemon(options: GlobalOptions, print_unit: bool) -> None:
 
         say(service_file(options))
         return
+    if not options.read_only:
+        note_first_seen(time.time())
     with options.fleet(scope=options.widest_scope) as fleet, suppress(KeyboardInterrupt):
         fleet.serve()
 

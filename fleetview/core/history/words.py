@@ -67,7 +67,7 @@ class Words:
         return total / len(self.each) + (3 if has_phrase else 0)
 
     def snippet(self, turn: Turn) -> str:
-        """One line around the words, from the text that has most of them. Of equals, a result goes before the prompt."""
+        """One line around the words, from the text that has most of them. Of equals, the prompt comes last."""
         texts = [text for text in (turn.answer, turn.late_answer, turn.error, turn.partial, turn.prompt) if text]
         flat = _flat(max(texts, key=self._fit, default=""))
         places = _places([self.phrase], flat) or _places(self.each, flat)

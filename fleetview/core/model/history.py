@@ -48,6 +48,13 @@ class Hit(Struct, frozen=True):
     score: float  # higher is better
 
 
+class Found(Struct, frozen=True):
+    """The result of a search."""
+
+    hits: tuple[Hit, ...] = ()  # best first
+    missing: tuple[str, ...] = ()  # why, for each source that has not answered
+
+
 class Failure(Struct, frozen=True):
     """A turn that did not complete, and what has become of its work."""
 
@@ -98,4 +105,4 @@ class PruneResult(Struct, frozen=True):
     """Of every host in scope."""
 
     ledgers: tuple[Pruning, ...]
-    has_failures: bool = False  # each has had a warning
+    failures: tuple[str, ...] = ()  # each has been a warning too

@@ -55,6 +55,8 @@ def _without_screen(turn: Turn) -> Pane:
         credential=turn.credential,
         model=turn.model,
         cwd=turn.cwd,
+        session_id=turn.session_id,
+        transcript=turn.transcript,
         turn=turn,
         evidence=tuple(evidence),
         worker=turn.worker,

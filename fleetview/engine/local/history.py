@@ -1,8 +1,6 @@
 """The calls about the past of one tmux server."""
 
-from collections.abc import Sequence
-
-from fleetview.core.model.history import Digest, Hit, PruneResult, TurnFilter, TurnPage
+from fleetview.core.model.history import Digest, Found, PruneResult, TurnFilter, TurnPage
 from fleetview.core.model.ids import Ref
 from fleetview.engine.fleet import WorkerResult
 from fleetview.engine.local.base import Calls
@@ -23,12 +21,12 @@ class HistoryCalls(Calls):
                 return listing.next_page(monitor, wanted, cursor)
             return listing.first_page(monitor, name_in(pane) if pane else None, wanted)
 
-    def search(self, words: str, since: float | None, limit: int) -> Sequence[Hit]:
+    def search(self, words: str, since: float | None, limit: int) -> Found:
         from fleetview.core.history.words import Words
         from fleetview.engine.history.search import search
 
         with self._current(needs_history=True):
-            return search(self._monitor, Words([words]), since, limit)
+            return Found(tuple(search(self._monitor, Words([words]), since, limit)))
 
     def digest(self, since: float, limit: int) -> Digest:
         from fleetview.engine.history.digest import digest

@@ -3,7 +3,8 @@
 from fleetview.engine.merged.acting import ActingCalls
 from fleetview.engine.merged.following import FollowingCalls
 from fleetview.engine.merged.history import HistoryCalls
+from fleetview.engine.merged.reading import ReadingCalls
 
 
-class MergedFleet(FollowingCalls, HistoryCalls, ActingCalls):
+class MergedFleet(FollowingCalls, ReadingCalls, HistoryCalls, ActingCalls):
     """Implements `Fleet`, which says what each method does."""

@@ -2,23 +2,23 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from fleetview.core.model.errors import OutdatedHostError
-from fleetview.core.model.history import Digest, Hit, PruneResult, TurnFilter, TurnPage
+from fleetview.core.model.history import Digest, Found, Hit, PruneResult, TurnFilter, TurnPage
 from fleetview.core.model.ids import Ref, SourceId
 from fleetview.core.model.turn import Turn
 from fleetview.core.qualifying import Qualifier
 from fleetview.engine.fleet import WorkerResult
 from fleetview.engine.hosts.host import ServerFleet
 from fleetview.engine.merged.addresses import bare_credential, host_in_credential, locate
-from fleetview.engine.merged.reading import ReadingCalls
+from fleetview.engine.merged.base import Calls
 from fleetview.engine.merged.results import qualified_worker
 
 
-class HistoryCalls(ReadingCalls):
+class HistoryCalls(Calls):
     """Each covers every source in scope, also a tmux server that has ended."""
 
     def history(self, pane: Ref | None, wanted: TurnFilter) -> Iterator[Turn]:
@@ -47,12 +47,16 @@ class HistoryCalls(ReadingCalls):
             with self._sources.fleet(source, is_quiet=True) as fleet:
                 page = fleet.turn_page(None, wanted, page.cursor)
 
-    def search(self, words: str, since: float | None, limit: int) -> Sequence[Hit]:
+    def search(self, words: str, since: float | None, limit: int) -> Found:
         from fleetview.core.history.words import Words
 
         Words([words])  # once, rather than by every source
-        hits = self._listed(lambda fleet: fleet.search(words, since, limit), _qualified_hit, with_ended=True)
-        return sorted(hits, key=lambda hit: (hit.score, hit.turn.started_at), reverse=True)[:limit]
+        answers = self._sources.ask_everywhere(lambda fleet: fleet.search(words, since, limit), with_ended=True)
+        hits: list[Hit] = []
+        for source, found in self._sources.reported(answers).items():
+            hits += [replace(hit, turn=Qualifier(source).turn(hit.turn)) for hit in found.hits]
+        hits.sort(key=lambda hit: (hit.score, hit.turn.started_at), reverse=True)
+        return Found(tuple(hits[:limit]), tuple(map(str, answers.failures.values())))
 
     def digest(self, since: float, limit: int) -> Digest:
         from fleetview.core.history.digests import merged_digest, qualified_digest
@@ -60,7 +64,7 @@ class HistoryCalls(ReadingCalls):
         answers = self._sources.ask_everywhere(lambda fleet: fleet.digest(since, limit), with_ended=True)
         reported = self._sources.reported(answers)
         digests = [qualified_digest(Qualifier(source), digest) for source, digest in reported.items()]
-        missing = tuple(str(failure) for failure in answers.failures.values())
+        missing = tuple(map(str, answers.failures.values()))
         return replace(merged_digest(digests, since, limit), missing=missing)
 
     def prune(self, before: float | None, confirmed: bool = False) -> PruneResult:
@@ -69,7 +73,7 @@ class HistoryCalls(ReadingCalls):
         ledgers = []
         for source, result in self._sources.reported(answers).items():
             ledgers += [replace(pruning, host=source.host) for pruning in result.ledgers]
-        return PruneResult(tuple(ledgers), bool(answers.failures))
+        return PruneResult(tuple(ledgers), tuple(map(str, answers.failures.values())))
 
     def reopen(self, turn: Ref, name: str | None = None, credential: str | None = None) -> WorkerResult:
         source, there = locate(self._sources, turn)
@@ -85,7 +89,3 @@ def _first_page(fleet: ServerFleet, pane: Ref | None, wanted: TurnFilter) -> Tur
     except OutdatedHostError:
         turns = [turn for turn in fleet.turns(pane, wanted.extended) if wanted.allows(turn)]
         return TurnPage(tuple(turns[-wanted.limit :] if wanted.limit else turns))
-
-
-def _qualified_hit(qualifier: Qualifier, hit: Hit) -> Hit:
-    return replace(hit, turn=qualifier.turn(hit.turn))

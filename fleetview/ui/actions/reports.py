@@ -1,7 +1,8 @@
-"""The actions that only tell about the selected pane."""
+"""The actions that only tell about the selected pane, or about one turn."""
+
+from msgspec.structs import replace
 
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.view import Pane
 from fleetview.core.text.format import printable
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.requests import selected_with_pane
@@ -15,44 +16,36 @@ def explain(context: ActionContext) -> None:
     pane = selected_with_pane(context.state)
     if pane is None:
         return
-    dialog = ExplanationDialog(pane)
+    dialog = ExplanationDialog(pane.name, context.state.now)
     context.host.open_dialog(dialog)
     context.state.submit(
         Job(lambda fleet: fleet.explain(pane.ref), dialog.show_explanation, dialog.show_failure, source=pane.source_id)
     )
 
 
-def list_turns(context: ActionContext) -> None:
-    if context.state.pane:
-        list_turns_of(context, context.state.pane)
+def explain_turn(context: ActionContext, turn: Turn) -> None:
+    from fleetview.ui.dialogs.explanation import ExplanationDialog
 
-
-def list_turns_of(context: ActionContext, pane: Pane) -> None:
-    from fleetview.ui.dialogs.turns import TurnsDialog
-
-    dialog = TurnsDialog(pane, context.state.now)
+    dialog = ExplanationDialog(f"turn {turn.id}", context.state.now)
     context.host.open_dialog(dialog)
     context.state.submit(
-        Job(
-            lambda fleet: fleet.turns(pane.ref, extended=True),
-            dialog.show_turns,
-            dialog.show_failure,
-            source=pane.source_id,
-        )
+        Job(lambda fleet: fleet.explain(turn.ref), dialog.show_explanation, dialog.show_failure, source=turn.source_id)
     )
 
 
 def copy_answer(context: ActionContext) -> None:
-    state = context.state
-    pane = state.pane
-    found = _text_to_copy(pane.turn) if pane and pane.turn else None
-    if pane is None or found is None:
-        state.refuse("The latest turn has no answer to copy")
-        return
-    kind, text = found
+    pane = context.state.pane
+    if pane and pane.turn and _text_to_copy(pane.turn):
+        copy_answer_of(context, replace(pane.turn, name=pane.name))
+    else:
+        context.state.refuse("The latest turn has no answer to copy")
+
+
+def copy_answer_of(context: ActionContext, turn: Turn) -> None:
+    kind, text = _text_to_copy(turn) or ("answer", "")
     # It will be pasted somewhere, so it is made as harmless as it is on screen.
     context.host.copy_to_clipboard(printable(text))
-    state.tell(f"Sent {pane.name}'s {kind} to the terminal's clipboard ({count(len(text), 'character')})")
+    context.state.tell(f"Sent {turn.name}'s {kind} to the terminal's clipboard ({count(len(text), 'character')})")
 
 
 def _text_to_copy(turn: Turn) -> tuple[str, str] | None:

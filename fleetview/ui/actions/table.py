@@ -9,6 +9,7 @@ from fleetview.ui.actions import (
     answers,
     credentials,
     general,
+    history,
     hosts,
     panes,
     prompts,
@@ -76,7 +77,9 @@ GROUPS = {
         ),
         "fold": Action("f", "unfold incidents, or tool output", lambda context: context.navigation.toggle_fold()),
         "explain": Action("e", "explain the verdict", reports.explain, reaches_selected),
-        "turns": Action("t", "list the agent's turns", reports.list_turns, reaches_selected),
+        "turns": Action("t", "list the agent's turns", history.list_turns, reaches_selected),
+        "history": Action("F", "search every prompt and answer", history.search),
+        "digest": Action("A", "what happened while you were away", history.show_digest),
         "copy": Action("y", "copy the answer", reports.copy_answer),
     },
     "Act": {
@@ -153,6 +156,8 @@ _LATER_ACTIONS = (
     "close",
     "workers",
     "hosts",
+    "history",
+    "digest",
 )
 
 

@@ -16,29 +16,29 @@ class Body(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._lines: Sequence[Line] = ()
+        self.lines: Sequence[Line] = ()
         self._top = 0
         self.page = 1
 
     @property
     def note(self) -> str:
         """How much more there is to read, or nothing if it all fits."""
-        if len(self._lines) <= self.page:
+        if len(self.lines) <= self.page:
             return ""
-        below = len(self._lines) - self.page - self._top
+        below = len(self.lines) - self.page - self._top
         return f"↓ {below} more" if below else "end"
 
     def show(self, lines: Sequence[Line], most_rows: int) -> None:
-        self._lines = lines
+        self.lines = lines
         self.page = max(1, min(len(lines), most_rows))
         self.styles.height = self.page
         self.scroll_rows(0)
 
     def scroll_rows(self, by: int) -> None:
-        self._top = clamp(self._top + by, 0, len(self._lines) - self.page)
+        self._top = clamp(self._top + by, 0, len(self.lines) - self.page)
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
         number = self._top + y
-        line = self._lines[number] if number < len(self._lines) else ()
+        line = self.lines[number] if number < len(self.lines) else ()
         return Strip(widget_segments(fit(line, self.size.width)))

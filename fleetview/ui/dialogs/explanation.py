@@ -11,6 +11,7 @@ from fleetview.ui.format.badges import CHIP_WIDTH, outcome_badge, pane_chip
 from fleetview.ui.format.evidence import citation, stance
 from fleetview.ui.format.phrases import count, excerpt, join_present, short_path
 from fleetview.ui.format.reasons import reason_text
+from fleetview.ui.format.turns import screen_lines
 from fleetview.ui.lines.styles import BORDER, MUTED, STRONG, WARNING
 from fleetview.ui.lines.text import fit, gap, indent, safe_span, width_of, wrap
 from fleetview.ui.roster import bare_credential
@@ -20,13 +21,14 @@ STANCE_WIDTH = 13
 
 
 class ExplanationDialog(ReportDialog):
-    """What `fleetview explain` prints, for the selected pane."""
+    """What `fleetview explain` prints, for a pane or a turn."""
 
-    def __init__(self, pane: Pane) -> None:
-        super().__init__(f"Why: {pane.name}")
+    def __init__(self, subject: str, now: float) -> None:
+        super().__init__(f"Why: {subject}")
+        self._now = now
 
     def show_explanation(self, explanation: Explanation) -> None:
-        self.show(lambda width: _report(explanation, width))
+        self.show(lambda width: [*_report(explanation, width), *screen_lines(explanation, self._now)])
 
 
 def _report(explanation: Explanation, width: int) -> list[Line]:
@@ -38,7 +40,7 @@ def _report(explanation: Explanation, width: int) -> list[Line]:
         *section("WITNESSES", _witnesses(explanation, width)),
         *section("RULES THAT NEARLY MATCHED", _near_misses(explanation, width)),
         *section("TROUBLE WATCHING IT", diagnostics),
-        *section("LATEST TURN", _turn(pane.turn, width) if pane.turn else []),
+        *section("TURN" if explanation.is_past else "LATEST TURN", _turn(pane.turn, width) if pane.turn else []),
         *section("WHERE", _location(pane, width)),
     ]
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 from textual import events
+from textual.widget import Widget
 
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.screen import Line, Span
@@ -22,8 +23,10 @@ _LEAST_LIST_ROWS = 3
 class ListDialog(Dialog[ResultT], Generic[ItemT, ResultT]):
     """It opens at once, and gets its items when a job has fetched them."""
 
-    def __init__(self, title: str, choices: Sequence[Choice[ResultT]], when_empty: str) -> None:
-        super().__init__(title, choices)
+    def __init__(
+        self, title: str, choices: Sequence[Choice[ResultT]], when_empty: str, fields: Sequence[Widget] = ()
+    ) -> None:
+        super().__init__(title, choices, fields)
         self.items: Sequence[ItemT] = ()
         self.cursor = 0
         self._when_empty = when_empty
@@ -41,6 +44,10 @@ class ListDialog(Dialog[ResultT], Generic[ItemT, ResultT]):
     def header(self, width: int) -> Line:
         """The columns' titles."""
         raise NotImplementedError
+
+    def heading_of(self, item: ItemT) -> Sequence[Line]:
+        """What stands above an item that begins a part of the list."""
+        return ()
 
     def lines_above(self, width: int) -> Sequence[Line]:
         return ()
@@ -88,13 +95,18 @@ class ListDialog(Dialog[ResultT], Generic[ItemT, ResultT]):
         self._top = min(self._top, self._first_that_fits(len(self.items) - 1, width, room))
         rows: list[tuple[int, Line]] = []
         for number in range(self._top, min(len(self.items), self._top + room)):
-            rows += [(number, line) for line in self._lines_with_cursor(number, width)]
+            heading = indent(self.heading_of(self.items[number]), gap(_CURSOR_WIDTH))
+            lines = self._lines_with_cursor(number, width)
+            if len(heading) + len(lines) <= room:
+                lines = heading + lines
+            rows += [(number, line) for line in lines]
         return rows[:room]
 
     def _first_that_fits(self, last: int, width: int, room: int) -> int:
         """The earliest item that can be in view together with the whole of `last`."""
         for number in range(last, -1, -1):
-            room -= len(self.item_lines(self.items[number], width - _CURSOR_WIDTH))
+            item = self.items[number]
+            room -= len(self.heading_of(item)) + len(self.item_lines(item, width - _CURSOR_WIDTH))
             if room < 0:
                 return min(last, number + 1)
         return 0

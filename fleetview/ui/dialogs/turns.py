@@ -1,17 +1,17 @@
-"""A pane's turns, newest first."""
+"""An agent's turns, newest first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
 from fleetview.core.text.format import duration
-from fleetview.ui.dialogs.report import ReportDialog
-from fleetview.ui.format.badges import outcome_badge
+from fleetview.ui.dialogs.turn_list import TurnListDialog
 from fleetview.ui.format.phrases import clock
 from fleetview.ui.format.reasons import turn_origin, turn_result
+from fleetview.ui.format.turns import outcome_span
 from fleetview.ui.lines import table
-from fleetview.ui.lines.styles import ACCENT, MUTED, PLAIN, WORKING
+from fleetview.ui.lines.styles import ACCENT, MUTED, PLAIN
 from fleetview.ui.lines.table import Column
 from fleetview.ui.lines.text import gap, join_spans, safe_span, wrap
 
@@ -26,31 +26,39 @@ _COLUMNS = (
 )
 
 
-class TurnsDialog(ReportDialog):
+class TurnsDialog(TurnListDialog[Turn]):
     """A table with a row for each turn, and its answer or error below."""
 
-    def __init__(self, pane: Pane, now: float) -> None:
-        super().__init__(f"Turns of {pane.name}")
+    WIDTH = 124
+
+    def __init__(self, pane: Pane, now: float, open_turn: Callable[[Turn], None]) -> None:
+        super().__init__(f"Turns of {pane.name}", "No turn has been recorded for this agent.", open_turn)
         self._now = now
+        self._has_earlier = False
 
     def show_turns(self, turns: Sequence[Turn]) -> None:
-        self.show(lambda width: _table(turns, self._now, width))
+        """They are given oldest first."""
+        self._has_earlier = len(turns) > MOST_TURNS
+        self.show_items(turns[-MOST_TURNS:][::-1])
 
+    def key_of(self, item: Turn) -> str:
+        return item.id
 
-def _table(turns: Sequence[Turn], now: float, width: int) -> list[Line]:
-    if not turns:
-        return wrap("No turn has been recorded for this agent.", width, MUTED)
-    columns = table.columns_that_fit(_COLUMNS, width)
-    under_prompt = gap(width - columns[-1].width)
-    lines = [table.header(columns)]
-    for turn in reversed(turns[-MOST_TURNS:]):
-        lines.append(table.row(columns, _cells(turn, now)))
-        result = turn_result(turn)
+    def header(self, width: int) -> Line:
+        return table.header(table.columns_that_fit(_COLUMNS, width))
+
+    def item_lines(self, item: Turn, width: int) -> list[Line]:
+        columns = table.columns_that_fit(_COLUMNS, width)
+        lines = [table.row(columns, _cells(item, self._now))]
+        result = turn_result(item)
         if result:
-            lines.append((under_prompt, Span("↳ ", MUTED), safe_span(result, MUTED)))
-    if len(turns) > MOST_TURNS:
-        lines += wrap(f"`fleetview turns` lists the {len(turns) - MOST_TURNS} before these.", width, MUTED)
-    return lines
+            lines.append((gap(width - columns[-1].width), Span("↳ ", MUTED), safe_span(result, MUTED)))
+        return lines
+
+    def lines_below(self, width: int) -> Sequence[Line]:
+        if not self._has_earlier:
+            return ()
+        return wrap(f"These are the last {MOST_TURNS}. `fleetview turns` lists those before.", width, MUTED)
 
 
 def _cells(turn: Turn, now: float) -> dict[str, Line]:
@@ -58,7 +66,7 @@ def _cells(turn: Turn, now: float) -> dict[str, Line]:
     return {
         "ID": (safe_span(turn.ref.name, MUTED),),
         "STARTED": (Span(clock(turn.started_at, now, seconds=True), MUTED),),
-        "OUTCOME": (Span("● OPEN", WORKING) if turn.is_open else outcome_badge(turn.outcome).span(),),
+        "OUTCOME": (outcome_span(turn),),
         "TOOK": (Span(duration(ended_at - turn.started_at), PLAIN),),
         "STEPS": (Span(str(turn.steps), MUTED),),
         "PROMPT": join_spans([safe_span(turn_origin(turn), ACCENT), safe_span(turn.prompt)], Span(" · ", MUTED)),

@@ -106,7 +106,7 @@ def _actions_for_cursor(navigation: Navigation) -> list[str]:
         release = ["release"] if is_quarantined else []
         return ["open", *release, "quarantine", "mark", "back", "zoom", "palette"]
     if state.pane is None:
-        return ["back", "filter"] if state.filter else ["start", "workers", "palette"]
+        return ["back", "filter", "history"] if state.filter else ["start", "workers", "history", "digest", "palette"]
     if is_stale(state.pane):
         back = ["back"] if state.marked or state.filter or state.focus is not PanelId.FLEET else []
         return ["next", *back, "filter", "wall", "start", "view", "zoom", "group", "palette"]
@@ -158,6 +158,8 @@ def _actions_for_pane(navigation: Navigation, pane: Pane, is_quarantined: bool) 
         ("type", not is_blocked),
         ("go_to", True),
         ("turns", True),
+        ("history", True),
+        ("digest", True),
         ("quarantine", not is_quarantined),
     ]
     applicable = [action for action, applies in candidates if applies]

@@ -28,6 +28,8 @@ VIEWS = {
     "credential": View(("credentials", "open")),
     "explain": View(("explain",)),
     "turns": View(("turns",)),
+    "history": View(("history",)),
+    "digest": View(("digest",)),
     "help": View(("help",)),
     "palette": View(("palette",)),
     "quarantine": View(("quarantine",)),

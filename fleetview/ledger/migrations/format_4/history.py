@@ -46,7 +46,7 @@ def migrate(database: Database) -> None:
 
 
 def _each_row(database: Database, query: str) -> Iterator[Any]:
-    """A few at a time, because their table is written meanwhile. The query goes on after a value of its first column."""
+    """A few at a time, because their table is written meanwhile. The query goes on after its first column."""
     last = 0
     while rows := database.rows(f"{query} LIMIT {_ROWS_AT_ONCE}", last):
         yield from rows
