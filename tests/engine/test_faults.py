@@ -268,7 +268,7 @@ def test_a_full_disk_loses_no_turn(tmux, fleetview):
         monitor.refresh()
         database = monitor.ledgers.current.database
         database.rows("PRAGMA max_page_count = 1")
-        api.write(prompt("go"), answer("x" * 100_000))
+        api.write(prompt("go"), answer(random.Random(1).randbytes(50_000).hex()))
         view = monitor.refresh()
         assert ("full" in view.ledger_trouble, view.panes[0].turn.outcome) == (True, "completed")
         # The limit belongs to the connection, which the next try replaces.

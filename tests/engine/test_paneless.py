@@ -14,6 +14,7 @@ import pytest
 
 from fleetview.demo.launchers import FOLDER_VARIABLES
 from fleetview.engine.paneless import passes
+from tests.support.stored import stored_text
 from tests.support.waiting import wait_for
 
 HEADLESS = {"claude": "-p", "codex": "exec"}
@@ -107,7 +108,7 @@ def test_a_command_on_another_server_reads_it_and_masks_its_secrets(cron, fleetv
     cron.run("claude", f"use {SECRET} #limit", env={"DEPLOY_PASSWORD": SECRET})
     assert pick_on_another_server(home) == 3
     assert cron.outcomes() == [("use ******* ***** ******* ****** * #limit", "backend_exhausted")]
-    assert not any(SECRET.encode() in file.read_bytes() for file in fleetview.ledger.parent.glob("ledger*"))
+    assert SECRET not in stored_text()
 
 
 def test_read_only_writes_nothing(cron, fleetview):

@@ -7,6 +7,7 @@ import pytest
 
 import fleetview as package
 from tests.support.scripted import Scripted, answer, at_rest, prompt
+from tests.support.stored import stored_text
 from tests.support.waiting import wait_for
 
 KEY = "Q7wErTy9uIoP3aSdFg5hJkLzXcVb8nM2"
@@ -17,9 +18,9 @@ def everything_written(fleetview, folder, pane="api"):
     fleetview("snapshot", folder / "console.txt")
     fleetview("snapshot", folder / "explain.txt", "--view", "explain")
     printed = [fleetview(*words).output for words in (["status", "--json"], ["turns"], ["explain", pane, "--blocks"])]
-    files = [*folder.glob("*.txt"), *(folder / "case").iterdir(), *fleetview.ledger.parent.glob("*.*")]
-    assert len(files) > 6
-    return "\n".join([*printed, *(file.read_text(errors="replace") for file in files)])
+    files = [*folder.glob("*.txt"), *(folder / "case").iterdir()]
+    assert len(files) > 5
+    return "\n".join([*printed, stored_text(), *(file.read_text(errors="replace") for file in files)])
 
 
 def printing(tmux, variable, key):

@@ -13,6 +13,7 @@ from tests.ledger.released import sql
 from tests.support.engine import one_server_of
 from tests.support.nights import GO_ON, configure, kill, orders, received_by, until_worker, worker
 from tests.support.stand_in import shell_script
+from tests.support.stored import stored_text
 from tests.support.waiting import wait_for
 
 SECRET = "sk-ant-" + "x9Kp" * 8
@@ -45,10 +46,6 @@ def crash_in_turn(sim, fleetview, name):
     kill(sim.pid(pane))
     until_worker(fleetview, name, state="lost", unfinished=True)
     return turn
-
-
-def stored_text(home):
-    return b"".join(file.read_bytes() for file in (home / ".local/state").rglob("*") if file.is_file())
 
 
 # Starting

@@ -23,6 +23,7 @@ from fleetview.core.model.view import Credential, EventType, Pane
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.ledger import codec, schema
 from fleetview.ledger.carry_claims import CarryClaim
+from fleetview.ledger.failure_screens import FailureScreen
 from fleetview.ledger.leases import Lease
 from fleetview.ledger.migrations import MIGRATIONS
 from fleetview.ledger.opening import open_in_memory
@@ -36,6 +37,7 @@ SHAPES = {
     Checkpoint: schema.StoredCheckpoint,
     CredentialState: schema.StoredCredentialState,
     Credential: schema.StoredCredential,
+    FailureScreen: schema.StoredFailureScreen,
     Lease: schema.StoredLease,
     Fact: schema.StoredFact,
     AccountLoad: schema.StoredAccountLoad,

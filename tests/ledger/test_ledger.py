@@ -18,6 +18,7 @@ from fleetview.core.model.values import Fault, Subagent
 from fleetview.core.model.view import Event, EventType, Pane
 from fleetview.ledger.database import RefusedWriteError
 from fleetview.ledger.ledger import Ledger
+from fleetview.ledger.packing import pack
 from fleetview.ledger.pruning import prune
 from fleetview.ledger.turns import Origin, StaleTurnError
 from tests.ledger.released import sql
@@ -91,7 +92,7 @@ def test_a_text_is_stored_once_and_each_event_still_shows_its_own_moment(ledger,
 
     assert ledger.events.after("socket", 0) == (events, 5)
     ledger.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
-    assert [path.read_bytes().count(text.encode()) for text in (prompt, answer)] == [1, 1]
+    assert [path.read_bytes().count(pack(text)) for text in (prompt, answer)] == [1, 1]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -19,6 +19,7 @@ from tests.engine.test_workers import succeed
 from tests.support.engine import fleet_of
 from tests.support.nights import GO_ON, configure, received_by, start_daemon, until_worker
 from tests.support.simulated import sign_in
+from tests.support.stored import stored_text
 from tests.support.waiting import wait_for
 
 ADA = login_holder("openai", "ada")
@@ -81,7 +82,7 @@ def test_that_holds_for_a_key_that_the_watcher_lacks(sim, fleetview, here, live_
     here.exchange_once([there.peer], 30)
     monkeypatch.setenv("TEAM_KEY", KEY)
     assert fleetview("pick", "--agent", "claude").exit_code == 3
-    assert all(KEY.encode() not in file.read_bytes() for file in fleetview.ledger.parent.glob("ledger*"))
+    assert KEY not in stored_text()
 
 
 def test_a_login_that_was_never_seen_is_not_started_if_it_is_spent_elsewhere(sim, fleetview, here, there, monkeypatch):

@@ -4,12 +4,15 @@ import threading
 
 from msgspec.structs import replace
 
+from fleetview.core.history.words import TurnTexts, Words, fold
+from fleetview.core.model.enums import State
 from fleetview.core.model.errors import UsageError
+from fleetview.core.model.history import Digest, Found, Hit
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.order import RECOVERY, Order, OrderKind
 from fleetview.core.model.parsed_screen import NearMiss
 from fleetview.core.model.recovery import Destination
-from fleetview.core.model.view import Conversation, Explanation
+from fleetview.core.model.view import Conversation, Explanation, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.engine.fleet import AfterLimit, AnswerResult, InterruptResult, RecoverResult, RestoreResult, WorkerResult
 from fleetview.engine.read.updates import fetch_update
@@ -42,7 +45,9 @@ class FakeFleet:
         self.arrival = {}  # The fields of a start's or a restart's result.
         self.unrestored = ()
         self.why_no_move = None
-        self.history = {}  # Turns, by pane or worker.
+        self.turns_of = {}  # By pane or worker.
+        self.night = None  # The digest.
+        self.searched, self.digests_since = [], []
         self.open_count = 0
         self._woken = threading.Event()
         self._fetched = None
@@ -96,13 +101,42 @@ class FakeFleet:
         self.loaded[pane] = first = max(0, first - PAGE * earlier)
         return Conversation(tuple(self.talk[pane][first:]), has_earlier=first > 0)
 
-    def turns(self, pane=None, extended=False):
-        if pane.name in self.history:
-            return [turn for turn in self.history[pane.name] if turn.pane or extended]
+    def history(self, pane, wanted):
+        if pane is None:
+            return self._all_turns()[-wanted.limit :]
+        if pane.name in self.turns_of:
+            return [turn for turn in self.turns_of[pane.name] if turn.pane or wanted.extended][-wanted.limit :]
         turn = self.pane(pane.name).turn
         return [turn] if turn else []
 
+    def _all_turns(self):
+        stored = [turn for turns in self.turns_of.values() for turn in turns]
+        return [*stored, *(pane.turn for pane in self.view.panes if pane.turn)]
+
+    def search(self, typed, since, limit):
+        if self.refusal:
+            raise self.refusal
+        self.searched.append(typed)
+        words = Words([typed])
+        turns = [
+            turn for turn in self._all_turns() if words.score(TurnTexts(fold(turn.prompt), fold(turn.answer or "")))
+        ]
+        return Found(tuple(Hit(turn, words.snippet(turn), 1) for turn in turns))
+
+    def digest(self, since, limit):
+        self.digests_since.append(since)
+        waiting = tuple(pane for pane in self.view.panes if pane.needs_operator)
+        return self.night or Digest(since, tuple(self._all_turns()), len(self._all_turns()), waiting=waiting)
+
+    def reopen(self, turn):
+        self._note("reopen", turn.name)
+        return WorkerResult(Worker("reopened", "claude", "w99"))
+
     def explain(self, pane):
+        for turn in self._all_turns():
+            if turn.ref == pane:
+                left = Pane(turn.pane, turn.name, "", turn.agent, State.ERROR, turn=turn)
+                return Explanation(left, (f"the screen of {turn.id}",), is_past=True, seen_at=turn.settled_at)
         rows = tuple(map(text_of, self.pictures([pane])[pane].lines))
         return Explanation(self.pane(pane.name), rows, (NearMiss("retrying", 0, "inside a prompt"),))
 

@@ -74,7 +74,7 @@ def test_those_of_an_incident_who_will_go_on_do_not_hide_one_who_will_not(operat
 
 def test_a_lost_worker_has_turns_but_nothing_to_mirror_or_type_into(operator):
     turn = replace(sample.PANES[1].turn, pane="", continues="t1")
-    operator.fleet.history["w14"] = [turn]
+    operator.fleet.turns_of["w14"] = [turn]
     subscription = operator.select("search").press("2", "k").controller.subscription
     assert (subscription.mirrors, subscription.history, subscription.conversation) == ((), None, None)
     assert "w14" not in operator.press("w").controller.subscription.mirrors

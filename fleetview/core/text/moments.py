@@ -30,6 +30,8 @@ def _moment(typed: str, now: datetime) -> float:
     if _DATE.match(typed):
         return datetime.fromisoformat(typed.upper()).timestamp()
 
+    if typed.isdigit():
+        raise ValueError("a bare number could be a year, a day or a length of time")
     of_day = _TIME_OF_DAY.fullmatch(typed)
     if of_day is None:
         return now.timestamp() - parse_duration(typed.removesuffix("ago"))

@@ -70,7 +70,10 @@ def _choices(context: ActionContext, turn: Turn) -> "list[Choice[Deed]]":
 def _pane_in_conversation(state: UiState, turn: Turn) -> Pane | None:
     """The listed agent that has the turn's conversation, or that can be restored in it."""
     for pane in state.roster:
-        is_same = pane.session_id == turn.session_id if turn.session_id else pane.worker == turn.worker
+        if turn.session_id:
+            is_same = pane.session_id == turn.session_id
+        else:
+            is_same = turn.id in (pane.turn and pane.turn.id, *(summary.id for summary in pane.recent))
         has_quit = pane.state is State.DEAD and not pane.needs_operator and not is_lost(pane)
         if is_same and pane.host == turn.host and not has_quit:
             return pane
