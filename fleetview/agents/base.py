@@ -12,7 +12,7 @@ from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Record, Stop, SubagentUpdate
-from fleetview.core.model.values import Subagent
+from fleetview.core.model.values import Meter, Subagent
 from fleetview.host.processes import Process
 
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
@@ -78,6 +78,7 @@ class Account(Struct, frozen=True):
     folder_as_named: str | None = None  # see `CredentialState`
     # A quick digest of who pays, alike on every host. It is never stored: the account's id is a slow hash of it.
     holder: str | None = None
+    meters: tuple[Meter, ...] = ()  # what the CLI has cached beside its login
 
 
 class Batch(Struct, frozen=True):

@@ -19,6 +19,7 @@ from fleetview.cli.commands import (
     run,
     send,
     status,
+    status_line,
     workers,
 )
 from fleetview.cli.options import GlobalOptions
@@ -90,7 +91,7 @@ def fleetview(
         context.exit(console.open_console(context.obj))
 
 
-for _module in (status, send, answer, workers, orders, credentials, run, explain, hosts, doctor, console):
+for _module in (status, send, answer, workers, orders, credentials, run, explain, hosts, doctor, status_line, console):
     for _command in _module.COMMANDS:
         fleetview.add_command(_command)
 

@@ -64,6 +64,9 @@ class FactTable:
         """Another turn has run into this limit, so only a turn that starts after that one can lift it."""
         self._database.run("UPDATE facts SET learnt_at = max(learnt_at, ?) WHERE id = ?", at, fact_id)
 
+    def remove(self, fact_id: str) -> None:
+        self._database.run("DELETE FROM facts WHERE id = ?", fact_id)
+
     def follow_clock(self, seconds_back: float) -> None:
         self._database.run("UPDATE facts SET learnt_at = learnt_at - ?", seconds_back)
 

@@ -226,6 +226,8 @@ class StoredMeter(Stored, frozen=True):
     window: str
     used_percent: float
     resets_at: float | None = None
+    as_of: float = 0.0
+    model: str | None = None
 
 
 class StoredCredentialState(Stored, frozen=True):
@@ -248,6 +250,7 @@ class StoredCredentialState(Stored, frozen=True):
     account: str | None = None
     release_learnt_at: float = 0.0
     is_only_named: bool = False
+    account_since: float = 0.0
 
 
 class StoredCredential(Stored, frozen=True):
@@ -296,6 +299,7 @@ class StoredFact(Stored, frozen=True):
     resets: tuple[StoredReset, ...] = ()
     follows: tuple[str, ...] = ()
     keep_until: float | None = None
+    meter: StoredMeter | None = None
 
 
 class StoredAccountLoad(Stored, frozen=True):

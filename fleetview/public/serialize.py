@@ -2,12 +2,13 @@
 
 from datetime import datetime
 
+from fleetview.core.credentials.meters import runs_out_at
 from fleetview.core.model.ids import SourceId
 from fleetview.core.model.order import Order
 from fleetview.core.model.parsed_screen import NearMiss
 from fleetview.core.model.source import Source
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.values import Subagent
+from fleetview.core.model.values import Meter, Subagent
 from fleetview.core.model.view import Credential, Dialog, Event, Evidence, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.public import types
@@ -178,6 +179,19 @@ def export_credential(credential: Credential) -> types.Credential:
         "host": credential.host,
         "ref": credential.name,
         "account": credential.account,
+        "meters": [_export_meter(meter) for meter in credential.meters],
+    }
+
+
+def _export_meter(meter: Meter) -> types.Meter:
+    spent_at = runs_out_at(meter)
+    return {
+        "window": meter.window,
+        "model": meter.model,
+        "used_percent": meter.used_percent,
+        "resets_at": timestamp(meter.resets_at) if meter.resets_at else None,
+        "as_of": _moment(meter.as_of) if meter.as_of else None,
+        "runs_out_at": timestamp(spent_at) if spent_at else None,
     }
 
 

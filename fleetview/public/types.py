@@ -133,6 +133,17 @@ class Pane(TypedDict):
     ref: str
 
 
+class Meter(TypedDict):
+    """How much of one window of an account's allowance was used, when it was last read."""
+
+    window: str
+    model: str | None
+    used_percent: float
+    resets_at: str | None
+    as_of: str | None
+    runs_out_at: str | None
+
+
 class Credential(TypedDict):
     """A login or a key. Of several quarantines, the widest is shown."""
 
@@ -150,6 +161,7 @@ class Credential(TypedDict):
     host: str
     ref: str
     account: str | None
+    meters: list[Meter]
 
 
 class Event(TypedDict):

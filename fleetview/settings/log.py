@@ -6,7 +6,7 @@ from pathlib import Path
 from weakref import WeakSet
 
 from fleetview.core.text.redact import Redactor, mask_key_like
-from fleetview.settings.paths import state_folder
+from fleetview.settings.state_folder import state_folder
 
 _LARGEST = 1 << 20
 _logger = logging.getLogger("fleetview")

@@ -5,16 +5,12 @@ import os
 from pathlib import Path
 
 from fleetview.host.machine import is_on_network, this_machine
+from fleetview.settings.state_folder import state_folder
 
 
 def settings_folder() -> Path:
     """Holds `config.toml`, `themes/` and `rules/`."""
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "fleetview"
-
-
-def state_folder() -> Path:
-    """Holds the ledger and the log."""
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "fleetview"
 
 
 def common_ledger_path() -> Path:

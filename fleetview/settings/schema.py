@@ -16,7 +16,7 @@ from fleetview.core.model.observation import Seconds, Timers
 from fleetview.core.model.recovery import Recovery
 from fleetview.settings.paths import settings_folder
 
-AlertKind = Literal["needs_input", "failure", "quarantine", "release"]
+AlertKind = Literal["needs_input", "failure", "quarantine", "release", "headroom"]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,7 +33,7 @@ class ConsoleSettings(Section, frozen=True):
 class Notifications(Section, frozen=True):
     """The `[notifications]` table."""
 
-    on: tuple[AlertKind, ...] = ("needs_input", "failure", "quarantine", "release")
+    on: tuple[AlertKind, ...] = ("needs_input", "failure", "quarantine", "release", "headroom")
     bell: bool = True
     terminal: bool = False
     command: tuple[str, ...] = ()

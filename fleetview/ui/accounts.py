@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetview.core.credentials.meters import newest
 from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.values import Meter
 from fleetview.core.model.view import Credential
@@ -96,7 +98,5 @@ def _extent_of_quarantine(credential: Credential) -> tuple[bool, int]:
 
 
 def _latest_meters(copies: Sequence[Credential]) -> tuple[Meter, ...]:
-    """Use only grows until a reset, so the latest reading of a window is the fullest of those that reset last."""
-    meters = [meter for copy in copies for meter in copy.meters]
-    meters.sort(key=lambda meter: (meter.resets_at or 0.0, meter.used_percent))
-    return tuple({meter.window: meter for meter in meters}.values())
+    """Each host has left out what lies ahead of its own clock."""
+    return newest([meter for copy in copies for meter in copy.meters], now=inf)

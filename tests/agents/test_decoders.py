@@ -196,7 +196,8 @@ def test_releases_without_an_end_of_turn_give_a_presumed_one(sample):
 
 def test_codex_meters_are_named_for_their_windows(sample):
     meters = only(Meters, last_turn(*sample("codex/late-limit")).records)[-1].meters
-    assert meters == (Meter("5h", 100.0, 1798225200), Meter("7d", 17.0, 1798484400))
+    as_of = 1798220150.549
+    assert meters == (Meter("5h", 100.0, 1798225200, as_of), Meter("7d", 17.0, 1798484400, as_of))
 
 
 def edited(tmp_path, case, old, new):

@@ -59,5 +59,5 @@ def test_panes_go_by_suspicion_then_by_their_credentials_load_then_by_their_wait
     free = [pane("suspect", "c"), pane("busy", "a"), pane("recent", "b", since=2), pane("longest", "b", since=1)]
     fleet = [*free, pane("at work", "a", State.WORKING)]
     credentials = {"a": A, "b": B, "c": CredentialState("c", suspect="429")}
-    ranked = best_panes_first(free, fleet, credentials)
+    ranked = best_panes_first(free, fleet, credentials, NOW)
     assert [each.name for each in ranked] == ["longest", "recent", "busy", "suspect"]

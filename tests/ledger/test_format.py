@@ -57,7 +57,7 @@ NOT_IN_THE_SHAPE = {
         "waiting_prompts",
         "is_queue_held",
     },
-    Credential: {"host", "load"},
+    Credential: {"host", "load", "is_beside_room"},
     Worker: {"host", "server"},
     Order: {"revision", "is_held", "host", "server"},
 }

@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
+from fleetview.agents.claude.meters import cached_meters
 from fleetview.agents.claude.options import HEADLESS_FLAGS
 from fleetview.agents.claude.settings import Settings, SettingsFinder, merged
 from fleetview.agents.toolkit.accounts import (
@@ -21,6 +24,7 @@ from fleetview.agents.toolkit.caches import FileCache, LruCache
 from fleetview.agents.toolkit.holders import key_holder, login_holder
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.programs import Command
+from fleetview.core.model.values import Meter
 from fleetview.host.processes import Incarnation, Process
 
 _AGENT = "claude"
@@ -53,6 +57,7 @@ class _State(NamedTuple):
     holder: str | None
     declined_keys: frozenset[int]  # hashed, because they are parts of secrets
     settings: Settings
+    meters: tuple[Meter, ...]
 
 
 class _Payment(NamedTuple):
@@ -64,6 +69,11 @@ class _Payment(NamedTuple):
 
 def config_folder(process: Process) -> Path | None:
     return folder_of(process, "CLAUDE_CONFIG_DIR", ".claude")
+
+
+def is_login(identity: str) -> bool:
+    """Whether it names a user and an organisation, rather than a key or a cloud."""
+    return "/" in identity
 
 
 class AccountFinder:
@@ -99,7 +109,8 @@ class AccountFinder:
         if payment == _payment(own.variables, own.key_helper, fingerprint):
             # The folder stands for whatever its own files choose, because `run` gets that by naming the folder.
             identity = _identity(payment, state, folder, fingerprint)
-            return folder_account(_AGENT, folder, identity=identity, holder=holder)
+            account = folder_account(_AGENT, folder, identity=identity, holder=holder)
+            return replace(account, meters=state.meters) if payment.method == "login" else account
         if payment.method == "key":
             return key_account(_AGENT, payment.detail, fingerprint, holder)
         return provider_account(_AGENT, folder, payment.method, payment.detail)
@@ -155,6 +166,5 @@ def _read_state(path: str) -> _State:
     organisation = state.text("oauthAccount", "organizationUuid")
     endings = filter(None, state.texts("customApiKeyResponses", "rejected"))
     identity = f"{user}/{organisation}" if user else None
-    return _State(
-        identity, login_holder("anthropic", user, organisation), frozenset(map(hash, endings)), Settings.of(state)
-    )
+    holder = login_holder("anthropic", user, organisation)
+    return _State(identity, holder, frozenset(map(hash, endings)), Settings.of(state), cached_meters(state))

@@ -18,7 +18,8 @@ Its memory is of the current turn. The keys, which ledgers store:
 import re
 from collections.abc import Iterable, Iterator
 
-from fleetview.agents.codex.faults import failure_in, is_truncation, meters_of
+from fleetview.agents.codex.faults import failure_in, is_truncation
+from fleetview.agents.codex.meters import checksum_of_figures, meters_of
 from fleetview.agents.codex.rollouts import find_rollout, time_in_id
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
 from fleetview.agents.toolkit.gaps import Continuity
@@ -37,11 +38,12 @@ from fleetview.core.model.records import (
     Text,
     ToolCall,
 )
-from fleetview.core.model.values import Fault, Subagent
+from fleetview.core.model.values import Fault, Meter, Subagent
 from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
 
 _BOOKKEEPING = {"session_meta", "world_state", "inter_agent_communication_metadata", "inter_agent_communication"}
+_LONGEST_START = 10.0  # seconds from the making of a turn's id to the row that starts it
 _START_EVENTS = ("task_started", "turn_started")
 _COMPLETION_EVENTS = ("task_complete", "turn_complete")
 _END_EVENTS = (*_COMPLETION_EVENTS, "turn_aborted")
@@ -179,7 +181,10 @@ class CodexDecoder(Decoder):
         return SubagentUpdate(at, Subagent(thread_id, description, model or None, transcript=transcript))
 
     def _begin_turn(self, turn_id: str, at: float | None, is_framed: bool) -> None:
+        figures = self.memory.get("figures")
         self.memory = {"turn": turn_id, "began": at, "framed": is_framed, "model": self.memory.get("model", "")}
+        if figures:
+            self.memory["figures"] = figures
 
     def _announce_turn(self) -> tuple[str, float | None]:
         """The turn's id and time. The time in the id survives a fork, which stamps the rows that it copies afresh."""
@@ -243,8 +248,17 @@ class CodexDecoder(Decoder):
         self.memory["full_until"] = max(resets, default=None)
         self.memory["refused"] = bool(resets) and not is_served
         yield from self._usage(event.child("info", "last_token_usage"), at)
-        if meters and limits.text("limit_id") in ("", "codex"):
+        if meters and self._is_new_reading(meters):
             yield Meters(at, meters)
+
+    def _is_new_reading(self, meters: tuple[Meter, ...]) -> bool:
+        """Codex repeats its last figures after a request that brought none, and a fork dates its copies afresh."""
+        figures = checksum_of_figures(meters)
+        is_repeat = figures == self.memory.get("figures") and not self.memory.get("steps")
+        self.memory["figures"] = figures
+        first_began_at = time_in_id(self.memory.get("turn", ""))
+        is_copy = first_began_at is not None and (self.memory.get("began") or 0) - first_began_at > _LONGEST_START
+        return not is_repeat and not is_copy
 
     def _end_turn(self, event: JsonObject, at: float | None) -> Iterator[Record]:
         answer = event.text("last_agent_message")

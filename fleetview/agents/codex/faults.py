@@ -1,9 +1,9 @@
-"""How a Codex turn failed, and how much of each allowance it has used."""
+"""How a Codex turn failed."""
 
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import Ending, Stop
-from fleetview.core.model.values import Fault, Meter
+from fleetview.core.model.values import Fault
 
 _CAUSES_BY_CODE = {
     "usage_limit_exceeded": Cause.SPENT,
@@ -12,8 +12,6 @@ _CAUSES_BY_CODE = {
     "rate_limit_exceeded": Cause.THROTTLED,
 }
 _CAUSES_BY_STATUS = {401: Cause.LOGIN, 429: Cause.THROTTLED}
-_HOUR_MINUTES = 60
-_DAY_MINUTES = 24 * 60
 
 
 def failure_in(error: JsonObject, at: float | None, reset_at: float | None) -> Stop:
@@ -41,28 +39,3 @@ def _cause_of(error: JsonObject) -> Cause:
     if code in _CAUSES_BY_CODE:
         return _CAUSES_BY_CODE[code]
     return _CAUSES_BY_STATUS.get(details.count(code, "http_status_code"), Cause.OTHER)
-
-
-def meters_of(limits: JsonObject, at: float | None) -> tuple[Meter, ...]:
-    meters = []
-    for window in (limits.child("primary"), limits.child("secondary")):
-        used_percent = window.number("used_percent")
-        if used_percent is not None:
-            meters.append(Meter(_window_name(window.count("window_minutes")), used_percent, _reset_time(window, at)))
-    return tuple(meters)
-
-
-def _window_name(minutes: int) -> str:
-    if minutes >= _DAY_MINUTES:
-        return f"{round(minutes / _DAY_MINUTES)}d"
-    if minutes >= _HOUR_MINUTES:
-        return f"{round(minutes / _HOUR_MINUTES)}h"
-    return f"{minutes}m"
-
-
-def _reset_time(window: JsonObject, at: float | None) -> float | None:
-    resets_at = window.time("resets_at")
-    if resets_at:
-        return resets_at
-    remaining = window.number("resets_in_seconds")
-    return at + remaining if at and remaining else None

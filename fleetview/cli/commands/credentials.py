@@ -1,6 +1,7 @@
 """`credentials`, `quarantine`, `unquarantine` and `pick`."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Sequence
 
 import click
 
@@ -13,8 +14,11 @@ from fleetview.cli.options import (
     wait_for_credential_option,
 )
 from fleetview.cli.output import say, say_json, say_table, tell, time_of_day, warn
+from fleetview.core.credentials.meters import is_fresh, pace_words
 from fleetview.core.model.ids import Ref
+from fleetview.core.model.values import Meter
 from fleetview.core.model.view import Credential
+from fleetview.core.text.format import duration
 from fleetview.public.serialize import export_credential
 
 
@@ -22,7 +26,7 @@ from fleetview.public.serialize import export_credential
 @json_option
 @click.pass_obj
 def credentials(options: GlobalOptions, as_json: bool) -> None:
-    """List the credentials, and why any is quarantined."""
+    """List the credentials, why any is quarantined, and how much of each window is used."""
     with options.fleet() as fleet:
         known = fleet.credentials()
     if as_json:
@@ -33,8 +37,22 @@ def credentials(options: GlobalOptions, as_json: bool) -> None:
         tell("No credential has been seen yet, and the settings name none.")
 
 
-def say_credentials(known: Iterable[Credential]) -> None:
+def say_credentials(known: Sequence[Credential]) -> None:
     say_table(("CREDENTIAL", "STATE", "UNTIL", "BY", "PANES", "REASON"), map(_credential_row, known))
+    meter_rows = [_meter_row(credential, meter) for credential in known for meter in credential.meters]
+    if meter_rows:
+        say("")
+        say_table(("CREDENTIAL", "WINDOW", "USED", "READ", "RESETS", "AT THIS PACE"), meter_rows)
+
+
+def _meter_row(credential: Credential, meter: Meter) -> tuple[str, ...]:
+    now = time.time()
+    age = f"{duration(now - meter.as_of)} ago" if meter.as_of else "unknown"
+    if meter.as_of and not is_fresh(meter, now):
+        age += " (stale)"
+    resets = time_of_day(meter.resets_at) if meter.resets_at else "-"
+    pace = pace_words(meter, now, time_of_day) or "-"
+    return credential.name, meter.window, f"{int(meter.used_percent)}%", age, resets, pace
 
 
 def _credential_row(credential: Credential) -> tuple[str, ...]:
@@ -101,7 +119,7 @@ def unquarantine(options: GlobalOptions, credential: str, reason: str, as_json: 
 def pick(
     options: GlobalOptions, agent: str | None, model: str | None, waits: bool, timeout: float | None, as_json: bool
 ) -> None:
-    """Print the healthy credential with the least load."""
+    """Print the healthy credential with the least load, avoiding one that is nearly spent."""
     with options.fleet() as fleet:
         chosen = fleet.pick(agent, model, timeout if waits else 0)
         obstacle = fleet.why_not_runnable(chosen.ref)

@@ -153,7 +153,7 @@ def _turn_row(turn: Turn) -> tuple[str, ...]:
 @click.command()
 @json_option
 @click.option("--after", type=click.IntRange(min=0), metavar="SEQ", help="Resume after this event, and miss none.")
-@click.option("--extended", is_flag=True, help="Also the events of orders, of workers, and of turns in no pane.")
+@click.option("--extended", is_flag=True, help="Also the events of orders, workers, headroom, and turns in no pane.")
 @click.pass_obj
 def watch(options: GlobalOptions, as_json: bool, after: int | None, extended: bool) -> None:
     """Watch without a console, carry out orders, and print one event a line."""

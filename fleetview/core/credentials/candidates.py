@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from fleetview.core.credentials.headroom import Headroom, headroom_of, is_steering
 from fleetview.core.credentials.health import covers
 from fleetview.core.credentials.ranking import is_free
 from fleetview.core.model.credential import ends_at
@@ -32,7 +33,9 @@ def is_match(pane: Pane, agent: str | None, words: str) -> bool:
     return pane.state is not State.DEAD and is_right_agent and has_words
 
 
-def sources_for_prompt(views: Mapping[SourceId, FleetView], agent: str | None, words: str) -> list[Offer]:
+def sources_for_prompt(
+    views: Mapping[SourceId, FleetView], agent: str | None, words: str, now: float, is_queued: bool = False
+) -> list[Offer]:
     """Each source that has a matching pane, by its best one, the best first. Work on an account counts on all hosts."""
     credentials = {(source.host, each.name): each for source, view in views.items() for each in view.credentials}
 
@@ -44,10 +47,14 @@ def sources_for_prompt(views: Mapping[SourceId, FleetView], agent: str | None, w
 
     panes = [(source, pane) for source, view in views.items() for pane in view.panes]
     busy = Counter(account_of(source, pane) for source, pane in panes if pane.state in _AT_WORK)
+    matching = [(source, pane, credential_of(source, pane)) for source, pane in panes if is_match(pane, agent, words)]
+    healthy = [(pane, credential) for _, pane, credential in matching if not _blocked_by(pane, credential)]
+    steers = is_steering(headroom_of(credential, pane.model, now) for pane, credential in healthy)
     offers = []
-    for source, pane in panes:
-        if is_match(pane, agent, words):
-            offers.append(_offer(source, pane, credential_of(source, pane), busy[account_of(source, pane)]))
+    for source, pane, credential in matching:
+        # Known room goes even before no reading, because a source that knows of no room would avoid nothing.
+        headroom = headroom_of(credential, pane.model, now) if steers else Headroom.UNKNOWN
+        offers.append(_offer(source, pane, credential, busy[account_of(source, pane)], headroom, is_queued))
 
     best: dict[SourceId, Offer] = {}
     for offer in sorted(offers, key=lambda offer: offer.rank):
@@ -55,10 +62,20 @@ def sources_for_prompt(views: Mapping[SourceId, FleetView], agent: str | None, w
     return list(best.values())
 
 
-def _offer(source: SourceId, pane: Pane, credential: Credential, busy: int) -> Offer:
-    # Where its model is not known, any model's quarantine may be its own.
-    blocked_by = tuple(each for each in credential.quarantines if pane.model is None or covers(each.model, pane.model))
+def _blocked_by(pane: Pane, credential: Credential) -> tuple[Quarantine, ...]:
+    """Where its model is not known, any model's quarantine may be its own."""
+    return tuple(each for each in credential.quarantines if pane.model is None or covers(each.model, pane.model))
+
+
+def _offer(
+    source: SourceId, pane: Pane, credential: Credential, busy: int, headroom: Headroom, is_queued: bool
+) -> Offer:
+    blocked_by = _blocked_by(pane, credential)
     free_at = max(map(ends_at, blocked_by), default=0.0)
     ahead = pane.waiting_prompts + (not is_free(pane))
-    rank = (free_at, pane.is_queue_held and ahead > 0, ahead, credential.suspect is not None, busy, pane.since)
+    is_held = pane.is_queue_held and ahead > 0
+    # Only a prompt that is to wait anyway may wait longer for the sake of a meter.
+    is_worth_a_wait_elsewhere = is_queued and headroom is Headroom.NEARLY_SPENT
+    is_suspect = credential.suspect is not None
+    rank = (free_at, is_held, is_worth_a_wait_elsewhere, ahead, is_suspect, headroom, busy, pane.since)
     return Offer(source, blocked_by, is_free(pane), rank)

@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetview.core.credentials.health import ROUNDING, SAME_RESET
+from fleetview.core.credentials.meters import newest
 from fleetview.core.model.credential import CredentialState, ends_at
 from fleetview.core.model.fact import MOST_REFERENCES, Fact, FactKind, KnownFact, Reset
 from fleetview.core.model.view import WATCHER, Quarantine
@@ -50,6 +51,7 @@ class AccountFacts:
         self._known = {entry.fact.id: entry for entry in known}
         self._now = now
         self._releases = [entry for entry in known if entry.fact.kind == FactKind.RELEASE]
+        self.readings = [entry.fact for entry in known if entry.fact.kind == FactKind.READING]
         self._releases_of_resets = [entry for entry in self._releases if entry.fact.resets]
         ended = {fact_id for entry in known for fact_id in entry.fact.ends}
         self._standing: dict[Subject, list[KnownFact]] = defaultdict(list)
@@ -76,7 +78,7 @@ class AccountFacts:
     # From facts to a credential
 
     def project(self, state: CredentialState) -> CredentialState:
-        """The credential with the quarantines that stand on its account.
+        """The credential with the quarantines that stand on its account, and with that account's newest readings.
 
         It keeps those of its own that no fact of this account speaks for, such as one from its former account.
         """
@@ -86,7 +88,8 @@ class AccountFacts:
         if set(quarantines) == set(state.quarantines):
             quarantines = state.quarantines
         learnt_at = max((entry.learnt_at for entry in self._releases), default=state.release_learnt_at)
-        return replace(state, quarantines=quarantines, release_learnt_at=learnt_at)
+        meters = newest([*state.meters, *(fact.meter for fact in self.readings if fact.meter)], self._now)
+        return replace(state, quarantines=quarantines, release_learnt_at=learnt_at, meters=meters)
 
     # From a change on this host to facts
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from fleetview.core.credentials.meters import is_current
 from fleetview.core.model.credential import CredentialState, ends_at
 from fleetview.core.model.enums import Cause, Outcome
 from fleetview.core.model.turn import Turn
@@ -69,7 +70,7 @@ def describe(state: CredentialState, panes: Iterable[Pane], now: float) -> Crede
         suspect=state.suspect,
         panes=tuple(pane.id for pane in panes if pane.credential == state.name),
         tokens=state.tokens,
-        meters=tuple(meter for meter in state.meters if meter.resets_at is None or meter.resets_at > now),
+        meters=tuple(meter for meter in state.meters if is_current(meter, now)),
         account=state.account,
     )
 
@@ -190,6 +191,13 @@ def with_account(state: CredentialState, account: str | None) -> CredentialState
     return replace(state, account=account, quarantines=own)
 
 
+def without_former_meters(before: CredentialState, after: CredentialState, now: float) -> CredentialState:
+    """If it is signed in to another account now, no reading from before this moment is known to be that account's."""
+    has_other_identity = before.identity not in (None, after.identity)
+    has_other_account = before.account not in (None, after.account)
+    return replace(after, meters=(), account_since=now) if has_other_identity or has_other_account else after
+
+
 def after_clock_step(state: CredentialState, seconds_back: float) -> CredentialState:
     """The times of past evidence, by the clock as it is now. A reset is the provider's own time, and stays."""
     quarantines = tuple(replace(known, since=known.since - seconds_back) for known in state.quarantines)
@@ -199,5 +207,6 @@ def after_clock_step(state: CredentialState, seconds_back: float) -> CredentialS
         suspect_since=max(0.0, state.suspect_since - seconds_back),
         released_at=max(0.0, state.released_at - seconds_back),
         release_learnt_at=max(0.0, state.release_learnt_at - seconds_back),
+        account_since=max(0.0, state.account_since - seconds_back),
         last_success={model: at - seconds_back for model, at in state.last_success.items()},
     )

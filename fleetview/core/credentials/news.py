@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from fleetview.core.credentials.readings import reading_fact
 from fleetview.core.model.fact import (
     LOAD_LIFETIME,
     MOST_FACTS,
@@ -15,6 +16,7 @@ from fleetview.core.model.fact import (
     HostLoad,
     News,
 )
+from fleetview.core.model.values import Meter
 from fleetview.core.model.view import WATCHER
 from fleetview.core.text.format import one_line
 
@@ -25,6 +27,7 @@ _LONGEST_NAME = 200
 _LONGEST_CAUSE = 1000
 _MOST_ACCOUNTS = 1000
 _MOST_AGENTS = 100_000
+_MOST_PERCENT = 10_000
 
 
 def checked(news: News, now: float) -> News:
@@ -45,12 +48,22 @@ def _is_sound(fact: Fact) -> bool:
         return False
     if fact.kind == FactKind.LIMIT:
         return fact.by == WATCHER and fact.until is not None
+    if fact.kind == FactKind.READING:
+        return fact.meter is not None and _is_sound_meter(fact.meter) and fact == reading_fact(fact.account, fact.meter)
     if fact.kind == FactKind.GOOD_TURN:
         return fact.by == WATCHER
     return _name(fact.by) not in ("", WATCHER)
 
 
+def _is_sound_meter(meter: Meter) -> bool:
+    has_sound_times = 0 < meter.as_of < _LAST_TIME and 0 <= (meter.resets_at or 0) < _LAST_TIME
+    is_printable = all(_name(text) == text for text in (meter.window, meter.model or ""))
+    return has_sound_times and is_printable and 0 <= meter.used_percent <= _MOST_PERCENT
+
+
 def _printable(fact: Fact) -> Fact:
+    if fact.kind == FactKind.READING:
+        return fact
     return replace(
         fact,
         host=_name(fact.host) or "another host",

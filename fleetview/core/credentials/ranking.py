@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct, field
 
+from fleetview.core.credentials.headroom import Headroom, headroom_of, to_avoid
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import State
 from fleetview.core.model.fact import AccountLoad
-from fleetview.core.model.view import Pane
+from fleetview.core.model.view import Credential, Pane
 
 _AT_WORK = (State.WORKING, State.STALLED, State.NEEDS_INPUT)
 _BETWEEN_TURNS = (State.IDLE, State.ERROR, State.EXHAUSTED)
@@ -54,16 +55,41 @@ class Load(Struct, frozen=True):
         return load
 
 
-def least_loaded(healthy: Sequence[CredentialState], load: Load, model: str | None, now: float) -> CredentialState:
-    """Any credential goes before a doubtful one."""
+def credentials_to_avoid(healthy: Iterable[CredentialState], model: str | None, now: float) -> set[str]:
+    """The names of those that are nearly spent, if another has room."""
+    return to_avoid({state.name: headroom_of(state, model, now) for state in healthy})
 
-    def rank(state: CredentialState) -> tuple[bool, bool, int, int, str]:
+
+def panes_to_avoid(healthy: Iterable[Pane], credentials: Mapping[str, CredentialState], now: float) -> set[str]:
+    """The ids of those whose accounts are nearly spent, if another's has room."""
+    return to_avoid({pane.id: headroom_of(credentials.get(pane.credential or ""), pane.model, now) for pane in healthy})
+
+
+def least_loaded(healthy: Sequence[CredentialState], load: Load, model: str | None, now: float) -> CredentialState:
+    """Any credential goes before a doubtful one, and load decides only among those that need not be avoided."""
+    avoided = credentials_to_avoid(healthy, model, now)
+
+    def rank(state: CredentialState) -> tuple[bool, bool, bool, int, int, str]:
         is_suspect = state.suspect is not None
         # With no model given, the agent may start on the very one that is quarantined.
         may_be_blocked = model is None and bool(state.in_force(now))
-        return is_suspect, may_be_blocked, load.weight(state.name), load.busy[state.name], state.name
+        is_avoided = state.name in avoided
+        return is_suspect, is_avoided, may_be_blocked, load.weight(state.name), load.busy[state.name], state.name
 
     return min(healthy, key=rank)
+
+
+def best_of_picks(picks: Sequence[Credential], model: str | None, now: float) -> Credential:
+    """Of each host's own pick, in the order of `least_loaded`. Of equals, the first."""
+    headrooms = {picked.name: headroom_of(picked, model, now) for picked in picks}
+    is_room_known = Headroom.ROOM in headrooms.values() or any(picked.is_beside_room for picked in picks)
+
+    def rank(picked: Credential) -> tuple[bool, bool, bool, int]:
+        is_avoided = is_room_known and headrooms[picked.name] is Headroom.NEARLY_SPENT
+        may_be_blocked = model is None and bool(picked.quarantines)
+        return picked.suspect is not None, is_avoided, may_be_blocked, picked.load
+
+    return min(picks, key=rank)
 
 
 def is_free(pane: Pane) -> bool:
@@ -73,9 +99,10 @@ def is_free(pane: Pane) -> bool:
 
 
 def best_panes_first(
-    candidates: Iterable[Pane],
+    candidates: Sequence[Pane],
     fleet: Iterable[Pane],
     credentials: Mapping[str, CredentialState],
+    now: float,
     elsewhere: Iterable[AccountLoad] = (),
 ) -> list[Pane]:
     """Those on the least busy credential first. Of equals, the one that has waited longest."""
@@ -84,4 +111,9 @@ def best_panes_first(
         here.count(pane.credential or "", pane.state)
     busy = here.over_accounts(credentials, elsewhere).busy
     suspect = {name for name, state in credentials.items() if state.suspect}
-    return sorted(candidates, key=lambda pane: (pane.credential in suspect, busy[pane.credential or ""], pane.since))
+    avoided = panes_to_avoid(candidates, credentials, now)
+
+    def rank(pane: Pane) -> tuple[bool, bool, int, float]:
+        return pane.credential in suspect, pane.id in avoided, busy[pane.credential or ""], pane.since
+
+    return sorted(candidates, key=rank)

@@ -31,6 +31,7 @@ class CredentialState(Struct, frozen=True):
     account: str | None = None  # an id that is the same on every host
     release_learnt_at: float = 0.0  # of its account's last release, on any host. It outdates no evidence
     is_only_named: bool = False  # it is stored for its account's sake, and exists only where settings name it
+    account_since: float = 0.0  # when it was found signed in to another account than before
 
     @property
     def last_release(self) -> float:

@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from fleetview.core.model.values import Meter
+
 MOST_FACTS = 2000
 """In one `News`."""
 
@@ -27,6 +29,7 @@ class FactKind(StrEnum):
     QUARANTINE = "quarantine"  # an operator's
     RELEASE = "release"
     GOOD_TURN = "good_turn"
+    READING = "reading"  # of a meter
 
 
 class Reset(Struct, frozen=True, omit_defaults=True):
@@ -52,6 +55,7 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     resets: tuple[Reset, ...] = ()  # of a release: it also ends a limit with one of these that it has not seen
     follows: tuple[str, ...] = ()  # of a limit: the ids of the releases that its host had learnt before the turn failed
     keep_until: float | None = None  # after this Unix time it may be removed; None for never
+    meter: Meter | None = None  # of a reading
 
 
 class KnownFact(Struct, frozen=True):

@@ -99,5 +99,5 @@ class Changes(Struct, frozen=True):
     turns: tuple[Turn, ...] = ()  # new or changed
     events: tuple[TurnEvent, ...] = ()
     late_faults: tuple[Turn, ...] = ()  # settled turns whose credential has to hear of a later failure
-    meters: tuple[Meter, ...] | None = None  # the credential's newest, if a record had any
+    meters: tuple[Meter, ...] | None = None  # the readings that the agent's own process has made, if any
     budget_action: BudgetAction | None = None

@@ -42,6 +42,8 @@ def vanished_run(run: Subagent) -> Subagent:
 class Meter(Struct, frozen=True):
     """How much of one allowance window is used, as the CLI recorded it."""
 
-    window: str  # "5h", "7d"
+    window: str  # its length, and then its model if it has one: "5h", "7d", "7d Opus"
     used_percent: float
     resets_at: float | None = None
+    as_of: float = 0.0  # when the provider gave the figure; 0 if an earlier release took it
+    model: str | None = None  # None for the whole account

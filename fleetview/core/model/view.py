@@ -130,6 +130,7 @@ class Credential(Struct, frozen=True):
     meters: tuple[Meter, ...] = ()
     account: str | None = None  # the same on every host, for one account
     load: int = 0  # on its account, over all hosts. Only `pick` works it out
+    is_beside_room: bool = False  # it, or another that `pick` could have chosen on its host, is known to have room
     host: str = LOCAL_HOST
 
     @property
@@ -156,6 +157,7 @@ class EventType(StrEnum):
     UNQUARANTINED = "unquarantined"
     ORDER = "order"  # one was given, or has ended
     WORKER = "worker"  # one was lost or closed, or has come back
+    NEARLY_SPENT = "nearly_spent"  # a window of a credential's account is
 
 
 class Event(Struct, frozen=True):
@@ -178,7 +180,7 @@ class Event(Struct, frozen=True):
     def is_extended(self) -> bool:
         """Whether it is of a kind that a reader gets only on request."""
         has_no_pane = self.turn is not None and not self.turn.pane
-        return has_no_pane or self.type in (EventType.ORDER, EventType.WORKER)
+        return has_no_pane or self.type in (EventType.ORDER, EventType.WORKER, EventType.NEARLY_SPENT)
 
 
 class FleetView(Struct, frozen=True):
@@ -245,6 +247,6 @@ class Explanation(Struct, frozen=True):
 class Alert(Struct, frozen=True):
     """One notification. It may stand for many events, as when an account stops twenty panes."""
 
-    kind: str  # "needs_input", "failure", "quarantine" or "release"
+    kind: str  # "needs_input", "failure", "quarantine", "release" or "headroom"
     title: str
     body: str

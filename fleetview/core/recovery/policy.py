@@ -19,7 +19,7 @@ A restart that has a text is followed by a continuation. When an attempt fails, 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.core.credentials.ranking import least_loaded
+from fleetview.core.credentials.ranking import credentials_to_avoid, least_loaded
 from fleetview.core.model.order import RECOVERY, Order, OrderKind, OrderState
 from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.turn import Turn
@@ -265,7 +265,8 @@ def _best_destination(case: Case, now: float) -> str | None:
     if not healthy:
         return None
     # A plan that still holds is kept, although the load has changed since, not least by that plan.
-    if case.waiting and any(state.name == case.waiting.credential for state in healthy):
+    suitable = {state.name for state in healthy} - credentials_to_avoid(healthy, worker.model, now)
+    if case.waiting and case.waiting.credential in suitable:
         return case.waiting.credential
     return least_loaded(healthy, case.load, worker.model, now).name
 

@@ -15,13 +15,21 @@ _FAILURES = {
     Outcome.TURN_BUDGET,
     Outcome.WORKER_EXITED,
 }
-_VERBS = {"needs_input": "waiting for you", "failure": "failed", "quarantine": "quarantined", "release": "released"}
+_VERBS = {
+    "needs_input": "waiting for you",
+    "failure": "failed",
+    "quarantine": "quarantined",
+    "release": "released",
+    "headroom": "nearly spent",
+}
 
 
 def alert_kind(event: Event) -> str | None:
     """One of the kinds that `notifications.on` lists, or None for an event that notifies nobody."""
     if event.historic:
         return None
+    if event.type is EventType.NEARLY_SPENT:
+        return "headroom"
     if event.credential:
         return "quarantine" if event.type is EventType.QUARANTINED else "release"
     if event.turn:
@@ -51,7 +59,9 @@ def worth_notifying(events: Iterable[Event], view: FleetView, attended: Containe
     chosen: dict[tuple[str | None, str], Event] = {}
     for event in events:
         kind = alert_kind(event)
-        if event.credential:
+        if kind == "headroom":
+            chosen[kind, str(event.seq)] = event  # each is about another window
+        elif event.credential:
             chosen[kind, event.credential.name] = event
         elif event.order:
             chosen[kind, event.order.worker] = event

@@ -49,6 +49,7 @@ from fleetview.core.model.inputs import (
 from fleetview.core.model.records import Meters, Note, Record, Step
 from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.model.turn_state import ScreenHistory, TurnState
+from fleetview.core.model.values import Meter
 from fleetview.core.turns import budget
 from fleetview.core.turns.history import note_clock_jump, note_records, note_screen
 from fleetview.core.turns.lifecycle import Signal
@@ -112,16 +113,26 @@ def _witness(
 
     model = state.model
     provider = state.provider
-    meters = None
+    meters: list[Meter] = []
     for record in records:
         if isinstance(record, Step):
             model = record.model or model
             provider = record.provider or provider
         elif isinstance(record, Note):
             model = record.model or model
-        elif isinstance(record, Meters) and not tracker.pointers.predates_process:
-            meters = record.meters
-    return tracker.next_state(history, model, provider), tracker.changes(meters, budget_action)
+        elif isinstance(record, Meters) and _is_by_this_process(record, tracker, inputs):
+            meters += record.meters
+    return tracker.next_state(history, model, provider), tracker.changes(tuple(meters) or None, budget_action)
+
+
+def _is_by_this_process(record: Meters, tracker: TurnTracker, inputs: Witnessed) -> bool:
+    """An earlier or a later process may have had the same conversation under another account."""
+    if record.at is None or tracker.pointers.predates_process:
+        return False
+    # A start in the future means that the clock was set back, and then no record can be dated against it.
+    is_earlier = record.at < (inputs.process_started_at or 0) <= inputs.observation.now
+    is_later = inputs.taken_over_at is not None and record.at >= inputs.taken_over_at
+    return not is_earlier and not is_later
 
 
 def _reload(tracker: TurnTracker, history: ScreenHistory, inputs: Reloaded) -> None:

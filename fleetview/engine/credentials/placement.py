@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetview.agents.base import Agent, CliSpec
+from fleetview.core.credentials.headroom import Headroom, headroom_of
 from fleetview.core.credentials.health import blocking, blocking_pane
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.credentials.ranking import best_panes_first, least_loaded
@@ -69,7 +70,7 @@ def healthy_panes(monitor: Monitor, panes: Sequence[Pane]) -> list[Pane]:
     if not healthy:
         raise none_healthy("the credential of every matching pane is quarantined", blocked_by.values())
     elsewhere = load_elsewhere(monitor.ledgers.current, now)
-    return best_panes_first(healthy, monitor.view.panes, credentials.by_name, elsewhere)
+    return best_panes_first(healthy, monitor.view.panes, credentials.by_name, now, elsewhere)
 
 
 def pick(monitor: Monitor, agent: str | None, model: str | None) -> CredentialState:
@@ -85,6 +86,15 @@ def load_on(monitor: Monitor, credential: CredentialState) -> int:
     """On its account, over all hosts."""
     load = load_everywhere(monitor.ledgers.current, known_credentials(monitor), monitor.context.clock.now())
     return load.weight(credential.name)
+
+
+def is_room_known(monitor: Monitor, agent: str | None, model: str | None) -> bool:
+    """Whether a fresh reading says that any credential which `pick` could choose has room."""
+    agent = monitor.context.agent(agent).name if agent else None
+    now = monitor.context.clock.now()
+    fitting = [state for state in known_credentials(monitor).by_name.values() if agent in (None, state.agent)]
+    healthy = [state for state in fitting if not blocking(state, model, now)]
+    return any(headroom_of(state, model, now) is Headroom.ROOM for state in healthy)
 
 
 def reserve(monitor: Monitor, agent: str, model: str | None, among: Collection[str]) -> str:

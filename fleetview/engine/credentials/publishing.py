@@ -6,6 +6,8 @@ import socket
 from msgspec.structs import replace
 
 from fleetview.core.credentials.facts import AccountFacts, Origin, subject_of
+from fleetview.core.credentials.meters import is_current, newest
+from fleetview.core.credentials.readings import is_worth_sharing, reading_fact
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.fact import KnownFact
 from fleetview.core.model.view import Quarantine
@@ -56,6 +58,25 @@ class Publisher:
         for quarantine in state.quarantines:
             quarantines += [quarantine] if quarantine.fact else self._begin(facts, quarantine, now, supersedes=False)
         return replace(state, quarantines=tuple(quarantines))
+
+    def publish_meters(self, state: CredentialState, now: float) -> None:
+        if state.account is None:
+            return
+        shared = {fact.meter.window: fact.meter for fact in self._facts(state.account, now).readings if fact.meter}
+        for meter in state.meters:
+            is_news = meter.window not in shared or is_worth_sharing(meter, shared[meter.window])
+            if is_news and meter.as_of and is_current(meter, now):
+                self.keep_reading(KnownFact(reading_fact(state.account, meter), now, is_own=True), "", now)
+
+    def keep_reading(self, known: KnownFact, sender: str, now: float) -> bool:
+        """Returns whether it is the newest of its window. Only that one is kept."""
+        fact = known.fact
+        earlier = self._facts(fact.account, now).readings
+        kept = newest([each.meter for each in (*earlier, fact) if each.meter], now)
+        for each in earlier:
+            if each.meter not in kept:
+                self._table.remove(each.id)
+        return fact.meter in kept and self._table.add(known, sender)
 
     def _begin(self, facts: AccountFacts, quarantine: Quarantine, now: float, supersedes: bool) -> list[Quarantine]:
         """Returns the quarantine if it has to stay on this host."""

@@ -1,7 +1,7 @@
 """The credentials in the ledger: their names, and every change to them, with its event."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Protocol
@@ -11,14 +11,17 @@ from msgspec.structs import replace
 
 from fleetview.agents.base import Account
 from fleetview.core.credentials import health
+from fleetview.core.credentials.meters import has_news, newest
 from fleetview.core.credentials.names import ChosenName, Credentials, chosen_name, with_chosen_names
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.fact import Fact, FactKind, KnownFact
 from fleetview.core.model.turn import Turn
+from fleetview.core.model.values import Meter
 from fleetview.core.model.view import WATCHER, Event, EventType, Pane, Quarantine
 from fleetview.core.text.format import one_line
 from fleetview.engine.credentials.account_ids import account_id, stored_account_id
 from fleetview.engine.credentials.publishing import Publisher
+from fleetview.engine.credentials.warnings import claim_warnings, warning_words
 from fleetview.ledger.events import EVERY_SERVER
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.schema import Settings
@@ -128,7 +131,12 @@ class CredentialStore:
         self.expire(now)
         self._ledger.facts.prune(now)
         authors: dict[str, Author] = {}
+        metered = set()
         for fact in facts:
+            if fact.kind == FactKind.READING:
+                if self._publisher.keep_reading(KnownFact(fact, now), sender, now):
+                    metered.add(fact.account)
+                continue
             if not self._ledger.facts.add(KnownFact(fact, now), sender):
                 continue
             ends_something = fact.kind in _ENDINGS and bool(fact.ends)
@@ -137,6 +145,24 @@ class CredentialStore:
         for state in list(self._states.values()):
             if state.account and state.account in authors:
                 self._save_and_announce(state, self._publisher.project(state, now), authors[state.account])
+            elif state.account in metered:
+                self.save(self._publisher.project(state, now))
+
+    def note_meters(self, name: str, meters: Sequence[Meter], now: float) -> None:
+        """Take in readings that were made on this host, for the credential and every other of its account."""
+        named = self._states[name]
+        if not has_news(named.meters, meters, now):
+            return
+        for state in [named, *self._same_account(named)]:
+            self.save(replace(state, meters=newest([*state.meters, *meters], now)))
+        named = self._states[name]
+        self._publisher.publish_meters(named, now)
+        low = claim_warnings(self._ledger, named, meters, now)
+        if low:
+            credential = health.describe(named, self._panes(), now)
+            reason = "; ".join(warning_words(meter, now) for meter in low)
+            event = Event(0, now, EventType.NEARLY_SPENT, credential=credential, by=WATCHER, reason=reason)
+            self._ledger.events.add(EVERY_SERVER, event)
 
     def apply_turn(self, name: str, turn: Turn, now: float, historic: bool) -> None:
         """Count a settled turn's tokens, and take in what it says about the credential's health."""
@@ -185,6 +211,7 @@ class CredentialStore:
             state = replace(state, folder_as_named=account.folder_as_named)
         self.save(state)
         self._follow_account(state, account, now)
+        self.note_meters(name, account.meters, now)
         return name
 
     def identify(self, name: str, account: Account, now: float) -> None:
@@ -197,10 +224,12 @@ class CredentialStore:
         elif state.is_only_named and account.holder is None:
             state = self._forget_account(state, now)
         self._follow_account(state, account, now)
+        self.note_meters(name, account.meters, now)
 
     def _forget_account(self, state: CredentialState, now: float) -> CredentialState:
         """For a name that stands for something else by now."""
         after = replace(health.with_account(state, None), identity=None)
+        after = health.without_former_meters(state, after, now)
         self._save_and_announce(state, after, Author(now, reason="its account has changed"))
         return after
 
@@ -216,6 +245,8 @@ class CredentialStore:
             shared = [quarantine for other in self._same_account(after) for quarantine in other.quarantines]
             unpublished = [quarantine for quarantine in shared if quarantine.fact is None or found is None]
             after = replace(after, quarantines=tuple(dict.fromkeys([*after.quarantines, *unpublished])))
+        after = health.without_former_meters(before, after, now)
+        self._publisher.publish_meters(after, now)
         after = self._publisher.publish_earlier(after, now)
         author = Author(now, reason="its account has changed")
         self._save_and_announce(before, self._publisher.project(after, now), author)
@@ -229,7 +260,8 @@ class CredentialStore:
             return
         unused = CredentialState(name, state.agent, state.account_keys, state.folder, state.identity)
         own = tuple(quarantine for quarantine in state.quarantines if quarantine.host is None)
-        if replace(state, folder_as_named=None, account=None, release_learnt_at=0.0, quarantines=own) == unused:
+        bare = replace(state, folder_as_named=None, account=None, release_learnt_at=0.0, quarantines=own, meters=())
+        if replace(bare, account_since=0.0) == unused:
             self._ledger.credentials.remove(name)
             self._load()
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fleetview.agents.base import Account, AccountInDoubtError, Agent
+from fleetview.core.credentials.meters import has_news
 from fleetview.core.credentials.names import ChosenName
 from fleetview.core.model.credential import CredentialState
 from fleetview.engine.context import Context
@@ -25,7 +26,10 @@ def identify_unattended(context: Context, ledger: Ledger) -> bool:
     for name, state in read_credentials(ledger, context.settings).by_name.items():
         is_due = state.account is None or name not in in_use
         account = _account_of(context, ledger, state, entries.get(name), chosen.get(name)) if is_due else None
-        if account and _is_news(state, account, account_id(ledger, account)):
+        if account is None:
+            continue
+        has_new_meters = has_news(state.meters, account.meters, context.clock.now())
+        if has_new_meters or _is_news(state, account, account_id(ledger, account)):
             changed[name] = account
     if not changed:
         return False

@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from fleetview.core.model.errors import FleetviewError
 from fleetview.engine.hosts.wire.messages import Failure, to_bytes
-from fleetview.settings.paths import state_folder
+from fleetview.settings.state_folder import state_folder
 
 _KEPT_FOR = 86400.0
 _NOT_DONE = "the link was lost before the request arrived, so nothing was done"

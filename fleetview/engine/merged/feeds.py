@@ -20,7 +20,7 @@ from fleetview.engine.merged.sources import Sources
 from fleetview.engine.notifications import COMMAND, TERMINAL, audience_called
 from fleetview.host.clock import Clock
 from fleetview.host.machine import this_machine
-from fleetview.settings.paths import state_folder
+from fleetview.settings.state_folder import state_folder
 
 _LOCAL_PATIENCE = 0.25  # so that a pane which is selected is drawn at once, and not first drawn empty
 _PATIENCE_FOR_HOSTS = 20.0

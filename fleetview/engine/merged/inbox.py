@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Mapping
 
+from fleetview.core.credentials.headroom import is_running_out, is_same_period
+from fleetview.core.credentials.meters import holds_until
 from fleetview.core.model.following import EVENTS
 from fleetview.core.model.ids import SourceId
-from fleetview.core.model.view import Alert, Event
+from fleetview.core.model.view import Alert, Credential, Event, EventType
 from fleetview.core.qualifying import Qualifier, credential_event_key
 from fleetview.core.status.alerts import alerts_for
 from fleetview.engine.hosts.host import Feed
@@ -26,6 +28,7 @@ class Inbox:
         self._clock = Clock()
         self._credential_events: deque[object] = deque(maxlen=_MOST_REMEMBERED)
         self._told: dict[tuple[str, str], tuple[Event, Deadline]] = {}  # by audience and account
+        self._warned_until: dict[tuple[str, str, str], float] = {}  # by audience, account and window
 
     def take_alerts(self) -> list[Alert]:
         return alerts_for(self._take())
@@ -55,6 +58,8 @@ class Inbox:
             return True
         if audience == EVENTS:
             return self._is_first_from_its_host(event)
+        if event.type is EventType.NEARLY_SPENT:
+            return self._is_first_for_a_window(audience, event.credential, event.at)
         return self._is_first_for_its_account(audience, event.credential.account, event)
 
     def _is_first_from_its_host(self, event: Event) -> bool:
@@ -63,6 +68,18 @@ class Inbox:
             return False
         self._credential_events.append(key)
         return True
+
+    def _is_first_for_a_window(self, audience: str, credential: Credential, at: float) -> bool:
+        """Each host that works on an account warns of it, and they may be hours apart."""
+        if credential.account is None:
+            return True
+        is_first = False
+        for meter in credential.meters:
+            key = (audience, credential.account, meter.window)
+            if is_running_out(meter, at) and not is_same_period(meter, self._warned_until.get(key, 0.0), at):
+                self._warned_until[key] = holds_until(meter)
+                is_first = True
+        return is_first
 
     def _is_first_for_its_account(self, audience: str, account: str | None, event: Event) -> bool:
         """A limit that ten hosts share is one notification."""

@@ -33,7 +33,7 @@ class Placing:
         if earlier:
             return earlier
         while True:
-            offer = self._offers()[0]
+            offer = self._offers(is_queued=True)[0]
             if self._may_go_to(offer.source):
                 return offer.source
 
@@ -63,7 +63,7 @@ class Placing:
                     return send(offer.source, request)
         return None
 
-    def _offers(self) -> list[Offer]:
+    def _offers(self, is_queued: bool = False) -> list[Offer]:
         sources = self._sources
         request = self._request
         agent = sources.local.agent_called(request.agent) if request.agent else None
@@ -74,7 +74,7 @@ class Placing:
         views = answers.results if answers.results and self._has_warned else sources.reported(answers)
         self._has_warned = True
         current = {source: view for source, view in views.items() if sources.takes_work(source) and not view.stale}
-        offers = sources_for_prompt(current, agent, request.filter)
+        offers = sources_for_prompt(current, agent, request.filter, Clock().now(), is_queued)
         if not offers:
             raise FleetviewError(f"no living agent matches{f' on {host}, which this key belongs to' if host else ''}")
         return offers

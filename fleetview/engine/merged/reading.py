@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from fleetview.core.credentials.ranking import best_of_picks
 from fleetview.core.merging import QualifiedViews, as_only_view, merged_view
 from fleetview.core.model.errors import FleetviewError, NoCredentialError
 from fleetview.core.model.ids import HERE, Ref, SourceId
@@ -178,11 +179,8 @@ class ReadingCalls(Calls):
             self._sources.warn_of(others)
         if not picks:
             raise NoCredentialError("; ".join(map(str, refusals)))
-
-        def rank(credential: Credential) -> tuple[bool, bool, int]:
-            return credential.suspect is not None, model is None and bool(credential.quarantines), credential.load
-
-        return min((Qualifier(source).credential(picked) for source, picked in picks.items()), key=rank)
+        qualified = [Qualifier(source).credential(picked) for source, picked in picks.items()]
+        return best_of_picks(qualified, model, self._clock.now())
 
     def why_not_runnable(self, credential: Ref) -> str | None:
         source, name = locate_credential(self._sources, credential)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from fleetview.core.credentials.health import blocking_pane
-from fleetview.core.credentials.ranking import is_free
+from fleetview.core.credentials.ranking import is_free, panes_to_avoid
 from fleetview.core.model.errors import FleetviewError, UsageError
 from fleetview.core.model.order import Order, OrderKind, OrderState
 from fleetview.core.model.view import Pane
@@ -159,11 +159,17 @@ def _least_busy(monitor: Monitor, request: SendRequest) -> Worker:
     now = monitor.context.clock.now()
     lengths = Counter(ledger.orders.queue_lengths(monitor.context.socket))
 
-    def rank(pane: Pane) -> tuple[bool, int, float]:
-        is_stopped = pane.is_queue_held or bool(blocking_pane(credentials.get(pane.credential), pane, now))
-        return is_stopped, lengths[pane.worker or ""] + (not is_free(replace(pane, waiting_prompts=0))), pane.since
+    def is_stopped(pane: Pane) -> bool:
+        return pane.is_queue_held or bool(blocking_pane(credentials.get(pane.credential), pane, now))
 
-    for pane in sorted(matching_panes(monitor, agent, request.filter), key=rank):
+    panes = matching_panes(monitor, agent, request.filter)
+    avoided = panes_to_avoid([pane for pane in panes if not is_stopped(pane)], credentials.by_name, now)
+
+    def rank(pane: Pane) -> tuple[bool, bool, int, float]:
+        ahead = lengths[pane.worker or ""] + (not is_free(replace(pane, waiting_prompts=0)))
+        return is_stopped(pane), pane.id in avoided, ahead, pane.since
+
+    for pane in sorted(panes, key=rank):
         worker = ledger.workers.get(pane.worker)
         if worker and not worker.is_headless and not worker.is_closed_by_order:
             return worker

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from msgspec.structs import replace
-
 from fleetview.core.model.checkpoint import Checkpoint
 from fleetview.core.model.inputs import Changes, Witnessed
 from fleetview.core.model.observation import Observation
@@ -143,7 +141,8 @@ class Committer:
 
         metered = self.credentials.known.get(credential) if changes.meters else None
         if metered and changes.meters:
-            self.credentials.save(replace(metered, meters=changes.meters))
+            own = [meter for meter in changes.meters if meter.as_of >= metered.account_since]
+            self.credentials.note_meters(metered.name, own, self._context.clock.now())
         return changes
 
 

@@ -14,6 +14,7 @@ from fleetview.engine.watch.commit import Committer
 from fleetview.engine.watch.discovery import Discovery
 from fleetview.engine.watch.restore import restore_runs
 from fleetview.engine.watch.schedule import QUIET
+from fleetview.engine.watch.status_lines import StatusLines
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.ledger.leases import Duty, LeaseLostError
 from fleetview.ledger.ledger import Ledger
@@ -47,6 +48,7 @@ class Watcher:
         self._foreign_writes: int | None = None
         self._swept = float("-inf")  # by the monotonic clock
         self._pass_began = 0.0  # by the monotonic clock
+        self._status_lines = StatusLines(context, ledger)
         self._aftermath = Aftermath(context, ledger, self._lease.duty if may_type else Duty.WATCH)
 
     def close(self) -> None:
@@ -96,6 +98,8 @@ class Watcher:
             self._commit(sweep, trouble=None)
         is_look_due = sweep and self._collector.sweeps % THOROUGH_EVERY == 1
         if is_look_due and identify_unattended(self._context, self._ledger):
+            self.expect_foreign_writes()
+        if sweep and self._status_lines.take_in():
             self.expect_foreign_writes()
 
     def _due(self) -> list[TrackedAgent]:

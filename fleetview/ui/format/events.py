@@ -15,12 +15,13 @@ from fleetview.ui.format.orders import PLAN_SIGN, QUEUE_SIGN, is_move, plan_text
 from fleetview.ui.format.phrases import count, join_present
 from fleetview.ui.format.reasons import reason_text, turn_origin, turn_result
 from fleetview.ui.format.workers import fate
-from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, MUTED, WORKING
+from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, MUTED, WARNING, WORKING
 
 REPEAT_SECONDS = 3.0
 _LONGEST_RESULT = 300
 _TURN_BEGAN = Badge("▸", "turn began", ACCENT)
 _QUARANTINED = Badge("■", "quarantined", BAD)
+_NEARLY_SPENT = Badge("▲", "nearly spent", WARNING)
 _RELEASED = Badge("✓", "released", GOOD)
 _QUEUED = Badge(QUEUE_SIGN, "queued", ACCENT)
 _CANCELLED = Badge("□", "cancelled", MUTED)
@@ -125,6 +126,8 @@ def _entry(event: Event) -> LogEntry:
     if pane:
         return LogEntry(event.at, pane.name, pane_badge(pane), reason_text(pane), pane.id, pane.worker, pane.source_id)
     subject = event.credential.ref.name if event.credential else ""
+    if event.type is EventType.NEARLY_SPENT:
+        return LogEntry(event.at, subject, _NEARLY_SPENT, event.reason or "", source=SourceId(event.host))
     badge = _QUARANTINED if event.type is EventType.QUARANTINED else _RELEASED
     author = f"by {event.by}" if event.by else None
     return LogEntry(event.at, subject, badge, join_present(": ", (author, event.reason)), source=SourceId(event.host))

@@ -46,6 +46,8 @@ SELECT version, identity, is_known, last_number,
 FROM start
 """
 
+# Of each window only the newest reading stays, unless that is dated by a clock which is minutes ahead.
+# `core/credentials/readings.py` has the form of their ids.
 _WRITE = """
 UPDATE fleetview_state SET last_number = last_number + %(count)s WHERE version = %(version)s;
 
@@ -73,6 +75,11 @@ WITH state AS (
 )
 SELECT pg_notify('fleetview', '') WHERE EXISTS (TABLE new_facts) OR EXISTS (TABLE new_loads);
 
+DELETE FROM fleetview_facts AS older USING fleetview_facts AS newer, fleetview_state
+WHERE version = %(version)s AND older.kind = 'reading' AND newer.kind = 'reading'
+    AND split_part(older.id, '-', 1) = split_part(newer.id, '-', 1)
+    AND split_part(older.id, '-', 2) < split_part(newer.id, '-', 2)
+    AND split_part(newer.id, '-', 2) <= lpad(floor(extract(epoch FROM now()) * 1000 + 300000)::text, 15, '0');
 DELETE FROM fleetview_loads USING fleetview_state
 WHERE version = %(version)s AND expires_at < now() - %(kept_for)s * interval '1 second';
 DELETE FROM fleetview_tries USING fleetview_state WHERE version = %(version)s AND expires_at < now();
