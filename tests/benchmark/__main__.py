@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 from fleetview.demo.sandbox import private_sandbox
-from tests.benchmark import commands, hosts, interaction, latency, load, night, queues
+from tests.benchmark import commands, history, hosts, interaction, latency, load, night, queues
 from tests.benchmark.bench import Bench, Sizes
 from tests.benchmark.report import Row, hardware, table
 
@@ -24,6 +24,8 @@ MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "keys": interaction.key_to_paint,
     "ledger": commands.full_ledger,
     "transcript": commands.large_transcript,
+    "history": history.looking_back,
+    "read-only": history.read_only_soak,
     "night": night.night,
     "queue": queues.queue,
     "hosts": hosts.many_hosts,

@@ -29,6 +29,10 @@ class Sizes(NamedTuple):
     host_panes: int = 100
     delay: float = 0.05  # seconds, in each direction
 
+    @property
+    def history_turns(self) -> int:
+        return self.ledger_turns // 10
+
     @classmethod
     def around(cls, panes: int, agents: int | None = None) -> "Sizes":
         unattended = (agents or panes // 4, agents or panes)
