@@ -95,7 +95,7 @@ def test_each_sample_has_the_fields_of_its_type(name):
     assert undeclared_fields(sample, kind) == []
 
 
-@pytest.mark.parametrize("name", [*SAMPLED, "Pane", "Subagent", "Dialog", "Source", "Host"])
+@pytest.mark.parametrize("name", [*SAMPLED, "Pane", "Subagent", "Dialog", "Source", "Host", "Digest", "Pruning"])
 def test_the_reference_names_every_field(name):
     manual = (ROOT / "docs/scripting.md").read_text(encoding="utf-8")
     [row] = [line for line in manual.splitlines() if line.startswith(f"| {name} |")]
