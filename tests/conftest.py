@@ -18,7 +18,7 @@ MACHINE_FOLDERS = ("claude.settings.MANAGED_FOLDER", "codex.config.SYSTEM_FOLDER
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith((*AGENT_VARIABLES, "XDG_", "TMUX", "NO_COLOR", "PG", "SSH_")):
             monkeypatch.delenv(name)
@@ -27,6 +27,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("TMUX_TMPDIR", str(folder))
     monkeypatch.setenv("PGPASSFILE", str(folder / ".pgpass"))
+    # To look up a model's prices takes a second, which only one test need spend.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("TZ", "UTC")
     for name in MACHINE_FOLDERS:
         monkeypatch.setattr(f"fleetview.agents.{name}", folder / "etc")

@@ -12,6 +12,7 @@ from fleetview.core.model.enums import Activity
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Record, Stop, SubagentUpdate
+from fleetview.core.model.usage import Response
 from fleetview.core.model.values import Meter, Subagent
 from fleetview.host.processes import Process
 
@@ -98,6 +99,24 @@ class Page(Struct, frozen=True):
     records: tuple[Record, ...]
     earlier: Cursor | None  # for the page before it; None at the beginning
     later: Cursor  # for `read`, to follow on from its end
+
+
+class Reach(Struct, frozen=True):
+    """How much of a conversation one count of its tokens takes in."""
+
+    since: float | None = None  # with no cursor, the turns before this time may be left out
+    read_to: Cursor | None = None  # a cursor of `read`; what follows it may be of a turn that is not recorded yet
+    until: float | None = None  # where `read` has more to give, the time of its last record
+    budget: int | None = None  # about so many bytes
+
+
+class Count(Struct, frozen=True):
+    """The responses that one count found, in a conversation and in its subagents."""
+
+    responses: tuple[Response, ...]
+    cursor: Cursor
+    more: bool = False  # the budget ran out before the end
+    has_history: bool = False  # something before `Reach.since` was left out
 
 
 class Options(Struct, frozen=True):
@@ -227,6 +246,10 @@ class Agent:
     def read(self, binding: TranscriptRef, cursor: Cursor | None, budget: int) -> Batch:
         """The records after `cursor`, from about `budget` bytes. With no cursor, start at the last turn."""
         raise TranscriptError(f"{self.name} has no transcript format")
+
+    def count(self, binding: TranscriptRef, cursor: Cursor | None, reach: Reach) -> Count:
+        """The responses after a cursor of an earlier count. Some may come again. A file that is gone has none."""
+        return Count((), {})
 
     def beginning(self, binding: TranscriptRef) -> Cursor:
         """The cursor from which `read` gives the whole conversation."""

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import Agent, Batch, Cursor, Page
+from fleetview.agents.base import Agent, Batch, Count, Cursor, Page, Reach
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.errors import LedgerError, TmuxError
 from fleetview.core.model.ids import ProcessId, TranscriptRef
@@ -151,6 +151,11 @@ class Intake:
     def page(self, run: Run, agent: Agent, ref: TranscriptRef, before: Cursor | None) -> Page:
         self._prepare([run])
         return self._redactor.mask_within(agent.page(ref, before))
+
+    def count(self, agent: Agent, ref: TranscriptRef, cursor: Cursor | None, reach: Reach) -> Count:
+        """It needs no run, because its only texts are the names of models and files."""
+        self._prepare([])
+        return self._redactor.mask_within(agent.count(ref, cursor, reach))
 
     def follow_up(self, run: Run, agent: Agent, ref: TranscriptRef, child: Subagent) -> SubagentUpdate | None:
         self._prepare([run])

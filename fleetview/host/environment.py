@@ -2,8 +2,9 @@
 
 import getpass
 import os
+import re
 import time
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -27,6 +28,22 @@ def time_zone(variable: str | None) -> tzinfo:
     except OSError as error:
         raise_unless_absent("the time zone", error)
     return time_zone(None) if name else UTC
+
+
+def own_zone_name() -> str:
+    """This process's time zone, as another host can take it: by its name, or else as its present offset, "+0530"."""
+    named = os.environ.get("TZ", "").removeprefix(":") or "/etc/localtime"
+    if named.startswith("/"):
+        named = os.path.realpath(named).partition("zoneinfo/")[2]
+    try:
+        return ZoneInfo(named).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return time.strftime("%z")
+
+
+def zone_called(name: str) -> tzinfo | None:
+    """The reverse of `own_zone_name`."""
+    return datetime.strptime(name, "%z").tzinfo if re.fullmatch(r"[+-][01]\d[0-5]\d", name) else time_zone(name)
 
 
 def git_branch(folder: str) -> str | None:

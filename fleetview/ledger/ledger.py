@@ -25,6 +25,8 @@ from fleetview.ledger.runs import RunTable
 from fleetview.ledger.secrets import SecretTable
 from fleetview.ledger.send_keys import SendKeyTable
 from fleetview.ledger.turns import TurnTable
+from fleetview.ledger.usage import UsageTable
+from fleetview.ledger.usage_backlog import BacklogTable
 from fleetview.ledger.workers import WorkerTable
 
 
@@ -47,6 +49,8 @@ class Ledger:
         self.events = EventTable(database, self.machines)
         self.send_keys = SendKeyTable(database)
         self.secrets = SecretTable(database)
+        self.usage = UsageTable(database)
+        self.usage_backlog = BacklogTable(database)
         self._file = _file_id(database.path)
 
     @classmethod

@@ -532,6 +532,7 @@ class StoredPosition(Stored, frozen=True):
     stats: StoredParseStats = StoredParseStats()
     daemon: StoredProcess | None = None
     is_resumed: bool = False
+    usage_cursor: dict[str, Any] | None = None
 
 
 class StoredGap(Stored, frozen=True):

@@ -8,6 +8,7 @@ from fleetview.core.model.order import Order
 from fleetview.core.model.parsed_screen import NearMiss
 from fleetview.core.model.source import Source
 from fleetview.core.model.turn import Turn
+from fleetview.core.model.usage import Usage
 from fleetview.core.model.values import Meter, Subagent
 from fleetview.core.model.view import Credential, Dialog, Event, Evidence, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
@@ -56,6 +57,17 @@ def export_subagent(child: Subagent) -> types.Subagent:
     }
 
 
+def export_usage(usage: Usage) -> types.Usage:
+    return {
+        "input": usage.input,
+        "output": usage.output,
+        "cache_read": usage.cache_read,
+        "cache_write": usage.cache_write,
+        "cache_write_1h": usage.cache_write_1h,
+        "cost": None if usage.cost is None else round(usage.cost, 10),
+    }
+
+
 def export_turn(turn: Turn) -> types.Turn:
     return {
         "id": turn.source_id.bare(turn.id),
@@ -78,6 +90,7 @@ def export_turn(turn: Turn) -> types.Turn:
         "forced_reason": turn.forced_by.reason if turn.forced_by else None,
         "steps": turn.steps,
         "tokens": turn.tokens,
+        "usage": export_usage(turn.usage),
         "started_at": _moment(turn.started_at),
         "settled_at": _moment(turn.settled_at) if turn.settled_at else None,
         "diagnostics": list(turn.diagnostics),

@@ -16,6 +16,17 @@ class Subagent(TypedDict):
     diagnostics: list[str]
 
 
+class Usage(TypedDict):
+    """Tokens, of which no count includes another, and their list price in US dollars."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_1h: int
+    cost: float | None
+
+
 class Turn(TypedDict):
     """One prompt, and what came of it."""
 
@@ -39,6 +50,7 @@ class Turn(TypedDict):
     forced_reason: str | None
     steps: int
     tokens: int
+    usage: Usage
     started_at: str
     settled_at: str | None
     diagnostics: list[str]

@@ -13,6 +13,11 @@ def settings_folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "fleetview"
 
 
+def prices_path() -> Path:
+    """The list prices that have been looked up. The file can be removed at any time."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fleetview/prices.json"
+
+
 def common_ledger_path() -> Path:
     return state_folder() / "ledger.sqlite"
 

@@ -14,6 +14,7 @@ from fleetview.core.model.errors import UsageError
 from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.observation import Seconds, Timers
 from fleetview.core.model.recovery import Recovery
+from fleetview.core.model.usage import Rates
 from fleetview.settings.paths import settings_folder
 
 AlertKind = Literal["needs_input", "failure", "quarantine", "release", "headroom"]
@@ -111,6 +112,7 @@ class Settings(Section, frozen=True):
     recovery: Recovery = Recovery()
     hosts: tuple[HostSettings, ...] = ()
     shared: Shared = Shared()
+    prices: dict[str, Rates] = field(default_factory=dict)  # by the name of a model
 
     def __post_init__(self) -> None:
         _require_distinct("credentials", [named.name for named in self.credentials])
@@ -128,7 +130,9 @@ def load_settings(named: Path | None = None) -> Settings:
     if named is None and not path.exists():
         return Settings()
     try:
-        return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Settings)
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _check_prices(path, tables.get("prices"))
+        return msgspec.convert(tables, Settings)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -136,6 +140,19 @@ def load_settings(named: Path | None = None) -> Settings:
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         complaint = str(error).replace("`$.", "`")
         raise UsageError(f"{path}: {complaint}{_choices(str(error))}") from error
+
+
+def _check_prices(path: Path, prices: object) -> None:
+    """msgspec would not say which model's price is wrong."""
+    if not isinstance(prices, dict):
+        return
+    for model, rates in prices.items():
+        try:
+            msgspec.convert(rates, Rates)
+        except msgspec.ValidationError as error:
+            complaint = str(error).replace("`$.", "`")
+            advice = f'under a line `[prices."MODEL"]`, give a number for each of {", ".join(Rates.__struct_fields__)}'
+            raise UsageError(f"{path}: the price of {model!r}: {complaint}; {advice}") from error
 
 
 def _choices(complaint: str) -> str:

@@ -45,7 +45,7 @@ SHAPES = {
 }
 # These have a column of their own, or are worked out when a row is read.
 NOT_IN_THE_SHAPE = {
-    Turn: {"revision", "host", "server"},
+    Turn: {"usage", "revision", "host", "server"},
     Pane: {
         "turn",
         "acknowledged",

@@ -12,6 +12,7 @@ from fleetview.agents.claude.decoder import ClaudeDecoder
 from fleetview.agents.claude.options import HEADLESS_FLAGS, OPTIONS, attached_to, is_chore
 from fleetview.agents.claude.restart import as_recorded, as_shown
 from fleetview.agents.claude.subagents import transcript_of_call
+from fleetview.agents.claude.usage import ClaudeCounter
 from fleetview.agents.toolkit.headers import first_rows
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
@@ -32,6 +33,7 @@ class Claude(JsonlAgent):
 
     name = "claude"
     decoder = ClaudeDecoder
+    counter = ClaudeCounter
     spec = CliSpec(
         program="claude",
         folder_variable="CLAUDE_CONFIG_DIR",

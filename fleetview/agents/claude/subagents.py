@@ -27,7 +27,7 @@ def transcript_of_agent(parent: str, agent_id: str) -> str | None:
         return None
     name = f"agent-{agent_id}.jsonl"
     project = Path(parent).parent
-    expected = _subagents_folder(parent) / name
+    expected = subagents_folder(parent) / name
     for place in (expected, project / "subagents" / name, project / name):
         if stamp_of(place):
             return str(place)
@@ -36,13 +36,13 @@ def transcript_of_agent(parent: str, agent_id: str) -> str | None:
 
 def transcript_of_call(parent: str, call_id: str) -> str | None:
     """A run in the foreground tells its parent its id only when it ends, but its metadata names the call."""
-    for metadata in files_like(_subagents_folder(parent), "*.meta.json"):
+    for metadata in files_like(subagents_folder(parent), "*.meta.json"):
         if JsonObject.load(metadata).text("toolUseId") == call_id:
             return str(metadata).removesuffix(".meta.json") + ".jsonl"
     return None
 
 
-def _subagents_folder(parent: str) -> Path:
+def subagents_folder(parent: str) -> Path:
     return Path(parent).with_suffix("") / "subagents"
 
 

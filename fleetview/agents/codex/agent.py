@@ -28,6 +28,7 @@ from fleetview.agents.codex.decoder import CodexDecoder
 from fleetview.agents.codex.options import OPTIONS, is_chore, is_headless
 from fleetview.agents.codex.restart import as_recorded, folder_arguments
 from fleetview.agents.codex.rollouts import find_rollout, related_rollouts, sessions_folder, thread_of
+from fleetview.agents.codex.usage import CodexCounter
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
@@ -52,6 +53,7 @@ class Codex(JsonlAgent):
 
     name = "codex"
     decoder = CodexDecoder
+    counter = CodexCounter
     spec = CliSpec(
         program="codex",
         folder_variable="CODEX_HOME",

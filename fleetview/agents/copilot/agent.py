@@ -10,6 +10,7 @@ from fleetview.agents.copilot.account import GITHUB_TOKENS, PROVIDER_KEYS, accou
 from fleetview.agents.copilot.binding import SESSIONS, CopilotBinder, config_folder
 from fleetview.agents.copilot.decoder import CopilotDecoder
 from fleetview.agents.copilot.options import OPTIONS, as_recorded
+from fleetview.agents.copilot.usage import CopilotCounter
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command, has_flag
@@ -30,6 +31,7 @@ class Copilot(JsonlAgent):
 
     name = "copilot"
     decoder = CopilotDecoder
+    counter = CopilotCounter
     spec = CliSpec(
         program="copilot",
         folder_variable="COPILOT_HOME",

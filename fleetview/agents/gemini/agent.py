@@ -12,6 +12,7 @@ from fleetview.agents.gemini.moving import move_of
 from fleetview.agents.gemini.options import OPTIONS, as_shown
 from fleetview.agents.gemini.reports import reported_failure
 from fleetview.agents.gemini.subagents import last_progress
+from fleetview.agents.gemini.usage import GeminiCounter
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
@@ -42,6 +43,7 @@ class Gemini(JsonlAgent):
 
     name = "gemini"
     decoder = GeminiDecoder
+    counter = GeminiCounter
     spec = CliSpec(
         program="gemini",
         folder_variable="GEMINI_CLI_HOME",

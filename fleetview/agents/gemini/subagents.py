@@ -20,7 +20,7 @@ _OUTCOMES_BY_REASON = {"MAX_TURNS": Outcome.TURN_BUDGET, "ABORTED": Outcome.INTE
 
 def ended_run(parent: Path, call: JsonObject, report: str) -> Subagent:
     """The run that a tool call started, with the outcome that its report gives."""
-    folder = _subagents_folder(parent)
+    folder = subagents_folder(parent)
     agent_id = call.text("agentId")
     transcript = str(folder / f"{agent_id}.jsonl") if folder and agent_id else None
     run = Subagent(call.text("id"), transcript=transcript)
@@ -41,14 +41,14 @@ def ended_run(parent: Path, call: JsonObject, report: str) -> Subagent:
 
 def last_progress(parent: Path) -> float | None:
     """When any subagent of a conversation last wrote. A run's id reaches its parent only at its end."""
-    folder = _subagents_folder(parent)
+    folder = subagents_folder(parent)
     if folder is None:
         return None
     times = [last_written(file) for file in files_like(folder, "*.jsonl")]
     return max((at for at in times if at is not None), default=None)
 
 
-def _subagents_folder(parent: Path) -> Path | None:
+def subagents_folder(parent: Path) -> Path | None:
     session_id = header_of(str(parent)).text("sessionId")
     if not session_id.replace("-", "").isalnum():
         return None

@@ -12,11 +12,13 @@ from fleetview.agents.base import (
     BindResult,
     Candidate,
     CliSpec,
+    Count,
     Cursor,
     Fingerprint,
     Mode,
     Move,
     Page,
+    Reach,
     TranscriptError,
 )
 from fleetview.agents.opencode.account import AccountFinder
@@ -25,6 +27,7 @@ from fleetview.agents.opencode.copying import copy_session, require_same_tables
 from fleetview.agents.opencode.database import SessionSummaries, open_database
 from fleetview.agents.opencode.options import OPTIONS, as_recorded
 from fleetview.agents.opencode.runner import VALUED_FLAGS, Runner, RunnerFinder, names_its_server
+from fleetview.agents.opencode.usage import count_session
 from fleetview.agents.opencode.v2.server import needs_own_server, stop_session
 from fleetview.agents.toolkit.copying import is_in_place, require_nothing_new
 from fleetview.agents.toolkit.programs import HELP_FLAGS, Command
@@ -142,6 +145,12 @@ class Opencode(Agent):
     def read(self, binding: TranscriptRef, cursor: Cursor | None, budget: int) -> Batch:
         with open_database(binding.path) as database:
             return database.reader_of(binding.session_id or "").read(cursor, budget)
+
+    def count(self, binding: TranscriptRef, cursor: Cursor | None, reach: Reach) -> Count:
+        if not binding.session_id or stamp_of(binding.path) is None:
+            return Count((), cursor or {})
+        with open_database(binding.path) as database:
+            return count_session(database.store_of(binding.session_id), binding.session_id, cursor, reach)
 
     def page(self, binding: TranscriptRef, before: Cursor | None) -> Page:
         with open_database(binding.path) as database:

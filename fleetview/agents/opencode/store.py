@@ -68,6 +68,8 @@ class Store(SessionTable):
     """One snapshot of opencode 1's tables."""
 
     table = "session"
+    message_table = "message"
+    is_prompt = "json_valid(data) AND json_extract(data, '$.role') = 'user'"
 
     def messages_from(self, session_id: str, key: Key) -> Iterator[Message]:
         return self._messages("AND (time_created, id) >= (?, ?) ORDER BY time_created, id", session_id, key)

@@ -1,7 +1,7 @@
 """What the tables of opencode 1 and opencode 2 have in common."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from fleetview.host.tail import LONGEST_LINE
@@ -26,6 +26,8 @@ class SessionTable:
     """The list of sessions, in one snapshot of the database."""
 
     table: ClassVar[str]
+    message_table: ClassVar[str]
+    is_prompt: ClassVar[str]  # a condition on a row of that table
 
     def __init__(self, path: str, database: sqlite3.Connection) -> None:
         self.path = path
@@ -51,6 +53,26 @@ class SessionTable:
     def is_subagent_of(self, session_id: str, child_id: str) -> bool:
         """Only a conversation's own subagents count, which rules out sessions that name each other."""
         return child_id != session_id and self.root_of(child_id) == session_id
+
+    def family_of(self, session_id: str) -> list[str]:
+        """A session, and those of its subagents and of theirs."""
+        query = f"""WITH RECURSIVE family (id) AS (
+                        VALUES (?) UNION SELECT child.id FROM {self.table} AS child JOIN family ON parent_id = family.id
+                    ) SELECT id FROM family"""
+        return [str(member) for (member,) in self._database.execute(query, (session_id,))]
+
+    def data_since(self, session_id: str, since: int) -> Iterator[tuple[int, str | None]]:
+        """The time and the data of each message, in order. Times are in epoch milliseconds."""
+        query = f"""SELECT CAST(time_created AS INTEGER), {DATA} FROM {self.message_table}
+                    WHERE session_id = ? AND time_created >= ? ORDER BY time_created"""
+        return self._database.execute(query, (session_id, since))
+
+    def prompted_at(self, session_id: str, before: int) -> float | None:
+        """The time of the last prompt up to a time in epoch milliseconds."""
+        query = f"""SELECT time_created / 1e3 FROM {self.message_table}
+                    WHERE session_id = ? AND time_created <= ? AND {self.is_prompt} ORDER BY time_created DESC"""
+        row = self._database.execute(query, (session_id, before)).fetchone()
+        return float(row[0]) if row else None
 
     def created_at(self, session_id: str) -> float | None:
         return self._time_of(session_id, "time_created")

@@ -10,6 +10,7 @@ from fleetview.agents.pi.account import account_of
 from fleetview.agents.pi.binding import PiBinder, agent_folder, sessions_folder_name
 from fleetview.agents.pi.decoder import PiDecoder
 from fleetview.agents.pi.options import OPTIONS, as_recorded
+from fleetview.agents.pi.usage import PiCounter
 from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.json_object import JsonObject
@@ -31,6 +32,7 @@ class Pi(JsonlAgent):
 
     name = "pi"
     decoder = PiDecoder
+    counter = PiCounter
     spec = CliSpec(
         program="pi",
         folder_variable="PI_CODING_AGENT_DIR",

@@ -52,6 +52,10 @@ def _log_of(parent: str, folder: str, run_id: str) -> str | None:
     return str(Path(header_of(parent).text("cwd"), folder, f"{run_id}.jsonl"))
 
 
+def foreground_log(parent: str, run_id: str) -> str | None:
+    return _log_of(parent, _FOREGROUND_LOGS, run_id)
+
+
 def reported_run(parent: str, run: Subagent, result: JsonObject, decoder: type[Decoder]) -> Subagent:
     """A run as its tool result leaves it. `isError` is false even for most failures."""
     details = result.child("details")

@@ -11,6 +11,7 @@ from fleetview.agents.qwen.account import KEY_VARIABLES, account_of, key_variabl
 from fleetview.agents.qwen.binding import QwenBinder
 from fleetview.agents.qwen.decoder import QwenDecoder
 from fleetview.agents.qwen.options import OPTIONS, as_recorded, as_shown
+from fleetview.agents.qwen.usage import QwenCounter
 from fleetview.agents.toolkit.accounts import path_from
 from fleetview.agents.toolkit.headers import first_rows, header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
@@ -56,6 +57,7 @@ class Qwen(JsonlAgent):
 
     name = "qwen"
     decoder = QwenDecoder
+    counter = QwenCounter
     spec = CliSpec(
         program="qwen",
         folder_variable="QWEN_HOME",

@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from typing import ClassVar
 
-from fleetview.agents.base import Agent, Batch, Cursor, Move, Page
+from fleetview.agents.base import Agent, Batch, Count, Cursor, Move, Page, Reach
 from fleetview.agents.toolkit.copying import copy_files, outdated_copies
+from fleetview.agents.toolkit.counter import Counter
 from fleetview.agents.toolkit.decoder import Decoder
 from fleetview.agents.toolkit.jsonl_reader import JsonlReader
 from fleetview.agents.toolkit.summary import JsonlSummaries
@@ -15,9 +16,10 @@ _FIRST_ROWS = 64 << 10  # bytes
 
 
 class JsonlAgent(Agent):
-    """Reads, pages and summarises transcripts, given the `decoder` for their rows."""
+    """Reads, pages and summarises transcripts, given the `decoder` and the `counter` for their rows."""
 
     decoder: ClassVar[type[Decoder]]
+    counter: ClassVar[type[Counter] | None] = None  # None if the CLI records no tokens
 
     def __init__(self) -> None:
         self.summaries = JsonlSummaries(self.decoder)
@@ -27,6 +29,13 @@ class JsonlAgent(Agent):
 
     def read(self, binding: TranscriptRef, cursor: Cursor | None, budget: int) -> Batch:
         return JsonlReader(binding.path, self.decoder).read(cursor, budget)
+
+    def count(self, binding: TranscriptRef, cursor: Cursor | None, reach: Reach) -> Count:
+        from fleetview.agents.toolkit.counting import CountingPass  # only an agent with news needs it
+
+        if self.counter is None:
+            return super().count(binding, cursor, reach)
+        return CountingPass(self.counter, self.decoder, reach).count(binding.path, cursor)
 
     def page(self, binding: TranscriptRef, before: Cursor | None) -> Page:
         return JsonlReader(binding.path, self.decoder).page(before)

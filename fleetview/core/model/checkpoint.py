@@ -79,6 +79,7 @@ class TranscriptPosition(Struct):
     stats: ParseStats = field(default_factory=ParseStats)
     daemon: ProcessId | None = None  # the process that runs the turns, where that is not the pane's
     is_resumed: bool = False  # the agent was started on an old conversation
+    usage_cursor: dict[str, Any] | None = None  # how far its tokens, and its subagents', have been counted
 
     @property
     def bound(self) -> TranscriptRef | None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from fleetview.core.model.enums import Outcome, Witness
 from fleetview.core.model.ids import LOCAL_HOST, Ref, SourceId
 from fleetview.core.model.records import Stop
+from fleetview.core.model.usage import UNCOUNTED, Usage
 from fleetview.core.model.values import Fault, Subagent
 
 PROMPT_NOT_TAKEN = "PROMPT_NOT_TAKEN"
@@ -93,6 +94,7 @@ class Turn(Struct, frozen=True):
     clock_offset: float = 0.0
     worker: str | None = None
     continues: str | None = None  # the id of the turn whose work it takes up
+    usage: Usage = UNCOUNTED  # it is stored apart, and added as the turn leaves the engine
     revision: int = 0  # of the stored row that this was made from; 0 if there is none
     host: str = LOCAL_HOST
     server: str | None = None  # as in `SourceId`

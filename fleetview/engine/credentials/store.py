@@ -86,6 +86,8 @@ class CredentialStore:
         named = with_chosen_names(stored, self._chosen)
         self._states = dict(named.by_name)
         self._renamed.update(named.renamed)
+        for old_name, new_name in named.renamed.items():
+            self._ledger.usage.rename_credential(old_name, new_name)
         for name in stored.keys() - self._states.keys():
             self._ledger.credentials.remove(name)
         for name, state in self._states.items():

@@ -8,6 +8,7 @@ from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.following import Batch, Following
 from fleetview.core.model.source import HostReport, Match, Source
 from fleetview.core.model.subscription import Subscription, Update
+from fleetview.core.model.usage import Grouping, Rates, UsageReport
 from fleetview.core.model.view import FleetView
 from fleetview.engine.fleet import Requests
 
@@ -23,6 +24,19 @@ class ServerFleet(Requests, Protocol):
 
     def knows_key(self, key: str) -> bool:
         """Whether a prompt with this key was sent or queued on this server."""
+
+    def usage_report(
+        self,
+        by: Grouping,
+        since: float | None,
+        zone: str | None,
+        prices: Mapping[str, Rates],
+        without: Sequence[int] = (),
+    ) -> UsageReport:
+        """As `usage`. The asker's `prices` win over its own, and the inherited responses in `without` are left out."""
+
+    def responses_made(self, keys: Sequence[int]) -> Sequence[int]:
+        """Those that an agent on its host is known to have made."""
 
     def give_up(self) -> None:
         """From any thread: a `wait` ends as at its timeout, and a `send` stops waiting for a busy pane."""

@@ -7,7 +7,8 @@ from fleetview.engine.local.acting import ActingCalls
 from fleetview.engine.local.following import FollowingCalls
 from fleetview.engine.local.ordering import OrderingCalls
 from fleetview.engine.local.reading import ReadingCalls
+from fleetview.engine.local.usage import UsageCalls
 
 
-class LocalFleet(FollowingCalls, ReadingCalls, ActingCalls, OrderingCalls):
+class LocalFleet(FollowingCalls, ReadingCalls, ActingCalls, OrderingCalls, UsageCalls):
     """Implements `ServerFleet`, which says what each method does."""

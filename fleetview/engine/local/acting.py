@@ -19,6 +19,7 @@ from fleetview.engine.fleet import (
 )
 from fleetview.engine.local.base import Calls
 from fleetview.engine.resolve import name_in
+from fleetview.engine.usage.turns import with_usage
 
 
 class ActingCalls(Calls):
@@ -47,7 +48,7 @@ class ActingCalls(Calls):
             has_stopped = worker is not None and worker.latest_turn == found.id and worker.unfinished
             if has_stopped and operator.call_off_recovery(self._monitor, found.worker, "settled it"):
                 self._warn(f"the recovery of {found.name} is cancelled")
-            return operator.force_settle(self._monitor, found.id, outcome, reason)
+            return with_usage(self._monitor, [operator.force_settle(self._monitor, found.id, outcome, reason)])[0]
 
     def acknowledge(self, pane: Ref) -> None:
         from fleetview.engine.orders import operator
@@ -107,7 +108,7 @@ class ActingCalls(Calls):
 
         # A repeated key is answered from the ledger, even when its server has gone.
         with self._current(needs_server=request.key is None, acts=True):
-            return send(self._monitor, request)
+            return self._result_with_usage(send(self._monitor, request))
 
     def plan_launch(
         self, agent: str, arguments: Sequence[str], continues: Ref | None = None, timeout: float | None = 0

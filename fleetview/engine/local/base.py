@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import FleetView, Pane
 from fleetview.core.model.worker import Worker
 from fleetview.core.status.remarks import unrecorded_words
 from fleetview.engine.context import Context
+from fleetview.engine.fleet import WaitResult
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.resolve import find_pane, find_turn, find_worker, name_in
+from fleetview.engine.usage.turns import panes_with_usage, with_usage
 
 if TYPE_CHECKING:
     from fleetview.engine.orders.input import PaneInput
@@ -66,6 +70,13 @@ class Calls:
                 f"turn {turn.id} runs in another container or machine, and only a watcher there can see it end; "
                 f"if that has stopped, `fleetview settle {turn.id} --as failed` ends it"
             )
+
+    def _view_with_usage(self, view: FleetView) -> FleetView:
+        return replace(view, panes=panes_with_usage(self._monitor, view.panes))
+
+    def _result_with_usage(self, result: WaitResult) -> WaitResult:
+        turns = tuple(with_usage(self._monitor, result.turns))
+        return replace(result, turns=turns, asking=panes_with_usage(self._monitor, result.asking))
 
     def _pane(self, ref: Ref) -> Pane:
         return find_pane(self._monitor, name_in(ref))

@@ -19,6 +19,8 @@ from fleetview.engine.fleet import (
 )
 from fleetview.engine.local.base import Calls
 from fleetview.engine.resolve import best_match, find_turn_or_order, list_turns, name_in, socket_of_key
+from fleetview.engine.usage.catching_up import catch_up
+from fleetview.engine.usage.turns import panes_with_usage, with_usage
 
 
 class ReadingCalls(Calls):
@@ -26,11 +28,11 @@ class ReadingCalls(Calls):
 
     def status(self) -> FleetView:
         with self._current(needs_server=True) as view:
-            return view
+            return self._view_with_usage(view)
 
     def view(self) -> FleetView:
         with self._current() as view:
-            return view
+            return self._view_with_usage(view)
 
     def knows(self, word: str) -> Match:
         with self._current():
@@ -64,12 +66,13 @@ class ReadingCalls(Calls):
 
     def resolve(self, pane: Ref) -> Pane:
         with self._current(needs_server=True):
-            return self._pane(pane)
+            return panes_with_usage(self._monitor, [self._pane(pane)])[0]
 
     def turns(self, pane: Ref | None = None, extended: bool = False) -> Sequence[Turn]:
         with self._current(needs_history=True):
             turns = list_turns(self._monitor, name_in(pane) if pane else None)
-            return [turn for turn in turns if turn.pane or extended or pane]
+            catch_up(self._monitor)
+            return with_usage(self._monitor, (turn for turn in turns if turn.pane or extended or pane))
 
     def workers(self) -> Sequence[Worker]:
         from fleetview.engine.read.workers import as_shown
@@ -97,7 +100,8 @@ class ReadingCalls(Calls):
         from fleetview.engine.read.cases import explain_pane
 
         with self._current(needs_server=True):
-            return explain_pane(self._monitor, self._pane(pane))
+            explanation = explain_pane(self._monitor, self._pane(pane))
+            return replace(explanation, pane=panes_with_usage(self._monitor, [explanation.pane])[0])
 
     def case_files(self, pane: Ref) -> Mapping[str, str]:
         from fleetview.engine.read.cases import case_files
@@ -123,11 +127,11 @@ class ReadingCalls(Calls):
             deadline = self._context.clock.deadline(timeout)
             plain = [target for target in found if isinstance(target, Turn)]
             if len(plain) == len(found) and not follow:
-                return wait_for_turns(self._monitor, plain, deadline, for_any, until_input)
+                return self._result_with_usage(wait_for_turns(self._monitor, plain, deadline, for_any, until_input))
 
             from fleetview.engine.orders.follow import wait_for_work
 
-            return wait_for_work(self._monitor, found, deadline, for_any, until_input, follow)
+            return self._result_with_usage(wait_for_work(self._monitor, found, deadline, for_any, until_input, follow))
 
     def pick(self, agent: str | None = None, model: str | None = None, timeout: float | None = 0) -> Credential:
         from fleetview.engine.credentials import placement

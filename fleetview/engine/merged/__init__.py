@@ -3,7 +3,8 @@
 from fleetview.engine.merged.acting import ActingCalls
 from fleetview.engine.merged.following import FollowingCalls
 from fleetview.engine.merged.reading import ReadingCalls
+from fleetview.engine.merged.usage import UsageCalls
 
 
-class MergedFleet(FollowingCalls, ReadingCalls, ActingCalls):
+class MergedFleet(FollowingCalls, ReadingCalls, ActingCalls, UsageCalls):
     """Implements `Fleet`, which says what each method does."""

@@ -15,6 +15,7 @@ from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.liveness import check_liveness
 from fleetview.engine.watch.restore import reload_turns, restore_run
 from fleetview.engine.watch.transcripts import TranscriptReader
+from fleetview.engine.watch.usage import count_responses
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.runs import RunRow
 
@@ -99,6 +100,7 @@ class Passes:
             if not run.is_left_to_pane:
                 self._reader.read_on(run)
                 self._subagents.follow_subagents(tracked)
+                count_responses(self._context.intake, tracked)
             elif ref:
                 # Nobody may be watching its server.
                 part = own_part(run, ref, self._reader.stretch(run, ref).records)

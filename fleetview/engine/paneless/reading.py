@@ -80,6 +80,8 @@ class Reader:
                 has_more = batch.more
         own = own_part(run, ref, records)
         was_resumed = len(own.records) < len(records)
+        if was_resumed:
+            tracked.spending.until = records[len(own.records)].at
         if tracked.is_gone and not was_resumed and (own.records or tracked.has_live_turns):
             failure = self._intake.unrecorded_failure(tracked.run, tracked.agent, run.described, ref)
             own = replace(own, records=(*own.records, failure)) if failure else own

@@ -9,6 +9,7 @@ from fleetview.core.model.view import Event, EventType, Pane
 from fleetview.core.status.remarks import unrecorded_words
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.read.event_reader import EventReader
+from fleetview.engine.usage.turns import events_with_usage
 
 _PRUNED = "some events were pruned before they were read, and are missing here"
 
@@ -41,7 +42,7 @@ class EventStream:
             self.last_seq = events[-1].seq
         wanted = [*self._opening, *(event for event in events if self._extended or not event.is_extended)]
         self._opening = []
-        return wanted
+        return events_with_usage(monitor, wanted)
 
 
 def _require_resumable(monitor: Monitor, after: int) -> None:

@@ -9,6 +9,7 @@ from fleetview.core.model.view import Event
 from fleetview.core.status.alerts import alert_kind, worth_notifying
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.read.event_reader import EventReader
+from fleetview.engine.usage.turns import events_with_usage
 from fleetview.ledger.events import EVERY_SERVER
 
 
@@ -29,7 +30,7 @@ class Notifier:
         held = self._held
         self._held = []
         view = self._monitor.read_view()
-        return worth_notifying(self._claim(held), view, self._attended_turns(held))
+        return events_with_usage(self._monitor, worth_notifying(self._claim(held), view, self._attended_turns(held)))
 
     def _attended_turns(self, events: list[Event]) -> set[str]:
         """The turns of these events' workers that have, or have had, an order to take their work up."""

@@ -18,6 +18,7 @@ from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.publish import Publisher
 from fleetview.engine.watch.restore import reload_turns
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.engine.watch.usage import charge_responses
 from fleetview.engine.watch.workers import look_again_at_ended
 from fleetview.host.environment import time_zone
 from fleetview.host.processes import exact_start
@@ -138,6 +139,7 @@ class Committer:
         tracked.transcript.pending = []
         tracked.transcript.is_behind = inputs.is_behind
         tracked.budget_action = changes.budget_action
+        charge_responses(self._ledger, tracked, origin.socket)
 
         metered = self.credentials.known.get(credential) if changes.meters else None
         if metered and changes.meters:

@@ -24,6 +24,7 @@ _CLOCK_JUMP = 5.0
 _FAST_TICK = 0.02
 _LONG_PASS = 2.0  # after which the lease is renewed in the middle of one
 _PRUNE_EVERY = 3600  # sweeps
+_BACKLOG_SLICE = 0.03  # seconds after each sweep
 _DAY = 86400
 
 
@@ -101,6 +102,10 @@ class Watcher:
             self.expect_foreign_writes()
         if sweep and self._status_lines.take_in():
             self.expect_foreign_writes()
+        if sweep and self._lease.watches_on and self._ledger.usage_backlog.has_any():
+            from fleetview.engine.usage.backlog import work_off  # most watchers never need it
+
+            work_off(self._context, self._ledger, _BACKLOG_SLICE)
 
     def _due(self) -> list[TrackedAgent]:
         """With no news nothing is decided, so that no timer runs out on a screen that nobody can see."""

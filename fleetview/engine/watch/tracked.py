@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from fleetview.agents.base import Account, Agent, BindResult
 from fleetview.core.model.checkpoint import Checkpoint, Run, TranscriptPosition
 from fleetview.core.model.enums import Activity, BudgetAction
+from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.inputs import TranscriptPart
 from fleetview.core.model.launch import Launch
 from fleetview.core.model.observation import Observation, ProcessStatus, TranscriptStatus
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.turn_state import TurnState
+from fleetview.core.model.usage import Response
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker
 from fleetview.core.workers.sightings import Sighting
@@ -60,6 +62,16 @@ class TranscriptReading:
 
 
 @dataclass(slots=True)
+class Spending:
+    """The responses that the next commit charges, together with the cursor that lies after them. Written by `usage`."""
+
+    is_due: bool = False  # its transcript has been read further than it has been counted
+    until: float | None = None  # when someone else resumed its conversation
+    responses: list[Response] = field(default_factory=list)
+    histories: list[tuple[TranscriptRef, float]] = field(default_factory=list)  # each is uncounted before that time
+
+
+@dataclass(slots=True)
 class CredentialUse:
     """What it pays with. Written by `credentials`."""
 
@@ -103,6 +115,7 @@ class TrackedAgent:
     liveness: Liveness = field(default_factory=Liveness)
     screen: LastCapture = field(default_factory=LastCapture)
     transcript: TranscriptReading = field(default_factory=TranscriptReading)
+    spending: Spending = field(default_factory=Spending)
     credentials: CredentialUse = field(default_factory=CredentialUse)
     stored: Stored = field(default_factory=Stored)
 

@@ -14,6 +14,7 @@ from fleetview.engine.paneless.panes import NotedRuns
 from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.peers import Peers, bind_request
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.engine.watch.usage import count_responses
 
 _CATCH_UP_PAGES = 20
 _BIND_AFTER_DEATH = 3.0  # a short run may write its transcript only as it exits
@@ -96,9 +97,11 @@ class TranscriptReader:
 
     def _switch_to(self, tracked: TrackedAgent, ref: TranscriptRef) -> None:
         self.read(tracked)  # the end of the conversation that it leaves
+        count_responses(self._intake, tracked)
         position = tracked.transcript.position
-        before = (position.cursor, position.stats)
+        before = (position.cursor, position.usage_cursor, position.stats)
         position.cursor = None
+        position.usage_cursor = None
         position.stats = ParseStats()
         # Of an agent that was there before fleetview was, only the last turn is recorded.
         was_there_before = tracked.stored.run_id is None and tracked.run.record_since is None
@@ -107,7 +110,7 @@ class TranscriptReader:
                 with isolate_errors(tracked, "transcript"):
                     self._catch_up(tracked, ref)
         except Exception:
-            position.cursor, position.stats = before
+            position.cursor, position.usage_cursor, position.stats = before
             raise
         tracked.transcript.is_behind = True
 
@@ -170,6 +173,8 @@ class TranscriptReader:
 
 def _add_pending(tracked: TrackedAgent, ref: TranscriptRef, batch: Batch) -> None:
     position = tracked.transcript.position
+    if batch.cursor != position.cursor:
+        tracked.spending.is_due = True
     position.cursor = batch.cursor
     position.stats = position.stats.plus(len(batch.records), batch.unknown, batch.unreadable)
     if batch.records:

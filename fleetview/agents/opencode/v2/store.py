@@ -45,6 +45,8 @@ class Store(SessionTable):
     """One snapshot of opencode 2's tables."""
 
     table = "session_v2"
+    message_table = "session_message"
+    is_prompt = "type = 'user'"
 
     def __init__(self, path: str, database: sqlite3.Connection, has_parts: bool) -> None:
         super().__init__(path, database)

@@ -3,12 +3,15 @@
 from pathlib import Path
 
 from fleetview.demo.simulator.behaviours import DELEGATE, Step
+from fleetview.demo.simulator.context import FRESH_INPUT, Context
 from fleetview.demo.simulator.jsonl import Row, line_of, new_uuid, random_id, timestamp
 from fleetview.demo.simulator.state import Clock
 from fleetview.demo.simulator.text import time_of_day
 
 VERSION = "2.1.358"
 _ARGUMENTS = {"Bash": "command", "Grep": "pattern", DELEGATE: "description"}
+_UNCACHED = 6  # tokens of each request
+_NOTHING_USED: Row = {"input_tokens": 0, "output_tokens": 0}
 _FAILURES = {
     "limit": ("rate_limit", "You've hit your 5-hour limit · resets {}"),
     "credit": ("billing_error", "Credit balance is too low"),
@@ -40,6 +43,7 @@ class Transcript:
             self._common["agentId"] = agent_id
         self._common |= {"cwd": str(Path.cwd()), "sessionId": session_id, "version": VERSION}
         self._last: str | None = None  # the uuid of the last row
+        self._context = Context()
 
     def add(self, kind: str, **fields: object) -> None:
         parent = self._last
@@ -55,7 +59,7 @@ class Transcript:
     def assistant(self, blocks: list[Row], stop_reason: str | None, **fields: object) -> None:
         """Each block gets a row of its own."""
         model = "<synthetic>" if "error" in fields else self._model
-        usage = {"input_tokens": 1200, "output_tokens": len(str(blocks))}
+        usage = _NOTHING_USED if "error" in fields else self._use(len(str(blocks)))
         message = {
             "id": random_id("msg_"),
             "role": "assistant",
@@ -65,6 +69,18 @@ class Transcript:
         }
         for block in blocks:
             self.add("assistant", message=message | {"content": [block]}, **fields)
+
+    def _use(self, output: int) -> Row:
+        """A conversation's cache is kept for an hour, and a subagent's for five minutes."""
+        kept_for = "5m" if self._common["isSidechain"] else "1h"
+        written = FRESH_INPUT - _UNCACHED
+        return {
+            "input_tokens": _UNCACHED,
+            "cache_creation_input_tokens": written,
+            "cache_read_input_tokens": self._context.read_and_grow(output),
+            "output_tokens": output,
+            "cache_creation": {f"ephemeral_{kept_for}_input_tokens": written},
+        }
 
     def reply(self, step: Step) -> str:
         """Returns the id of its tool call."""

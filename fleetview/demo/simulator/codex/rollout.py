@@ -2,10 +2,12 @@
 
 import json
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from fleetview.demo.simulator.behaviours import DELEGATE, Step
+from fleetview.demo.simulator.context import FRESH_INPUT, Context
 from fleetview.demo.simulator.jsonl import Row, line_of, new_uuid, random_id, timestamp
 from fleetview.demo.simulator.state import Clock, hours_ahead
 from fleetview.demo.simulator.text import time_of_day
@@ -37,6 +39,8 @@ class Rollout:
         self._model = model
         self._clock = clock
         self._turn_id = ""
+        self._context = Context()
+        self._total: Counter[str] = Counter()
         path.parent.mkdir(parents=True, exist_ok=True)
         self.file = path.open("ab", buffering=0)  # holding it open is what ties it to this process
         self._five_hour_percent = 42.0
@@ -81,9 +85,17 @@ class Rollout:
             script = f"text((await tools.exec_command({json.dumps({'cmd': step.command})})).output);"
             self.add("response_item", type="custom_tool_call", name="exec", call_id=call_id, input=script)
         self._five_hour_percent = min(self._five_hour_percent + 0.02, 95.0)
-        usage = {"input_tokens": 1200, "cached_input_tokens": 0, "output_tokens": len(step.text + step.command)}
-        self._report_usage({"last_token_usage": usage}, round(self._five_hour_percent), hours_ahead(3))
+        self._report_usage(self._use(len(step.text + step.command)), round(self._five_hour_percent), hours_ahead(3))
         return call_id
+
+    def _use(self, output: int) -> Row:
+        """Records a response's tokens, and returns what the running count says of them."""
+        cached = self._context.read_and_grow(output)
+        usage = {"input_tokens": cached + FRESH_INPUT, "cached_input_tokens": cached, "output_tokens": output}
+        response = {"response_id": random_id("resp_"), "model": self._model, "usage": usage}
+        self.add("token_usage_record", turn_id=self._turn_id, **response)
+        self._total.update(usage)
+        return {"total_token_usage": dict(self._total), "last_token_usage": usage}
 
     def _report_usage(self, info: Row | None, used_percent: float, resets_at: int) -> None:
         primary = {"used_percent": used_percent, "window_minutes": 300, "resets_at": resets_at}

@@ -91,6 +91,8 @@ _READING = (
     ServerFleet.workers,
     ServerFleet.orders,
     ServerFleet.destinations,
+    ServerFleet.usage_report,
+    ServerFleet.responses_made,
     ServerFleet.explain,
     ServerFleet.case_files,
     ServerFleet.wait,

@@ -1,0 +1,1 @@
+"""Whom a response is charged to, and what it costs."""

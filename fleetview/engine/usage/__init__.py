@@ -1,0 +1,1 @@
+"""Counting tokens, and pricing them. The watcher's own part is in `watch/usage.py`."""
