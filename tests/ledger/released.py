@@ -11,7 +11,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ADDED_TO_PANE = {"background": None, "queued": [], "worker": None, "dialog": None}
-ADDED_TO_TURN = {"worker": None, "continues": None}
+UNCOUNTED = {"input": 0, "output": 0, "cache_read": 0, "cache_write": 0, "cache_write_1h": 0, "cost": None}
+ADDED_TO_TURN = {"worker": None, "continues": None, "usage": UNCOUNTED}
 
 
 def restore(version, path, socket="SOCKET"):

@@ -91,6 +91,7 @@ _READING = (
     ServerFleet.workers,
     ServerFleet.orders,
     ServerFleet.destinations,
+    ServerFleet.usage,
     ServerFleet.usage_report,
     ServerFleet.responses_made,
     ServerFleet.explain,
