@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PYTEST := pytest -q -n auto --maxprocesses 4
 
-.PHONY: demo test test-oldest lint bench check-release screenshots servers tmux
+.PHONY: demo test test-oldest lint bench check-release check-usage screenshots servers tmux
 
 demo: tmux .venv/has-test
 	$(BIN)/fleetview demo
@@ -28,6 +28,10 @@ bench: tmux .venv/has-test
 # Real agent CLIs against a stand-in model: make check-release AGENT=claude RELEASE=2.1.191. See docs/lab.md.
 check-release: tmux .venv/has-test
 	$(BIN)/python -m tests.lab.check $(AGENT) $(RELEASE) $(ARGS)
+
+# The tokens that fleetview counts, against the lab's bill and ccusage: make check-usage AGENT=claude. See docs/lab.md.
+check-usage: tmux .venv/has-test
+	$(BIN)/python -m tests.lab.usage $(AGENT) $(RELEASE) $(ARGS)
 
 SNAPSHOT := LOGNAME=operator $(BIN)/fleetview --config /dev/null snapshot --demo
 

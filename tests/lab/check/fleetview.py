@@ -44,11 +44,17 @@ class Fleetview:
             watcher.kill()
             watcher.wait()
 
-    def run(self, *words: str) -> subprocess.CompletedProcess[str]:
+    def run(self, *words: str, variables: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
         command = self._command(*words)
         try:
             return subprocess.run(
-                command, env=self._environment, input="", capture_output=True, text=True, timeout=_LONGEST_COMMAND
+                command,
+                cwd=self._lab.project,
+                env=self._environment | (variables or {}),
+                input="",
+                capture_output=True,
+                text=True,
+                timeout=_LONGEST_COMMAND,
             )
         except subprocess.TimeoutExpired as error:
             raise CommandError(f"`{words[0]}` did not end in {_LONGEST_COMMAND} s") from error

@@ -1,0 +1,117 @@
+"""One conversation of a real CLI, taken through everything that could make a response count twice or not at all."""
+
+import json
+import shutil
+import time
+from collections.abc import Sequence
+
+from tests.lab.check.fleetview import CommandError, Fleetview
+from tests.lab.check.trial import wait_until
+from tests.lab.lab import Lab
+from tests.lab.model.log import read_entries
+from tests.lab.releases import Release
+
+CREDENTIALS = ("first", "second")
+
+_COMPACT = {"gemini": "/compress", "qwen": "/compress"}
+_CONVERSATIONS = {
+    "claude": "projects",
+    "codex": "sessions",
+    "pi": "sessions",
+    "opencode": "opencode/opencode*.db*",
+    "gemini": ".gemini/tmp",
+    "copilot": "session-state",
+    "qwen": "projects",
+}
+_RESUME = {"codex": "resume {}", "pi": "--session {}", "opencode": "--session {}", "copilot": "--resume={}"}
+_FORK = {
+    "claude": "--resume {} --fork-session",
+    "codex": "fork {}",
+    "pi": "--fork {}",
+    "opencode": "--session {} --fork",
+    "qwen": "--resume {} --fork-session",
+}
+# All in seconds.
+_TO_START = 90
+_TO_START_UNSEEN = 20
+_QUIET = 6
+
+
+class Story:
+    """`names` has fleetview's name for each of the lab's credentials, once it has been played."""
+
+    def __init__(self, lab: Lab, release: Release) -> None:
+        self._lab = lab
+        self._release = release
+        self._cli = release.cli
+        self.fleetview = Fleetview(lab)
+        self.names: dict[str, str] = {}
+
+    def play(self) -> None:
+        self._work_before_any_look()
+        with self.fleetview.watching():
+            if "subagent" not in self._cli.lacks:
+                self._send("first", "ask a subagent #delegate")
+            self._say("first", "first", _COMPACT.get(self._cli.name, "/compact"))
+            self._send("first", "lose the watcher #tools", waits=False)
+        self._wait_for_quiet("first")
+        self._run("wait", "first")
+        self._run("restart", "first")
+        session_id = self._send("first", "after a restart #short")["session_id"]
+
+        self._lab.kill("first")
+        self._copy_conversations()
+        self._start("second", _RESUME.get(self._cli.name, "--resume {}").format(session_id).split())
+        self._send("second", "on another account #short")
+        if self._cli.name in _FORK:
+            self._start("fork", _FORK[self._cli.name].format(session_id).split())
+            self._send("fork", "in a fork #short")
+        self._run_with_no_pane()
+
+    def _work_before_any_look(self) -> None:
+        self._lab.start(self._release, "first", "first")
+        time.sleep(_TO_START_UNSEEN)
+        for prompt in ("nobody watches #short", "still nobody #answer"):
+            self._say("first", "first", prompt)
+
+    def _start(self, name: str, extra: Sequence[str]) -> None:
+        pane = self._lab.start(self._release, name, "second", extra)
+        if not wait_until(lambda: self.fleetview.state_of(pane) == "idle", _TO_START, pause=1.5):
+            raise CommandError(f"{name} did not start:\n{self._lab.screen(name)}")
+
+    def _say(self, name: str, credential: str, text: str) -> None:
+        self._lab.say(name, text)
+        time.sleep(_QUIET)
+        self._wait_for_quiet(credential)
+
+    def _wait_for_quiet(self, credential: str) -> None:
+        def is_quiet() -> bool:
+            return time.time() - read_entries(self._lab.folder, credential)[-1].at > _QUIET
+
+        wait_until(is_quiet, _TO_START)
+
+    def _send(self, name: str, prompt: str, waits: bool = True) -> dict:
+        turn = json.loads(self._run("send", name, prompt, "--json", "--timeout", "90s", *["--wait"] * waits))
+        if waits:
+            self.names.setdefault("first" if name == "first" else "second", turn["credential"])
+            time.sleep(_QUIET)  # for the chores that follow a turn
+        return turn
+
+    def _run(self, *words: str, variables: dict[str, str] | None = None) -> str:
+        result = self.fleetview.run(*words, variables=variables)
+        if result.returncode != 0:
+            raise CommandError(f"`{words[0]}` exited with {result.returncode}: {result.stderr.strip()}")
+        return result.stdout
+
+    def _copy_conversations(self) -> None:
+        source, target = (self._lab.config_folder(self._release, credential) for credential in CREDENTIALS)
+        for found in source.glob(_CONVERSATIONS[self._cli.name]):
+            copy = target / found.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            (shutil.copytree if found.is_dir() else shutil.copy)(found, copy)
+
+    def _run_with_no_pane(self) -> None:
+        self._run("quarantine", self.names["first"])
+        launch = self._lab.prepare(self._release, "second")
+        words = ("run", self._cli.name, *self._cli.headless, "with no pane #short")
+        self._run(*words, variables=launch.variables)
