@@ -36,7 +36,7 @@ class UsageTable:
     def spans(self, worker: str, since: float, until: float) -> list[Span]:
         """A worker's turns that may have been under way between two times, the newest first."""
         query = """SELECT id, started_at, settled_at, credential, cwd FROM turns
-            WHERE worker = ?1 AND +started_at <= ?3 + 1 AND id >= coalesce(
+            WHERE worker = ?1 AND +started_at <= ?3 AND id >= coalesce(
                 (SELECT id FROM turns WHERE worker = ?1 AND +started_at <= ?2 ORDER BY id DESC LIMIT 1 OFFSET ?4), 0)
             ORDER BY id DESC"""
         return [Span(*row) for row in self._database.rows(query, worker_number(worker), since, until, _WAITING_REACH)]

@@ -67,6 +67,12 @@ class SessionTable:
                     WHERE session_id = ? AND time_created >= ? ORDER BY time_created"""
         return self._database.execute(query, (session_id, since))
 
+    def data_before(self, session_id: str, before: int) -> Iterator[str | None]:
+        """The latest first."""
+        query = f"""SELECT {DATA} FROM {self.message_table}
+                    WHERE session_id = ? AND time_created < ? ORDER BY time_created DESC"""
+        return (data for (data,) in self._database.execute(query, (session_id, before)))
+
     def prompted_at(self, session_id: str, before: int) -> float | None:
         """The time of the last prompt up to a time in epoch milliseconds."""
         query = f"""SELECT time_created / 1e3 FROM {self.message_table}

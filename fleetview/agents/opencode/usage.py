@@ -6,8 +6,6 @@ Messages change in place, so that time stays behind those that are unfinished.
 
 from math import inf
 
-from msgspec.structs import replace
-
 from fleetview.agents.base import Count, Cursor, Reach
 from fleetview.agents.opencode.tables import SessionTable
 from fleetview.agents.toolkit.json_object import JsonObject
@@ -21,23 +19,24 @@ def count_session(store: SessionTable, session_id: str, cursor: Cursor | None, r
     start = (cursor or {}).get("from", int((reach.since or 0) * 1000))
     responses = []
     newest = start
-    unfinished = []
+    unfinished = {}
     for member in store.family_of(session_id):
-        waiting_since = None
         for created, data in store.data_since(member, start):
             message = JsonObject.parse(data)
+            usage = _usage_of(message)
             newest = max(newest, created)
-            response = _response(message, created)
-            if response.usage.tokens:
-                waiting_since = None
+            if _is_unfinished(message):
+                unfinished[member] = created
+            elif usage.tokens:
+                unfinished.pop(member, None)  # the session has gone beyond it
+            if usage.tokens and message.text("status") != "running":
                 delegated_at = store.prompted_at(member, created) if member != session_id else None
-                responses.append(replace(response, delegated_at=delegated_at))
-            elif response.model != UNKNOWN_MODEL and message.text("role") != "user":
-                waiting_since = None if "completed" in message.child("time") else created
-        if waiting_since:
-            unfinished.append(waiting_since)
+                provider, model = _model_of(message) or _model_before(store, member, created)
+                # A fork gives its copies new ids, and keeps their times and their counts.
+                response_id = f"{created}:{usage.counts}"
+                responses.append(Response(response_id, created / 1000, model, usage, provider, delegated_at))
 
-    awaited = [created for created in unfinished if created > newest - _ABANDONED_AFTER]
+    awaited = [created for created in unfinished.values() if created > newest - _ABANDONED_AFTER]
     until = reach.until or inf
     reached = max(start, min(newest - _OVERLAP, until * 1000, *awaited))
     has_history = cursor is None and store.prompted_at(session_id, start - 1) is not None
@@ -45,15 +44,31 @@ def count_session(store: SessionTable, session_id: str, cursor: Cursor | None, r
     return Count(recorded, {"from": int(reached)}, has_history=has_history)
 
 
-def _response(message: JsonObject, created: int) -> Response:
-    """A fork gives its copies new ids, and keeps their times and their counts."""
+def _usage_of(message: JsonObject) -> Usage:
     counts = message.child("tokens")
-    usage = Usage(
+    return Usage(
         input=counts.count("input"),
         output=counts.count("output") + counts.count("reasoning"),
         cache_read=counts.count("cache", "read"),
         cache_write=counts.count("cache", "write"),
     )
-    model = message.text("modelID") or message.text("model", "id") or UNKNOWN_MODEL
-    provider = message.text("providerID") or message.text("model", "providerID")
-    return Response(f"{created}:{usage.counts}", created / 1000, model, usage, provider)
+
+
+def _is_unfinished(message: JsonObject) -> bool:
+    """A compaction of opencode 2's has a status, and a response has a model and then the time of its end."""
+    if "status" in message:
+        return message.text("status") == "running"
+    is_response = message.text("role") == "assistant" or ("content" in message and "model" in message)
+    return is_response and "completed" not in message.child("time")
+
+
+def _model_of(message: JsonObject) -> tuple[str, str] | None:
+    """Its provider, and its name."""
+    model = message.text("modelID") or message.text("model", "id")
+    return (message.text("providerID") or message.text("model", "providerID"), model) if model else None
+
+
+def _model_before(store: SessionTable, session_id: str, created: int) -> tuple[str, str]:
+    """A compaction may name none."""
+    earlier = (_model_of(JsonObject.parse(data)) for data in store.data_before(session_id, created))
+    return next(filter(None, earlier), ("", UNKNOWN_MODEL))

@@ -13,8 +13,6 @@ from msgspec import Struct, field
 from fleetview.core.model.usage import Response, Usage
 from fleetview.core.usage.prices import context_band, without_context_suffix
 
-_ROUNDING = 0.002  # transcripts have their times in milliseconds
-
 
 class Span(Struct, frozen=True):
     """As much of a turn as it takes to charge it."""
@@ -26,7 +24,7 @@ class Span(Struct, frozen=True):
     folder: str
 
     def covers(self, at: float) -> bool:
-        return self.started_at - _ROUNDING <= at <= (self.settled_at or inf) + _ROUNDING
+        return self.started_at <= at <= (self.settled_at or inf)
 
 
 class Spender(Struct, frozen=True):

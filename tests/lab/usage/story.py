@@ -31,9 +31,10 @@ _FORK = {
     "opencode": "--session {} --fork",
     "qwen": "--resume {} --fork-session",
 }
+_WORDS_ON_A_FIRST_SCREEN = 15
 # All in seconds.
 _TO_START = 90
-_TO_START_UNSEEN = 20
+_TO_TAKE_KEYS = 15
 _QUIET = 6
 
 
@@ -70,7 +71,9 @@ class Story:
 
     def _work_before_any_look(self) -> None:
         self._lab.start(self._release, "first", "first")
-        time.sleep(_TO_START_UNSEEN)
+        # To ask fleetview whether it is ready would be a look.
+        wait_until(lambda: len(self._lab.screen("first").split()) > _WORDS_ON_A_FIRST_SCREEN, _TO_START)
+        time.sleep(_TO_TAKE_KEYS)
         for prompt in ("nobody watches #short", "still nobody #answer"):
             self._say("first", "first", prompt)
 
@@ -86,7 +89,8 @@ class Story:
 
     def _wait_for_quiet(self, credential: str) -> None:
         def is_quiet() -> bool:
-            return time.time() - read_entries(self._lab.folder, credential)[-1].at > _QUIET
+            entries = read_entries(self._lab.folder, credential)
+            return bool(entries) and time.time() - entries[-1].at > _QUIET
 
         wait_until(is_quiet, _TO_START)
 
