@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from tests.lab.check.comparison import Reported
@@ -27,6 +28,13 @@ class Fleetview:
         self._settings.write_text(f"[timers]\nstall = {STALL_SECONDS}\n")
         self._environment = lab.environment() | {"PYTHONPATH": str(REPOSITORY)}
         self.events_file = lab.folder / "events.jsonl"
+
+    def name_key(self, name: str, agent: str, folder: Path, key: str) -> None:
+        """fleetview starts an agent under a key only if its settings name a variable that has it."""
+        variable = f"{name.upper()}_KEY"
+        self._environment[variable] = key
+        entry = f'name = "{name}"\nagent = "{agent}"\nfolder = "{folder}"\nkey_variable = "{variable}"\n'
+        self._settings.write_text(f"{self._settings.read_text()}[[credentials]]\n{entry}")
 
     def _command(self, *words: str) -> list[str]:
         options = ["-S", str(self._lab.socket), "--config", str(self._settings)]

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from tests.lab.check.fleetview import CommandError, Fleetview
 from tests.lab.check.trial import wait_until
 from tests.lab.lab import Lab
+from tests.lab.model.keys import key_of
 from tests.lab.model.log import read_entries
 from tests.lab.releases import Release
 
 CREDENTIALS = ("first", "second")
 
+_PAY_BY_KEY = ("gemini", "copilot", "qwen")
 _COMPACT = {"gemini": "/compress", "qwen": "/compress"}
 _CONVERSATIONS = {
     "claude": "projects",
@@ -49,6 +51,10 @@ class Story:
         self.names: dict[str, str] = {}
 
     def play(self) -> None:
+        if self._cli.name in _PAY_BY_KEY:
+            for name in CREDENTIALS:
+                folder = self._lab.config_folder(self._release, name)
+                self.fleetview.name_key(name, self._cli.name, folder, key_of(name))
         self._work_before_any_look()
         with self.fleetview.watching():
             if "subagent" not in self._cli.lacks:
