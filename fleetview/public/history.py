@@ -2,7 +2,7 @@
 
 from fleetview.core.model.history import Digest, Failure, Hit, Pruning
 from fleetview.public import types
-from fleetview.public.serialize import export_order, export_pane, export_turn, export_worker, timestamp
+from fleetview.public.serialize import export_order, export_pane, export_turn, export_usage, export_worker, timestamp
 
 
 def export_hit(hit: Hit) -> types.Hit:
@@ -24,6 +24,7 @@ def export_digest(digest: Digest) -> types.Digest:
         "recovery": [export_order(order) for order in digest.recovery],
         "waiting": [export_pane(pane) for pane in digest.waiting],
         "lost": [export_worker(worker) for worker in digest.lost],
+        "usage": export_usage(digest.usage),
         "missing": list(digest.missing),
     }
 

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from fleetview.core.model.history import TurnFilter, TurnPage
 from fleetview.core.model.ids import turn_id
 from fleetview.core.model.turn import Turn
-from fleetview.engine.ledgers import Ledgers
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.resolve import place_and_worker
+from fleetview.engine.usage.catching_up import catch_up
+from fleetview.engine.usage.turns import with_usage
 from fleetview.ledger.history import Position, Subject
 
 _TURNS_IN_A_PAGE = 500
@@ -29,6 +30,7 @@ class _Cursor(Struct, frozen=True):
 
 def first_page(monitor: Monitor, name: str | None, wanted: TurnFilter) -> TurnPage:
     place, worker = (None, None) if name is None else place_and_worker(monitor, name)
+    catch_up(monitor)
     cursor = _Cursor(Subject(monitor.context.socket, place, worker))
     if wanted.limit is not None:
         found = [ledger.history.last(cursor.subject, wanted, wanted.limit) for ledger in monitor.ledgers.both]
@@ -36,16 +38,17 @@ def first_page(monitor: Monitor, name: str | None, wanted: TurnFilter) -> TurnPa
         if not newest:
             return TurnPage()
         cursor = replace(cursor, start=newest[0], left=len(newest))
-    return _page(monitor.ledgers, wanted, cursor)
+    return _page(monitor, wanted, cursor)
 
 
 def next_page(monitor: Monitor, wanted: TurnFilter, cursor: str) -> TurnPage:
     given = msgspec.convert(json.loads(cursor), _Cursor)
     subject = replace(given.subject, socket=monitor.context.socket)
-    return _page(monitor.ledgers, wanted, replace(given, subject=subject))
+    return _page(monitor, wanted, replace(given, subject=subject))
 
 
-def _page(ledgers: Ledgers, wanted: TurnFilter, cursor: _Cursor) -> TurnPage:
+def _page(monitor: Monitor, wanted: TurnFilter, cursor: _Cursor) -> TurnPage:
+    ledgers = monitor.ledgers
     found = [
         ledger.history.first(cursor.subject, wanted, cursor.start, _TURNS_IN_A_PAGE + 1) for ledger in ledgers.both
     ]
@@ -55,7 +58,7 @@ def _page(ledgers: Ledgers, wanted: TurnFilter, cursor: _Cursor) -> TurnPage:
     characters = 0
     while taken < min(len(positions), _TURNS_IN_A_PAGE) and characters < _CHARACTERS_IN_A_PAGE:
         some = positions[taken : taken + _TURNS_AT_ONCE]
-        loaded = turns_with_numbers(ledgers, [number for _, number in some])
+        loaded = turns_with_numbers(monitor, [number for _, number in some])
         # The stored ledger may have a turn as open, which has ended in memory.
         turns += filter(wanted.allows, loaded)
         characters += sum(map(_length, loaded))
@@ -67,10 +70,10 @@ def _page(ledgers: Ledgers, wanted: TurnFilter, cursor: _Cursor) -> TurnPage:
     return TurnPage(tuple(turns), json.dumps(msgspec.to_builtins(following)))
 
 
-def turns_with_numbers(ledgers: Ledgers, numbers: list[int]) -> list[Turn]:
+def turns_with_numbers(monitor: Monitor, numbers: list[int]) -> list[Turn]:
     """In the same order, and without those that are damaged. What is in memory goes before what is stored."""
-    by_id = {turn.id: turn for ledger in ledgers.both for turn in ledger.turns.with_numbers(numbers)}
-    return [by_id[turn_id(number)] for number in numbers if turn_id(number) in by_id]
+    by_id = {turn.id: turn for ledger in monitor.ledgers.both for turn in ledger.turns.with_numbers(numbers)}
+    return with_usage(monitor, [by_id[turn_id(number)] for number in numbers if turn_id(number) in by_id])
 
 
 def _in_order(of_each_ledger: Iterable[list[Position]]) -> list[Position]:

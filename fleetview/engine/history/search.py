@@ -34,7 +34,7 @@ def search(monitor: Monitor, words: Words, since: float | None, limit: int) -> l
         scores.update(found)
 
     best = sorted(scores, key=lambda number: (scores[number], number), reverse=True)[:limit]
-    turns = turns_with_numbers(monitor.ledgers, best)
+    turns = turns_with_numbers(monitor, best)
     return [Hit(turn, words.snippet(turn), scores[turn_number(turn.id) or 0]) for turn in turns]
 
 

@@ -10,6 +10,7 @@ from fleetview.core.model.history import TurnFilter, TurnPage
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.source import HostReport, Match, Source
 from fleetview.core.model.subscription import Subscription, Update
+from fleetview.core.model.usage import Grouping, Rates, UsageReport
 from fleetview.core.model.view import FleetView
 from fleetview.engine.fleet import Requests
 
@@ -28,6 +29,19 @@ class ServerFleet(Requests, Protocol):
 
     def turn_page(self, pane: Ref | None, wanted: TurnFilter, cursor: str | None = None) -> TurnPage:
         """A part of `Fleet.history`. The cursor from the page before stands in for the pane."""
+
+    def usage_report(
+        self,
+        by: Grouping,
+        since: float | None,
+        zone: str | None,
+        prices: Mapping[str, Rates],
+        without: Sequence[int] = (),
+    ) -> UsageReport:
+        """As `usage`. The asker's `prices` win over its own, and the inherited responses in `without` are left out."""
+
+    def responses_made(self, keys: Sequence[int]) -> Sequence[int]:
+        """Those that an agent on its host is known to have made."""
 
     def give_up(self) -> None:
         """From any thread: a `wait` ends as at its timeout, and a `send` stops waiting for a busy pane."""

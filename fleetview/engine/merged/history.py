@@ -3,6 +3,7 @@
 import heapq
 from collections import deque
 from collections.abc import Iterator
+from functools import reduce
 
 from msgspec.structs import replace
 
@@ -10,15 +11,16 @@ from fleetview.core.model.errors import OutdatedHostError
 from fleetview.core.model.history import Digest, Found, Hit, PruneResult, TurnFilter, TurnPage
 from fleetview.core.model.ids import Ref, SourceId
 from fleetview.core.model.turn import Turn
+from fleetview.core.model.usage import NO_USAGE, Grouping, Usage, UsageReport
 from fleetview.core.qualifying import Qualifier
 from fleetview.engine.fleet import WorkerResult
 from fleetview.engine.hosts.host import ServerFleet
 from fleetview.engine.merged.addresses import bare_credential, host_in_credential, locate
-from fleetview.engine.merged.base import Calls
 from fleetview.engine.merged.results import qualified_worker
+from fleetview.engine.merged.usage import UsageCalls
 
 
-class HistoryCalls(Calls):
+class HistoryCalls(UsageCalls):
     """Each covers every source in scope, also a tmux server that has ended."""
 
     def history(self, pane: Ref | None, wanted: TurnFilter) -> Iterator[Turn]:
@@ -61,11 +63,19 @@ class HistoryCalls(Calls):
     def digest(self, since: float, limit: int) -> Digest:
         from fleetview.core.history.digests import merged_digest, qualified_digest
 
-        answers = self._sources.ask_everywhere(lambda fleet: fleet.digest(since, limit), with_ended=True)
+        def usage_of(fleet: ServerFleet, without: Sequence[int] = ()) -> UsageReport:
+            return fleet.usage_report(Grouping.MODEL, since, None, self._options.settings.prices, without)
+
+        def both_of(fleet: ServerFleet) -> tuple[UsageReport, Digest]:
+            return usage_of(fleet), fleet.digest(since, limit)
+
+        answers = self._sources.ask_everywhere(both_of, with_ended=True)
         reported = self._sources.reported(answers)
-        digests = [qualified_digest(Qualifier(source), digest) for source, digest in reported.items()]
+        digests = [qualified_digest(Qualifier(source), digest) for source, (_, digest) in reported.items()]
+        rows = self._summed({source: report for source, (report, _) in reported.items()}, usage_of, Grouping.MODEL)
+        usage = reduce(Usage.plus, (row.usage for row in rows), NO_USAGE)
         missing = tuple(map(str, answers.failures.values()))
-        return replace(merged_digest(digests, since, limit), missing=missing)
+        return replace(merged_digest(digests, since, limit), usage=usage, missing=missing)
 
     def prune(self, before: float | None, confirmed: bool = False) -> PruneResult:
         hosts = [SourceId(name) for name in self._sources.in_scope]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from tests.lab.check.comparison import Reported
@@ -28,6 +29,13 @@ class Fleetview:
         self._environment = lab.environment() | {"PYTHONPATH": str(REPOSITORY)}
         self.events_file = lab.folder / "events.jsonl"
 
+    def name_key(self, name: str, agent: str, folder: Path, key: str) -> None:
+        """fleetview starts an agent under a key only if its settings name a variable that has it."""
+        variable = f"{name.upper()}_KEY"
+        self._environment[variable] = key
+        entry = f'name = "{name}"\nagent = "{agent}"\nfolder = "{folder}"\nkey_variable = "{variable}"\n'
+        self._settings.write_text(f"{self._settings.read_text()}[[credentials]]\n{entry}")
+
     def _command(self, *words: str) -> list[str]:
         options = ["-S", str(self._lab.socket), "--config", str(self._settings)]
         return self._lab.inside([sys.executable, "-P", "-m", "fleetview", *options, *words])
@@ -44,11 +52,17 @@ class Fleetview:
             watcher.kill()
             watcher.wait()
 
-    def run(self, *words: str) -> subprocess.CompletedProcess[str]:
+    def run(self, *words: str, variables: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
         command = self._command(*words)
         try:
             return subprocess.run(
-                command, env=self._environment, input="", capture_output=True, text=True, timeout=_LONGEST_COMMAND
+                command,
+                cwd=self._lab.project,
+                env=self._environment | (variables or {}),
+                input="",
+                capture_output=True,
+                text=True,
+                timeout=_LONGEST_COMMAND,
             )
         except subprocess.TimeoutExpired as error:
             raise CommandError(f"`{words[0]}` did not end in {_LONGEST_COMMAND} s") from error
