@@ -4,7 +4,6 @@ from fleetview.engine.merged.acting import ActingCalls
 from fleetview.engine.merged.following import FollowingCalls
 from fleetview.engine.merged.history import HistoryCalls
 from fleetview.engine.merged.reading import ReadingCalls
-from fleetview.engine.merged.usage import UsageCalls
 
 
 class MergedFleet(FollowingCalls, ReadingCalls, HistoryCalls, ActingCalls):
