@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from fleetview.settings.paths import state_folder
+from fleetview.settings.state_folder import state_folder
 
 _FILE_NAME = "last-seen"
 
