@@ -31,7 +31,8 @@ def reopen(monitor: Monitor, turn: Turn, name: str | None, credential: str | Non
 
     worker = _add(monitor, ledger, turn, draft, None if name is None else as_name(monitor, name))
     try:
-        return restart(monitor, worker, credential, continues=False, force=False)
+        reason = f"an operator reopened turn {turn.id}"
+        return restart(monitor, worker, credential, continues=False, force=False, reason=reason)
     except FleetviewError:
         with suppress(LedgerError):
             _clear_away(monitor, ledger, worker.id)

@@ -25,7 +25,14 @@ from fleetview.engine.workers.relaunch import destinations, plan_relaunch
 from fleetview.engine.workers.seats import SeatKind, find_seat
 
 
-def restart(monitor: Monitor, worker: Worker, credential: str | None, continues: bool, force: bool) -> WorkerResult:
+def restart(
+    monitor: Monitor,
+    worker: Worker,
+    credential: str | None,
+    continues: bool,
+    force: bool,
+    reason: str = "an operator restarted it",
+) -> WorkerResult:
     _require_restartable(worker)
     if worker.state is WorkerState.CLOSED and worker.pane is None:
         raise FleetviewError(f"{worker.name} ({worker.id}) is closed, and its pane is gone")
@@ -36,7 +43,7 @@ def restart(monitor: Monitor, worker: Worker, credential: str | None, continues:
         raise FleetviewError(f"{worker.name} is in turn {open_turn}; `--force` restarts it anyway")
     has_work = continues and (worker.unfinished or open_turn is not None)
     target = _named(monitor, worker, credential) if credential else _healthy(monitor, worker, has_work)
-    order = _order_for(monitor, worker, target, has_work, "an operator restarted it")
+    order = _order_for(monitor, worker, target, has_work, reason)
     done = _carry_out(monitor, replace(order, is_forced=force, is_restore=_has_no_pane(monitor, worker)))
     see_through(monitor, [worker.id])
     return result_for(monitor, worker.id, done.notes)

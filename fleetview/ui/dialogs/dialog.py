@@ -62,6 +62,7 @@ class Dialog(Overlay[ResultT]):
 
     WIDTH: ClassVar[int] = 76
     WAY_OUT: ClassVar[str] = ""  # The first button's label, where the usual one would mislead.
+    HAS_FIELDS_FIRST: ClassVar[bool] = False
     AUTO_FOCUS = "ChoiceButton"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel", priority=True)]
 
@@ -99,8 +100,10 @@ class Dialog(Overlay[ResultT]):
     def compose(self) -> ComposeResult:
         yield self.backdrop
         with self._box:
+            if self.HAS_FIELDS_FIRST:
+                yield self._field_rows
             yield self.body
-            if self._fields:
+            if self._fields and not self.HAS_FIELDS_FIRST:
                 yield self._field_rows
             yield self._error_body
             yield self._button_row

@@ -32,6 +32,7 @@ _LONGEST_WORDS = 200
 class HistoryDialog(TurnListDialog[Hit]):
     """One search runs at a time, and the next is for whatever has been typed by then."""
 
+    HAS_FIELDS_FIRST = True
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down,ctrl+n", "move(1)", priority=True),
