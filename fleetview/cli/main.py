@@ -21,6 +21,7 @@ from fleetview.cli.commands import (
     send,
     status,
     status_line,
+    usage,
     workers,
 )
 from fleetview.cli.options import GlobalOptions
@@ -107,6 +108,7 @@ for _module in (
     hosts,
     doctor,
     status_line,
+    usage,
     console,
 ):
     for _command in _module.COMMANDS:

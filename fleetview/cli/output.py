@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 
 import click
@@ -45,6 +45,12 @@ def say(text: str) -> None:
     _write_result(printable(text).encode(sys.stdout.encoding or "utf-8", "replace"))
 
 
+def say_bytes(data: bytes) -> None:
+    """For a format with an encoding of its own. They are lines that are safe to show."""
+    require_stdout()
+    _write_result(data.removesuffix(b"\n"))
+
+
 def say_json(value: object, indent: int | None = 2) -> None:
     require_stdout()
     _write_result(json.dumps(value, indent=indent).encode())
@@ -78,8 +84,8 @@ def warn(text: str) -> None:
     tell(f"fleetview: {text}")
 
 
-def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """On a terminal, the last column is cut to fit."""
+def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]], numbers: Container[int] = ()) -> None:
+    """On a terminal, the last column is cut to fit. The columns of `numbers` are aligned to the right."""
     from wcwidth import wcswidth  # it takes a tenth of a command's time to import, and scripts need no table
 
     require_stdout()
@@ -90,7 +96,10 @@ def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         room = shutil.get_terminal_size().columns - sum(widths) - len(_COLUMN_GAP) * len(widths)
 
     for *cells, last in lines:
-        padded = [cell + " " * (width - wcswidth(cell)) for cell, width in zip(cells, widths, strict=True)]
+        padded = []
+        for column, cell in enumerate(cells):
+            padding = " " * (widths[column] - wcswidth(cell))
+            padded.append(padding + cell if column in numbers else cell + padding)
         padded.append(one_line(last, max(room, _NARROWEST_LAST_COLUMN)))
         say(_COLUMN_GAP.join(padded).rstrip())
 

@@ -1,5 +1,6 @@
 """The demo's credentials, agents and jobs, as `scenario.toml` lists them, and the files that each agent needs."""
 
+import time
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.demo.launchers import FOLDER_VARIABLES
 from fleetview.demo.simulator.autoplay import AUTOPLAY_VARIABLE
 from fleetview.demo.simulator.codex.rollout import USAGE_FILE
+from fleetview.demo.simulator.state import hours_ahead
 from fleetview.settings.schema import NamedCredential
 
 _SECONDS_BETWEEN_PAST_JOBS = 700
@@ -74,8 +76,9 @@ class Scenario(Struct, forbid_unknown_fields=True):
             folder.mkdir(parents=True)
             if credential.agent == "claude":
                 login = {"oauthAccount": {"accountUuid": f"demo-{name}", "organizationUuid": "demo"}}
-                (folder / ".claude.json").write_bytes(msgspec.json.encode(login))
-            if credential.used:
+                cache = _cached_usage(f"demo-{name}", credential.used) if host == LOCAL_HOST else {}
+                (folder / ".claude.json").write_bytes(msgspec.json.encode(login | cache))
+            elif credential.used:
                 (folder / USAGE_FILE).write_bytes(msgspec.json.encode(credential.used))
             named.append(NamedCredential(name, credential.agent, str(folder)))
         return tuple(named)
@@ -106,6 +109,19 @@ class Scenario(Struct, forbid_unknown_fields=True):
         later = [self.jobs[name] for name in agent.later]
         known = [self.jobs[name] for name in (agent.opening, *agent.later, *agent.queue) if name]
         return {"past": past, "opening": opening, "later": later, "known": known, "pause": agent.pause}
+
+
+def _cached_usage(user: str, used: tuple[float, float] | None) -> dict[str, Any]:
+    """What Claude Code keeps beside a login, as it was some minutes ago."""
+    if used is None:
+        return {}
+    five_hour, weekly = used
+    limits = [
+        {"kind": "session", "percent": five_hour, "resets_at": hours_ahead(2)},
+        {"kind": "weekly_all", "percent": weekly, "resets_at": hours_ahead(4 * 24)},
+    ]
+    cache = {"fetchedAtMs": (time.time() - 400) * 1000, "accountUuid": user, "utilization": {"limits": limits}}
+    return {"cachedUsageUtilization": cache}
 
 
 def _with_head_start(job: Job, step_count: int) -> Job:

@@ -129,7 +129,8 @@ def check_the_first_look(view):
     review = next(pane.turn for pane in view.panes if pane.name == "review")
     assert (review.outcome, review.subagents[0].outcome) == ("completed", "backend_error")
     assert [credential.name for credential in view.credentials if credential.quarantine] == ["team-a", "build/team-a"]
-    assert sum(bool(credential.meters) for credential in view.credentials) == 4
+    assert sum(bool(credential.meters) for credential in view.credentials) == 7
+    assert [event.credential.name for event in view.events if event.type == "nearly_spent"] == ["openai-1"]
     assert [(str(source.id), source.is_live) for source in view.sources] == [("local", True), ("build", True)]
 
 

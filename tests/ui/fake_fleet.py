@@ -17,7 +17,7 @@ from fleetview.core.model.worker import Worker
 from fleetview.engine.fleet import AfterLimit, AnswerResult, InterruptResult, RecoverResult, RestoreResult, WorkerResult
 from fleetview.engine.read.updates import fetch_update
 from fleetview.ui.lines.text import text_of
-from tests.ui import sample
+from tests.ui import sample, sample_usage
 
 PLAIN_CALLS = (
     "quarantine",
@@ -131,6 +131,9 @@ class FakeFleet:
     def reopen(self, turn):
         self._note("reopen", turn.name)
         return WorkerResult(Worker("reopened", "claude", "w99"))
+
+    def usage(self, by, since=None, zone=None):
+        return sample_usage.rows_of(by, since)
 
     def explain(self, pane):
         for turn in self._all_turns():

@@ -112,7 +112,9 @@ QUARANTINE = Quarantine("watcher", LIMIT, NOW - 253, NOW + 13_200)
 CREDENTIALS = (
     Credential("team-a", "claude", (QUARANTINE,), panes=("%2", "%3", "%4"), tokens=2_410_000),
     Credential("team-b", "claude", panes=("%8", "%9", "%10", "%12"), tokens=861_000),
-    Credential("openai-1", "codex", panes=("%1", "%6", "%11"), tokens=93_400, meters=(Meter("5h", 82, NOW + 4000),)),
+    Credential(
+        "openai-1", "codex", panes=("%1", "%6", "%11"), tokens=93_400, meters=(Meter("5h", 82, NOW + 4000, NOW - 130),)
+    ),
     Credential("router", "pi", suspect="its login was refused", panes=("%5", "%7"), tokens=1_200),
 )
 EVENTS = (
@@ -156,7 +158,7 @@ def recovering_view():
         lost(14, "search", went_with_server=True),
         lost(15, "blog", went_with_server=True, unfinished=False, needs_operator=False),
     )
-    meters = (Meter("5h", 35, NOW + 9000), Meter("7d", 80, NOW + 200_000))
+    meters = (Meter("5h", 35, NOW + 9000, NOW - 400), Meter("7d", 80, NOW + 200_000, NOW - 400))
     credentials = (*CREDENTIALS, Credential("team-c", "claude", meters=meters), Credential("private", "claude"))
     events = (
         *EVENTS,

@@ -17,6 +17,7 @@ from fleetview.ui.actions import (
     recovery,
     reports,
     restart,
+    usage,
     workers,
 )
 from fleetview.ui.actions.context import ActionContext
@@ -117,6 +118,7 @@ GROUPS = {
         "transcript": Action("3", "the transcript", _focus(PanelId.TRANSCRIPT)),
         "credentials": Action("4", "the credentials", _focus(PanelId.CREDENTIALS)),
         "events": Action("5", "the events", _focus(PanelId.EVENTS)),
+        "usage": Action("U", "usage, cost and headroom", usage.show_usage),
         "hosts": Action("H", "the hosts and tmux servers; retry", hosts.show_hosts),
         "palette": Action(":", "find an action or an agent", _open_palette),
         "help": Action("?", "keys, badges and signs", _open_help),
@@ -158,6 +160,7 @@ _LATER_ACTIONS = (
     "hosts",
     "history",
     "digest",
+    "usage",
 )
 
 

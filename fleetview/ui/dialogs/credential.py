@@ -8,12 +8,12 @@ from fleetview.ui.accounts import Account
 from fleetview.ui.dialogs.dialog import Choice, Dialog
 from fleetview.ui.dialogs.report import section
 from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip
-from fleetview.ui.format.credentials import account_chip, gauge, health_lines, where_it_is
-from fleetview.ui.format.phrases import clock
+from fleetview.ui.format.credentials import account_chip, health_lines, where_it_is
+from fleetview.ui.format.meters import meter_table
 from fleetview.ui.format.reasons import reason_text
 from fleetview.ui.format.sources import name_line
 from fleetview.ui.lines.styles import MUTED, PLAIN, TITLE
-from fleetview.ui.lines.text import fit, gap, safe_span, wrap
+from fleetview.ui.lines.text import BLANK, fit, gap, safe_span, wrap
 
 
 class CredentialDialog(Dialog[bool]):
@@ -36,16 +36,14 @@ class CredentialDialog(Dialog[bool]):
             (safe_span(self._account.bare_name, TITLE), gap(2), account_chip(self._account), gap(2), agent),
             *(wrap(where_it_is(self._account), width, MUTED) if self._account.hosts else ()),
             *health_lines(credential, self._now, width),
-            *section("USAGE", self._usage()),
+            *section("USAGE", self._usage(width)),
             *section("AGENTS", [_agent_line(pane, name_width) for pane in self._panes]),
         ]
 
-    def _usage(self) -> list[Line]:
-        lines: list[Line] = [(Span(f"{self._credential.tokens:,} tokens", PLAIN),)]
-        for meter in self._credential.meters:
-            resets = f"  resets {clock(meter.resets_at, self._now)}" if meter.resets_at else ""
-            lines.append((*fit((safe_span(meter.window),), 5), *gauge(meter, 30), Span(resets, MUTED)))
-        return lines
+    def _usage(self, width: int) -> list[Line]:
+        tokens = (Span(f"{self._credential.tokens:,} tokens", PLAIN),)
+        meters = meter_table([("", self._credential)], self._now, width)
+        return [tokens, BLANK, *meters] if meters else [tokens]
 
 
 def _agent_line(pane: Pane, name_width: int) -> Line:

@@ -14,7 +14,8 @@ from fleetview.ui.accounts import Accounts
 from fleetview.ui.dialogs.dialog import Choice
 from fleetview.ui.dialogs.list_dialog import ListDialog
 from fleetview.ui.dialogs.subjects import few_pane_lines
-from fleetview.ui.format.credentials import credential_chip, current_meters, gauge
+from fleetview.ui.format.credentials import credential_chip
+from fleetview.ui.format.meters import age, current_meters, gauge
 from fleetview.ui.format.phrases import name_panes, release_time
 from fleetview.ui.lines import table
 from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, QUIET, WARNING
@@ -99,7 +100,7 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
             Column("CREDENTIAL", min(widest, width // 3)),
             Column(" STATE", _STATE_WIDTH),
             Column("AGENTS", 6, expendable=2, align_right=True),
-            Column("HEADROOM", 16, expendable=1),
+            Column("HEADROOM", 24, expendable=1),
         )
         return table.columns_that_fit(columns, width)
 
@@ -159,13 +160,15 @@ class RestartDialog(ListDialog[Destination | None, Restart]):
 
 
 def _headroom(credential: Credential, now: float, width: int) -> Line:
-    """As many meters as fit whole, the tightest first."""
+    """As many meters as fit whole, the tightest first, and the age of the oldest."""
     meters = current_meters(credential, now)
     if not meters:
         return (Span("not recorded", QUIET),)
     gauges = [
-        (*gauge(meter, _GAUGE_LENGTH, shows_headroom=True), gap(), safe_span(meter.window, MUTED)) for meter in meters
+        (*gauge(meter, _GAUGE_LENGTH, now, shows_headroom=True), gap(), safe_span(meter.window, MUTED))
+        for meter in meters
     ]
-    while len(gauges) > 1 and width_of(join(gauges, gap(2))) > width:
+    oldest = (age(min(meters, key=lambda meter: meter.as_of), now),)
+    while len(gauges) > 1 and width_of(join([*gauges, oldest], gap(2))) > width:
         gauges.pop()
-    return join(gauges, gap(2))
+    return join([*gauges, oldest], gap(2))

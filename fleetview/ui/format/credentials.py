@@ -1,15 +1,14 @@
-"""A credential's health and usage."""
+"""A credential's health."""
 
 from collections.abc import Sequence
 
 from fleetview.core.model.screen import Line, Span
-from fleetview.core.model.values import Meter
 from fleetview.core.model.view import Credential
 from fleetview.ui.accounts import Account
 from fleetview.ui.format.badges import Badge
 from fleetview.ui.format.phrases import clock, count, excerpt, release_time
 from fleetview.ui.format.sources import STALE_SIGN
-from fleetview.ui.lines.styles import BAD, BORDER, GOOD, MUTED, STALE, WARNING
+from fleetview.ui.lines.styles import BAD, GOOD, MUTED, STALE, WARNING
 from fleetview.ui.lines.text import wrap
 
 
@@ -48,26 +47,6 @@ def where_it_is(account: Account) -> str:
         other_name = "" if copy.ref.name == account.bare_name else f" (as {copy.ref.name})"
         places.append(copy.host + other_name + ("" if copy in account.live_copies else " (unreachable)"))
     return "on " + ", ".join(places)
-
-
-def current_meters(credential: Credential, now: float) -> list[Meter]:
-    """Those that have not been reset since they were read, the fullest first."""
-    current = [meter for meter in credential.meters if not meter.resets_at or meter.resets_at >= now]
-    return sorted(current, key=lambda meter: meter.used_percent, reverse=True)
-
-
-def gauge(meter: Meter, length: int, shows_headroom: bool = False) -> Line:
-    """How much is used or, with `shows_headroom`, how much is left."""
-    used = max(0.0, min(100.0, meter.used_percent))
-    shown = 100 - used if shows_headroom else used
-    if used >= 95:
-        style = BAD
-    elif used >= 75:
-        style = WARNING
-    else:
-        style = GOOD
-    filled = round(shown * length / 100)
-    return (Span("━" * filled, style), Span("─" * (length - filled), BORDER), Span(f"{shown:4.0f}%", style))
 
 
 def health_lines(credential: Credential, now: float, width: int) -> list[Line]:

@@ -21,14 +21,28 @@ class Column(NamedTuple):
 
 def columns_that_fit(columns: Sequence[Column], width: int) -> tuple[Column, ...]:
     """The last of them takes what room is left."""
-    kept = [column for column in columns if column.width]
-    while _total_width(kept) > width and any(column.expendable for column in kept):
-        kept.remove(max(kept, key=lambda column: column.expendable))
+    kept = columns_kept(columns, width)
     last = kept[-1]
     if not last.align_right:
         spare = width - _total_width(kept)
         kept[-1] = last._replace(width=max(1, last.width + spare))
     return tuple(kept)
+
+
+def columns_kept(columns: Sequence[Column], width: int) -> list[Column]:
+    kept = [column for column in columns if column.width]
+    while _total_width(kept) > width and any(column.expendable for column in kept):
+        kept.remove(max(kept, key=lambda column: column.expendable))
+    return kept
+
+
+def with_growing(columns: Sequence[Column], title: str, width: int, most: int) -> tuple[Column, ...]:
+    """The column with that title takes what room is left, up to a width of `most`."""
+    spare = max(0, width - _total_width(columns))
+    return tuple(
+        column._replace(width=min(most, column.width + spare)) if column.title == title else column
+        for column in columns
+    )
 
 
 def _total_width(columns: Sequence[Column]) -> int:

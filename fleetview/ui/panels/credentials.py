@@ -4,27 +4,31 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from fleetview.core.credentials.meters import is_nearly_spent
 from fleetview.core.model.screen import Line, Span
+from fleetview.core.model.values import Meter
 from fleetview.core.model.view import Credential
 from fleetview.ui.accounts import Account
-from fleetview.ui.format.credentials import account_chip, current_meters, gauge
-from fleetview.ui.format.phrases import amount, count, join_present, release_time
+from fleetview.ui.format.credentials import account_chip
+from fleetview.ui.format.meters import age, current_meters, gauge, pace
+from fleetview.ui.format.phrases import amount, clock, count, join_present, release_time
 from fleetview.ui.lines import table
 from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.scrolling import clamp, keep_in_view
-from fleetview.ui.lines.styles import BAD, MUTED, PLAIN, STRONG, TITLE
+from fleetview.ui.lines.styles import BAD, MUTED, PLAIN, STRONG, TITLE, WARNING
 from fleetview.ui.lines.table import Column
-from fleetview.ui.lines.text import dimmed, fit, gap, on_background, safe_span
+from fleetview.ui.lines.text import dimmed, fit, gap, join_spans, on_background, safe_span, width_of
 from fleetview.ui.panels.panel import Contents, Panel
 from fleetview.ui.state import PanelId, UiState
 
 STATE_WIDTH = 15
 WIDEST_HOSTS = 12
+WIDEST_USAGE = 28
 
 
 class _Row(NamedTuple):
     account: Account
-    is_cause: bool  # An unhealthy credential has a second row, which says why.
+    is_cause: bool  # One that is unhealthy or nearly spent has a second row, which says why.
 
 
 class CredentialsPanel(Panel):
@@ -50,7 +54,8 @@ class CredentialsPanel(Panel):
         rows = []
         for account in self._accounts():
             rows.append(_Row(account, is_cause=False))
-            if account.credential.quarantine or account.credential.suspect:
+            credential = account.credential
+            if credential.quarantine or credential.suspect or _nearly_spent(credential, self.state.now):
                 rows.append(_Row(account, is_cause=True))
         return rows
 
@@ -77,7 +82,7 @@ class CredentialsPanel(Panel):
         end = self._top + self.page
         self._shown = rows[self._top : end]
 
-        columns = _columns(self.state.accounts.all, width - 3, len(self.state.sources.hosts) > 1)
+        columns = _columns(self.state.accounts.all, width - 3, len(self.state.sources.hosts) > 1, self.state.now)
         lines: list[Line] = [(gap(2), *table.header(columns))]
         for account, is_cause in self._shown:
             lines.append(self._cause(account) if is_cause else self._summary(account, columns, width))
@@ -116,11 +121,20 @@ class CredentialsPanel(Panel):
 def _cause(credential: Credential, now: float) -> Line:
     arrow = Span("   ↳ ", MUTED)
     quarantine = credential.quarantine
+    low = _nearly_spent(credential, now)
+    if quarantine is None and credential.suspect is None and low:
+        resets = Span(f"resets {clock(low.resets_at, now)}" if low.resets_at else "", MUTED)
+        parts = (safe_span(f"{low.window} nearly spent", WARNING), pace(low, now), resets)
+        return (arrow, *join_spans(parts, Span(", ", MUTED)))
     if quarantine is None:
         return (arrow, safe_span(credential.suspect or "", MUTED))
     until = Span(f"until {release_time(quarantine, now)} ", BAD)
     why = join_present(": ", (f"by {quarantine.by}", quarantine.model, quarantine.reason))
     return (arrow, until, safe_span(why, MUTED))
+
+
+def _nearly_spent(credential: Credential, now: float) -> Meter | None:
+    return next((meter for meter in current_meters(credential, now) if is_nearly_spent(meter, now)), None)
 
 
 def _by_health(account: Account) -> tuple[bool, bool, str, str]:
@@ -138,19 +152,19 @@ def _usage(credential: Credential, now: float) -> Line:
     if not current:
         return ()
     fullest = current[0]
-    return (*gauge(fullest, 6), gap(), safe_span(fullest.window, MUTED))
+    return (*gauge(fullest, 4, now), gap(), safe_span(fullest.window, MUTED), gap(), age(fullest, now))
 
 
-def _columns(accounts: list[Account], width: int, names_hosts: bool) -> tuple[Column, ...]:
+def _columns(accounts: list[Account], width: int, names_hosts: bool, now: float) -> tuple[Column, ...]:
     widest_name = max(cell_len(account.bare_name[:40]) for account in accounts)
     widest_hosts = max(cell_len(_hosts(account)) for account in accounts)
-    has_meters = any(account.credential.meters for account in accounts)
+    widest_usage = max(width_of(_usage(account.credential, now)) for account in accounts)
     columns = (
         Column("NAME", clamp(widest_name, 4, min(28, width // 3))),
         Column("HOSTS", clamp(widest_hosts, 5, min(WIDEST_HOSTS, width // 4)) if names_hosts else 0),
         Column(" STATE", STATE_WIDTH),
         Column("AGENTS", 6, expendable=2, align_right=True),
         Column("TOKENS", 6, expendable=3, align_right=True),
-        Column("USAGE", 14 if has_meters else 0, expendable=1),
+        Column("USAGE", min(widest_usage, WIDEST_USAGE), expendable=1),
     )
     return table.columns_that_fit(columns, width)

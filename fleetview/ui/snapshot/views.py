@@ -46,5 +46,6 @@ VIEWS = {
     "close": View(("close",)),
     "workers": View(("workers",)),
     "hosts": View(("hosts",)),
+    "usage": View(("usage",)),
 }
 FORMER_NAMES = {"carry-over": "restart"}
