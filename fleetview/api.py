@@ -14,6 +14,7 @@ from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
 from fleetview.core.model.history import DIGEST_LISTED, DIGEST_PERIOD, HITS_LISTED, TurnFilter
 from fleetview.core.model.ids import Ref
+from fleetview.core.model.usage import Grouping
 from fleetview.core.text.match import no_such_name
 from fleetview.core.text.moments import parse_moment
 from fleetview.engine.connect import FleetOptions, Scope, open_fleet
@@ -47,8 +48,10 @@ from fleetview.public.types import (
     Status,
     Subagent,
     Turn,
+    UsageRow,
     Worker,
 )
+from fleetview.public.usage import export_usage_row
 from fleetview.settings.schema import load_settings
 
 __all__ = [
@@ -73,6 +76,7 @@ __all__ = [
     "TimedOutError",
     "Turn",
     "UsageError",
+    "UsageRow",
     "Worker",
 ]
 
@@ -275,6 +279,13 @@ class Fleet:
             raise FleetviewError("; ".join(result.failures))
         return [export_order(order) for order in result.orders]
 
+    def usage(self, by: str = "credential", *, since: str | datetime | None = None) -> list[UsageRow]:
+        """`since` is what `--since` takes, or a `datetime`."""
+        names = [grouping.value for grouping in Grouping]
+        if by not in names:
+            raise no_such_name("grouping", by, names)
+        return [export_usage_row(row) for row in self._fleet.usage(Grouping(by), _moment(since))]
+
     def daemon(self) -> None:
         """Never returns."""
         options = self._options
@@ -371,6 +382,12 @@ def _count(limit: int) -> int:
     if limit < 1:
         raise UsageError(f"expected a limit of at least 1, and not {limit}")
     return limit
+
+
+def _moment(when: str | datetime | None) -> float | None:
+    if isinstance(when, datetime):
+        return when.timestamp()
+    return None if when is None else parse_moment(when, time.time())
 
 
 def _turns_of(result: WaitResult) -> list[Turn]:

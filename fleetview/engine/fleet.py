@@ -347,5 +347,8 @@ class Fleet(Requests, Protocol):
     def hosts(self) -> Sequence[HostReport]:
         """Check each host, this machine first. One that is not connected is tried again now, so it may be slow."""
 
+    def warnings(self) -> Sequence[str]:
+        """The last that this instance's calls have given, as of a host that is missing from an answer."""
+
     def elsewhere(self) -> Sequence[Pane]:
         """The panes that need the operator on this machine's other tmux servers. It writes nothing, and never fails."""

@@ -27,6 +27,14 @@ class Usage(TypedDict):
     cost: float | None
 
 
+class UsageRow(Usage):
+    """The usage of one credential, worker, model, folder or day."""
+
+    key: str
+    turns: int
+    unpriced: list[str]
+
+
 class Turn(TypedDict):
     """One prompt, and what came of it."""
 

@@ -12,6 +12,9 @@ _LARGEST = 1 << 20
 _logger = logging.getLogger("fleetview")
 _redactors: WeakSet[Redactor] = WeakSet()
 
+# Without a handler, Python would print warnings over the console.
+logging.getLogger("fleetview").addHandler(logging.NullHandler())
+
 
 def log_path() -> Path:
     """Once a log is kept it stays where it is, also when the demo has moved this process to a home of its own."""

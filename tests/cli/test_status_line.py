@@ -74,7 +74,9 @@ def test_a_recording_that_fails_or_hangs_is_not_noticed(login, home):
 def test_the_users_command_waits_for_no_library(login):
     imports = run(status(42), "true", flags=["-X", "importtime"]).stderr.decode()
     assert "fleetview.cli.status_line" in imports
-    assert [name for name in ("click", "msgspec", "psutil", "json", "fleetview.core") if name in imports] == []
+    assert [
+        name for name in ("click", "msgspec", "psutil", "json", "logging", "fleetview.core") if name in imports
+    ] == []
 
 
 def test_figures_are_dated_by_the_response_that_brought_them(login):

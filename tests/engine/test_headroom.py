@@ -3,7 +3,9 @@
 import json
 from datetime import datetime
 
+from fleetview.core.model.following import Audience
 from tests.engine.test_workers import succeed
+from tests.support.engine import one_server_of
 from tests.support.launches import name_accounts
 from tests.support.meters import cache_usage, five_hours, start_codex_at
 from tests.support.nights import configure, kill, start_daemon
@@ -66,6 +68,17 @@ def test_the_cache_of_a_login_that_no_agent_uses_is_shown_with_its_age_and_pace(
     cache_usage(sim.folder("claude", "a"), 95)
     cache_usage(sim.folder("claude", "b"), 20)
     assert fleetview("pick").stdout == "claude-b\n"
+
+
+def test_a_warning_from_a_time_when_nobody_listened_goes_to_the_first_who_does(sim, fleetview):
+    start_codex_at(sim, 93, "api", "a")
+    succeed(fleetview, "send", "api", "go #short", "--wait")
+    told = []
+    for _ in range(2):
+        with one_server_of(sim.tmux) as fleet:
+            fleet.poll()
+            told.append([event.type for event in fleet.notifier(Audience("terminal", ("headroom",), 0)).due()])
+    assert told == [["nearly_spent"], []]
 
 
 def test_one_notification_comes_through_restarts_and_only_an_extended_watch_shows_it(sim, fleetview, tmp_path):

@@ -1,6 +1,7 @@
 """Readings of one account on several hosts."""
 
 from fleetview.core.model.ids import Ref
+from fleetview.core.model.usage import Grouping
 from tests.support.meters import cache_usage, five_hours, start_codex_at
 from tests.support.waiting import wait_for
 
@@ -35,3 +36,11 @@ def test_a_console_tells_once_of_an_account_that_two_hosts_warn_of(here, build, 
     console().quarantine(Ref("codex-work", "build"), None, "the last thing to tell")
     wait_for(lambda: has_seen(2) and any(alert.kind == "quarantine" for alert in alerts))
     assert [alert.title for alert in alerts if alert.kind == "headroom"] == ["codex-home: nearly spent"]
+
+
+def test_a_console_can_tell_which_host_is_missing_from_an_answer(here, console):
+    here.sim.start("claude", "api")
+    here.configure('[[hosts]]\nname = "gone"\ncommand = ["false"]')
+    fleet = console()
+    fleet.usage(Grouping.DAY)
+    assert [warning.partition(":")[0].split()[0] for warning in fleet.warnings()] == ["gone"]

@@ -132,6 +132,9 @@ class FakeFleet:
         self._note("reopen", turn.name)
         return WorkerResult(Worker("reopened", "claude", "w99"))
 
+    def warnings(self):
+        return ()
+
     def usage(self, by, since=None, zone=None):
         return sample_usage.rows_of(by, since)
 

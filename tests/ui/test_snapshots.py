@@ -26,7 +26,9 @@ def painted(text):
 
 
 @pytest.mark.parametrize("size", [(200, 50), (80, 24)], ids=["200x50", "80x24"])
-@pytest.mark.parametrize("view", ["console", "wall", "stacked", "transcript", "explain", "help", "settle", "typing"])
+@pytest.mark.parametrize(
+    "view", ["console", "wall", "stacked", "transcript", "explain", "help", "settle", "typing", "usage"]
+)
 def test_golden(view, size, tmp_path):
     golden = GOLDENS / "{}-{}x{}.txt".format(view, *size)
     path = golden if os.environ.get("UPDATE_GOLDENS") else tmp_path / golden.name

@@ -1,7 +1,10 @@
 """What every call on a merged fleet needs: its sources, and that they know each other's quarantines."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from fleetview.core.model.ids import LOCAL_HOST, Ref, SourceId
 from fleetview.core.qualifying import Qualifier
@@ -14,17 +17,28 @@ from fleetview.host.clock import Clock
 T = TypeVar("T")
 
 _EXCHANGE_PATIENCE = 3.0
+_MOST_WARNINGS = 20
 
 
 class Calls:
     """The base of each part of `MergedFleet`."""
 
     def __init__(self, options: FleetOptions) -> None:
-        self._options = options
-        self._sources = Sources(options)
+        warnings: deque[str] = deque(maxlen=_MOST_WARNINGS)
+
+        def warn(text: str) -> None:
+            warnings.append(text)
+            options.warn(text)
+
+        self._warnings = warnings
+        self._options = replace(options, warn=warn)
+        self._sources = Sources(self._options)
         self._clock = Clock()
         self._is_exchanging = False
         self._sources.local.check_rules()
+
+    def warnings(self) -> Sequence[str]:
+        return tuple(dict.fromkeys(self._warnings.copy()))
 
     @property
     def _home(self) -> SourceId:

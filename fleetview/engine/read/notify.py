@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 
+from fleetview.core.credentials.headroom import is_running_out
 from fleetview.core.model.errors import LedgerError, UsageError
 from fleetview.core.model.following import Audience
 from fleetview.core.model.order import OrderState
-from fleetview.core.model.view import Event
+from fleetview.core.model.view import Event, EventType
 from fleetview.core.status.alerts import alert_kind, worth_notifying
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.read.event_reader import EventReader
 from fleetview.engine.usage.turns import events_with_usage
 from fleetview.ledger.events import EVERY_SERVER
+
+_LOOK_BACK = 20  # events about credentials
 
 
 class Notifier:
@@ -20,7 +23,7 @@ class Notifier:
         self._monitor = monitor
         self._audience = audience
         self._reader = EventReader(monitor.context, monitor.ledgers, after=None)
-        self._held: list[Event] = []
+        self._held = self._standing_warnings() if "headroom" in audience.kinds else []
         self._burst_over = monitor.context.clock.deadline(0)
 
     def due(self) -> list[Event]:
@@ -31,6 +34,19 @@ class Notifier:
         self._held = []
         view = self._monitor.read_view()
         return events_with_usage(self._monitor, worth_notifying(self._claim(held), view, self._attended_turns(held)))
+
+    def _standing_warnings(self) -> list[Event]:
+        """An account is warned of only once, so a warning that came while nobody listened waits while it holds."""
+        now = self._monitor.context.clock.now()
+        standing = []
+        with suppress(LedgerError):
+            self._reader.start()
+            events, _ = self._monitor.ledgers.current.events.after(EVERY_SERVER, 0, _LOOK_BACK, newest=True)
+            for event in events:
+                meters = event.credential.meters if event.credential and event.type is EventType.NEARLY_SPENT else ()
+                if any(is_running_out(meter, now) for meter in meters):
+                    standing.append(event)
+        return standing
 
     def _attended_turns(self, events: list[Event]) -> set[str]:
         """The turns of these events' workers that have, or have had, an order to take their work up."""

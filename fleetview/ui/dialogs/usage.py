@@ -11,9 +11,9 @@ from fleetview.core.model.view import Credential, FleetView
 from fleetview.core.text.usage_words import CAVEAT, cost_words, total_of, unpriced_words
 from fleetview.engine.fleet import Fleet
 from fleetview.ui.dialogs.dialog import Choice, Dialog
+from fleetview.ui.dialogs.report import remark_lines
 from fleetview.ui.format.meters import meter_table
 from fleetview.ui.format.phrases import amount, excerpt, join_present
-from fleetview.ui.format.sources import source_label
 from fleetview.ui.format.usage import Measure, bar_table, day_chart, days_up_to
 from fleetview.ui.jobs import Job
 from fleetview.ui.lines.scrolling import clamp
@@ -41,6 +41,7 @@ class _Report(NamedTuple):
     today: date
     rows: Sequence[UsageRow]
     days: Sequence[UsageRow]  # They go back a week at least, whatever the period.
+    warnings: Sequence[str]
 
     @property
     def first_day(self) -> date:
@@ -94,7 +95,7 @@ class UsageDialog(Dialog[None]):
         self.lay_out()
 
     def follow(self, view: FleetView) -> None:
-        followed = (view.credentials, view.sources, self._state.now // 60)
+        followed = (view.credentials, self._state.now // 60)
         if followed != self._followed:
             self._followed = followed
             self.lay_out()
@@ -147,7 +148,8 @@ class UsageDialog(Dialog[None]):
             chart.insert(0, BLANK)
         measure = Span(f"{self._measure.value.capitalize()} by ", MUTED)
         groupings = _tabs([grouping.value for grouping in Grouping], self._question.by.value)
-        lines = [heading, *chart, BLANK, (measure, *groupings)]
+        warnings = remark_lines("▲", list(map(excerpt, report.warnings)), width, WARNING)
+        lines = [heading, *warnings, *chart, BLANK, (measure, *groupings)]
         if not report.rows:
             return lines + wrap("No usage has been recorded in this period.", width, QUIET)
         most_rows = len(report.rows) if self._is_unfolded else clamp(height - len(lines) - 1, *_TABLE_ROWS)
@@ -160,13 +162,8 @@ class UsageDialog(Dialog[None]):
         return meter_table(named, self._state.now, width) or wrap(_NO_WINDOWS, width, QUIET)
 
     def _notes(self, width: int) -> list[Line]:
-        lines = []
-        silent = [source_label(source) for source in self._state.sources.silent]
-        if silent:
-            lines += wrap(f"Not reached, so its usage may be missing: {', '.join(silent)}.", width, WARNING)
         unpriced = unpriced_words(total_of(self._report.rows)) if self._report else ""
-        if unpriced:
-            lines += wrap(excerpt(unpriced), width, WARNING)
+        lines = wrap(excerpt(unpriced), width, WARNING) if unpriced else []
         return lines + wrap(CAVEAT, width, QUIET)
 
 
@@ -174,7 +171,7 @@ def _fetch_report(question: _Question, today: date, fleet: Fleet) -> _Report:
     length = _PERIODS[question.period]
     rows = fleet.usage(question.by, _start_of(today, length))
     days = fleet.usage(Grouping.DAY, _start_of(today, length and max(length, _FEWEST_DAYS)))
-    return _Report(question, today, rows, days)
+    return _Report(question, today, rows, days, fleet.warnings())
 
 
 def _first_day(today: date, length: int | None) -> date:

@@ -15,7 +15,7 @@ from fleetview.ui.lines.chart import Bar, bar_chart, lying_bar
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import ACCENT, BORDER, MUTED, PLAIN, WARNING, WORKING
 from fleetview.ui.lines.table import Column
-from fleetview.ui.lines.text import gap, safe_span
+from fleetview.ui.lines.text import crop, gap, safe_span, text_of
 
 _PERCENT_WIDTH = 5
 _SHORTEST_BAR = 8
@@ -59,7 +59,7 @@ def days_up_to(last: date, count: int) -> list[date]:
 def bar_table(rows: Sequence[UsageRow], by: Grouping, measure: Measure, width: int, most_rows: int) -> list[Line]:
     """The largest first, or the latest day. The rows that do not fit are summed in the last."""
     ordered = rows[::-1] if by is Grouping.DAY else sorted(rows, key=lambda row: -measure.of(row.usage))
-    named = [(_name(row, by), row.turns, row.usage) for row in ordered]
+    named = [(_name(row, by, width // 3), row.turns, row.usage) for row in ordered]
     if len(named) > most_rows:
         rest = ordered[most_rows - 1 :]
         named[most_rows - 1 :] = [(Span(f"{len(rest)} more", MUTED), sum(row.turns for row in rest), total_of(rest))]
@@ -79,8 +79,13 @@ def bar_table(rows: Sequence[UsageRow], by: Grouping, measure: Measure, width: i
     return lines
 
 
-def _name(row: UsageRow, by: Grouping) -> Span:
-    return safe_span(short_path(row.key, row.host) if by is Grouping.FOLDER else row.key)
+def _name(row: UsageRow, by: Grouping, width: int) -> Span:
+    """A folder that is too long keeps its end, which is what tells it from the others."""
+    if by is not Grouping.FOLDER:
+        return safe_span(row.key)
+    name = safe_span(short_path(row.key, row.host))
+    excess = cell_len(name.text) - width
+    return Span("…" + text_of(crop((name,), excess + 1, width)), PLAIN) if excess > 0 else name
 
 
 def _figures(turns: int, usage: Usage) -> dict[str, Line]:
