@@ -13,7 +13,7 @@ _logger = logging.getLogger("fleetview")
 _redactors: WeakSet[Redactor] = WeakSet()
 
 # Without a handler, Python would print warnings over the console.
-logging.getLogger("fleetview").addHandler(logging.NullHandler())
+_logger.addHandler(logging.NullHandler())
 
 
 def log_path() -> Path:
