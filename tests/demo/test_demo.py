@@ -130,7 +130,7 @@ def check_the_first_look(view):
     assert (review.outcome, review.subagents[0].outcome) == ("completed", "backend_error")
     assert [credential.name for credential in view.credentials if credential.quarantine] == ["team-a", "build/team-a"]
     assert sum(bool(credential.meters) for credential in view.credentials) == 7
-    assert [event.credential.name for event in view.events if event.type == "nearly_spent"] == ["openai-1"]
+    assert [each.name for each in view.credentials for meter in each.meters if meter.used_percent >= 90] == ["openai-1"]
     assert [(str(source.id), source.is_live) for source in view.sources] == [("local", True), ("build", True)]
 
 
