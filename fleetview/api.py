@@ -384,12 +384,6 @@ def _count(limit: int) -> int:
     return limit
 
 
-def _moment(when: str | datetime | None) -> float | None:
-    if isinstance(when, datetime):
-        return when.timestamp()
-    return None if when is None else parse_moment(when, time.time())
-
-
 def _turns_of(result: WaitResult) -> list[Turn]:
     """A turn whose work is still to be continued must not pass for the last."""
     is_any_over = any(not turn.is_open and turn.id not in result.to_be_continued for turn in result.turns)

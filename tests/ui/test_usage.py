@@ -100,3 +100,10 @@ def test_a_chart_fills_its_box_and_a_greater_value_is_never_lower(seed):
     drawn = [each for each in heights if each]
     assert drawn == sorted(drawn)
     assert drawn[-1] == (8 * (height - 1) if values[-1] else 1)
+
+
+def test_a_long_folder_keeps_its_host_and_its_end(operator):
+    rows = [UsageRow("build//srv" + "/deep" * 30 + "/api", 1, Usage(1), host="build")]
+    operator.fleet.usage = lambda by, since: rows
+    row = next(row for row in operator.press("U", "b", "b", "b").rows if "build/…" in row)
+    assert "/deep/api  " in row

@@ -6,6 +6,7 @@ from enum import Enum
 
 from rich.cells import cell_len
 
+from fleetview.core.model.ids import SourceId
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.usage import Grouping, Usage, UsageRow
 from fleetview.core.text.usage_words import cost_words, dollars, total_of
@@ -80,12 +81,15 @@ def bar_table(rows: Sequence[UsageRow], by: Grouping, measure: Measure, width: i
 
 
 def _name(row: UsageRow, by: Grouping, width: int) -> Span:
-    """A folder that is too long keeps its end, which is what tells it from the others."""
+    """A folder that is too long keeps its host and its end, which tell it from the others."""
     if by is not Grouping.FOLDER:
         return safe_span(row.key)
     name = safe_span(short_path(row.key, row.host))
     excess = cell_len(name.text) - width
-    return Span("…" + text_of(crop((name,), excess + 1, width)), PLAIN) if excess > 0 else name
+    if excess <= 0:
+        return name
+    beginning = safe_span(SourceId(row.host).qualified("…")).text
+    return Span(beginning + text_of(crop((name,), excess + cell_len(beginning), width)), PLAIN)
 
 
 def _figures(turns: int, usage: Usage) -> dict[str, Line]:

@@ -24,6 +24,8 @@ from fleetview.ui.state import PanelId, UiState
 STATE_WIDTH = 15
 WIDEST_HOSTS = 12
 WIDEST_USAGE = 28
+_GAUGE_LENGTH = 4
+_NARROWEST_WITH_GAUGE = 19
 
 
 class _Row(NamedTuple):
@@ -105,7 +107,7 @@ class CredentialsPanel(Panel):
             " STATE": (account_chip(account, STATE_WIDTH),),
             "AGENTS": (Span(str(len(credential.panes)), MUTED),),
             "TOKENS": (Span(amount(credential.tokens) if credential.tokens else "", MUTED),),
-            "USAGE": _usage(credential, state.now),
+            "USAGE": _usage(credential, state.now, columns[-1].width),
         }
         cursor = "▸" if is_selected else " "
         mark = "+" if account.key in state.marked_credentials else " "
@@ -146,13 +148,14 @@ def _hosts(account: Account) -> str:
     return names if len(account.hosts) == 1 or len(names) <= WIDEST_HOSTS else count(len(account.hosts), "host")
 
 
-def _usage(credential: Credential, now: float) -> Line:
+def _usage(credential: Credential, now: float, width: int = WIDEST_USAGE) -> Line:
     """The fullest of the meters that have not been reset since they were read."""
     current = current_meters(credential, now)
     if not current:
         return ()
     fullest = current[0]
-    return (*gauge(fullest, 4, now), gap(), safe_span(fullest.window, MUTED), gap(), age(fullest, now))
+    length = _GAUGE_LENGTH if width >= _NARROWEST_WITH_GAUGE else 0
+    return (*gauge(fullest, length, now), gap(), safe_span(fullest.window, MUTED), gap(), age(fullest, now))
 
 
 def _columns(accounts: list[Account], width: int, names_hosts: bool, now: float) -> tuple[Column, ...]:
@@ -167,4 +170,8 @@ def _columns(accounts: list[Account], width: int, names_hosts: bool, now: float)
         Column("TOKENS", 6, expendable=3, align_right=True),
         Column("USAGE", min(widest_usage, WIDEST_USAGE), expendable=1),
     )
-    return table.columns_that_fit(columns, width)
+    fitting = table.columns_that_fit(columns, width)
+    if widest_usage and fitting[-1].title != "USAGE":
+        without_gauge = columns[-1]._replace(width=columns[-1].width - _GAUGE_LENGTH)
+        return table.columns_that_fit((*columns[:-1], without_gauge), width)
+    return fitting
