@@ -21,6 +21,7 @@ from fleetview.engine.connect import FleetOptions, Scope, open_fleet
 from fleetview.engine.fleet import AfterLimit, SendRequest, StartRequest, WaitResult, WorkerResult
 from fleetview.host.tmux import Server
 from fleetview.public.answers import export_answer
+from fleetview.public.changes import export_changes
 from fleetview.public.history import export_digest, export_hit, export_pruning
 from fleetview.public.hosts import export_host
 from fleetview.public.serialize import (
@@ -33,6 +34,7 @@ from fleetview.public.serialize import (
 )
 from fleetview.public.types import (
     Answer,
+    Change,
     Credential,
     Dialog,
     Digest,
@@ -42,6 +44,7 @@ from fleetview.public.types import (
     Host,
     Meter,
     Order,
+    Overlap,
     Pane,
     Pruning,
     Source,
@@ -56,6 +59,7 @@ from fleetview.settings.schema import load_settings
 
 __all__ = [
     "Answer",
+    "Change",
     "Credential",
     "Dialog",
     "Digest",
@@ -68,6 +72,7 @@ __all__ = [
     "Meter",
     "NoCredentialError",
     "Order",
+    "Overlap",
     "Pane",
     "Pruning",
     "Source",
@@ -138,6 +143,10 @@ class Fleet:
         with closing(open_fleet(replace(self._options, carries_out_orders=True))) as fleet:
             for event in fleet.events(after, extended):
                 yield export_event(event)
+
+    def changes(self, subject: str, *, diff: bool = False) -> list[Change]:
+        """`subject` is a pane, a worker or a turn."""
+        return export_changes(self._fleet.changes(Ref(subject), diff), diff)
 
     # Turns
 

@@ -267,6 +267,10 @@ class Agent:
         """What a running subagent's own records say: its end, or when it last made progress."""
         return None
 
+    def subagent_transcript(self, binding: TranscriptRef, subagent: Subagent) -> TranscriptRef | None:
+        """Where a subagent has its own records, in the format of its parent's."""
+        return TranscriptRef(subagent.transcript) if subagent.transcript else None
+
     def unrecorded_failure(self, process: Process, binding: TranscriptRef) -> Stop | None:
         """How an ended process's last turn failed, where the CLI leaves that somewhere other than its transcript."""
         return None

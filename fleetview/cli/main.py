@@ -10,6 +10,7 @@ import click
 
 from fleetview.cli.commands import (
     answer,
+    changes,
     console,
     credentials,
     doctor,
@@ -105,6 +106,7 @@ for _module in (
     credentials,
     run,
     explain,
+    changes,
     hosts,
     doctor,
     status_line,

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from fleetview.core.changes.edits import Asked, Edits, follow_call
+from fleetview.core.changes.hunks import cut_short
 from fleetview.core.model.enums import Cause, Outcome, Witness
 from fleetview.core.model.records import (
     AutoResume,
@@ -18,6 +20,7 @@ from fleetview.core.model.records import (
     Text,
     ToolCall,
     ToolResult,
+    Written,
 )
 from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.model.values import Subagent
@@ -31,6 +34,7 @@ _OUTCOMES = {
     Ending.FINISHED: Outcome.EMPTY_RESULT,  # with an answer, it gets no message of its own
 }
 _LONGEST_TOOL_OUTPUT = 2000
+_LONGEST_EDIT = 12_000  # characters of one file's hunks
 _OPENINGS_SEARCHED = 8
 _MESSAGES_SEARCHED = 200
 
@@ -63,6 +67,7 @@ class ConversationBuilder:
         self._retryable_failure: int | None = None  # the position of a failure that a retry may take back
         self._has_ended = False
         self._awaited: set[str] = set()  # the subagents of the present turn that have yet to report
+        self._asked: Asked = ()
         self.feed(records)
 
     def feed(self, records: Iterable[Record]) -> None:
@@ -84,6 +89,20 @@ class ConversationBuilder:
                     self._add_gap()
                 case Note():
                     self.messages.append(Message(MessageKind.NOTE, record.text, record.at))
+            self._asked, edits = follow_call(self._asked, record)
+            if edits and isinstance(record, Written | ToolResult):
+                self._add_edits(record.id, edits)
+
+    def _add_edits(self, call_id: str, edits: Edits) -> None:
+        """Those of a script or a subagent have ids of their own, and belong to the latest call."""
+        position = self._unfinished.get(call_id)
+        if position is None:
+            calls = (at for at in reversed(self._unfinished.values()) if self.messages[at].kind is MessageKind.TOOL)
+            position = next(calls, None)
+        if position is not None:
+            call = self.messages[position]
+            shortened = [cut_short(edit, _LONGEST_EDIT) for edit in edits]
+            self.messages[position] = replace(call, edits=(*call.edits, *shortened))
 
     def _add_opening(self, record: Prompt | AutoResume) -> None:
         opening = _Opening(record.id, record.at)

@@ -16,10 +16,11 @@ from fleetview.core.model.ids import LOCAL_HOST, Ref
 from fleetview.core.model.observation import Timers
 from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.view import Pane
+from fleetview.demo.checkouts import make_checkout
 from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
 from fleetview.demo.other_host import set_up_host
 from fleetview.demo.sandbox import environment_with, private_sandbox
-from fleetview.demo.scenario import DemoAgent, Scenario, jobs_file_of, make_checkout
+from fleetview.demo.scenario import DemoAgent, Scenario, jobs_file_of
 from fleetview.demo.simulator.autoplay import past_marker
 from fleetview.engine.connect import FleetOptions, Scope, open_fleet
 from fleetview.engine.fleet import Fleet, SendRequest
@@ -86,7 +87,8 @@ def _start_agent(scenario: Scenario, name: str, home: Path) -> int:
     # Variables of the session would also reach the window that a carry-over opens in it.
     variables = [f"{variable}={value}" for variable, value in scenario.prepare_environment(home, name).items()]
     command = shlex.join(["exec", "env", *variables, str(home.parent / "bin" / program), *arguments])
-    where = ("-c", make_checkout(home, agent), "-x", _WIDTH, "-y", _HEIGHT)
+    checkout = make_checkout(home / "code" / agent.folder, agent.branch, scenario.patches_in(agent.folder))
+    where = ("-c", checkout, "-x", _WIDTH, "-y", _HEIGHT)
     started = tmux.cmd("new-session", "-d", "-P", "-F", "#{pane_pid}", "-s", name, *where, command)
     if not started.stdout:
         raise FleetviewError(f"the demo could not start its agents: {' '.join(started.stderr)}")

@@ -17,6 +17,7 @@ from fleetview.demo.simulator.state import hours_ahead
 from fleetview.settings.schema import NamedCredential
 
 _SECONDS_BETWEEN_PAST_JOBS = 700
+_EDITING_TOOLS = ("Edit", "Write")
 _WITHOUT_WAITING = {"thinks": 0, "word": 0, "runs": 0}
 
 
@@ -64,8 +65,24 @@ class Scenario(Struct, forbid_unknown_fields=True):
 
     @classmethod
     def load(cls) -> "Scenario":
-        text = Path(__file__).with_name("scenario.toml").read_text(encoding="utf-8")
-        return msgspec.convert(tomllib.loads(text), cls)
+        scenario = msgspec.convert(_read("scenario.toml"), cls)
+        patches = _read("patches.toml")
+        for job in scenario.jobs.values():
+            for step in job.steps:
+                if step.get("tool") in _EDITING_TOOLS:
+                    step["path"] = step["command"]
+                if "path" in step:
+                    step["patch"] = patches[step["path"]]
+        return scenario
+
+    def patches_in(self, folder: str) -> dict[str, str]:
+        """Those of all the jobs that are done there, by their files."""
+        names = set()
+        for agent in self.agents.values():
+            if agent.folder == folder:
+                names |= {*agent.past, agent.opening, *agent.later, *agent.queue}
+        steps = [step for name, job in self.jobs.items() if name in names for step in job.steps]
+        return {step["path"]: step["patch"] for step in steps if "patch" in step}
 
     def create_credentials(self, home: Path, host: str) -> tuple[NamedCredential, ...]:
         """Those that the host's agents use. A Claude Code login is the same account on every host that has it."""
@@ -133,9 +150,5 @@ def jobs_file_of(home: Path, name: str) -> Path:
     return home / f".{name}.json"
 
 
-def make_checkout(home: Path, agent: DemoAgent) -> Path:
-    """As much of a git repository as it takes to name a branch."""
-    checkout = home / "code" / agent.folder
-    (checkout / ".git").mkdir(parents=True)
-    (checkout / ".git/HEAD").write_text(f"ref: refs/heads/{agent.branch}\n")
-    return checkout
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))

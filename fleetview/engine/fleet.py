@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct, field
 
+from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.history import Digest, Found, PruneResult, TurnFilter
 from fleetview.core.model.ids import LOCAL_HOST, Ref
@@ -202,6 +203,9 @@ class Requests(Protocol):
 
     def explain(self, pane: Ref) -> Explanation:
         """It may also name a turn."""
+
+    def changes(self, subject: Ref, with_hunks: bool = False) -> ChangeSet:
+        """Of a worker, since the commit at which it started. Of a turn, what its own tool calls wrote."""
 
     def case_files(self, pane: Ref) -> Mapping[str, str]:
         """The text of each file that `save-case` writes, by the file's name."""

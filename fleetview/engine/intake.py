@@ -19,6 +19,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fleetview.agents.base import Agent, Batch, Count, Cursor, Page, Reach
+from fleetview.core.changes.edits import record_without_hunks
+from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.errors import LedgerError, TmuxError
 from fleetview.core.model.ids import ProcessId, TranscriptRef
@@ -143,10 +145,20 @@ class Intake:
             return found
         return replace(found, text=text, title=title)
 
-    def read(self, run: Run, agent: Agent, ref: TranscriptRef, cursor: Cursor | None) -> Batch:
-        """The cursor is masked too, because a decoder keeps texts in it."""
+    def read(
+        self, run: Run, agent: Agent, ref: TranscriptRef, cursor: Cursor | None, with_hunks: bool = False
+    ) -> Batch:
+        """The cursor is masked too, because a decoder keeps texts in it. A watcher has no use for the edits' hunks."""
         self._prepare([run])
-        return self._redactor.mask_within(agent.read(ref, cursor, _READ_BUDGET))
+        batch = agent.read(ref, cursor, _READ_BUDGET)
+        if not with_hunks:
+            batch = replace(batch, records=tuple(map(record_without_hunks, batch.records)))
+        return self._redactor.mask_within(batch)
+
+    def changes(self, run: Run, changes: ChangeSet) -> ChangeSet:
+        """For what git has said."""
+        self._prepare([run])
+        return self._redactor.mask_within(changes)
 
     def page(self, run: Run, agent: Agent, ref: TranscriptRef, before: Cursor | None) -> Page:
         self._prepare([run])

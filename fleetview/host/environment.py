@@ -63,7 +63,7 @@ def _branch_during(folder: str, _second: int) -> str | None:
 
 
 def _read_branch(folder: Path) -> str | None:
-    found = _find_checkout(folder)
+    found = find_checkout(folder)
     if found is None:
         return None
     _, git = found
@@ -73,7 +73,7 @@ def _read_branch(folder: Path) -> str | None:
 
 def main_checkout(folder: str) -> Path | None:
     """The top of the repository that holds a folder. For a worktree, that of the checkout that it was made from."""
-    found = answer_or(None, folder, lambda: _find_checkout(Path(folder)))
+    found = answer_or(None, folder, lambda: find_checkout(Path(folder)))
     if found is None:
         return None
     top, git = found
@@ -81,7 +81,7 @@ def main_checkout(folder: str) -> Path | None:
     return git.parents[2] if is_worktree else top
 
 
-def _find_checkout(folder: Path) -> tuple[Path, Path] | None:
+def find_checkout(folder: Path) -> tuple[Path, Path] | None:
     """The top of the checkout that holds a folder, and its git folder."""
     for parent in (folder, *folder.parents):
         git = parent / ".git"

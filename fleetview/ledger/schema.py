@@ -48,6 +48,23 @@ class StoredStop(Stored, frozen=True):
     fault: StoredFault | None = None
 
 
+class StoredFileChange(Stored, frozen=True):
+    """A `FileChange`, without its hunks."""
+
+    path: str
+    status: str
+    added: int | None = None
+    removed: int | None = None
+    former_path: str | None = None
+
+
+class StoredAskedEdits(Stored, frozen=True):
+    """An `AskedEdits`."""
+
+    id: str
+    edits: tuple[StoredFileChange, ...]
+
+
 class StoredProgress(Stored, frozen=True):
     """A `TurnProgress`."""
 
@@ -64,6 +81,8 @@ class StoredProgress(Stored, frozen=True):
     nudged: bool = False
     stop: StoredStop | None = None
     recorded_at: float | None = None
+    asked: tuple[StoredAskedEdits, ...] = ()
+    files: tuple[StoredFileChange, ...] = ()
 
 
 class StoredForcedBy(Stored, frozen=True):
@@ -358,6 +377,15 @@ class StoredArrival(Stored, frozen=True):
     continues: str | None = None
 
 
+class StoredStartPoint(Stored, frozen=True):
+    """A `StartPoint`."""
+
+    at: float
+    checkout: str | None = None
+    commit: str | None = None
+    is_guess: bool = False
+
+
 class StoredWorker(Stored, frozen=True):
     """A `Worker`. In the table `workers`, its id and the fields in `WORKER_COLUMNS` are columns."""
 
@@ -377,6 +405,7 @@ class StoredWorker(Stored, frozen=True):
     process: StoredProcess | None = None
     launch: StoredLaunch = StoredLaunch()
     place: StoredPlace = StoredPlace()
+    start: StoredStartPoint | None = None
     boot: str = ""
     latest_turn: str | None = None
     unfinished: bool = False

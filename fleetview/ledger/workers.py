@@ -63,6 +63,10 @@ class WorkerTable:
         socket: str | None = self._database.value("SELECT socket FROM workers WHERE id = ?", worker_number(worker))
         return socket
 
+    def first_seen(self, worker: str) -> float | None:
+        at: float | None = self._database.value("SELECT started_at FROM workers WHERE id = ?", worker_number(worker))
+        return at
+
     def of_server(self, socket: str) -> list[Worker]:
         return self._select(_OURS, socket)
 

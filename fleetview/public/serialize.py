@@ -170,6 +170,7 @@ def export_pane(pane: Pane) -> types.Pane:
         "turn": export_turn(pane.turn) if pane.turn else None,
         "worker": _bare_id(pane, pane.worker),
         "dialog": export_dialog(pane.dialog) if pane.dialog else None,
+        "overlaps": [{"path": overlap.path, "others": list(overlap.others)} for overlap in pane.overlaps],
         "host": pane.host,
         "ref": pane.id,
     }

@@ -125,6 +125,24 @@ class Order(TypedDict):
     ref: str | None
 
 
+class Change(TypedDict):
+    """One changed file. A count is None where the file is binary or too large, or its lines were not recorded."""
+
+    path: str
+    status: str
+    added: int | None
+    removed: int | None
+    former_path: NotRequired[str]
+    diff: NotRequired[str]
+
+
+class Overlap(TypedDict):
+    """A file that other working agents are changing too."""
+
+    path: str
+    others: list[str]
+
+
 class Pane(TypedDict):
     """One agent in a tmux pane, and the verdict on it."""
 
@@ -149,6 +167,7 @@ class Pane(TypedDict):
     turn: Turn | None
     worker: str | None
     dialog: Dialog | None
+    overlaps: list[Overlap]
     host: str
     ref: str
 

@@ -30,6 +30,7 @@ class ConsoleSettings(Section, frozen=True):
     theme: str = "dark"
     ascii: bool = False
     away_after: Annotated[float, Meta(ge=0, le=1e9)] = 1800.0  # seconds without input, after which the digest opens
+    pager: tuple[str, ...] = ()  # the words that run a pager or a diff tool
 
 
 class Notifications(Section, frozen=True):

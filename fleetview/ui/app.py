@@ -10,6 +10,7 @@ from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
+from fleetview.core.model.changes import ChangeSet
 from fleetview.settings.log import log_crash
 from fleetview.settings.schema import Settings
 from fleetview.ui.absence import Absence
@@ -47,6 +48,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         theme = load_theme(settings.console.theme)
         keymap = load_keymap(settings.keys)
         super().__init__(ansi_color=True)
+        self.pager_words = settings.console.pager
         self.animation_level = "none"
         self.painter = Painter(theme, depth or self._terminal_depth(), settings.console.ascii)
         self.state = UiState(keymap, submit, read_only, simulated)
@@ -191,6 +193,9 @@ class ConsoleApp(App[None], inherit_bindings=False):
 
     def hand_over(self, command: Sequence[str], hint: str = "") -> None:
         self.state.fail("There is no terminal to show the pane in")
+
+    def page(self, changes: ChangeSet) -> str:
+        return "There is no terminal for a pager"
 
     def leave(self) -> None:
         """Keys that were typed ahead are dropped."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from textual.driver import Driver
 from textual.message import Message
 
+from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.view import Alert
 from fleetview.engine.fleet import Fleet
@@ -131,6 +132,14 @@ class LiveApp(ConsoleApp, inherit_bindings=False):
             complaint = f"{complaint.rstrip('.')}. {hint}"
         if complaint:
             self.state.fail(f"Could not go to the pane: {complaint}")
+
+    def page(self, changes: ChangeSet) -> str:
+        from fleetview.ui.pager import page
+
+        if self.is_headless:
+            return super().page(changes)
+        with self.suspend():
+            return page(changes, self.pager_words)
 
     def _run_tmux_client(self, command: Sequence[str]) -> str:
         """Return what it complained of, if it failed. ssh also has a word to say when all has gone well."""

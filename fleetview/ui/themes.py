@@ -24,6 +24,9 @@ MEANINGS = (
     "warning",
     "bad",
 )
+TINTS = {"added": "good", "removed": "bad"}
+"""Backgrounds that no theme names. Each is the theme's background, with a little of another of its colours."""
+
 _HUES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 TERMINAL_COLOURS = (*_HUES, *(f"bright_{hue}" for hue in _HUES))
 _KEYS_BY_TABLE = {"colours": MEANINGS, "terminal": TERMINAL_COLOURS}

@@ -12,6 +12,7 @@ from itertools import count
 import msgspec
 import pytest
 
+from fleetview.core.model.changes import FileChange, FileStatus
 from fleetview.core.model.checkpoint import Checkpoint
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import Cause, Outcome, State, Witness
@@ -30,7 +31,7 @@ from fleetview.ledger.opening import open_in_memory
 from tests.ledger.released import HERE
 
 STORED_ENUMS = (Cause, Ending, EventType, Outcome, Phase, State, Witness, WorkerState, OrderKind, OrderState, Stage)
-STORED_ENUMS += (FactKind,)
+STORED_ENUMS += (FactKind, FileStatus)
 SHAPES = {
     Turn: schema.StoredTurn,
     Pane: schema.StoredPane,
@@ -58,7 +59,11 @@ NOT_IN_THE_SHAPE = {
         "planned",
         "waiting_prompts",
         "is_queue_held",
+        "writing",
+        "overlaps",
+        "changes",
     },
+    FileChange: {"hunks", "remark"},
     Credential: {"host", "load", "is_beside_room"},
     Worker: {"host", "server"},
     Order: {"revision", "is_held", "host", "server"},

@@ -22,11 +22,13 @@ from msgspec.structs import replace
 
 from fleetview.agents.claude import subagents
 from fleetview.agents.claude.ancestry import Ancestry
+from fleetview.agents.claude.edits import recorded_edits
 from fleetview.agents.claude.faults import failure_in
 from fleetview.agents.claude.openings import early_replies, turn_openings
 from fleetview.agents.claude.prompts import UserRowKind, as_typed, batch_of, chosen_model, kind_of, tagged
 from fleetview.agents.claude.rows import blocks_of, is_bookkeeping, is_inline_subagent_row
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
+from fleetview.agents.toolkit.edits.results import written
 from fleetview.agents.toolkit.gaps import Continuity, opens_turn
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.summary import TranscriptSummary, catch_up
@@ -185,7 +187,7 @@ class ClaudeDecoder(Decoder):
         if has_text:
             yield Text(text_id, at, text, is_interim)
         for block in calls:
-            yield from self._tool_call(block, at)
+            yield from self._tool_call(block, at, row.text("cwd"))
         if calls or has_text:
             self.memory["cut"] = text_id if is_cut_off and not calls else ""
         self.memory["answered"] = has_text and not is_interim and stop_reason == "end_turn"
@@ -193,10 +195,10 @@ class ClaudeDecoder(Decoder):
         if has_text and not is_interim:
             yield Stop(at, Ending.CUT_OFF if is_cut_off else Ending.FINISHED, final=False)
 
-    def _tool_call(self, block: JsonObject, at: float | None) -> Iterator[Record]:
+    def _tool_call(self, block: JsonObject, at: float | None, folder: str) -> Iterator[Record]:
         call_id = block.text("id")
         arguments = block.child("input")
-        yield tool_call(call_id, at, block.text("name"), arguments)
+        yield tool_call(call_id, at, block.text("name"), arguments, folder)
         if block.text("name") in subagents.TOOLS:
             self.memory.setdefault("calls", []).append(call_id)
             description = one_line(arguments.text("description") or arguments.text("prompt"))
@@ -206,6 +208,8 @@ class ClaudeDecoder(Decoder):
         call_id = block.text("tool_use_id")
         at = row.time("timestamp")
         details = row.child("toolUseResult")
+        if not block.flag("is_error"):
+            yield from written(call_id, at, recorded_edits(details), has_failed=bool(details.text("error")))
         yield tool_result(call_id, at, block.prose("content"), block.flag("is_error"))
         if call_id not in self.memory.get("calls", ()):
             yield from self._collected_run(row, details)

@@ -11,6 +11,7 @@ Its memory is of the current turn. The keys, which ledgers store:
 - `model`, `steps` and `responding`: the model, its responses so far, and whether one is under way.
 - `last`: what the last output was, "commentary", "answer" or "call".
 - `task`: what the subagent that is being spawned was asked.
+- `editing`: the calls that would write files, and of whose end nothing has been recorded.
 - `error`: the last error event.
 - `full_until` and `refused`: when an allowance that is used up resets, and whether it stopped a response.
 """
@@ -18,6 +19,7 @@ Its memory is of the current turn. The keys, which ledgers store:
 import re
 from collections.abc import Iterable, Iterator
 
+from fleetview.agents.codex.edits import edits_of_call, edits_of_event, reports_success
 from fleetview.agents.codex.faults import failure_in, is_truncation
 from fleetview.agents.codex.meters import checksum_of_figures, meters_of
 from fleetview.agents.codex.rollouts import find_rollout, time_in_id
@@ -37,6 +39,7 @@ from fleetview.core.model.records import (
     SubagentUpdate,
     Text,
     ToolCall,
+    Written,
 )
 from fleetview.core.model.values import Fault, Meter, Subagent
 from fleetview.core.text.format import one_line
@@ -136,6 +139,8 @@ class CodexDecoder(Decoder):
             return [self._prompt(event.text("message"), at)]
         elif kind == "agent_message":
             return self._message(event.text("message"), event.text("phase"), at)
+        elif kind == "patch_apply_end":
+            return self._written(event.text("call_id"), event, at)
         elif kind == "token_count":
             return self._token_count(event, at)
         elif kind == "error":
@@ -152,6 +157,8 @@ class CodexDecoder(Decoder):
                 words = item.texts("command")
                 typed = words[-1] if words else ""
                 return [Note(at, f"!{typed}")]
+            case "FileChange" | "CommandExecution":
+                return self._written(item.text("id"), item, at)
             case "SubAgentActivity" if item.text("kind") == "started":
                 name = item.text("agent_path").rpartition("/")[2]
                 return [self._spawned(item.text("agent_thread_id"), name, item.text("model"), at)]
@@ -163,16 +170,33 @@ class CodexDecoder(Decoder):
         if kind in _CALL_ITEMS:
             yield from self._begin_response(at)
             self.memory["last"] = "call"
-            yield ToolCall(call_id, at, item.text("name") or kind.removesuffix("_call"), _call_summary(item))
+            edits = edits_of_call(item)
+            if edits:
+                self.memory.setdefault("editing", []).append(call_id)
+            yield ToolCall(call_id, at, item.text("name") or kind.removesuffix("_call"), _call_summary(item), edits)
             if item.text("name") == "spawn_agent":
                 self.memory["task"] = one_line(JsonObject.parse(item.text("arguments")).text("message"))
         elif kind.endswith("_call_output"):
             output = item.prose("output")
+            if self._ends_editing(call_id) and not reports_success(output):
+                yield Written(call_id, at, ())
             yield tool_result(call_id, at, output)
             if "task" in self.memory:
                 spawned = JsonObject.parse(output)
                 if spawned.text("agent_id"):
                     yield self._spawned(spawned.text("agent_id"), spawned.text("nickname"), "", at)
+
+    def _written(self, event_id: str, event: JsonObject, at: float | None) -> Iterator[Record]:
+        """The event of a direct call has that call's id. One of a script has an id of its own."""
+        edits = edits_of_event(event)
+        if self._ends_editing(event_id) or edits:
+            yield Written(event_id or self.position, at, edits)
+
+    def _ends_editing(self, call_id: str) -> bool:
+        if call_id not in self.memory.get("editing", ()):
+            return False
+        self.memory["editing"].remove(call_id)
+        return True
 
     def _spawned(self, thread_id: str, name: str, model: str, at: float | None) -> SubagentUpdate:
         """Its end is left to `follow_up`, because the parent's rollout does not record a failure."""

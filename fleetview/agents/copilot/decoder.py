@@ -16,13 +16,15 @@ The keys of its memory, which ledgers store:
 
 from collections.abc import Iterable, Iterator
 
+from fleetview.agents.copilot.edits import edits_of_call, recorded_edits
 from fleetview.agents.copilot.subagents import Runs, is_subagent_event
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
+from fleetview.agents.toolkit.edits.results import reports_failed_exit, written
 from fleetview.agents.toolkit.gaps import Continuity, Lineage
 from fleetview.agents.toolkit.json_object import JsonObject
-from fleetview.agents.toolkit.tools import main_argument, tool_call, tool_result
+from fleetview.agents.toolkit.tools import main_argument, tool_result
 from fleetview.core.model.enums import Cause
-from fleetview.core.model.records import AutoResume, Ending, Note, Prompt, Record, Step, Stop, Text
+from fleetview.core.model.records import AutoResume, Ending, Note, Prompt, Record, Step, Stop, Text, ToolCall
 from fleetview.core.model.values import Fault
 from fleetview.host.tail import Line
 
@@ -118,6 +120,7 @@ class CopilotDecoder(Decoder):
             raise MisshapenRowError
         if is_subagent_event(row):
             yield from self._runs.decode(row, self.offset)
+            yield from written(row.text("data", "toolCallId"), row.time("timestamp"), recorded_edits(row.child("data")))
         elif kind.startswith("assistant.") or kind == "session.usage_record":
             yield from self._step_event(kind, row)
         else:
@@ -154,8 +157,7 @@ class CopilotDecoder(Decoder):
         elif kind == "user.message":
             self._note_injection(data)
         elif kind == "tool.execution_complete" and not data.flag("isUserRequested"):
-            output = data.text("result", "content") or data.text("error", "message")
-            yield tool_result(data.text("toolCallId"), at, output, failed=not data.flag("success"))
+            yield from _tool_result(data, at)
             yield from self._runs.note_result(row)
         elif kind == "system.notification":
             yield from self._notification(row)
@@ -236,7 +238,7 @@ class CopilotDecoder(Decoder):
             is_interim = bool(calls) or message.text("phase") == "commentary"
             yield Text(message.text("messageId") or self.position, at, text, interim=is_interim)
         for call in calls:
-            yield tool_call(call.text("toolCallId"), at, call.text("name"), call.child("arguments"))
+            yield _tool_call(call, at)
             yield from self._runs.note_call(call, at)
         if not is_made_by_cli and self.memory.get("reply") != "call":
             self.memory["reply"] = "call" if calls else "answer"
@@ -275,6 +277,18 @@ class CopilotDecoder(Decoder):
         if self.memory.get("running") or self.memory.get("runs"):
             yield from self._runs.abort(at)
             yield self._stop(at, Ending.INTERRUPTED)
+
+
+def _tool_call(call: JsonObject, at: float | None) -> ToolCall:
+    summary = main_argument(call.child("arguments"))
+    return ToolCall(call.text("toolCallId"), at, call.text("name"), summary, edits_of_call(call))
+
+
+def _tool_result(result: JsonObject, at: float | None) -> Iterator[Record]:
+    call_id = result.text("toolCallId")
+    output = result.text("result", "content") or result.text("error", "message")
+    yield from written(call_id, at, recorded_edits(result), reports_failed_exit(output))
+    yield tool_result(call_id, at, output, failed=not result.flag("success"))
 
 
 def _is_prompt(row: JsonObject) -> bool:

@@ -18,6 +18,7 @@ from pathlib import Path
 
 from fleetview.agents.gemini import subagents
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
+from fleetview.agents.toolkit.edits.results import edits_in_display, reports_failed_exit, written
 from fleetview.agents.toolkit.gaps import Continuity
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.tools import tool_call, tool_result
@@ -136,6 +137,9 @@ class GeminiDecoder(Decoder):
         if call.text("status") in _RETURNED_STATUSES and self._is_first_time(f"{call_id}:result"):
             responses = [part.child("functionResponse", "response") for part in call.children("result")]
             report = "\n".join(response.text("output") or response.text("error") for response in responses)
+            if call.text("status") == "success":
+                edits = edits_in_display(call.child("resultDisplay"), arguments.text("file_path"))
+                yield from written(call_id, at, edits, reports_failed_exit(report))
             yield tool_result(call_id, at, report, failed=call.text("status") != "success")
             if is_subagent:
                 yield SubagentUpdate(at, subagents.ended_run(Path(self.path), call, report))

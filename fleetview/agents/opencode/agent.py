@@ -27,6 +27,7 @@ from fleetview.agents.opencode.copying import copy_session, require_same_tables
 from fleetview.agents.opencode.database import SessionSummaries, open_database
 from fleetview.agents.opencode.options import OPTIONS, as_recorded
 from fleetview.agents.opencode.runner import VALUED_FLAGS, Runner, RunnerFinder, names_its_server
+from fleetview.agents.opencode.tables import split_address
 from fleetview.agents.opencode.usage import count_session
 from fleetview.agents.opencode.v2.server import needs_own_server, stop_session
 from fleetview.agents.toolkit.copying import is_in_place, require_nothing_new
@@ -164,6 +165,9 @@ class Opencode(Agent):
         if not subagent.transcript:
             return None
         return self._summaries.of(subagent.transcript).update_for(subagent)
+
+    def subagent_transcript(self, binding: TranscriptRef, subagent: Subagent) -> TranscriptRef | None:
+        return TranscriptRef(*split_address(subagent.transcript)) if subagent.transcript else None
 
     def launch_gaps(self, process: Process) -> list[str]:
         return ["its conversation, which another server has"] if names_its_server(process) else []

@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from fleetview.agents.opencode.edits import written_by
 from fleetview.agents.opencode.endings import ending_of
 from fleetview.agents.opencode.store import Message, Part, Store
 from fleetview.agents.opencode.tables import address_of
@@ -110,6 +111,7 @@ class MessageDecoder:
         if is_subagent and is_first_time(self.memory, f"{call_id}:{child_id}"):
             yield SubagentUpdate(started_at, self._run(call_id, state))
         if status in ("completed", "error") and is_first_time(self.memory, f"{call_id}:result"):
+            yield from written_by(call_id, ended_at, part.data.text("tool"), state)
             yield tool_result(call_id, ended_at, state.text("output") or state.text("error"), status == "error")
             if is_subagent and not state.flag("metadata", "background"):
                 run = _ended_run(self._run(call_id, state), state, self._summarise(child_id))

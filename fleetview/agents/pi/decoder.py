@@ -6,6 +6,7 @@ still a turn. The keys of its memory, which ledgers store:
 - `open`: whether a turn is running.
 - `tool_at`: the time of a tool result that the model has yet to see.
 - `calls`: the subagent calls that have no result.
+- `editing`: the file of each edit that has no result, by the id of its call.
 
 Its ancestry holds the turn's lineage, and the id of the last `torn_response`.
 """
@@ -14,12 +15,15 @@ from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
 from fleetview.agents.pi import runs
+from fleetview.agents.pi.edits import recorded_hunks
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError
 from fleetview.agents.toolkit.gaps import Continuity, Lineage
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.tools import tool_call, tool_result
+from fleetview.core.changes.hunks import change_of
+from fleetview.core.model.changes import FileStatus
 from fleetview.core.model.enums import Cause
-from fleetview.core.model.records import Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text
+from fleetview.core.model.records import Ending, Note, Prompt, Record, Step, Stop, SubagentUpdate, Text, Written
 from fleetview.core.model.values import Fault, Subagent, vanished_run
 from fleetview.core.text.format import one_line
 from fleetview.host.tail import Line
@@ -139,6 +143,7 @@ class PiDecoder(Decoder):
     def _prompt(self, row_id: str, at: float | None, text: str) -> Iterator[Record]:
         for call_id in self.memory.pop("calls", ()):
             yield SubagentUpdate(at, vanished_run(Subagent(call_id)))
+        self.memory.pop("editing", None)
         self.memory["open"] = True
         is_steering = _steers(self.memory.get("tool_at"), at)
         if not is_steering:
@@ -166,6 +171,8 @@ class PiDecoder(Decoder):
     def _tool_call(self, call: JsonObject, at: float | None) -> Iterator[Record]:
         call_id = call.text("id")
         yield tool_call(call_id, at, call.text("name"), call.child("arguments"))
+        if call.text("name").lower() == "edit":
+            self.memory.setdefault("editing", {})[call_id] = call.text("arguments", "path")
         task = call.text("arguments", "task")
         if self.follows_subagents and call.text("name") == runs.TOOL and task:
             self.memory.setdefault("calls", []).append(call_id)
@@ -174,6 +181,10 @@ class PiDecoder(Decoder):
     def _tool_result(self, at: float | None, message: JsonObject) -> Iterator[Record]:
         call_id = message.text("toolCallId")
         self.memory["tool_at"] = at
+        path = self.memory.get("editing", {}).pop(call_id, "")
+        hunks = recorded_hunks(message.text("details", "diff")) if path else ""
+        if hunks and not message.flag("isError"):
+            yield Written(call_id, at, (change_of(path, FileStatus.MODIFIED, hunks),))
         yield tool_result(call_id, at, message.prose("content"), message.flag("isError"))
         if call_id in self.memory.get("calls", ()):
             self.memory["calls"].remove(call_id)

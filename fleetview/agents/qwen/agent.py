@@ -118,6 +118,10 @@ class Qwen(JsonlAgent):
         at = last_written(path) if path else None
         return SubagentUpdate(at, Subagent(subagent.id, transcript=path)) if at else None
 
+    def subagent_transcript(self, binding: TranscriptRef, subagent: Subagent) -> TranscriptRef | None:
+        path = subagents.transcript_of_call(binding.path, subagent.id)
+        return TranscriptRef(path) if path else None
+
     def move(self, binding: TranscriptRef, folder: Path) -> Move:
         transcript = Path(binding.path)
         children = [file for file in files_like(subagents.folder_of_runs(binding.path), "*") if file.is_file()]

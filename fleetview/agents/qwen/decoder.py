@@ -24,6 +24,7 @@ from collections.abc import Iterable, Iterator
 
 from fleetview.agents.qwen import subagents
 from fleetview.agents.toolkit.decoder import Decoder, MisshapenRowError, UnknownRowError, rows_with
+from fleetview.agents.toolkit.edits.results import edits_in_display, reports_failed_exit, written
 from fleetview.agents.toolkit.gaps import Continuity, Lineage
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.tools import tool_call, tool_result
@@ -207,7 +208,13 @@ class QwenDecoder(Decoder):
                 continue
             call_id = response.text("id") or result.text("callId")
             report = response.prose("response", "output") or response.text("response", "error")
-            yield tool_result(call_id, at, report, failed=status in ("error", "cancelled"))
+            has_failed = status in ("error", "cancelled")
+            # A subagent's results have no status.
+            is_refused = not status and "error" in response.child("response")
+            if not has_failed:
+                edits = edits_in_display(result.child("resultDisplay"))
+                yield from written(call_id, at, edits, is_refused or reports_failed_exit(report))
+            yield tool_result(call_id, at, report, has_failed)
             if response.text("name") in subagents.TOOLS:
                 yield SubagentUpdate(at, subagents.run_after_result(call_id, result, report))
         if status == "cancelled":

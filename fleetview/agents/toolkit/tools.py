@@ -1,5 +1,6 @@
 """Records of tool calls and their results, cut down to what is worth showing."""
 
+from fleetview.agents.toolkit.edits.arguments import edits_asked
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.core.model.records import ToolCall, ToolResult
 from fleetview.core.text.format import one_line
@@ -17,8 +18,9 @@ def main_argument(arguments: JsonObject) -> str:
     return ""
 
 
-def tool_call(call_id: str, at: float | None, name: str, arguments: JsonObject) -> ToolCall:
-    return ToolCall(call_id, at, name, main_argument(arguments))
+def tool_call(call_id: str, at: float | None, name: str, arguments: JsonObject, folder: str = "") -> ToolCall:
+    """`folder` is the one that the CLI's shell is in, where the transcript says."""
+    return ToolCall(call_id, at, name, main_argument(arguments), edits_asked(name, arguments, folder))
 
 
 def tool_result(call_id: str, at: float | None, text: str, failed: bool = False) -> ToolResult:

@@ -77,6 +77,11 @@ def _say_tables(view: FleetView) -> None:
         say_table(("PANE", "NAME", "STATE", "AGENT", "CREDENTIAL", "FOR", "REASON"), map(_pane_row, panes))
     else:
         tell(_no_agents(view))
+    for pane in panes:
+        if pane.overlaps:
+            from fleetview.core.changes.words import overlap_words
+
+            tell(f"{pane.name}: {overlap_words(pane.overlaps)}")
     if panes and view.credentials:
         say("")
         say_credentials(view.credentials)

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from fleetview.core.model.changes import FileChange
 from fleetview.core.model.values import Fault, Meter, Subagent
 
 
@@ -59,6 +60,18 @@ class ToolCall(Struct, frozen=True):
     at: float | None
     name: str
     summary: str  # the command, path or query, on one line
+    edits: tuple[FileChange, ...] = ()  # what it will have written if it succeeds, by its arguments
+
+
+class Written(Struct, frozen=True):
+    """What the CLI recorded of a call's edits, which takes the place of what was asked for. It precedes the result.
+
+    Its paths, like those of a call, are absolute or start from the agent's folder.
+    """
+
+    id: str  # the call's, or its own where the call is not among the records
+    at: float | None
+    edits: tuple[FileChange, ...]
 
 
 class ToolResult(Struct, frozen=True):
@@ -122,4 +135,6 @@ class Gap(Struct, frozen=True):
     truncated: bool = False  # the same file was emptied in place, which the running turn may well have outlived
 
 
-Record = Gap | Prompt | AutoResume | Step | Text | ToolCall | ToolResult | Stop | SubagentUpdate | Meters | Note
+Record = (
+    Gap | Prompt | AutoResume | Step | Text | ToolCall | Written | ToolResult | Stop | SubagentUpdate | Meters | Note
+)

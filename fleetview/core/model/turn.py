@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetview.core.model.changes import AskedEdits, FileChange
 from fleetview.core.model.enums import Outcome, Witness
 from fleetview.core.model.ids import LOCAL_HOST, Ref, SourceId
 from fleetview.core.model.records import Stop
@@ -44,6 +45,9 @@ class TurnProgress(Struct, frozen=True):
     nudged: bool = False  # it has been told to wind down
     stop: Stop | None = None
     recorded_at: float | None = None  # the time of the latest record
+    # Both are without hunks, which are read from the transcript when they are wanted.
+    asked: tuple[AskedEdits, ...] = ()
+    files: tuple[FileChange, ...] = ()  # what its own calls have written, from its folder. It outlasts the settling
 
 
 NO_PROGRESS = TurnProgress()

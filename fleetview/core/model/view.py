@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from fleetview.core.model.changes import ChangeCount, FileChange, Overlap
 from fleetview.core.model.enums import Outcome, State, Witness
 from fleetview.core.model.ids import LOCAL_HOST, Ref, SourceId
 from fleetview.core.model.order import Order
@@ -87,6 +88,9 @@ class Pane(Struct, frozen=True):
     planned: Order | None = None  # the continuation or restart that is waiting or running
     waiting_prompts: int = 0  # in fleetview's queue for its worker
     is_queue_held: bool = False  # a prompt that is queued would wait behind unfinished work
+    writing: tuple[str, ...] = ()  # the absolute paths of the files that its latest turn has written, while it is open
+    overlaps: tuple[Overlap, ...] = ()
+    changes: ChangeCount | None = None  # only a console's view has them
     host: str = LOCAL_HOST
     server: str | None = None  # as in `SourceId`
     stale_since: float | None = None  # when its source stopped giving news, in a fleet of several
@@ -224,6 +228,7 @@ class Message(Struct, frozen=True):
     label: str = ""  # a tool's name, a subagent's description, "steering", "sending", "from the screen"
     detail: str = ""  # a tool's result
     outcome: Outcome | None = None  # of a subagent, a failure or a tool call
+    edits: tuple[FileChange, ...] = ()  # what a tool call has written
 
 
 class Conversation(Struct, frozen=True):

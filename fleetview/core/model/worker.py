@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from fleetview.core.model.changes import StartPoint
 from fleetview.core.model.ids import LOCAL_HOST, ProcessId, Ref, SourceId
 from fleetview.core.model.launch import Arrival, Launch, Place
 
@@ -38,6 +39,7 @@ class Worker(Struct, frozen=True):
     process: ProcessId | None = None
     launch: Launch = Launch()
     place: Place = Place()
+    start: StartPoint | None = None  # None where an earlier release found it, or it ran in no pane
     boot: str = ""  # the machine's boot in which it last ran
     latest_turn: str | None = None
     unfinished: bool = False  # its latest turn was stopped by a limit, an error or a death

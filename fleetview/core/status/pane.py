@@ -1,6 +1,7 @@
 """A pane as the operator sees it: the watcher's verdict first, and then what operators and quarantines add to it."""
 
 import hashlib
+import posixpath
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -103,6 +104,7 @@ def build_pane(
         unknown_rows=facts.unknown_rows,
         worker=facts.worker,
         dialog=dialog,
+        writing=_writing(latest),
     )
 
 
@@ -187,7 +189,14 @@ def with_turn(pane: Pane, turn: Turn | None) -> Pane:
         turn=turn.as_shown(),
         open_turn=None if has_settled else pane.open_turn,
         unread=pane.unread and not turn.forced,
+        writing=_writing(turn),
     )
+
+
+def _writing(turn: Turn | None) -> tuple[str, ...]:
+    if turn is None or not turn.is_open:
+        return ()
+    return tuple(posixpath.join(turn.cwd, file.path) for file in turn.progress.files)
 
 
 def with_operator_marks(pane: Pane, acknowledged_since: float | None, read_turn: str | None) -> Pane:

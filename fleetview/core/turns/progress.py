@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from fleetview.core.changes.edits import by_file, follow_call, relative_to, without_hunks
 from fleetview.core.model.enums import Outcome
-from fleetview.core.model.records import Ending, Step, Stop, Text, ToolCall, ToolResult
+from fleetview.core.model.records import Ending, Step, Stop, Text, ToolCall, ToolResult, Written
 from fleetview.core.model.turn import Turn, TurnProgress
 from fleetview.core.model.values import Subagent
 from fleetview.core.text.format import one_line
@@ -11,6 +12,8 @@ from fleetview.core.text.match import same_message
 from fleetview.core.turns.settlement import PARTIAL_LENGTH, cut_partial
 
 Output = Step | Text | ToolCall | ToolResult
+
+_MOST_FILES = 100  # that are stored with a turn
 
 
 def with_output(turn: Turn, record: Output) -> Turn:
@@ -30,7 +33,17 @@ def with_output(turn: Turn, record: Output) -> Turn:
             progress = replace(progress, tool=tool, tool_id=record.id, is_answer=False, last_step_called_tool=True)
         case ToolResult() if record.id == progress.tool_id:
             progress = replace(progress, tool="", tool_id="")
-    return replace(turn, progress=progress)
+    turn = replace(turn, progress=progress)
+    has_edits = bool(progress.asked) or (isinstance(record, ToolCall) and bool(record.edits))
+    return with_edits(turn, record) if has_edits and turn.is_open else turn
+
+
+def with_edits(turn: Turn, record: Output | Written) -> Turn:
+    asked, edits = follow_call(turn.progress.asked, record)
+    asked = tuple(replace(call, edits=without_hunks(call.edits)) for call in asked)
+    news = [relative_to(turn.cwd, edit, turn.cwd) for edit in without_hunks(edits)]
+    files = by_file([*turn.progress.files, *news])[:_MOST_FILES]
+    return replace(turn, progress=replace(turn.progress, asked=asked, files=files))
 
 
 def shows_work(turn: Turn, record: Output) -> bool:

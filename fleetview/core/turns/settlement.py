@@ -59,7 +59,8 @@ def _close(turn: Turn, reason: CloseReason, context: SignalContext) -> Turn:
     progress = turn.progress
     if not closed.answer:
         closed = replace(closed, partial=cut_partial(progress.all_text or context.pane_text, turn.transcript))
-    return replace(closed, progress=TurnProgress(step_id=progress.step_id, step_tokens=progress.step_tokens))
+    kept = TurnProgress(step_id=progress.step_id, step_tokens=progress.step_tokens, files=progress.files)
+    return replace(closed, progress=kept)
 
 
 def _with_outcome(turn: Turn, reason: CloseReason, context: SignalContext) -> Turn:

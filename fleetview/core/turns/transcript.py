@@ -19,6 +19,7 @@ from fleetview.core.model.records import (
     Text,
     ToolCall,
     ToolResult,
+    Written,
 )
 from fleetview.core.model.turn import Phase, Turn, TurnProgress
 from fleetview.core.model.values import Subagent
@@ -29,6 +30,7 @@ from fleetview.core.turns.lifecycle import Signal
 from fleetview.core.turns.progress import (
     Output,
     shows_work,
+    with_edits,
     with_late_output,
     with_late_stop,
     with_output,
@@ -72,6 +74,8 @@ class _Applier(Struct, frozen=True):
         match record:
             case Step() | Text() | ToolCall() | ToolResult() | Stop():
                 self._apply_to_current_turn(record)
+            case Written():
+                self._apply_written(record)
             case Prompt():
                 self._apply_prompt(record)
             case AutoResume():
@@ -314,6 +318,11 @@ class _Applier(Struct, frozen=True):
             self._apply_stop(turn, record)
         else:
             self._apply_output(turn, record)
+
+    def _apply_written(self, written: Written) -> None:
+        turn = self.tracker.current
+        if turn and turn.is_open and self.tracker.pointers.gap is None:
+            self.tracker.put(with_edits(turn, written))
 
     def _apply_output(self, turn: Turn, record: Output) -> None:
         if turn.is_open:

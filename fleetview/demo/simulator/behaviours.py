@@ -43,6 +43,8 @@ class Step(NamedTuple):
     word: float = 0.03  # seconds for each word
     runs: float = 0.5  # seconds that the tool takes
     spends_for: float = 0  # this request uses the account up, for so many seconds
+    path: str = ""  # of the file that the tool writes
+    patch: str = ""  # for that file, as `edits.py` describes
 
 
 _LOOK = Step("Let me see what the project holds.", "ls", "README.md\nsrc\ntests")

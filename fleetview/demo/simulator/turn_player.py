@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable
 
 from fleetview.demo.simulator.account import Account
 from fleetview.demo.simulator.behaviours import DELEGATE, FOR_EVER, Step, tagged_behaviour
+from fleetview.demo.simulator.edits import write_file
 from fleetview.demo.simulator.state import AgentState, Clock, Doing, Entry, Records
 
 RunningTurn = Generator[float, None, None]
@@ -91,6 +92,8 @@ class TurnPlayer:
             yield FOR_EVER
         self._set_doing("working")
         yield step.runs
+        if step.patch:
+            write_file(step)
         self.records.result(step)
         self.state.entries[-1] = Entry("tool", step=step)
 

@@ -28,6 +28,7 @@ class Calls:
         self._context = context
         self._monitor = Monitor(context, is_console)
         self._warn = context.warn
+        self._is_console = is_console
         self._is_polled = False
 
     def give_up(self) -> None:

@@ -18,6 +18,7 @@ from fleetview.ledger.leases import Duty
 from fleetview.settings.paths import lock_path
 
 if TYPE_CHECKING:
+    from fleetview.engine.changes.counter import ChangeCounter
     from fleetview.engine.read.conversations import Conversations
     from fleetview.engine.read.events import EventStream
     from fleetview.engine.read.mirrors import Mirrors
@@ -46,6 +47,12 @@ class FollowingCalls(Calls):
         from fleetview.engine.read.conversations import Conversations
 
         return Conversations(self._monitor)
+
+    @cached_property
+    def _counter(self) -> "ChangeCounter":
+        from fleetview.engine.changes.counter import ChangeCounter
+
+        return ChangeCounter(self._monitor)
 
     def close(self) -> None:
         with self._held:
@@ -109,7 +116,8 @@ class FollowingCalls(Calls):
     def fetch(self, subscription: Subscription) -> Update:
         from fleetview.engine.read.updates import fetch_update
 
-        self._fetched = fetch_update(self, self._monitor.view, subscription, self._fetched)
+        view = self._counter.with_counts(self._monitor.view) if self._is_console else self._monitor.view
+        self._fetched = fetch_update(self, view, subscription, self._fetched)
         return self._fetched
 
     def pictures(self, panes: Sequence[Ref], history: int = 0, frame: float = FRAME) -> Mapping[Ref, StyledScreen]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from fleetview.core.credentials.health import describe
+from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.ids import Ref, turn_number
 from fleetview.core.model.order import Order
@@ -108,6 +109,13 @@ class ReadingCalls(Calls):
             else:
                 explanation = explain_pane(self._monitor, self._pane(pane))
             return replace(explanation, pane=panes_with_usage(self._monitor, [explanation.pane])[0])
+
+    def changes(self, subject: Ref, with_hunks: bool = False) -> ChangeSet:
+        from fleetview.engine.changes.reading import read_changes
+
+        with self._current(needs_history=True):
+            pass  # the lease is given up before git runs, which may be slow
+        return read_changes(self._monitor, subject, with_hunks)
 
     def case_files(self, pane: Ref) -> Mapping[str, str]:
         from fleetview.engine.read.cases import case_files

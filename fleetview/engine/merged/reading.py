@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from fleetview.core.credentials.ranking import best_of_picks
 from fleetview.core.merging import QualifiedViews, as_only_view, merged_view
+from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.errors import FleetviewError, NoCredentialError
 from fleetview.core.model.ids import HERE, Ref, SourceId
 from fleetview.core.model.order import Order
@@ -123,6 +124,9 @@ class ReadingCalls(Calls):
     def explain(self, pane: Ref) -> Explanation:
         qualifier, explanation = self._ask_about(pane, lambda fleet, name: fleet.explain(name))
         return replace(explanation, pane=qualifier.pane(explanation.pane))
+
+    def changes(self, subject: Ref, with_hunks: bool = False) -> ChangeSet:
+        return self._ask_about(subject, lambda fleet, name: fleet.changes(name, with_hunks))[1]
 
     def case_files(self, pane: Ref) -> Mapping[str, str]:
         return self._ask_about(pane, lambda fleet, name: fleet.case_files(name))[1]

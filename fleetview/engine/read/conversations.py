@@ -84,7 +84,7 @@ class Conversations:
             loaded.later = page.later
             loaded.builder.feed(page.records)
             return
-        batch = self._intake.read(loaded.run, agent, ref, loaded.later)
+        batch = self._intake.read(loaded.run, agent, ref, loaded.later, with_hunks=True)
         loaded.later = batch.cursor
         loaded.builder.feed(batch.records)
         if batch.more:

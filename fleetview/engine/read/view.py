@@ -1,11 +1,13 @@
 """From the ledger to a view. Only what has changed is read again, and what has not stays the same object."""
 
 from collections import deque
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from fleetview.core.credentials.health import describe
 from fleetview.core.credentials.names import Credentials
+from fleetview.core.model.changes import Overlap
 from fleetview.core.model.view import Credential, Event, FleetView, Pane
 from fleetview.core.status.pane import with_credential
 from fleetview.engine.context import Context
@@ -78,12 +80,15 @@ class ViewBuilder:
         now = self._context.clock.now()
         has_carrier = self._lease.duty >= Duty.ORDERS and not self._lease.is_free()
         before = {pane.id: pane for pane in self.view.panes}
+        overlaps = _overlaps(self._stored_panes.values())
         panes = []
         self.runs = {}
         for run, stored in self._stored_panes.items():
             if stored.id == self._own_pane:
                 continue
             pane = orders.with_orders(with_credential(stored, credentials, now), has_carrier, now)
+            if pane.id in overlaps:
+                pane = replace(pane, overlaps=overlaps[pane.id])
             is_unchanged_copy = pane is not stored and pane == before.get(pane.id)
             panes.append(before[pane.id] if is_unchanged_copy else pane)
             self.runs[pane.id] = run
@@ -122,3 +127,13 @@ class ViewBuilder:
         if news:
             self._events.extend(news)
             self.view = replace(self.view, events=tuple(self._events))
+
+
+def _overlaps(panes: Iterable[Pane]) -> dict[str, tuple[Overlap, ...]]:
+    writing = [pane for pane in panes if pane.writing]
+    if len(writing) < 2:
+        return {}
+    from fleetview.core.changes.overlaps import overlaps_among
+    from fleetview.host.git.checkout import checkout_of
+
+    return overlaps_among(writing, lambda path: checkout_of(path.rpartition("/")[0]) is not None)

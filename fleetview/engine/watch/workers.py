@@ -19,8 +19,9 @@ from fleetview.engine.context import Context
 from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.watch.start_command import StartCommand
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.host.git.checkout import start_point
 from fleetview.host.machine import this_machine
-from fleetview.host.processes import Process, ProcessTable
+from fleetview.host.processes import Process, ProcessTable, exact_start
 from fleetview.host.shells import bytes_read
 from fleetview.ledger.ledger import Ledger
 
@@ -56,6 +57,9 @@ class WorkerKeeper:
         before = known or self._ledger.workers.add(self._socket, fresh, now)
         run_id = self._ledger.runs.add(self._socket, before.id, tracked.run)
         worker = replace(come_back(before) if known else before, run=run_id)
+        if before.run is None:
+            process = tracked.run.process
+            worker = replace(worker, start=start_point(tracked.run.cwd, exact_start(process) if process else now, now))
         tracked.stored.worker = OrderWriter(self._ledger, self._socket, now).save_worker(before, worker)
         if known:
             _go_on_from(worker, tracked)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from textual.screen import Screen
 
+from fleetview.core.model.changes import ChangeSet
 from fleetview.ui.navigation import Navigation
 from fleetview.ui.state import UiState
 
@@ -21,6 +22,9 @@ class Host(Protocol):
 
     def hand_over(self, command: Sequence[str], hint: str = "") -> None:
         """Lend the terminal to a command until it ends. If it fails, the hint follows its complaint."""
+
+    def page(self, changes: ChangeSet) -> str:
+        """Lend the terminal to the user's pager or diff tool. Returns what went wrong, if anything did."""
 
     def leave(self) -> None:
         """End the console."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fleetview.core.model.view import Pane
 from fleetview.ui.actions import (
     answers,
+    changes,
     credentials,
     general,
     history,
@@ -76,11 +77,13 @@ GROUPS = {
         "group": Action(
             "b", "group: host, session, credential, state", lambda context: context.navigation.cycle_grouping()
         ),
-        "fold": Action("f", "unfold incidents, or tool output", lambda context: context.navigation.toggle_fold()),
+        "fold": Action("f", "unfold incidents, tool output, edits", lambda context: context.navigation.toggle_fold()),
         "explain": Action("e", "explain the verdict", reports.explain, reaches_selected),
         "turns": Action("t", "list the agent's turns", history.list_turns, reaches_selected),
         "history": Action("F", "search every prompt and answer", history.search),
         "digest": Action("A", "what happened while you were away", history.show_digest),
+        "diff": Action("d", "show what the agent has changed", changes.show_diff, reaches_selected),
+        "pager": Action("|", "its diff in your pager or diff tool", changes.page_diff, reaches_selected),
         "copy": Action("y", "copy the answer", reports.copy_answer),
     },
     "Act": {
@@ -161,6 +164,8 @@ _LATER_ACTIONS = (
     "history",
     "digest",
     "usage",
+    "diff",
+    "pager",
 )
 
 

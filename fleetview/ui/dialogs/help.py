@@ -23,6 +23,8 @@ _SIGNS = (
     (Span("▶", WARNING), "the row that decided the verdict"),
     (Span("▷", MUTED), "a row that agrees with it"),
     (Span("⋮", MUTED), "blank rows are left out here"),
+    (Span("⚠", WARNING), "another agent changes the same file"),
+    (Span("3f +9 -2", MUTED), "changed files, and their lines"),
     (Span("≠", WARNING), "witnesses disagree"),
 )
 

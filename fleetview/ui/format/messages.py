@@ -2,14 +2,16 @@
 
 from functools import lru_cache
 
+from fleetview.core.changes.edits import by_file, count_of
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.view import Message, MessageKind
 from fleetview.ui.format.badges import outcome_badge
+from fleetview.ui.format.changes import line_counts
 from fleetview.ui.format.phrases import clock, count, join_present
 from fleetview.ui.lines.markdown import markdown
 from fleetview.ui.lines.styles import ACCENT, BAD, BORDER, GOOD, MUTED, PLAIN, QUIET, STRONG, WARNING, WORKING, bold
-from fleetview.ui.lines.text import BLANK, gap, indent, join_spans, safe_span, shorten, wrap
+from fleetview.ui.lines.text import BLANK, gap, indent, join_spans, safe_span, shorten, width_of, wrap
 
 FOLDED_SUBAGENT_LINES = 4
 
@@ -62,6 +64,8 @@ def _tool_call(message: Message, width: int, unfolded: bool) -> tuple[Line, ...]
     else:
         sign = Span("  ▸ ", MUTED)
     call = (sign, safe_span(message.label, BAD if has_failed else PLAIN), gap(), safe_span(message.text, MUTED))
+    if message.edits:
+        return _edit(call, message, width, unfolded)
     if not message.detail:
         return (shorten(call, width),)
     if unfolded:
@@ -70,6 +74,22 @@ def _tool_call(message: Message, width: int, unfolded: bool) -> tuple[Line, ...]
     size = f" ({count(line_count, 'line')})"
     folded = (*shorten(call, width - len(size)), Span(size, MUTED))
     return (folded,)
+
+
+def _edit(call: Line, message: Message, width: int, unfolded: bool) -> tuple[Line, ...]:
+    """The words of a tool that edits one file only say that it is done. Those of a command may matter."""
+    from fleetview.ui.format.diffs import DiffRows
+
+    files = by_file(message.edits)
+    total = count_of(files)
+    size = (gap(), *line_counts(total.added, total.removed))
+    heading = (*shorten(call, width - width_of(size)), *size)
+    if not unfolded:
+        return (heading,)
+    is_named = len(files) == 1 and bool(message.text) and files[0].path.endswith(message.text)
+    rows = DiffRows(files, width - 6, has_headings=not is_named)
+    output = wrap(message.detail, width - 6, MUTED) if message.detail and not is_named else []
+    return (heading, *_nested([*rows.lines(0, len(rows)), *output], BORDER))
 
 
 def _subagent(message: Message, width: int, unfolded: bool) -> tuple[Line, ...]:

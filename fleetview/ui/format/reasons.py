@@ -5,6 +5,7 @@ from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
 from fleetview.core.status.remarks import remarks
 from fleetview.core.text.format import one_line
+from fleetview.ui.format.changes import overlap_span
 from fleetview.ui.format.orders import plan_span, queue_span
 from fleetview.ui.format.phrases import count, join_present
 from fleetview.ui.format.sources import silence_span
@@ -28,6 +29,7 @@ def reason_line(pane: Pane, now: float) -> Line:
     if is_stale(pane):
         return join_spans([silence_span(pane, now), safe_span(reason_text(pane), STALE)], Span(" · ", STALE))
     parts = [queue_span(pane.waiting_prompts, pane.is_queue_held), plan_span(pane, now), failed_subagents(pane)]
+    parts.append(overlap_span(pane))
     parts += [safe_span(remark, ACCENT) for remark in remarks(pane)]
     if pane.answers_differ:
         parts.append(Span("≠ screen differs", WARNING))

@@ -11,10 +11,12 @@ from rich.color_triplet import ColorTriplet
 from fleetview.core.model.screen import CellStyle, Colour, Line, Span
 from fleetview.core.text.format import printable
 from fleetview.ui.lines.ascii import to_ascii
-from fleetview.ui.themes import TERMINAL_COLOURS, Theme
+from fleetview.ui.themes import TERMINAL_COLOURS, TINTS, Theme
 
 LEAST_CONTRAST = 3.0
 _DIMMING = 0.4
+_TINT = 0.14
+_TINT_OF_256 = 0.25  # A fainter one would round to a grey.
 _NUMBER_AMONG_SIXTEEN = {"accent": 5, "working": 6, "good": 2, "warning": 3, "bad": 1}
 
 # Lines and blocks keep their colours, which make a picture. Any other character must be readable on the theme.
@@ -70,7 +72,13 @@ class Painter:
         if isinstance(colour, int):
             colour = TERMINAL_COLOURS[colour] if colour < len(TERMINAL_COLOURS) else f"color({colour})"
         name = colour or default
+        if name in TINTS:
+            return self._tint(self._rgb(TINTS[name], default))
         return rgb(self.theme.colours.get(name, name))
+
+    def _tint(self, hue: ColorTriplet) -> ColorTriplet:
+        strength = _TINT_OF_256 if self._depth is Depth.INDEXED else _TINT
+        return blend_rgb(self._rgb(None, "background"), hue, strength)
 
     def _shown(self, colour: ColorTriplet) -> Colour:
         return _nearest_of_256(colour) if self._depth is Depth.INDEXED else colour.hex
@@ -84,7 +92,7 @@ class Painter:
         )
 
     def _basic(self, colour: Colour) -> Colour:
-        if self._depth is Depth.NONE:
+        if self._depth is Depth.NONE or colour in TINTS:
             return None
         if isinstance(colour, str) and colour in self.theme.colours:
             return _NUMBER_AMONG_SIXTEEN.get(colour)

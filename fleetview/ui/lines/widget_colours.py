@@ -15,9 +15,9 @@ from textual.filter import LineFilter
 from fleetview.core.model.screen import Colour, Line
 from fleetview.ui.lines.colours import Painter
 from fleetview.ui.lines.segments import from_segments, rich_style
-from fleetview.ui.themes import MEANINGS
+from fleetview.ui.themes import MEANINGS, TINTS
 
-_CODES: dict[Colour, str] = {meaning: f"#0102{number:02x}" for number, meaning in enumerate(MEANINGS)}
+_CODES: dict[Colour, str] = {meaning: f"#0102{number:02x}" for number, meaning in enumerate((*MEANINGS, *TINTS))}
 _MEANINGS = {code: meaning for meaning, code in _CODES.items()}
 CSS_VARIABLES = {f"fleet-{meaning}": code for meaning, code in _CODES.items()}
 

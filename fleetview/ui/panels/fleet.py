@@ -12,6 +12,7 @@ from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.view import Pane
 from fleetview.ui.agent_list import AgentList, Row
 from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip, timeline
+from fleetview.ui.format.changes import changes_cell
 from fleetview.ui.format.orders import plan_span, queue_span
 from fleetview.ui.format.phrases import name_panes, time_in_state
 from fleetview.ui.format.reasons import reason_line
@@ -21,13 +22,14 @@ from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.scrolling import clamp, keep_in_view
 from fleetview.ui.lines.styles import BAD, BORDER, MUTED, PLAIN, STRONG, TITLE, WARNING, bold
 from fleetview.ui.lines.table import Column
-from fleetview.ui.lines.text import crop, dimmed, fit, gap, join, join_spans, on_background, safe_span
+from fleetview.ui.lines.text import crop, dimmed, fit, gap, join, join_spans, on_background, safe_span, width_of
 from fleetview.ui.panels.panel import Contents, Panel, why_no_panes
 from fleetview.ui.roster import bare_credential, bare_name, has_exited_cleanly, is_in_need, is_stale, will_go_on
 from fleetview.ui.state import UiState
 
 TIMELINE_LENGTH = 6
 SIGNS_WIDTH = 3
+CHANGES_WIDTH = 11
 MOST_NAMES_IN_INCIDENT = 30
 _measured_fields = attrgetter("host", "agent", "credential", "model", "cwd", "branch")
 
@@ -149,10 +151,17 @@ def _columns(agents: AgentList, width: int, names_hosts: bool) -> tuple[Column, 
         sized_to_fit("CREDENTIAL", bare_credential, most=16, expendable=1),
         sized_to_fit("MODEL", _short_model, most=18, expendable=5),
         sized_to_fit("FOLDER", lambda pane: _folder_name(pane) + _branch(pane), most=26, expendable=4),
+        Column("CHANGES", _changes_width(agents), expendable=1),
         Column("TURNS", TIMELINE_LENGTH, expendable=3),
         Column("REASON", max(28, width // 5 if names_hosts else width * 3 // 10)),
     )
     return table.columns_that_fit(columns, width)
+
+
+def _changes_width(agents: AgentList) -> int:
+    """The column is left out while nothing has changed. Its least width holds most counts, so that it seldom grows."""
+    widest = max(width_of(changes_cell(changes)) for changes in {pane.changes for pane in agents.panes})
+    return max(widest, CHANGES_WIDTH) if widest else 0
 
 
 def _row_name(row: Row, names_hosts: bool) -> str:
@@ -206,6 +215,7 @@ def _cells(row: Row, now: float, is_selected: bool, names_hosts: bool) -> dict[s
         "CREDENTIAL": (safe_span(bare_credential(pane), BAD if pane.incident else MUTED),),
         "MODEL": (safe_span(_short_model(pane), MUTED),),
         "FOLDER": (safe_span(_folder_name(pane)), safe_span(_branch(pane), MUTED)),
+        "CHANGES": changes_cell(pane.changes),
         "TURNS": timeline(pane.recent, TIMELINE_LENGTH),
         "REASON": reason_line(pane, now),
     }
@@ -231,7 +241,8 @@ def _incident_cells(panes: Sequence[Pane], now: float) -> dict[str, Line]:
     queue = queue_span(waiting, any(pane.is_queue_held for pane in panes))
     incident = (Span("one incident: ", MUTED if is_planned else bold(BAD)), safe_span(names))
     plan = (plan_span(first, now),) if is_planned else ()
-    return {"MODEL": (), "FOLDER": (), "TURNS": (), "REASON": join([(queue,), plan, incident], Span(" · ", MUTED))}
+    reason = join([(queue,), plan, incident], Span(" · ", MUTED))
+    return {"MODEL": (), "FOLDER": (), "CHANGES": (), "TURNS": (), "REASON": reason}
 
 
 def _goes_on_at(pane: Pane) -> float:

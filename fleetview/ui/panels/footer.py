@@ -146,6 +146,7 @@ def _actions_for_pane(navigation: Navigation, pane: Pane, is_quarantined: bool) 
         ("restart", has_stopped),
         ("queue", bool(pane.planned or pane.waiting_prompts)),
         ("release", is_quarantined),
+        ("diff", bool(pane.changes and pane.changes.files)),
         ("close", pane.state is State.DEAD),
         ("explain", True),
         ("acknowledge", any(target.needs_operator for target in targets)),

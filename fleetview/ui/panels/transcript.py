@@ -113,7 +113,7 @@ class TranscriptPanel(Panel):
     def _matches_in(self, number: int) -> list[Position]:
         words = self.search.casefold()
         message = self._messages[number]
-        detail = message.detail if self.unfolded else ""
+        detail = " ".join([message.detail, *(edit.hunks for edit in message.edits)]) if self.unfolded else ""
         if words not in f"{message.label} {message.text} {detail}".casefold():
             return []
         rows = [row for row, line in enumerate(self._lines(number)) if words in text_of(line).casefold()]

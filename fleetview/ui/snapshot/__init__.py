@@ -1,6 +1,7 @@
 """The console drawn to a file, with no terminal, no network and no installed font."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +12,7 @@ from textual.pilot import Pilot
 from fleetview.core.model.errors import FleetviewError, UsageError
 from fleetview.core.model.screen import Line
 from fleetview.core.model.subscription import Update
+from fleetview.core.model.view import FleetView
 from fleetview.engine.fleet import Fleet
 from fleetview.settings.schema import Settings
 from fleetview.ui.actions.table import perform
@@ -28,6 +30,7 @@ from fleetview.ui.themes import Theme
 
 LARGEST = Size(1000, 300)
 MOST_ROUNDS = 5
+_PATIENCE_FOR_COUNTS = 5.0
 
 
 def draw_snapshot(
@@ -51,7 +54,7 @@ def draw_snapshot(
 
     app = ConsoleApp(settings, run_at_once, read_only, simulated, Depth.FULL)
     with closing(open_fleet()) as fleet:
-        app.state.apply(Update(fleet.poll()))
+        app.state.apply(Update(_counted_view(fleet)))
         # The status line tells of a host that cannot be reached. A notice from here on is a refusal of the view.
         app.state.notice = None
         _select_pane(app.state, pane, view)
@@ -64,6 +67,16 @@ def draw_snapshot(
         path.write_bytes(_encode(lines, app.painter.theme, path.suffix.lower()))
     except OSError as error:
         raise FleetviewError(f"{path}: {error.strerror}") from error
+
+
+def _counted_view(fleet: Fleet) -> FleetView:
+    """The changed files are counted in the background."""
+    deadline = time.monotonic() + _PATIENCE_FOR_COUNTS
+    view = fleet.poll()
+    while any(pane.changes and pane.changes.is_pending for pane in view.panes) and time.monotonic() < deadline:
+        fleet.wait_for_change(0.1)
+        view = fleet.poll()
+    return view
 
 
 def _check_request(path: Path, size: Size, view: str) -> None:

@@ -15,6 +15,10 @@ class View(NamedTuple):
     suits: Callable[[Pane], bool] = lambda pane: True  # Unless a pane is named, the first that suits is selected.
 
 
+def _has_changes(pane: Pane) -> bool:
+    return bool(pane.changes and pane.changes.files)
+
+
 VIEWS = {
     "console": View(()),
     "wall": View(("wall",)),
@@ -30,6 +34,8 @@ VIEWS = {
     "turns": View(("turns",)),
     "history": View(("history",)),
     "digest": View(("digest",)),
+    "diff": View(("diff",), _has_changes),
+    "edits": View(("transcript", "zoom", "fold"), _has_changes),
     "help": View(("help",)),
     "palette": View(("palette",)),
     "quarantine": View(("quarantine",)),

@@ -17,6 +17,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from fleetview.agents.opencode.decoder import fresh_tokens, is_first_time, steers
+from fleetview.agents.opencode.edits import written_by
 from fleetview.agents.opencode.tables import address_of
 from fleetview.agents.opencode.v2 import subagents
 from fleetview.agents.opencode.v2.endings import ending_of_response, ending_of_turn
@@ -151,6 +152,7 @@ class MessageDecoder:
         if status in ("completed", "error") and is_first_time(self.memory, f"{call_id}:result"):
             ended_at = part.time("time", "completed")
             output = state.text("error", "message") or state.prose("content")
+            yield from written_by(call_id, ended_at, part.text("name"), state)
             yield tool_result(call_id, ended_at, output, status == "error")
             if is_subagent:
                 yield SubagentUpdate(ended_at, self._run_after_call(part, child_id, output))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fleetview.demo.simulator.behaviours import DELEGATE, Step
 from fleetview.demo.simulator.claude.transcript import VERSION, Transcript, failure_text, reset_hour
+from fleetview.demo.simulator.edits import as_claude_records
 from fleetview.demo.simulator.jsonl import Row, credential_folder, last_rows, line_of, new_uuid, random_id
 from fleetview.demo.simulator.state import Clock, Doing, Entry
 
@@ -75,7 +76,8 @@ class ClaudeRecords:
         self._call_id = self._transcript.reply(step)
 
     def result(self, step: Step) -> None:
-        self._transcript.result(self._call_id, step.output, {"stdout": step.output, "stderr": "", "interrupted": False})
+        printed = {"stdout": step.output, "stderr": "", "interrupted": False}
+        self._transcript.result(self._call_id, step.output, as_claude_records(step) if step.patch else printed)
 
     def spawn(self, step: Step) -> Iterable[Entry]:
         parent = self._transcript

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from fleetview.demo.simulator.behaviours import Step
 from fleetview.demo.simulator.codex.rollout import Rollout, rollout_path
+from fleetview.demo.simulator.edits import as_codex_records
 from fleetview.demo.simulator.jsonl import Row, credential_folder, last_rows, new_uuid
 from fleetview.demo.simulator.state import Clock, Doing, Entry
 
@@ -72,6 +73,8 @@ class CodexRecords:
         self._call_id = self._rollout.reply(step)
 
     def result(self, step: Step) -> None:
+        if step.patch:
+            self._rollout.item("FileChange", changes=as_codex_records(step), status="completed")
         command = ["/bin/bash", "-lc", step.command]
         self._rollout.item("CommandExecution", command=command, aggregated_output=step.output, exit_code=0)
         output = [{"type": "input_text", "text": step.output}]

@@ -98,6 +98,7 @@ _READING = (
     ServerFleet.usage_report,
     ServerFleet.responses_made,
     ServerFleet.explain,
+    ServerFleet.changes,
     ServerFleet.case_files,
     ServerFleet.wait,
     ServerFleet.pick,

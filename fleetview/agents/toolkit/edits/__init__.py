@@ -1,0 +1,1 @@
+"""What a tool call writes, read from its arguments."""

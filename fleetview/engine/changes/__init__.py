@@ -1,0 +1,1 @@
+"""What workers and turns have changed."""
