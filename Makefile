@@ -39,6 +39,7 @@ screenshots: tmux .venv/has-test
 	$(SNAPSHOT) screenshots/console.png --pane checkout
 	$(SNAPSHOT) screenshots/wall.png --view wall
 	$(SNAPSHOT) screenshots/explain.png --view explain --pane schema --size 150x36
+	$(SNAPSHOT) screenshots/diff.png --view diff --pane checkout --size 160x44
 	$(SNAPSHOT) screenshots/light.png --theme light --view transcript --pane review --size 100x30
 	LOGNAME=operator $(BIN)/python -m tests.demo.recovery_picture screenshots/recovery.png
 	LOGNAME=operator $(BIN)/python -m tests.demo.lost_host_picture screenshots/lost-host.png

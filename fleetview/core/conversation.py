@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fleetview.core.changes.edits import Asked, Edits, follow_call
+from fleetview.core.changes.edits import Asked, Edits, follow_call, relative_to
 from fleetview.core.changes.hunks import cut_short
 from fleetview.core.model.enums import Cause, Outcome, Witness
 from fleetview.core.model.records import (
@@ -59,7 +59,9 @@ class _Candidate(NamedTuple):
 class ConversationBuilder:
     """Collects the messages of one conversation, from records that may arrive in any number of parts."""
 
-    def __init__(self, records: Iterable[Record] = ()) -> None:
+    def __init__(self, records: Iterable[Record] = (), folder: str = "") -> None:
+        """The paths of edits start from `folder`, which is the agent's."""
+        self._folder = folder
         self.messages: list[Message] = []
         self._openings: dict[_Opening, int] = {}  # the position of each turn's first message
         self._unfinished: dict[str, int] = {}  # the positions of tool calls and subagents, which later records complete
@@ -101,7 +103,7 @@ class ConversationBuilder:
             position = next(calls, None)
         if position is not None:
             call = self.messages[position]
-            shortened = [cut_short(edit, _LONGEST_EDIT) for edit in edits]
+            shortened = [cut_short(relative_to(self._folder, edit, self._folder), _LONGEST_EDIT) for edit in edits]
             self.messages[position] = replace(call, edits=(*call.edits, *shortened))
 
     def _add_opening(self, record: Prompt | AutoResume) -> None:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from fleetview.core.history.words import TurnTexts, Words, fold
 from fleetview.core.model.enums import State
+from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.history import Digest, Found, Hit
 from fleetview.core.model.ids import Ref
@@ -38,6 +39,7 @@ class FakeFleet:
         self.view = view
         self.screens, self.scrollback, self.talk, self.loaded = {}, {}, {}, {}
         self.calls, self.pending_alerts = [], []
+        self.change_sets = {}  # By the name of a worker or a turn.
         self.refusal = None
         self.refusals = {}  # By a call's name and its target.
         self.doubts = {}  # The fields of a destination, by pane and credential.
@@ -137,6 +139,9 @@ class FakeFleet:
 
     def usage(self, by, since=None, zone=None):
         return sample_usage.rows_of(by, since)
+
+    def changes(self, subject, with_hunks=False):
+        return self.change_sets.get(subject.name, ChangeSet(basis="since 0123abcd"))
 
     def explain(self, pane):
         for turn in self._all_turns():

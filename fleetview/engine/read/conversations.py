@@ -21,7 +21,7 @@ _LONGEST_FOLLOWED = 20_000  # messages; past that it is loaded afresh, so that w
 class _Loaded:
     run: Run
     ref: TranscriptRef | None
-    builder: ConversationBuilder = field(default_factory=ConversationBuilder)  # from the first page loaded onwards
+    builder: ConversationBuilder  # from the first page loaded onwards
     earlier_messages: list[Message] = field(default_factory=list)
     earlier: Cursor | None = None
     later: Cursor | None = None
@@ -70,7 +70,7 @@ class Conversations:
         ref = TranscriptRef(pane.transcript, pane.session_id) if pane.transcript else None
         loaded = self._loaded.get(run_id)
         if loaded is None or loaded.ref != ref or len(loaded.builder.messages) > _LONGEST_FOLLOWED:
-            loaded = _Loaded(self._monitor.checkpoint(pane).run, ref)
+            loaded = _Loaded(self._monitor.checkpoint(pane).run, ref, ConversationBuilder(folder=pane.cwd))
             self._loaded[run_id] = loaded
         self._loaded.move_to_end(run_id)
         if len(self._loaded) > _KEPT:
@@ -97,4 +97,5 @@ class Conversations:
         while loaded.earlier is not None and len(loaded.earlier_messages) <= enough:
             page = self._intake.page(loaded.run, agent, ref, loaded.earlier)
             loaded.earlier = page.earlier
-            loaded.earlier_messages = ConversationBuilder(page.records).messages + loaded.earlier_messages
+            messages = ConversationBuilder(page.records, loaded.run.cwd).messages
+            loaded.earlier_messages = messages + loaded.earlier_messages

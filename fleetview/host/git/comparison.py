@@ -16,6 +16,7 @@ from fleetview.host.git.scratch import LARGEST_FILE, Scratch, scratch_for
 MOST_FILES = 50_000
 _MOST_NEW_FILES_READ = 10_000
 _MOST_NEW_BYTES_READ = 64 << 20
+_PATCH = ("--patch", "--inter-hunk-context=2")
 _DIFF = ("diff", "--raw", "-z", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty")
 
 
@@ -36,13 +37,14 @@ class Comparison:
 
     def since(self, commit: str, with_hunks: bool) -> ChangeSet:
         """An empty commit stands for the time before the first."""
-        tree = self._tree(commit)
+        absent = [f":(exclude,literal){folder}" for folder in self._scratch.absent_folders]
+        what = (self._tree(commit), "--", *absent)
         notes = list(self._notes)
         try:
-            output = self._scratch.git(*_DIFF, "--numstat", "-M", *(["--patch"] if with_hunks else []), tree, "--")
+            output = self._scratch.git(*_DIFF, "--numstat", "-M", *(_PATCH if with_hunks else ()), *what)
         except GitFailedError as error:
             # A partial clone lacks the former contents, and a file may have gone while git read it.
-            output = self._scratch.git("-c", "diff.autoRefreshIndex=false", *_DIFF, "--no-renames", tree, "--")
+            output = self._scratch.git("-c", "diff.autoRefreshIndex=false", *_DIFF, "--no-renames", *what)
             notes.append(f"Lines are not counted, because {error}.")
         files = [*changes_in(output.data, output.is_cut), *self._unread]
         if output.is_cut:
@@ -91,7 +93,7 @@ def paths_in_commit(checkout: Checkout, commit: str, paths: Iterable[str], deadl
     if not commit:
         return set()
     with scratch_for(checkout, deadline) as scratch:
-        output = scratch.git("ls-tree", "-z", "--name-only", commit, "--", *paths)
+        output = scratch.git("--literal-pathspecs", "ls-tree", "-z", "--name-only", commit, "--", *paths)
     return set(map(decoded_path, output.data.split(b"\0")[:-1]))
 
 

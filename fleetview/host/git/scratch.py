@@ -35,6 +35,9 @@ _KEPT_SETTINGS = (
     "core.symlinks",
 )
 _OBJECT_FORMAT = "extensions.objectformat"
+_SPARSE_INDEX = "index.sparse"
+_STAYING_SPARSE = ("-c", "core.sparseCheckout", "-c", "core.sparseCheckoutCone", "-c", _SPARSE_INDEX)
+_SHARED_FILES = ("info/exclude", "info/attributes")
 _SHA256_SETTINGS = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
 
 
@@ -44,14 +47,16 @@ class Scratch:
     def __init__(self, checkout: Checkout, folder: Path, deadline: Deadline) -> None:
         self.checkout = checkout
         self._deadline = deadline
-        settings = read_settings((*_KEPT_SETTINGS, _OBJECT_FORMAT), checkout.own, deadline)
+        settings = read_settings((*_KEPT_SETTINGS, _OBJECT_FORMAT, _SPARSE_INDEX), checkout.own, deadline)
         self.hash_name = "sha256" if settings.pop(_OBJECT_FORMAT, "") == "sha256" else "sha1"
+        is_sparse = settings.pop(_SPARSE_INDEX, "").lower() in ("true", "yes", "on", "1")
         settings["core.bigfilethreshold"] = str(LARGEST_FILE)
         self._options = ["-C", str(checkout.top)]
         for name, value in settings.items():
             self._options += ["-c", f"{name}={value}"]
         self._environment = plain_environment() | _variables(checkout, folder)
         self._fill(folder)
+        self.absent_folders = self._unpack_sparse_index(folder) if is_sparse else []
 
     def _fill(self, folder: Path) -> None:
         for name in ("objects", "refs", "info"):
@@ -59,11 +64,26 @@ class Scratch:
         (folder / "HEAD").write_text("ref: refs/heads/none\n")
         (folder / "config").write_text(_SHA256_SETTINGS if self.hash_name == "sha256" else "")
         own = self.checkout.own
-        copies = {own / "index": "index"} | {file: file.name for file in own.glob("sharedindex.*")}
-        copies |= {self.checkout.common / name: name for name in ("info/exclude", "info/attributes")}
+        copies = {own / name: name for name in ("index", "info/sparse-checkout")}
+        copies |= {file: file.name for file in own.glob("sharedindex.*")}
+        copies |= {self.checkout.common / name: name for name in _SHARED_FILES}
         for source, name in copies.items():
             if source.is_file():
                 _copy_with_time(source, folder / name)
+
+    def _unpack_sparse_index(self, folder: Path) -> list[str]:
+        """To expand one, git stores its trees again, which touches the repository's own copies of them.
+
+        So a new index is made of its files alone. Returns the folders that are not checked out.
+        """
+        listing = self.git(*_STAYING_SPARSE, "ls-files", "--sparse", "--stage", "-z")
+        if listing.is_cut:
+            raise GitError(f"the sparse index of {self.checkout.top} is too large to compare")
+        entries = listing.data.split(b"\0")[:-1]
+        (folder / "index").unlink(missing_ok=True)
+        files = b"".join(entry + b"\0" for entry in entries if not entry.endswith(b"/"))
+        self.git("update-index", "-z", "--index-info", given=files)
+        return [os.fsdecode(entry.partition(b"\t")[2]) for entry in entries if entry.endswith(b"/")]
 
     def git(self, *words: str, given: bytes = b"") -> Output:
         return run_git([*self._options, *words], self._environment, self._deadline, given)
@@ -87,7 +107,6 @@ def _variables(checkout: Checkout, folder: Path) -> dict[str, str]:
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{objects}"',
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
-        "GIT_LITERAL_PATHSPECS": "1",
     }
 
 

@@ -31,7 +31,8 @@ def changes_cell(changes: ChangeCount | None) -> Line:
     """Such as `3f +48 -6`."""
     if changes is None or not changes.files:
         return ()
-    return (Span(f"{_short(changes.files):>2}f ", MUTED), *line_counts(changes.added, changes.removed))
+    padding = gap(max(1, 3 - len(_short(changes.added))))
+    return (Span(f"{_short(changes.files):>2}f", MUTED), padding, *line_counts(changes.added, changes.removed))
 
 
 def overlap_span(pane: Pane) -> Span:

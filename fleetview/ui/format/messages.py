@@ -86,7 +86,7 @@ def _edit(call: Line, message: Message, width: int, unfolded: bool) -> tuple[Lin
     heading = (*shorten(call, width - width_of(size)), *size)
     if not unfolded:
         return (heading,)
-    is_named = len(files) == 1 and bool(message.text) and files[0].path.endswith(message.text)
+    is_named = len(files) == 1 and message.text.endswith(files[0].path) and " " not in message.text
     rows = DiffRows(files, width - 6, has_headings=not is_named)
     output = wrap(message.detail, width - 6, MUTED) if message.detail and not is_named else []
     return (heading, *_nested([*rows.lines(0, len(rows)), *output], BORDER))

@@ -2,6 +2,7 @@
 
 import re
 
+from fleetview.core.changes.hunks import hunk_between
 from fleetview.core.changes.edits import Edits
 from fleetview.core.changes.hunks import change_of, hunk, lines_of
 from fleetview.core.model.changes import FileChange, FileStatus
@@ -13,7 +14,8 @@ _MOVE = "*** Move to: "
 def edits_in_patch(patch: str) -> Edits:
     _, *parts = _FILE.split(patch)
     verbs, paths, bodies = parts[0::3], parts[1::3], parts[2::3]
-    return tuple(map(_edit, verbs, map(str.strip, paths), bodies))
+    edits = map(_edit, verbs, map(str.strip, paths), bodies)
+    return tuple(edit for edit in edits if edit.path)
 
 
 def _edit(verb: str, path: str, body: str) -> FileChange:
@@ -30,7 +32,14 @@ def _edit(verb: str, path: str, body: str) -> FileChange:
             passages.append([])
         elif not line.startswith("***"):
             passages[-1].append(line or " ")
-    hunks = "".join(map(hunk, passages))
+    hunks = "".join(map(_hunk_of, passages))
     if lines and lines[0].startswith(_MOVE):
         return change_of(lines[0].removeprefix(_MOVE).strip(), FileStatus.RENAMED, hunks, former_path=path)
     return change_of(path, FileStatus.MODIFIED, hunks)
+
+
+def _hunk_of(passage: list[str]) -> str:
+    """A model may remove a line and add it again, which changes nothing."""
+    old = "".join(f"{line[1:]}\n" for line in passage if not line.startswith("+"))
+    new = "".join(f"{line[1:]}\n" for line in passage if not line.startswith("-"))
+    return hunk_between(old, new)

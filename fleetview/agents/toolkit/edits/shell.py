@@ -37,7 +37,7 @@ def edits_in_command(script: str) -> Edits:
     edits: list[FileChange] = []
     folder = ""
     for command in commands_that_ran(script):
-        if command.program in ("cd", "pushd", "popd"):
+        if command.changes_folder:
             target = command.words[1] if len(command.words) == 2 else None
             if target is None or target.startswith("-"):
                 break

@@ -32,6 +32,10 @@ class Command:
     def program(self) -> str | None:
         return self.words[0] if self.words else None
 
+    @property
+    def changes_folder(self) -> bool:
+        return self.program in ("cd", "pushd", "popd")
+
 
 def commands_that_ran(script: str) -> Iterator[Command]:
     """A failure before `&&` shows in the exit status only if nothing follows that list."""
@@ -44,10 +48,11 @@ def commands_that_ran(script: str) -> Iterator[Command]:
             is_sure = True
         elif command.follows == "&&" and index < last_list:
             is_sure = is_sure and commands[index - 1].program in _HARDLY_EVER_FAIL
+        is_piped = any(each.follows == "|" for each in commands[index : index + 2])
+        if command.changes_folder and (is_piped or not is_sure):
+            return  # it cannot be known where the later ones ran
         if is_sure:
             yield command
-        elif command.program in ("cd", "pushd", "popd"):
-            return  # it cannot be known where the later ones ran
 
 
 def _parse(script: str) -> tuple[list[Command], bool]:
