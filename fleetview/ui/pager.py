@@ -23,7 +23,7 @@ _NOT_FOUND = 127  # the status of a shell
 _GIT_TIMEOUT = 2.0
 _TOO_QUICK_TO_READ = 1.0
 _NO_COMMAND = ("", "true", "false", "yes", "no", "on", "off", "1", "0")  # `pager.diff` can also be a switch
-_COLOURS = (("diff --git ", "1"), ("@@ ", "36"), ("+", "32"), ("-", "31"))
+_COLOURS = (("diff --git ", "1"), ("--- a/", "1"), ("+++ b/", "1"), ("@@ ", "36"), ("+", "32"), ("-", "31"))
 
 
 def pager_command(setting: Sequence[str]) -> str:
@@ -45,7 +45,8 @@ def page(changes: ChangeSet, setting: Sequence[str]) -> str:
     command = pager_command(setting)
     patch = printable(patch_of(changes.files))
     environment = dict(os.environ)
-    if Path(command.split()[0]).name == "less":
+    program = one_line(Path(setting[0] if setting else command.split()[0]).name)
+    if program == "less":
         patch = _coloured(patch)
         environment["LESS"] = f"{environment.get('LESS', '')} -R"
     began = time.monotonic()
@@ -54,14 +55,14 @@ def page(changes: ChangeSet, setting: Sequence[str]) -> str:
     try:
         status = _run(setting or ("/bin/sh", "-c", command), patch, environment)
         if status == _NOT_FOUND:
-            return f"Could not run {one_line(command)}: it is not found"
+            return f"Could not run {program}: it is not found"
         if time.monotonic() - began < _TOO_QUICK_TO_READ:
             _wait_for_enter()
     except OSError as error:
-        return f"Could not run {one_line(command)}: {error.strerror}"
+        return f"Could not run {program}: {error.strerror}"
     finally:
         signal.signal(signal.SIGINT, handler)
-    return f"{one_line(command)} has ended with status {status}" if status > 0 else ""
+    return f"{program} has ended with status {status}" if status > 0 else ""
 
 
 def _run(words: Sequence[str], patch: str, environment: dict[str, str]) -> int:

@@ -5,8 +5,8 @@ import threading
 from msgspec.structs import replace
 
 from fleetview.core.history.words import TurnTexts, Words, fold
-from fleetview.core.model.enums import State
 from fleetview.core.model.changes import ChangeSet
+from fleetview.core.model.enums import State
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.history import Digest, Found, Hit
 from fleetview.core.model.ids import Ref

@@ -43,31 +43,39 @@ def operator_with_changes(**options):
 def test_a_row_shows_its_counts_and_the_warning():
     shared = (Overlap("a.py", ("web",)),)
     pane = replace(sample.VIEW.panes[0], changes=ChangeCount(3, 48, 6), overlaps=shared, incident=None)
-    text = Operator(FakeFleet(replace(sample.VIEW, panes=(pane,)))).text
+    text = Operator(FakeFleet(replace(sample.VIEW, panes=(pane,)))).screen
     assert "3f +48 -6" in text
     assert "⚠ web is also changing a.py" in text
-    assert "CHANGES" not in Operator().text
+    assert "CHANGES" not in Operator().screen
 
 
 @pytest.mark.parametrize("size", [(200, 50), (80, 24), (44, 14)], ids=str)
 def test_the_diff_scrolls_and_goes_from_file_to_file(size):
     operator = operator_with_changes(size=size, read_only=True, ascii=True).press("d")
-    assert "3 files  +501 -1" in operator.text
-    assert "8 +     return 2" in operator.text
-    assert operator.text.isascii()
-    assert "return 2" not in operator.press("n").text
-    assert "+ row 0 " in operator.text
-    assert "+ row 0 " not in operator.press("pagedown").text
-    assert "binary" in operator.press("G").text
-    assert r"\033[2J.png" in operator.text
-    assert "Changes of" not in operator.press("escape").text
+    assert "3 files  +501 -1" in operator.screen
+    assert "8 +     return 2" in operator.screen
+    assert operator.screen.isascii()
+    assert "return 2" not in operator.press("n").screen
+    assert "+ row 0 " in operator.screen
+    assert "+ row 0 " not in operator.press("pagedown").screen
+    assert "binary" in operator.press("G").screen
+    assert r"\033[2J.png" in operator.screen
+    assert "Changes of" not in operator.press("escape").screen
 
 
 def test_a_turn_has_a_diff_of_its_own():
     operator = operator_with_changes()
     operator._call(lambda: show_diff_of_turn(operator.controller.context, Ref("t7"))).press("k")
-    assert "Changes of turn t7" in operator.text
-    assert "1 file  +500" in operator.text
+    assert "Changes of turn t7" in operator.screen
+    assert "1 file  +500" in operator.screen
+
+
+def test_the_list_of_workers_leads_to_the_diff_of_one_that_has_ended():
+    operator = Operator(FakeFleet(sample.RECOVERING))
+    operator.fleet.change_sets = {
+        worker.id: CHANGES for worker in operator.fleet.workers() if worker.state != "running"
+    }
+    assert "3 files  +501 -1" in operator.press("W", "d").screen
 
 
 def test_an_edit_unfolds_to_its_diff():

@@ -67,7 +67,7 @@ def test_settings_that_gave_a_then_free_key_to_an_action_keep_working(key):
 
 
 def test_the_manual_lists_every_action_with_its_keys():
-    manual = (Path(__file__).parents[2] / "docs/console.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/console.md").read_text().replace("\\|", "|")
     for name, action in ACTIONS.items():
         keys = " ".join(f"`{key}`" for key in action.keys.split())
         assert f"| {keys} | `{name}` |" in manual

@@ -50,6 +50,7 @@ class Scratch:
         settings = read_settings((*_KEPT_SETTINGS, _OBJECT_FORMAT, _SPARSE_INDEX), checkout.own, deadline)
         self.hash_name = "sha256" if settings.pop(_OBJECT_FORMAT, "") == "sha256" else "sha1"
         is_sparse = settings.pop(_SPARSE_INDEX, "").lower() in ("true", "yes", "on", "1")
+        settings |= _users_files(settings)
         settings["core.bigfilethreshold"] = str(LARGEST_FILE)
         self._options = ["-C", str(checkout.top)]
         for name, value in settings.items():
@@ -98,6 +99,14 @@ def scratch_for(checkout: Checkout, deadline: Deadline) -> Iterator[Scratch]:
         raise GitError(f"{checkout.top} cannot be compared: {error.strerror}") from error
 
 
+def _users_files(settings: dict[str, str]) -> dict[str, str]:
+    """Their whole paths, because git gets another home folder."""
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git")
+    defaults = {"core.excludesfile": usual / "ignore", "core.attributesfile": usual / "attributes"}
+    # Unlike that of `Path`, this raises nothing for an unknown user.
+    return {name: os.path.expanduser(settings.get(name, path)) for name, path in defaults.items()}  # noqa: PTH111
+
+
 def _variables(checkout: Checkout, folder: Path) -> dict[str, str]:
     # The list of alternates is parted by colons, so a path with one must be in quotes.
     objects = quoted(os.fsencode(checkout.common / "objects")).removeprefix('"').removesuffix('"')
@@ -105,6 +114,8 @@ def _variables(checkout: Checkout, folder: Path) -> dict[str, str]:
         "GIT_DIR": str(folder),
         "GIT_WORK_TREE": str(checkout.top),
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{objects}"',
+        # git before 2.32 looks for the user's settings in the home folder, whatever it is told.
+        **dict.fromkeys(("HOME", "XDG_CONFIG_HOME"), str(folder)),
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
     }

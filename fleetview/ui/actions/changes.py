@@ -10,9 +10,12 @@ from fleetview.ui.lines.styles import WORKING
 
 
 def show_diff(context: ActionContext) -> None:
-    pane = context.state.pane
-    if pane:
-        _open_diff(context, _worker_of(pane), pane.name, overlap_words(pane.overlaps))
+    if context.state.pane:
+        show_diff_of(context, context.state.pane)
+
+
+def show_diff_of(context: ActionContext, pane: Pane) -> None:
+    _open_diff(context, _worker_of(pane), pane.name, overlap_words(pane.overlaps))
 
 
 def show_diff_of_turn(context: ActionContext, turn: Ref) -> None:

@@ -8,7 +8,7 @@ from fleetview.agents.registry import load_agents
 from fleetview.core.model.ids import LOCAL_HOST, SourceId
 from fleetview.core.model.view import Credential, FleetView
 from fleetview.engine.fleet import StartRequest, WorkerResult
-from fleetview.ui.actions import history, restart
+from fleetview.ui.actions import changes, history, restart
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.reach import reaches
 from fleetview.ui.actions.requests import still_present, submit_request
@@ -109,6 +109,8 @@ def _grant(context: ActionContext, chosen: "WorkerWish") -> None:
             context.navigation.reveal(pane.id)
         case Wish.TURNS:
             history.list_turns_of(context, pane)
+        case Wish.DIFF:
+            changes.show_diff_of(context, pane)
         case Wish.RESTART:
             restart.restart(context, [pane])
         case Wish.CLOSE:

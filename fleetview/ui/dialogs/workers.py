@@ -32,6 +32,7 @@ class Wish(Enum):
 
     SHOW = auto()
     TURNS = auto()
+    DIFF = auto()
     RESTART = auto()
     CLOSE = auto()
 
@@ -57,6 +58,7 @@ class WorkersDialog(ListDialog[Worker, WorkerWish]):
             Choice("Close…", "X", lambda: WorkerWish(Wish.CLOSE, self.selected)),
         ]
         super().__init__("Workers", choices, when_empty="No agent has been seen yet.")
+        self.unlisted_choices = [Choice("Diff", "d", lambda: WorkerWish(Wish.DIFF, self.selected))]
         self._now = now
         self._sources = sources
         self._name_width = 0

@@ -2,9 +2,8 @@
 
 import re
 
-from fleetview.core.changes.hunks import hunk_between
 from fleetview.core.changes.edits import Edits
-from fleetview.core.changes.hunks import change_of, hunk, lines_of
+from fleetview.core.changes.hunks import change_of, hunk, hunk_between, lines_of
 from fleetview.core.model.changes import FileChange, FileStatus
 
 _FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
