@@ -1,12 +1,14 @@
 """The stretches of conversations whose tokens have yet to be counted."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from fleetview.core.model.ids import TranscriptRef, worker_id, worker_number
 from fleetview.core.usage.charges import Spender
+from fleetview.ledger.codec import skipping_damage
 from fleetview.ledger.database import Database
 
 _UNLISTED = "usage_unlisted"
@@ -67,12 +69,9 @@ class BacklogTable:
         """Those of recorded turns come first, so that a stretch with no turns takes nothing that is theirs."""
         query = "SELECT * FROM usage_backlog ORDER BY credentials != '{}', id LIMIT 1"
         for row in self._database.rows(query):
-            number, socket, worker, name, agent, folder, running_since, credentials = row[:8]
-            transcript, session_id, since, until, cursor = row[8:]
-            paying = json.loads(credentials)
-            spender = Spender(socket, worker_id(worker), name, agent, folder, running_since, until, paying)
-            ref = TranscriptRef(transcript, session_id or None)
-            return Stretch(spender, ref, since, json.loads(cursor) if cursor else None, number)
+            with skipping_damage("stretch of the usage backlog"):
+                return _stretch_from(row)
+            self._database.run("DELETE FROM usage_backlog WHERE id = ?", row[0])
         return None
 
     def advance(self, stretch: Stretch, cursor: dict[str, Any]) -> None:
@@ -80,3 +79,12 @@ class BacklogTable:
 
     def remove(self, stretch: Stretch) -> None:
         self._database.run("DELETE FROM usage_backlog WHERE id = ?", stretch.id)
+
+
+def _stretch_from(row: Sequence[Any]) -> Stretch:
+    number, socket, worker, name, agent, folder, running_since, credentials = row[:8]
+    transcript, session_id, since, until, cursor = row[8:]
+    paying = dict(json.loads(credentials))
+    spender = Spender(socket, worker_id(worker), name, agent, folder, float(running_since), float(until), paying)
+    ref = TranscriptRef(transcript, session_id or None)
+    return Stretch(spender, ref, float(since), json.loads(cursor) if cursor else None, number)

@@ -65,7 +65,8 @@ class ServerSums:
 
     def next_use(self, start: float) -> float | None:
         """The beginning of the first quarter of an hour, from a time on, that has any tokens."""
-        query = f"""SELECT {QUARTER} * min((SELECT min(quarter) FROM usage_sums WHERE line = id AND quarter >= ?2))
+        query = f"""SELECT {QUARTER} * min(CASE WHEN first_quarter >= ?2 THEN first_quarter
+                ELSE (SELECT min(quarter) FROM usage_sums WHERE line = id AND quarter >= ?2) END)
             FROM usage_lines WHERE socket = ?1 AND last_quarter >= ?2"""
         found: float | None = self._database.value(query, self._socket, start // QUARTER)
         return found

@@ -211,6 +211,15 @@ def test_opencode_has_what_was_billed_with_its_compaction(opencode_rows, tmp_pat
     assert outputs(response for response in responses if response.delegated_at) == [321]
 
 
+def test_opencode_has_the_same_in_small_steps(opencode_rows, tmp_path):
+    path, session_id = write_opencode(tmp_path / "opencode.db", opencode_rows), opencode_rows[0]["id"]
+    steps = [count("opencode", path, None, session_id, budget=1)]
+    while steps[-1].more:
+        steps.append(count("opencode", path, steps[-1].cursor, session_id, budget=1))
+    responses = [response for step in steps for response in step.responses]
+    assert (len(steps) > 5, total(responses)) == (True, total(count("opencode", path, None, session_id).responses))
+
+
 def test_opencodes_response_is_counted_when_it_ends_although_a_subagent_has_written_since(opencode_rows, tmp_path):
     session_id = opencode_rows[0]["id"]
     (parent,) = [row for row in opencode_rows if row.get("data", {}).get("tokens", {}).get("output") == 308]

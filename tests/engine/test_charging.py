@@ -181,6 +181,18 @@ def test_earlier_turns_are_filled_in_by_a_command_in_many_small_steps(upgraded, 
     assert found == [(1, False), (10, False), (0, True)]
 
 
+def test_a_damaged_row_of_the_backlog_holds_up_no_other(upgraded, fleetview, totals):
+    sql(
+        fleetview.ledger, "INSERT INTO usage_backlog VALUES (NULL, '', 1, '', 'claude', '', 0, '{}', '', '', 0, 0, '[')"
+    )
+    assert totals() == {"team-a": 11}
+
+
+def test_a_response_from_the_end_of_time_spoils_no_report(tmux, totals):
+    Scripted(tmux, "api").write(prompt("go"), reply(1, at=253402300000))
+    assert list(totals("day").values()) == [1]
+
+
 def test_a_watcher_fills_them_in_and_a_reader_says_that_it_cannot(upgraded, fleetview, totals):
     warnings = []
     assert totals(read_only=True, warn=warnings.append) == {}

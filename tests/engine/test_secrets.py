@@ -109,7 +109,7 @@ def test_one_panes_password_masks_no_ordinary_word_in_anothers_answer(tmux, flee
 
 def test_no_other_module_of_the_engine_reads_a_screen_or_a_transcript():
     reads = re.compile(
-        r"import .*\bcapture\b(?! import)|capture-pane|\bagents?(\[.*\])?\.(read|page|excerpt|follow_up)\("
+        r"import .*\bcapture\b(?! import)|capture-pane|\bagents?(\[.*\])?\.(read|page|excerpt|follow_up|count)\("
     )
     sources = Path(package.__file__).parent.glob("engine/**/*.py")
     assert [source.name for source in sources if reads.search(source.read_text())] == ["intake.py"]

@@ -1,5 +1,6 @@
 """Usage over several servers and hosts, in which nothing may be summed twice."""
 
+import shutil
 import time
 from datetime import UTC, datetime
 
@@ -9,6 +10,7 @@ from fleetview.core.model.usage import Grouping
 from tests.hosts.test_other_releases import CHANGED, host_running
 from tests.support.scripted import Scripted
 from tests.support.spending import turn, usage_by
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -41,6 +43,20 @@ def test_a_conversation_that_two_hosts_have_is_summed_once(here, build, everywhe
     assert [turn.usage.output for turn in fleet.turns()] == [7, 7]
     rows = [(row.key, row.turns, row.usage.output) for row in fleet.usage(Grouping.CREDENTIAL)]
     assert rows == [("build/team-a" if maker == "build" else "team-a", 1, 7)]
+
+
+def test_so_is_one_that_an_agent_which_was_running_already_has_taken_up(
+    here, build, fleetview, everywhere, monkeypatch
+):
+    monkeypatch.setattr("fleetview.engine.watch.usage._BINDING_LAG", 0)
+    waiting = Scripted(here.tmux, "api")
+    original = Scripted(build.tmux, "api")
+    original.write(turn(7))
+    fleet = everywhere()
+    fleet.status()
+    here.tmux("set", "-p", "-t", waiting.id, "@fleetview-transcript", shutil.copy(original.transcript, here.home))
+    wait_for(lambda: len(fleet.turns()) == 2)
+    assert usage_by(fleet) == {"build/team-a": 7}
 
 
 def test_this_machine_counts_once_if_it_is_named_as_a_host_too(here, everywhere):

@@ -20,8 +20,14 @@ def count_session(store: SessionTable, session_id: str, cursor: Cursor | None, r
     responses = []
     newest = start
     unfinished = {}
+    unread = inf  # the time of the first message that the budget has left out
     for member in store.family_of(session_id):
+        budget = reach.budget or inf
         for created, data in store.data_since(member, start):
+            if budget <= 0 and created > start:
+                unread = min(unread, created)
+                break
+            budget -= len(data or "")
             message = JsonObject.parse(data)
             usage = _usage_of(message)
             newest = max(newest, created)
@@ -38,10 +44,11 @@ def count_session(store: SessionTable, session_id: str, cursor: Cursor | None, r
 
     awaited = [created for created in unfinished.values() if created > newest - _ABANDONED_AFTER]
     until = reach.until or inf
-    reached = max(start, min(newest - _OVERLAP, until * 1000, *awaited))
+    more = unread < inf
+    reached = unread if more else max(start, min(newest - _OVERLAP, until * 1000, *awaited))
     has_history = cursor is None and store.prompted_at(session_id, start - 1) is not None
     recorded = tuple(response for response in responses if response.asked_at <= until)
-    return Count(recorded, {"from": int(reached)}, has_history=has_history)
+    return Count(recorded, {"from": int(reached)}, more, has_history)
 
 
 def _usage_of(message: JsonObject) -> Usage:

@@ -13,6 +13,8 @@ from msgspec import Struct, field
 from fleetview.core.model.usage import Response, Usage
 from fleetview.core.usage.prices import context_band, without_context_suffix
 
+_LAST_DATE = 4102444800.0  # in 2100; a row can state any time at all, and reports walk the calendar
+
 
 class Span(Struct, frozen=True):
     """As much of a turn as it takes to charge it."""
@@ -86,7 +88,8 @@ def charge_of(response: Response, spender: Spender, spans: Sequence[Span]) -> Ch
         context=context_band(response.usage),
     )
     number = span.number if span else 0
-    return Charge(f"{spender.agent}:{response.id}", response.at, response.usage, line, number, is_inherited)
+    made_at = min(max(response.at, 0.0), _LAST_DATE)
+    return Charge(f"{spender.agent}:{response.id}", made_at, response.usage, line, number, is_inherited)
 
 
 def _credential(response: Response, spender: Spender, span: Span | None) -> str | None:

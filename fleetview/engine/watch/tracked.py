@@ -67,6 +67,7 @@ class Spending:
     """The responses that the next commit charges, together with the cursor that lies after them. Written by `usage`."""
 
     is_due: bool = False  # its transcript has been read further than it has been counted
+    since: float = 0.0  # when it was last seen without the conversation that it has just taken up
     until: float | None = None  # when someone else resumed its conversation
     responses: list[Response] = field(default_factory=list)
     histories: list[tuple[TranscriptRef, float]] = field(default_factory=list)  # each is uncounted before that time

@@ -18,6 +18,8 @@ from fleetview.host.processes import exact_start
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.usage_backlog import Stretch
 
+_BINDING_LAG = 10.0  # seconds for which an agent may write in a conversation before that is known to be its own
+
 
 def count_responses(intake: Intake, tracked: TrackedAgent) -> None:
     """Call it after the transcript has been read. It does nothing unless that has brought news."""
@@ -50,13 +52,14 @@ def charge_responses(ledger: Ledger, tracked: TrackedAgent, socket: str) -> None
     if tracked.worker_id is None or not (spending.responses or spending.histories):
         return
     run = tracked.run
+    started_at = exact_start(run.process) if run.process else inf
     spender = Spender(
         socket=socket,
         worker=tracked.worker_id,
         name=tracked.name,
         agent=run.agent,
         folder=run.cwd,
-        since=exact_start(run.process) if run.process else inf,
+        since=max(started_at, spending.since - _BINDING_LAG),
         until=run.died_at or inf,
         credentials=tracked.credentials.names,
     )
