@@ -75,7 +75,7 @@ def _isolating_environment(sandbox: Path) -> dict[str, str | None]:
     own_settings.mkdir(parents=True)
     (own_settings / "themes").symlink_to(settings_folder().absolute() / "themes")
     path = f"{install_launchers(sandbox / 'bin')}:{os.environ.get('PATH', os.defpath)}"
-    unset = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME", *FOLDER_VARIABLES.values()))
+    unset = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", *FOLDER_VARIABLES.values()))
     return {**unset, "HOME": str(sandbox / "home"), "PATH": path}
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.ids import Ref
+from fleetview.core.model.usage import Grouping
 from fleetview.demo.run import running_demo
 from fleetview.engine.connect import open_fleet
 from fleetview.engine.fleet import SendRequest
@@ -61,7 +62,7 @@ def pane_called(fleet, name):
 
 def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home, monkeypatch):
     """One test, because starting it takes five seconds."""
-    for variable in ("XDG_STATE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+    for variable in ("XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.setenv(variable, str(home / variable))
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
     for name, text in {"rules/claude.toml": "not TOML", "themes/mine.toml": ""}.items():
@@ -74,6 +75,7 @@ def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home,
         with closing(open_fleet(replace(options, waits_for_hosts=True))) as fleet:
             check_the_first_look(fleet.poll())
             sockets = [source.socket for source in fleet.poll().sources]
+            assert [row.usage.cost > 0 for row in fleet.usage(Grouping.MODEL)] == [True] * 4
             check_the_actions(fleet)
             wait_for(lambda: pane_called(fleet, "api").turn.outcome is Outcome.COMPLETED, timeout=60)
         assert (options.settings.console.theme, options.settings.notifications.command) == ("mine", ())

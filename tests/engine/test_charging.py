@@ -134,8 +134,9 @@ def test_totals_outlast_transcripts_and_pruning_and_nothing_is_charged_again(tmu
     assert (fleetview.json("turns"), totals("worker")) == ([], {"api": 11})
 
     resumed = Scripted(tmux, "resumed")
+    fleetview.until("resumed", state="idle")
     resumed.transcript.write_bytes(history)
-    assert (len(fleetview.json("turns")), totals("worker")) == (1, {"api": 11})
+    assert (len(fleetview.json("turns")), totals("worker")) == (2, {"api": 11})
 
 
 def test_two_workers_with_one_name_have_a_row_each(tmux, fleetview, totals):

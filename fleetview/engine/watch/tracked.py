@@ -64,9 +64,10 @@ class TranscriptReading:
 
 @dataclass(slots=True)
 class Spending:
-    """The responses that the next commit charges, together with the cursor that lies after them. Written by `usage`."""
+    """The responses that the next commit charges. Written by `usage`, and by whatever reads its transcript."""
 
     is_due: bool = False  # its transcript has been read further than it has been counted
+    looked_at: float = 0.0  # when it was last asked which conversation it has
     since: float = 0.0  # when it was last seen without the conversation that it has just taken up
     until: float | None = None  # when someone else resumed its conversation
     responses: list[Response] = field(default_factory=list)

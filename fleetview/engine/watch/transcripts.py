@@ -34,6 +34,7 @@ class TranscriptReader:
             else:
                 self._bind_by_evidence(tracked, peers, now)
         tracked.transcript.bound_at = now
+        tracked.spending.looked_at = now
 
         peers.update(tracked)
         rival = peers.rival(tracked)
@@ -102,7 +103,7 @@ class TranscriptReader:
         before = (position.cursor, position.usage_cursor, position.stats)
         position.cursor = None
         position.usage_cursor = None
-        tracked.spending.since = tracked.transcript.bound_at
+        tracked.spending.since = tracked.spending.looked_at
         position.stats = ParseStats()
         # Of an agent that was there before fleetview was, only the last turn is recorded.
         was_there_before = tracked.stored.run_id is None and tracked.run.record_since is None

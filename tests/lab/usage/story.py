@@ -33,6 +33,7 @@ _FORK = {
     "opencode": "--session {} --fork",
     "qwen": "--resume {} --fork-session",
 }
+_CANNOT_FORK = ("@opencode/cli",)  # from its command line
 _WORDS_ON_A_FIRST_SCREEN = 15
 # All in seconds.
 _TO_START = 90
@@ -70,7 +71,7 @@ class Story:
         self._copy_conversations()
         self._start("second", _RESUME.get(self._cli.name, "--resume {}").format(session_id).split())
         self._send("second", "on another account #short")
-        if self._cli.name in _FORK:
+        if self._cli.name in _FORK and self._release.package not in _CANNOT_FORK:
             self._start("fork", _FORK[self._cli.name].format(session_id).split())
             self._send("fork", "in a fork #short")
         self._run_with_no_pane()
