@@ -571,6 +571,7 @@ class StoredPosition(Stored, frozen=True):
     daemon: StoredProcess | None = None
     is_resumed: bool = False
     usage_cursor: dict[str, Any] | None = None
+    is_usage_due: bool = False
 
 
 class StoredGap(Stored, frozen=True):

@@ -15,8 +15,8 @@ from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.pruning import prune
 from tests.agents.samples import write_rows
 from tests.ledger.released import sql
-from tests.support.engine import fleet_of
-from tests.support.scripted import Scripted, limit, prompt, row
+from tests.support.engine import fleet_of, one_server_of
+from tests.support.scripted import Scripted, at_work, limit, prompt, row
 from tests.support.spending import reply, turn, usage_by
 from tests.support.waiting import wait_for
 
@@ -77,6 +77,24 @@ def test_a_response_that_grows_between_two_looks_is_charged_its_last_counts(tmux
     api.write(reply(80, input_tokens=50, message_id=first[0]["message"]["id"]))
     (found,) = fleetview.json("turns")
     assert (found["usage"]["input"], found["usage"]["output"]) == (50, 80)
+
+
+@pytest.mark.parametrize("ending", ["answer", "death", "another watcher"])
+def test_the_steps_of_a_busy_agent_are_counted_together_and_none_is_lost(tmux, fleetview, ending, monkeypatch):
+    monkeypatch.setattr("fleetview.engine.watch.usage._IN_A_TURN_EVERY", 3600)
+    api = Scripted(tmux, "api", at_work("❯ go"))
+    call = [{"type": "tool_use", "id": "call", "name": "Bash", "input": {"command": "ls"}}]
+    api.write(prompt("go"), reply(1, content=call, stop="tool_use"))
+    with one_server_of(tmux) as server:
+        wait_for(lambda: server.poll().panes[0].turn)
+        api.write(reply(10, content=call, stop="tool_use"))
+        wait_for(lambda: server.poll().panes[0].turn.steps == 2)
+        assert server.turns()[0].usage.output == 1
+        if ending != "another watcher":
+            api.kill() if ending == "death" else api.write(reply(0), [row("system", subtype="turn_duration")])
+            wait_for(lambda: not server.poll().panes[0].turn.is_open)
+            assert server.turns()[0].usage.output == 11
+    assert outputs(fleetview) == [11]
 
 
 def test_a_background_subagent_and_the_reply_to_its_report_go_to_the_turn_that_started_it(tmux, fleetview):

@@ -80,6 +80,7 @@ class TranscriptPosition(Struct):
     daemon: ProcessId | None = None  # the process that runs the turns, where that is not the pane's
     is_resumed: bool = False  # the agent was started on an old conversation
     usage_cursor: dict[str, Any] | None = None  # how far its tokens, and its subagents', have been counted
+    is_usage_due: bool = False  # it has been read further than it has been counted
 
     @property
     def bound(self) -> TranscriptRef | None:

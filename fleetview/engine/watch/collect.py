@@ -19,7 +19,7 @@ from fleetview.engine.watch.schedule import QUIET, Scheduler
 from fleetview.engine.watch.screens import ScreenReader
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.engine.watch.transcripts import TranscriptReader
-from fleetview.engine.watch.usage import count_responses
+from fleetview.engine.watch.usage import count_unless_it_can_wait
 from fleetview.host.environment import git_branch
 from fleetview.host.panes import Listing, list_panes
 from fleetview.host.tmux import NoServerError
@@ -165,7 +165,7 @@ class Collector:
         self._transcripts.read(tracked)
         if sweep or tracked.transcript.pending:
             self._transcripts.follow_subagents(tracked)
-        count_responses(self._context.intake, tracked)
+        count_unless_it_can_wait(self._context.intake, tracked, now)
         if tracked.has_news:
             look_up_credentials(tracked, self._ledger)
         if tracked.launch is None and tracked.process and tracked.listed and not tracked.is_gone:

@@ -66,7 +66,7 @@ class TranscriptReading:
 class Spending:
     """The responses that the next commit charges. Written by `usage`, and by whatever reads its transcript."""
 
-    is_due: bool = False  # its transcript has been read further than it has been counted
+    counted_at: float = 0.0
     looked_at: float = 0.0  # when it was last asked which conversation it has
     since: float = 0.0  # when it was last seen without the conversation that it has just taken up
     until: float | None = None  # when someone else resumed its conversation

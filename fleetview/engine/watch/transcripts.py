@@ -176,7 +176,7 @@ class TranscriptReader:
 def _add_pending(tracked: TrackedAgent, ref: TranscriptRef, batch: Batch) -> None:
     position = tracked.transcript.position
     if batch.cursor != position.cursor:
-        tracked.spending.is_due = True
+        position.is_usage_due = True
     position.cursor = batch.cursor
     position.stats = position.stats.plus(len(batch.records), batch.unknown, batch.unreadable)
     if batch.records:

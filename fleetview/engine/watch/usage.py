@@ -1,4 +1,4 @@
-"""Counting an agent's tokens in the pass that reads its transcript, so that a turn never settles without them."""
+"""Counting an agent's tokens, at the latest in the pass that settles their turn."""
 
 import logging
 from collections.abc import Iterator
@@ -8,8 +8,10 @@ from math import inf
 from msgspec.structs import replace
 
 from fleetview.agents.base import Reach
+from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import LedgerError, NoNewsError
 from fleetview.core.model.ids import TranscriptRef
+from fleetview.core.model.records import Meters, Record, Step, SubagentUpdate, Text, ToolCall, ToolResult
 from fleetview.core.usage.charges import Spender
 from fleetview.engine.intake import Intake
 from fleetview.engine.usage.charging import charge
@@ -18,7 +20,36 @@ from fleetview.host.processes import exact_start
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.usage_backlog import Stretch
 
+_IN_A_TURN_EVERY = 10.0  # seconds
 _BINDING_LAG = 10.0  # seconds for which an agent may write in a conversation before that is known to be its own
+
+
+def count_unless_it_can_wait(intake: Intake, tracked: TrackedAgent, now: float) -> None:
+    """To count each step of a busy fleet by itself would cost nearly as much as to decode it."""
+    position = tracked.transcript.position
+    is_recent = position.usage_cursor is not None and 0 <= now - tracked.spending.counted_at < _IN_A_TURN_EVERY
+    if is_recent and _cannot_settle(tracked):
+        position.is_usage_due = position.is_usage_due or bool(tracked.transcript.pending)
+        return
+    if position.is_usage_due or tracked.transcript.pending:
+        tracked.spending.counted_at = now
+    count_responses(intake, tracked)
+
+
+def _cannot_settle(tracked: TrackedAgent) -> bool:
+    """Whether the agent is plainly in the middle of a turn, and its news is only of that turn's progress."""
+    turn = tracked.state.current
+    if turn is None or not turn.is_open or turn.max_steps is not None:
+        return False
+    if not tracked.is_busy or tracked.is_gone or tracked.state.history.error:
+        return False
+    return all(_is_progress(record) for part in tracked.transcript.pending for record in part.records)
+
+
+def _is_progress(record: Record) -> bool:
+    if isinstance(record, SubagentUpdate):
+        return record.subagent.outcome is Outcome.OPEN
+    return isinstance(record, Step | Text | ToolCall | ToolResult | Meters)
 
 
 def count_responses(intake: Intake, tracked: TrackedAgent) -> None:
@@ -27,7 +58,7 @@ def count_responses(intake: Intake, tracked: TrackedAgent) -> None:
     position = reading.position
     spending = tracked.spending
     ref = position.ref
-    is_due = spending.is_due or reading.pending or position.usage_cursor is None
+    is_due = position.is_usage_due or reading.pending or position.usage_cursor is None
     if not is_due or ref is None or position.cursor is None or tracked.has_stuck_records:
         return
 
@@ -37,7 +68,7 @@ def count_responses(intake: Intake, tracked: TrackedAgent) -> None:
     with _logging_errors(tracked):
         count = intake.count(tracked.agent, ref, position.usage_cursor, Reach(since, position.cursor, until))
         position.usage_cursor = count.cursor
-        spending.is_due = False
+        position.is_usage_due = False
         for response in count.responses:
             dated = response if response.at else replace(response, at=max(times, default=tracked.run.first_seen))
             if dated.asked_at < (spending.until or inf):
