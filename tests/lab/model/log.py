@@ -37,6 +37,14 @@ def append_entry(folder: Path, entry: Entry) -> None:
 
 def read_entries(folder: Path, credential: str) -> list[Entry]:
     """The entries of one credential, without housekeeping."""
+    return [entry for entry in _read_all(folder, credential) if entry.prompt]
+
+
+def read_housekeeping(folder: Path, credential: str) -> list[Entry]:
+    return [entry for entry in _read_all(folder, credential) if not entry.prompt]
+
+
+def _read_all(folder: Path, credential: str) -> list[Entry]:
     whole_lines = (folder / LOG_NAME).read_bytes().rpartition(b"\n")[0]
     entries = msgspec.json.Decoder(Entry).decode_lines(whole_lines)
-    return [entry for entry in entries if entry.credential == credential and entry.prompt]
+    return [entry for entry in entries if entry.credential == credential]

@@ -3,7 +3,8 @@
 import json
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 
 import click
@@ -13,12 +14,13 @@ from tests.lab.check.fleetview import CommandError
 from tests.lab.clis import CLIS
 from tests.lab.errors import LabError
 from tests.lab.lab import Lab
-from tests.lab.model.log import read_entries
+from tests.lab.model.log import read_entries, read_housekeeping
 from tests.lab.releases import Release, cli_named, published
 from tests.lab.usage.ccusage import totals_by_ccusage
 from tests.lab.usage.story import CREDENTIALS, Story
 
 _KINDS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+_MOST_CHORES_RECORDED = 4
 _LAB_FAILED = 2
 
 
@@ -59,19 +61,29 @@ def _compare(lab: Lab, release: Release, story: Story) -> bool:
         billed = _as_recorded(release.cli.name, _summed(bills))
         counted = rows.pop(story.names[credential], _summed([]))
         _print_row(f"{credential}: billed", billed)
-        _print_row(f"{credential}: {'right' if counted == billed else 'DIFFERS'}", counted)
-        is_right = is_right and counted == billed
+        chores = [astuple(entry.usage) for entry in read_housekeeping(lab.folder, credential) if entry.usage]
+        is_equal = counted in _with_some_of(billed, [_as_recorded(release.cli.name, chore) for chore in chores])
+        verdict = "right" if counted == billed else "and housekeeping" if is_equal else "DIFFERS"
+        _print_row(f"{credential}: {verdict}", counted)
+        is_right = is_right and is_equal
     for name, counted in rows.items():
         _print_row(f"WRONG: {name}", counted)
     return is_right and not rows
 
 
-def _as_recorded(agent: str, counts: list[int]) -> list[int]:
+def _with_some_of(billed: list[int], chores: Sequence[list[int]]) -> Iterator[list[int]]:
+    """A CLI may record a few of its own chores, such as a compaction."""
+    for size in range(_MOST_CHORES_RECORDED + 1):
+        for chosen in combinations(chores, size):
+            yield _summed([billed, *chosen])
+
+
+def _as_recorded(agent: str, counts: Sequence[int]) -> list[int]:
     """Only Claude Code records how long a cache write is kept, and Qwen takes a cache write for input."""
     fresh, output, read, written, written_1h = counts
     if agent == "qwen":
         return [fresh + written + written_1h, output, read, 0, 0]
-    return counts if agent == "claude" else [fresh, output, read, written + written_1h, 0]
+    return list(counts) if agent == "claude" else [fresh, output, read, written + written_1h, 0]
 
 
 def _summed(rows: Iterable[Sequence[int]]) -> list[int]:

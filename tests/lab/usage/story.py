@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from tests.lab.check.fleetview import CommandError, Fleetview
 from tests.lab.check.trial import wait_until
@@ -88,6 +89,7 @@ class Story:
         pane = self._lab.start(self._release, name, "second", extra)
         if not wait_until(lambda: self.fleetview.state_of(pane) == "idle", _TO_START, pause=1.5):
             raise CommandError(f"{name} did not start:\n{self._lab.screen(name)}")
+        time.sleep(_QUIET)  # it may yet draw the conversation that it resumes
 
     def _say(self, name: str, credential: str, text: str) -> None:
         self._lab.say(name, text)
@@ -124,5 +126,10 @@ class Story:
     def _run_with_no_pane(self) -> None:
         self._run("quarantine", self.names["first"])
         launch = self._lab.prepare(self._release, "second")
+        if "XDG_STATE_HOME" in launch.variables:
+            # The variable is meant for the CLI, and would give fleetview another ledger too.
+            state = Path(launch.variables["XDG_STATE_HOME"])
+            state.mkdir(exist_ok=True)
+            (state / "fleetview").symlink_to(self._lab.home / ".local/state/fleetview")
         words = ("run", self._cli.name, *self._cli.headless, "with no pane #short")
         self._run(*words, variables=launch.variables)
