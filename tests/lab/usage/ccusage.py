@@ -23,6 +23,9 @@ _FOLDERS = {
 
 def totals_by_ccusage(lab: Lab, agent: str, config_folders: Sequence[Path]) -> tuple[int, int, int, int]:
     """Input, output, cache reads and cache writes."""
+    if agent == "copilot" and len(config_folders) > 1:  # its variable takes only one
+        of_each = [totals_by_ccusage(lab, agent, [folder]) for folder in config_folders]
+        return tuple(map(sum, zip(*of_each, strict=True)))
     variable, within = _FOLDERS[agent]
     environment = lab.environment() | {variable: ",".join(str(folder / within) for folder in config_folders)}
     command = lab.inside(["node", str(_installed()), agent, "daily", "--json", "--offline"])
