@@ -200,6 +200,11 @@ def test_earlier_turns_are_filled_in_by_a_command_in_many_small_steps(upgraded, 
     assert found == [(1, False), (10, False), (0, True)]
 
 
+def test_they_are_counted_before_they_are_pruned(upgraded, fleetview, totals):
+    assert fleetview("prune", "--before", "0s", "--yes").exit_code == 0
+    assert (outputs(fleetview), totals()) == ([10, 0], {"team-a": 11})
+
+
 def test_a_damaged_row_of_the_backlog_holds_up_no_other(upgraded, fleetview, totals):
     sql(
         fleetview.ledger, "INSERT INTO usage_backlog VALUES (NULL, '', 1, '', 'claude', '', 0, '{}', '', '', 0, 0, '[')"

@@ -1,6 +1,7 @@
 """An operator's `prune`. It concerns the whole ledger, and so every tmux server of this host."""
 
 from collections.abc import Callable
+from math import inf
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from fleetview.core.model.history import Pruning
 from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.engine.history.batches import pause_for_others
 from fleetview.engine.monitor import Monitor
+from fleetview.engine.usage.catching_up import catch_up
 from fleetview.ledger import pruning, space
 
 _DAY = 86400
@@ -24,6 +26,7 @@ def prune(monitor: Monitor, before: float | None, confirmed: bool) -> Pruning:
     if not confirmed:
         return plan
 
+    catch_up(monitor, seconds=inf)  # the tokens of earlier turns can only be charged while those turns are there
     ledger = ledgers.writer()
 
     def remove_some() -> bool:
