@@ -104,7 +104,10 @@ class Story:
         wait_until(is_quiet, _TO_START)
 
     def _send(self, name: str, prompt: str, waits: bool = True) -> dict:
-        turn = json.loads(self._run("send", name, prompt, "--json", "--timeout", "90s", *["--wait"] * waits))
+        try:
+            turn = json.loads(self._run("send", name, prompt, "--json", "--timeout", "90s", *["--wait"] * waits))
+        except CommandError as error:
+            raise CommandError(f"{error}\n{self._lab.screen(name)}") from error
         if waits:
             self.names.setdefault("first" if name == "first" else "second", turn["credential"])
             time.sleep(_QUIET)  # for the chores that follow a turn
