@@ -14,12 +14,14 @@ from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import FleetviewError, NoCredentialError, TimedOutError, UsageError
 from fleetview.core.model.history import DIGEST_LISTED, DIGEST_PERIOD, HITS_LISTED, TurnFilter
 from fleetview.core.model.ids import Ref
+from fleetview.core.model.usage import Grouping
 from fleetview.core.text.match import no_such_name
 from fleetview.core.text.moments import parse_moment
 from fleetview.engine.connect import FleetOptions, Scope, open_fleet
 from fleetview.engine.fleet import AfterLimit, SendRequest, StartRequest, WaitResult, WorkerResult
 from fleetview.host.tmux import Server
 from fleetview.public.answers import export_answer
+from fleetview.public.changes import export_changes
 from fleetview.public.history import export_digest, export_hit, export_pruning
 from fleetview.public.hosts import export_host
 from fleetview.public.serialize import (
@@ -32,6 +34,7 @@ from fleetview.public.serialize import (
 )
 from fleetview.public.types import (
     Answer,
+    Change,
     Credential,
     Dialog,
     Digest,
@@ -41,18 +44,22 @@ from fleetview.public.types import (
     Host,
     Meter,
     Order,
+    Overlap,
     Pane,
     Pruning,
     Source,
     Status,
     Subagent,
     Turn,
+    UsageRow,
     Worker,
 )
+from fleetview.public.usage import export_usage_row
 from fleetview.settings.schema import load_settings
 
 __all__ = [
     "Answer",
+    "Change",
     "Credential",
     "Dialog",
     "Digest",
@@ -65,6 +72,7 @@ __all__ = [
     "Meter",
     "NoCredentialError",
     "Order",
+    "Overlap",
     "Pane",
     "Pruning",
     "Source",
@@ -73,6 +81,7 @@ __all__ = [
     "TimedOutError",
     "Turn",
     "UsageError",
+    "UsageRow",
     "Worker",
 ]
 
@@ -134,6 +143,10 @@ class Fleet:
         with closing(open_fleet(replace(self._options, carries_out_orders=True))) as fleet:
             for event in fleet.events(after, extended):
                 yield export_event(event)
+
+    def changes(self, subject: str, *, diff: bool = False) -> list[Change]:
+        """`subject` is a pane, a worker or a turn."""
+        return export_changes(self._fleet.changes(Ref(subject), diff), diff)
 
     # Turns
 
@@ -274,6 +287,13 @@ class Fleet:
         if result.failures:
             raise FleetviewError("; ".join(result.failures))
         return [export_order(order) for order in result.orders]
+
+    def usage(self, by: str = "credential", *, since: str | datetime | None = None) -> list[UsageRow]:
+        """`since` is what `--since` takes, or a `datetime`."""
+        names = [grouping.value for grouping in Grouping]
+        if by not in names:
+            raise no_such_name("grouping", by, names)
+        return [export_usage_row(row) for row in self._fleet.usage(Grouping(by), _moment(since))]
 
     def daemon(self) -> None:
         """Never returns."""

@@ -10,6 +10,7 @@ import click
 
 from fleetview.cli.commands import (
     answer,
+    changes,
     console,
     credentials,
     doctor,
@@ -21,6 +22,7 @@ from fleetview.cli.commands import (
     send,
     status,
     status_line,
+    usage,
     workers,
 )
 from fleetview.cli.options import GlobalOptions
@@ -104,9 +106,11 @@ for _module in (
     credentials,
     run,
     explain,
+    changes,
     hosts,
     doctor,
     status_line,
+    usage,
     console,
 ):
     for _command in _module.COMMANDS:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from fleetview.core.changes.edits import Asked, Edits, follow_call, relative_to
+from fleetview.core.changes.hunks import cut_short
 from fleetview.core.model.enums import Cause, Outcome, Witness
 from fleetview.core.model.records import (
     AutoResume,
@@ -18,6 +20,7 @@ from fleetview.core.model.records import (
     Text,
     ToolCall,
     ToolResult,
+    Written,
 )
 from fleetview.core.model.turn import Phase, Turn
 from fleetview.core.model.values import Subagent
@@ -31,6 +34,7 @@ _OUTCOMES = {
     Ending.FINISHED: Outcome.EMPTY_RESULT,  # with an answer, it gets no message of its own
 }
 _LONGEST_TOOL_OUTPUT = 2000
+_LONGEST_EDIT = 12_000  # characters of one file's hunks
 _OPENINGS_SEARCHED = 8
 _MESSAGES_SEARCHED = 200
 
@@ -55,7 +59,9 @@ class _Candidate(NamedTuple):
 class ConversationBuilder:
     """Collects the messages of one conversation, from records that may arrive in any number of parts."""
 
-    def __init__(self, records: Iterable[Record] = ()) -> None:
+    def __init__(self, records: Iterable[Record] = (), folder: str = "") -> None:
+        """The paths of edits start from `folder`, which is the agent's."""
+        self._folder = folder
         self.messages: list[Message] = []
         self._openings: dict[_Opening, int] = {}  # the position of each turn's first message
         self._unfinished: dict[str, int] = {}  # the positions of tool calls and subagents, which later records complete
@@ -63,6 +69,7 @@ class ConversationBuilder:
         self._retryable_failure: int | None = None  # the position of a failure that a retry may take back
         self._has_ended = False
         self._awaited: set[str] = set()  # the subagents of the present turn that have yet to report
+        self._asked: Asked = ()
         self.feed(records)
 
     def feed(self, records: Iterable[Record]) -> None:
@@ -84,6 +91,20 @@ class ConversationBuilder:
                     self._add_gap()
                 case Note():
                     self.messages.append(Message(MessageKind.NOTE, record.text, record.at))
+            self._asked, edits = follow_call(self._asked, record)
+            if edits and isinstance(record, Written | ToolResult):
+                self._add_edits(record.id, edits)
+
+    def _add_edits(self, call_id: str, edits: Edits) -> None:
+        """Those of a script or a subagent have ids of their own, and belong to the latest call."""
+        position = self._unfinished.get(call_id)
+        if position is None:
+            calls = (at for at in reversed(self._unfinished.values()) if self.messages[at].kind is MessageKind.TOOL)
+            position = next(calls, None)
+        if position is not None:
+            call = self.messages[position]
+            shortened = [cut_short(relative_to(self._folder, edit, self._folder), _LONGEST_EDIT) for edit in edits]
+            self.messages[position] = replace(call, edits=(*call.edits, *shortened))
 
     def _add_opening(self, record: Prompt | AutoResume) -> None:
         opening = _Opening(record.id, record.at)

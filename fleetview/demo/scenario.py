@@ -1,5 +1,6 @@
 """The demo's credentials, agents and jobs, as `scenario.toml` lists them, and the files that each agent needs."""
 
+import time
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,11 @@ from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.demo.launchers import FOLDER_VARIABLES
 from fleetview.demo.simulator.autoplay import AUTOPLAY_VARIABLE
 from fleetview.demo.simulator.codex.rollout import USAGE_FILE
+from fleetview.demo.simulator.state import hours_ahead
 from fleetview.settings.schema import NamedCredential
 
 _SECONDS_BETWEEN_PAST_JOBS = 700
+_EDITING_TOOLS = ("Edit", "Write")
 _WITHOUT_WAITING = {"thinks": 0, "word": 0, "runs": 0}
 
 
@@ -62,8 +65,24 @@ class Scenario(Struct, forbid_unknown_fields=True):
 
     @classmethod
     def load(cls) -> "Scenario":
-        text = Path(__file__).with_name("scenario.toml").read_text(encoding="utf-8")
-        return msgspec.convert(tomllib.loads(text), cls)
+        scenario = msgspec.convert(_read("scenario.toml"), cls)
+        patches = _read("patches.toml")
+        for job in scenario.jobs.values():
+            for step in job.steps:
+                if step.get("tool") in _EDITING_TOOLS:
+                    step["path"] = step["command"]
+                if "path" in step:
+                    step["patch"] = patches[step["path"]]
+        return scenario
+
+    def patches_in(self, folder: str) -> dict[str, str]:
+        """Those of all the jobs that are done there, by their files."""
+        names = set()
+        for agent in self.agents.values():
+            if agent.folder == folder:
+                names |= {*agent.past, agent.opening, *agent.later, *agent.queue}
+        steps = [step for name, job in self.jobs.items() if name in names for step in job.steps]
+        return {step["path"]: step["patch"] for step in steps if "patch" in step}
 
     def create_credentials(self, home: Path, host: str) -> tuple[NamedCredential, ...]:
         """Those that the host's agents use. A Claude Code login is the same account on every host that has it."""
@@ -74,8 +93,9 @@ class Scenario(Struct, forbid_unknown_fields=True):
             folder.mkdir(parents=True)
             if credential.agent == "claude":
                 login = {"oauthAccount": {"accountUuid": f"demo-{name}", "organizationUuid": "demo"}}
-                (folder / ".claude.json").write_bytes(msgspec.json.encode(login))
-            if credential.used:
+                cache = _cached_usage(f"demo-{name}", credential.used) if host == LOCAL_HOST else {}
+                (folder / ".claude.json").write_bytes(msgspec.json.encode(login | cache))
+            elif credential.used:
                 (folder / USAGE_FILE).write_bytes(msgspec.json.encode(credential.used))
             named.append(NamedCredential(name, credential.agent, str(folder)))
         return tuple(named)
@@ -108,6 +128,19 @@ class Scenario(Struct, forbid_unknown_fields=True):
         return {"past": past, "opening": opening, "later": later, "known": known, "pause": agent.pause}
 
 
+def _cached_usage(user: str, used: tuple[float, float] | None) -> dict[str, Any]:
+    """What Claude Code keeps beside a login, as it was some minutes ago."""
+    if used is None:
+        return {}
+    five_hour, weekly = used
+    limits = [
+        {"kind": "session", "percent": five_hour, "resets_at": hours_ahead(2)},
+        {"kind": "weekly_all", "percent": weekly, "resets_at": hours_ahead(4 * 24)},
+    ]
+    cache = {"fetchedAtMs": (time.time() - 400) * 1000, "accountUuid": user, "utilization": {"limits": limits}}
+    return {"cachedUsageUtilization": cache}
+
+
 def _with_head_start(job: Job, step_count: int) -> Job:
     instant_steps = [step | _WITHOUT_WAITING for step in job.steps[:step_count]]
     return Job(job.prompt, instant_steps + job.steps[step_count:])
@@ -117,9 +150,5 @@ def jobs_file_of(home: Path, name: str) -> Path:
     return home / f".{name}.json"
 
 
-def make_checkout(home: Path, agent: DemoAgent) -> Path:
-    """As much of a git repository as it takes to name a branch."""
-    checkout = home / "code" / agent.folder
-    (checkout / ".git").mkdir(parents=True)
-    (checkout / ".git/HEAD").write_text(f"ref: refs/heads/{agent.branch}\n")
-    return checkout
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))

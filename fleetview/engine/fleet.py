@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct, field
 
+from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.history import Digest, Found, PruneResult, TurnFilter
 from fleetview.core.model.ids import LOCAL_HOST, Ref
@@ -203,6 +204,9 @@ class Requests(Protocol):
     def explain(self, pane: Ref) -> Explanation:
         """It may also name a turn."""
 
+    def changes(self, subject: Ref, with_hunks: bool = False) -> ChangeSet:
+        """Of a worker, since the commit at which it started. Of a turn, what its own tool calls wrote."""
+
     def case_files(self, pane: Ref) -> Mapping[str, str]:
         """The text of each file that `save-case` writes, by the file's name."""
 
@@ -346,6 +350,9 @@ class Fleet(Requests, Protocol):
 
     def hosts(self) -> Sequence[HostReport]:
         """Check each host, this machine first. One that is not connected is tried again now, so it may be slow."""
+
+    def warnings(self) -> Sequence[str]:
+        """The last that this instance's calls have given, as of a host that is missing from an answer."""
 
     def elsewhere(self) -> Sequence[Pane]:
         """The panes that need the operator on this machine's other tmux servers. It writes nothing, and never fails."""

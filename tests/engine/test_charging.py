@@ -15,8 +15,8 @@ from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.pruning import prune
 from tests.agents.samples import write_rows
 from tests.ledger.released import sql
-from tests.support.engine import fleet_of
-from tests.support.scripted import Scripted, limit, prompt, row
+from tests.support.engine import fleet_of, one_server_of
+from tests.support.scripted import Scripted, at_work, limit, prompt, row
 from tests.support.spending import reply, turn, usage_by
 from tests.support.waiting import wait_for
 
@@ -79,6 +79,24 @@ def test_a_response_that_grows_between_two_looks_is_charged_its_last_counts(tmux
     assert (found["usage"]["input"], found["usage"]["output"]) == (50, 80)
 
 
+@pytest.mark.parametrize("ending", ["answer", "death", "another watcher"])
+def test_the_steps_of_a_busy_agent_are_counted_together_and_none_is_lost(tmux, fleetview, ending, monkeypatch):
+    monkeypatch.setattr("fleetview.engine.watch.usage._IN_A_TURN_EVERY", 3600)
+    api = Scripted(tmux, "api", at_work("❯ go"))
+    call = [{"type": "tool_use", "id": "call", "name": "Bash", "input": {"command": "ls"}}]
+    api.write(prompt("go"), reply(1, content=call, stop="tool_use"))
+    with one_server_of(tmux) as server:
+        wait_for(lambda: server.poll().panes[0].turn)
+        api.write(reply(10, content=call, stop="tool_use"))
+        wait_for(lambda: server.poll().panes[0].turn.steps == 2)
+        assert server.turns()[0].usage.output == 1
+        if ending != "another watcher":
+            api.kill() if ending == "death" else api.write(reply(0), [row("system", subtype="turn_duration")])
+            wait_for(lambda: not server.poll().panes[0].turn.is_open)
+            assert server.turns()[0].usage.output == 11
+    assert outputs(fleetview) == [11]
+
+
 def test_a_background_subagent_and_the_reply_to_its_report_go_to_the_turn_that_started_it(tmux, fleetview):
     api = Scripted(tmux, "api")
     child = api.transcript.with_suffix("") / "subagents/agent-a1.jsonl"
@@ -134,8 +152,9 @@ def test_totals_outlast_transcripts_and_pruning_and_nothing_is_charged_again(tmu
     assert (fleetview.json("turns"), totals("worker")) == ([], {"api": 11})
 
     resumed = Scripted(tmux, "resumed")
+    fleetview.until("resumed", state="idle")
     resumed.transcript.write_bytes(history)
-    assert (len(fleetview.json("turns")), totals("worker")) == (1, {"api": 11})
+    assert (len(fleetview.json("turns")), totals("worker")) == (2, {"api": 11})
 
 
 def test_two_workers_with_one_name_have_a_row_each(tmux, fleetview, totals):
@@ -179,6 +198,23 @@ def test_earlier_turns_are_filled_in_by_a_command_in_many_small_steps(upgraded, 
     assert totals() == {"team-a": 11}
     found = [(each["usage"]["output"], each["usage"]["cost"] is None) for each in fleetview.json("turns")]
     assert found == [(1, False), (10, False), (0, True)]
+
+
+def test_they_are_counted_before_they_are_pruned(upgraded, fleetview, totals):
+    assert fleetview("prune", "--before", "0s", "--yes").exit_code == 0
+    assert (outputs(fleetview), totals()) == ([10, 0], {"team-a": 11})
+
+
+def test_a_damaged_row_of_the_backlog_holds_up_no_other(upgraded, fleetview, totals):
+    sql(
+        fleetview.ledger, "INSERT INTO usage_backlog VALUES (NULL, '', 1, '', 'claude', '', 0, '{}', '', '', 0, 0, '[')"
+    )
+    assert totals() == {"team-a": 11}
+
+
+def test_a_response_from_the_end_of_time_spoils_no_report(tmux, totals):
+    Scripted(tmux, "api").write(prompt("go"), reply(1, at=253402300000))
+    assert list(totals("day").values()) == [1]
 
 
 def test_a_watcher_fills_them_in_and_a_reader_says_that_it_cannot(upgraded, fleetview, totals):

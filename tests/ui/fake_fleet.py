@@ -5,6 +5,7 @@ import threading
 from msgspec.structs import replace
 
 from fleetview.core.history.words import TurnTexts, Words, fold
+from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.enums import State
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.history import Digest, Found, Hit
@@ -17,7 +18,7 @@ from fleetview.core.model.worker import Worker
 from fleetview.engine.fleet import AfterLimit, AnswerResult, InterruptResult, RecoverResult, RestoreResult, WorkerResult
 from fleetview.engine.read.updates import fetch_update
 from fleetview.ui.lines.text import text_of
-from tests.ui import sample
+from tests.ui import sample, sample_usage
 
 PLAIN_CALLS = (
     "quarantine",
@@ -38,6 +39,7 @@ class FakeFleet:
         self.view = view
         self.screens, self.scrollback, self.talk, self.loaded = {}, {}, {}, {}
         self.calls, self.pending_alerts = [], []
+        self.change_sets = {}  # By the name of a worker or a turn.
         self.refusal = None
         self.refusals = {}  # By a call's name and its target.
         self.doubts = {}  # The fields of a destination, by pane and credential.
@@ -131,6 +133,15 @@ class FakeFleet:
     def reopen(self, turn):
         self._note("reopen", turn.name)
         return WorkerResult(Worker("reopened", "claude", "w99"))
+
+    def warnings(self):
+        return ()
+
+    def usage(self, by, since=None, zone=None):
+        return sample_usage.rows_of(by, since)
+
+    def changes(self, subject, with_hunks=False):
+        return self.change_sets.get(subject.name, ChangeSet(basis="since 0123abcd"))
 
     def explain(self, pane):
         for turn in self._all_turns():

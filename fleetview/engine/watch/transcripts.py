@@ -34,6 +34,7 @@ class TranscriptReader:
             else:
                 self._bind_by_evidence(tracked, peers, now)
         tracked.transcript.bound_at = now
+        tracked.spending.looked_at = now
 
         peers.update(tracked)
         rival = peers.rival(tracked)
@@ -102,6 +103,7 @@ class TranscriptReader:
         before = (position.cursor, position.usage_cursor, position.stats)
         position.cursor = None
         position.usage_cursor = None
+        tracked.spending.since = tracked.spending.looked_at
         position.stats = ParseStats()
         # Of an agent that was there before fleetview was, only the last turn is recorded.
         was_there_before = tracked.stored.run_id is None and tracked.run.record_since is None
@@ -174,7 +176,7 @@ class TranscriptReader:
 def _add_pending(tracked: TrackedAgent, ref: TranscriptRef, batch: Batch) -> None:
     position = tracked.transcript.position
     if batch.cursor != position.cursor:
-        tracked.spending.is_due = True
+        position.is_usage_due = True
     position.cursor = batch.cursor
     position.stats = position.stats.plus(len(batch.records), batch.unknown, batch.unreadable)
     if batch.records:

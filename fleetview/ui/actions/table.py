@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fleetview.core.model.view import Pane
 from fleetview.ui.actions import (
     answers,
+    changes,
     credentials,
     general,
     history,
@@ -17,6 +18,7 @@ from fleetview.ui.actions import (
     recovery,
     reports,
     restart,
+    usage,
     workers,
 )
 from fleetview.ui.actions.context import ActionContext
@@ -75,11 +77,13 @@ GROUPS = {
         "group": Action(
             "b", "group: host, session, credential, state", lambda context: context.navigation.cycle_grouping()
         ),
-        "fold": Action("f", "unfold incidents, or tool output", lambda context: context.navigation.toggle_fold()),
+        "fold": Action("f", "unfold incidents, tool output, edits", lambda context: context.navigation.toggle_fold()),
         "explain": Action("e", "explain the verdict", reports.explain, reaches_selected),
         "turns": Action("t", "list the agent's turns", history.list_turns, reaches_selected),
         "history": Action("F", "search every prompt and answer", history.search),
         "digest": Action("A", "what happened while you were away", history.show_digest),
+        "diff": Action("d", "show what the agent has changed", changes.show_diff, reaches_selected),
+        "pager": Action("|", "its diff in your pager or diff tool", changes.page_diff, reaches_selected),
         "copy": Action("y", "copy the answer", reports.copy_answer),
     },
     "Act": {
@@ -117,6 +121,7 @@ GROUPS = {
         "transcript": Action("3", "the transcript", _focus(PanelId.TRANSCRIPT)),
         "credentials": Action("4", "the credentials", _focus(PanelId.CREDENTIALS)),
         "events": Action("5", "the events", _focus(PanelId.EVENTS)),
+        "usage": Action("U", "usage, cost and headroom", usage.show_usage),
         "hosts": Action("H", "the hosts and tmux servers; retry", hosts.show_hosts),
         "palette": Action(":", "find an action or an agent", _open_palette),
         "help": Action("?", "keys, badges and signs", _open_help),
@@ -158,6 +163,9 @@ _LATER_ACTIONS = (
     "hosts",
     "history",
     "digest",
+    "usage",
+    "diff",
+    "pager",
 )
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from tests.lab.check.fleetview import CommandError, Fleetview
 from tests.lab.check.trial import wait_until
@@ -33,6 +34,7 @@ _FORK = {
     "opencode": "--session {} --fork",
     "qwen": "--resume {} --fork-session",
 }
+_CANNOT_FORK = ("@opencode/cli",)  # from its command line
 _WORDS_ON_A_FIRST_SCREEN = 15
 # All in seconds.
 _TO_START = 90
@@ -70,7 +72,7 @@ class Story:
         self._copy_conversations()
         self._start("second", _RESUME.get(self._cli.name, "--resume {}").format(session_id).split())
         self._send("second", "on another account #short")
-        if self._cli.name in _FORK:
+        if self._cli.name in _FORK and self._release.package not in _CANNOT_FORK:
             self._start("fork", _FORK[self._cli.name].format(session_id).split())
             self._send("fork", "in a fork #short")
         self._run_with_no_pane()
@@ -87,6 +89,7 @@ class Story:
         pane = self._lab.start(self._release, name, "second", extra)
         if not wait_until(lambda: self.fleetview.state_of(pane) == "idle", _TO_START, pause=1.5):
             raise CommandError(f"{name} did not start:\n{self._lab.screen(name)}")
+        time.sleep(_QUIET)  # it may yet draw the conversation that it resumes
 
     def _say(self, name: str, credential: str, text: str) -> None:
         self._lab.say(name, text)
@@ -101,7 +104,10 @@ class Story:
         wait_until(is_quiet, _TO_START)
 
     def _send(self, name: str, prompt: str, waits: bool = True) -> dict:
-        turn = json.loads(self._run("send", name, prompt, "--json", "--timeout", "90s", *["--wait"] * waits))
+        try:
+            turn = json.loads(self._run("send", name, prompt, "--json", "--timeout", "90s", *["--wait"] * waits))
+        except CommandError as error:
+            raise CommandError(f"{error}\n{self._lab.screen(name)}") from error
         if waits:
             self.names.setdefault("first" if name == "first" else "second", turn["credential"])
             time.sleep(_QUIET)  # for the chores that follow a turn
@@ -123,5 +129,10 @@ class Story:
     def _run_with_no_pane(self) -> None:
         self._run("quarantine", self.names["first"])
         launch = self._lab.prepare(self._release, "second")
+        if "XDG_STATE_HOME" in launch.variables:
+            # The variable is meant for the CLI, and would give fleetview another ledger too.
+            state = Path(launch.variables["XDG_STATE_HOME"])
+            state.mkdir(exist_ok=True)
+            (state / "fleetview").symlink_to(self._lab.home / ".local/state/fleetview")
         words = ("run", self._cli.name, *self._cli.headless, "with no pane #short")
         self._run(*words, variables=launch.variables)
