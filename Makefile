@@ -42,6 +42,7 @@ screenshots: tmux .venv/has-test
 	$(SNAPSHOT) screenshots/diff.png --view diff --pane checkout --size 160x44
 	$(SNAPSHOT) screenshots/light.png --theme light --view transcript --pane review --size 100x30
 	LOGNAME=operator $(BIN)/python -m tests.demo.recovery_picture screenshots/recovery.png
+	LOGNAME=operator $(BIN)/python -m tests.demo.recovery_picture screenshots/digest.png digest
 	LOGNAME=operator $(BIN)/python -m tests.demo.lost_host_picture screenshots/lost-host.png
 
 tmux:

@@ -9,6 +9,7 @@ from fleetview.core.model.history import Digest, Failure
 from fleetview.core.model.order import Order
 from fleetview.core.model.turn import Turn
 from fleetview.core.text.format import duration, one_line
+from fleetview.core.text.usage_words import cost_words
 
 LINES_OF_A_PART = 10
 
@@ -24,6 +25,8 @@ def say_digest(digest: Digest) -> None:
         f"{digest.working_count:,} working",
     ]
     say(f"Since {time_of_day(digest.since)} ({duration(time.time() - digest.since)} ago): {'; '.join(counts)}.")
+    if digest.usage.tokens:
+        say(f"Cost at list price: {cost_words(digest.usage)}, for {digest.usage.tokens:,} tokens.")
     if digest.missing:
         say("Some sources did not answer, and are not counted.")
 

@@ -12,12 +12,15 @@ from msgspec.structs import replace
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.turn import Turn
+from fleetview.core.model.usage import Usage
 from fleetview.core.model.view import Event
 from fleetview.core.text.format import one_line
+from fleetview.core.usage.charges import Charge, Line
 from fleetview.ledger.ledger import Ledger
 
 DAYS = 30
 ANSWER_LENGTH = 1500
+RESPONSES = 10  # of the model, in each turn
 RARE_WORD = "read_rows()"
 
 _PROMPT_LENGTH = 120
@@ -92,6 +95,10 @@ def _copy(
         return replace(turn, answer=answer)
 
     ledger.turns.write(copied(model), ledger.turns.origin_of(model.id))
+    line = Line(socket, model.worker, model.name, model.credential, model.cwd, model.model, "", 0)
+    for response in range(RESPONSES):
+        usage = Usage(*(chance.randrange(most) for most in (500, 2000, 90_000, 4000)))
+        ledger.usage.charge([Charge(f"{key}:{response}", at + response, usage, line, number, is_inherited=False)])
     for event in events:
         pane = event.pane
         if pane:

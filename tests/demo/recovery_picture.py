@@ -25,13 +25,13 @@ def carry_on_until(fleet, name, is_ready, seconds=60):
     raise AssertionError(f"{name} did not get there in {seconds} s")
 
 
-def main(path):
+def main(path, view="console"):
     with running_demo(Settings()) as options:
         opener = partial(open_fleet, replace(options, is_console=True, carries_out_orders=True))
         with closing(opener()) as fleet:
             web = carry_on_until(fleet, "web", lambda pane: pane.planned)
-        draw_snapshot(opener, options.settings, path, pane=web.id, simulated=True)
+        draw_snapshot(opener, options.settings, path, pane=web.id, view=view, simulated=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -44,4 +44,7 @@ def test_it_tells_of_a_move_and_its_continuation(sim, fleetview):
     assert [(order["kind"], order["turn"]) for order in digest["recovery"]] == [("continue", "t3"), ("restart", None)]
     text = fleetview("digest").stdout
     assert ("moved it from codex-a to codex-b" in text, "finished as t3" in text) == (True, True)
+    spent = fleetview.json("usage")
+    assert digest["usage"]["output"] == sum(row["output"] for row in spent) > 0
+    assert f"Cost at list price: ${digest['usage']['cost']:.2f}" in text
     assert fleetview.json("digest", "--since", "0s")["recovery"] == []

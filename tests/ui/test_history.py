@@ -10,6 +10,7 @@ from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.history import Digest, Failure
 from fleetview.core.model.order import OrderState
 from fleetview.core.model.turn import Turn
+from fleetview.core.model.usage import Usage
 from fleetview.core.model.view import Event, EventType
 from fleetview.settings import presence
 from fleetview.ui.absence import Absence
@@ -35,6 +36,7 @@ NIGHT = Digest(
     recovery=(RETRY,),
     recovery_count=1,
     waiting=(ASKING,),
+    usage=Usage(output=900, priced_cost=12.5, unpriced=("new-model",)),
     missing=("build cannot be reached",),
 )
 
@@ -103,7 +105,14 @@ def test_enter_opens_a_turn_of_the_list_and_a_failed_one_shows_its_screen(fleet)
 
 def test_each_line_of_the_digest_leads_to_its_turn(fleet):
     operator = Operator(fleet).press("A")
-    for words in ("140 finished", "1 of 140", "finished as t70", "continued the work", "Not counted: build"):
+    for words in (
+        "140 finished",
+        "$12.50 + unpriced",
+        "1 of 140",
+        "finished as t70",
+        "continued the work",
+        "Not counted: build",
+    ):
         assert words in operator.screen
     opened = []
     for _ in range(4):

@@ -8,7 +8,7 @@ from fleetview.core.model.ids import Ref
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Explanation, Pane
 from fleetview.engine.fleet import WorkerResult
-from fleetview.ui.actions import reports
+from fleetview.ui.actions import changes, reports
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.requests import submit_request
 from fleetview.ui.actions.restart import report_arrival
@@ -61,6 +61,8 @@ def _choices(context: ActionContext, turn: Turn) -> "list[Choice[Deed]]":
         choices.append(Choice("Show its agent", "s", lambda: partial(context.navigation.reveal, pane.id)))
     elif turn.transcript and not state.read_only:
         choices.append(Choice("Reopen as a worker", "r", lambda: partial(_reopen, state, turn)))
+    if turn.transcript:
+        choices.append(Choice("Diff", "d", lambda: changes.show_diff_of_turn(context, turn.ref), closes=False))
     choices.append(Choice("Why", "e", lambda: reports.explain_turn(context, turn), closes=False))
     if turn.answer or turn.late_answer or turn.partial:
         choices.append(Choice("Copy", "y", lambda: reports.copy_answer_of(context, turn), closes=False))

@@ -10,11 +10,12 @@ from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker
+from fleetview.core.text.usage_words import cost_words
 from fleetview.ui.format.badges import LOST, pane_badge
 from fleetview.ui.format.reasons import reason_text, turn_result
 from fleetview.ui.format.turns import outcome_span
 from fleetview.ui.format.workers import fate
-from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, HEADING, MUTED, PLAIN, WARNING, WORKING, bold
+from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, HEADING, MUTED, PLAIN, STRONG, WARNING, WORKING, bold
 from fleetview.ui.lines.text import join, join_spans, safe_span
 
 _DOT = Span(" · ", MUTED)
@@ -77,7 +78,7 @@ def entries_of(digest: Digest) -> list[Entry]:
 
 
 def totals(digest: Digest) -> list[Line]:
-    """Each count with its words, but for those that are 0."""
+    """Each count with its words, and the cost, but for those that are 0."""
     is_all_mended = digest.mended_count == digest.failed_count
     counts = (
         ("✓", digest.finished_count, "finished", GOOD),
@@ -85,11 +86,14 @@ def totals(digest: Digest) -> list[Line]:
         ("◆", len(digest.waiting) + len(digest.lost), "waiting for you", WARNING),
         ("●", digest.working_count, "working", WORKING),
     )
-    return [
+    lines: list[Line] = [
         (Span(f"{sign} {number:,}", bold(style)), Span(f" {words}", PLAIN))
         for sign, number, words, style in counts
         if number
     ]
+    if digest.usage.tokens:
+        lines.append((Span(cost_words(digest.usage), STRONG), Span(" at list price", PLAIN)))
+    return lines
 
 
 def badge_of(subject: Subject) -> Span:

@@ -7,8 +7,9 @@ from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Explanation
 from fleetview.core.text.format import duration, printable
+from fleetview.core.text.usage_words import cost_words
 from fleetview.ui.format.badges import outcome_badge
-from fleetview.ui.format.phrases import clock, count, join_present, short_path
+from fleetview.ui.format.phrases import amount, clock, count, join_present, short_path
 from fleetview.ui.format.reasons import turn_origin
 from fleetview.ui.lines.markdown import markdown
 from fleetview.ui.lines.styles import BAD, BORDER, HEADING, MUTED, PLAIN, QUIET, WARNING, WORKING, inverse
@@ -67,7 +68,8 @@ def screen_lines(explanation: Explanation, now: float) -> list[Line]:
 def _facts(turn: Turn, now: float, width: int) -> list[Line]:
     when = f"{clock(turn.started_at, now, seconds=True)}, for {duration((turn.settled_at or now) - turn.started_at)}"
     forced = f"forced by {turn.forced_by.by}: {turn.forced_by.reason or 'no reason given'}" if turn.forced_by else None
-    what = join_present(" · ", (when, count(turn.steps, "step"), turn_origin(turn), forced))
+    cost = f"{amount(turn.usage.tokens)} tokens, {cost_words(turn.usage)}" if turn.usage.tokens else None
+    what = join_present(" · ", (when, count(turn.steps, "step"), cost, turn_origin(turn), forced))
     where = join_present(" · ", (turn.agent, turn.model, bare_credential(turn), short_path(turn.cwd, turn.host)))
     return [(outcome_span(turn), gap(2), safe_span(what)), *wrap(where, width, MUTED)]
 
