@@ -2,6 +2,7 @@
 
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.usage import Grouping
+from tests.hosts.test_other_releases import CHANGED, host_running
 from tests.support.meters import cache_usage, five_hours, start_codex_at
 from tests.support.waiting import wait_for
 
@@ -44,3 +45,16 @@ def test_a_console_can_tell_which_host_is_missing_from_an_answer(here, console):
     fleet = console()
     fleet.usage(Grouping.DAY)
     assert [warning.partition(":")[0].split()[0] for warning in fleet.warnings()] == ["gone"]
+
+
+def test_a_host_that_ignores_readings_is_ranked_by_those_of_the_others(here, build, fleetview):
+    build.sim.sign_in("claude", "work", "ada")
+    build.sim.start("claude", "web", account="work")
+    deaf = "import fleetview.core.credentials.news as news; news._KINDS -= {'reading'}"
+    host_running(here, CHANGED.format(change=deaf), build.environment)
+    cache_usage(here.sim.sign_in("claude", "home", "ada"), 95)
+    cache_usage(here.sim.sign_in("claude", "spare", "grace"), 10)
+    for name, account in (("one", "home"), ("two", "spare"), ("three", "spare"), ("four", "spare")):
+        here.sim.start("claude", name, account=account)
+    assert fleetview("--all", "pick").stdout == "claude-spare\n"
+    assert five_hours(fleetview.json("--all", "credentials")) == {"claude-home": 95, "claude-spare": 10}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from fleetview.core.credentials.headroom import Headroom, headroom_of, is_steering
+from fleetview.core.credentials.headroom import Headroom, headroom_of, is_steering, with_shared_meters
 from fleetview.core.credentials.health import covers
 from fleetview.core.credentials.ranking import is_free
 from fleetview.core.model.credential import ends_at
@@ -37,7 +37,8 @@ def sources_for_prompt(
     views: Mapping[SourceId, FleetView], agent: str | None, words: str, now: float, is_queued: bool = False
 ) -> list[Offer]:
     """Each source that has a matching pane, by its best one, the best first. Work on an account counts on all hosts."""
-    credentials = {(source.host, each.name): each for source, view in views.items() for each in view.credentials}
+    listed = {(source.host, each.name): each for source, view in views.items() for each in view.credentials}
+    credentials = {key: with_shared_meters(each, listed.values(), now) for key, each in listed.items()}
 
     def credential_of(source: SourceId, pane: Pane) -> Credential:
         return credentials.get((source.host, pane.credential or "")) or Credential("")

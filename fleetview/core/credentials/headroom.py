@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from fleetview.core.credentials.health import ROUNDING, SAME_RESET, covers
-from fleetview.core.credentials.meters import is_fresh, is_nearly_spent
+from fleetview.core.credentials.meters import is_fresh, is_nearly_spent, newest
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.values import Meter
 from fleetview.core.model.view import Credential
@@ -31,6 +33,14 @@ def headroom_of(credential: Credential | CredentialState | None, model: str | No
     if credential.suspect is None and any(is_fresh(meter, now) for meter in meters):
         return Headroom.ROOM
     return Headroom.UNKNOWN
+
+
+def with_shared_meters(credential: Credential, known: Iterable[Credential], now: float) -> Credential:
+    """With its account's newest readings. A host that is read-only, or has an earlier release, learns none itself."""
+    if credential.account is None:
+        return credential
+    shared = [meter for other in known if other.account == credential.account for meter in other.meters]
+    return replace(credential, meters=newest([*credential.meters, *shared], now))
 
 
 def is_steering(headrooms: Iterable[Headroom]) -> bool:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from fleetview.core.credentials.headroom import with_shared_meters
 from fleetview.core.credentials.ranking import best_of_picks
 from fleetview.core.merging import QualifiedViews, as_only_view, merged_view
 from fleetview.core.model.changes import ChangeSet
@@ -184,7 +185,16 @@ class ReadingCalls(Calls):
         if not picks:
             raise NoCredentialError("; ".join(map(str, refusals)))
         qualified = [Qualifier(source).credential(picked) for source, picked in picks.items()]
-        return best_of_picks(qualified, model, self._clock.now())
+        return best_of_picks(self._with_shared_meters(qualified), model, self._clock.now())
+
+    def _with_shared_meters(self, picks: Sequence[Credential]) -> Sequence[Credential]:
+        """Meters decide nothing unless some account is known to have room, so only then are the hosts asked."""
+        if len(picks) == 1 or not any(picked.is_beside_room for picked in picks):
+            return picks
+        hosts = [picked.source_id for picked in picks]
+        answers = self._sources.ask_each(hosts, lambda _, fleet: fleet.credentials(), is_quiet=True)
+        known = [credential for listed in answers.results.values() for credential in listed]
+        return [with_shared_meters(picked, known, self._clock.now()) for picked in picks]
 
     def why_not_runnable(self, credential: Ref) -> str | None:
         source, name = locate_credential(self._sources, credential)
