@@ -134,9 +134,13 @@ class FallbackLedger(Ledger):
         return has_news
 
     def _mirror_facts(self, stored: Ledger) -> None:
-        """They get new numbers, because this ledger numbers facts of its own too."""
+        """They get new numbers, because this ledger numbers facts of its own too.
+
+        Readings of meters are left out. They would pile up, and the credentials carry the latest.
+        """
         columns = "id, account, keep_until, learnt_at, sender, text, details"
-        query = f"SELECT number, {columns} FROM facts WHERE number > ? ORDER BY number"
+        is_wanted = "json_valid(details) AND json_extract(details, '$.kind') != 'reading'"
+        query = f"SELECT number, {columns} FROM facts WHERE number > ? AND {is_wanted} ORDER BY number"
         for number, *row in stored.database.rows(query, self._last_fact):
             self.database.run(f"INSERT OR IGNORE INTO facts ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
             self._last_fact = number
