@@ -27,6 +27,7 @@ OTHER_PATCHES = {"direct.txt": ("added", 1, 0), "shell.txt": ("added", 1, 0)}
 BY_SHELL = {"flush.txt": ("added", 1, 0)}
 EXPECTED = {
     "claude": COMMON | NOTES | CHILD | BY_SHELL | {"n.ipynb": ("modified", 2, 1), "gone.txt": ("modified", 1, 1)},
+    "claude-1.0": COMMON | CHILD | {"parse.py": ("modified", 2, 1), "gone.txt": ("modified", 1, 1)},
     "codex": PATCH | OTHER_PATCHES | CHILD | BY_SHELL,
     "codex-0.80": PATCH | OTHER_PATCHES | {"gone.txt": ("deleted", 0, None)},
     "copilot": COMMON | CHILD,
@@ -72,5 +73,5 @@ def test_in_the_formatted_view_an_edit_is_with_its_own_call(home, case):
     page = agent.page(agent.bind_file(str(transcript_of(case, home, "/project"))), None)
     messages = ConversationBuilder(page.records, "/project").messages
     (call,) = [message for message in messages if any(edit.path == "parse.py" for edit in message.edits)]
-    assert call.label.lower() in ("edit", "replace", "apply_patch", "patch", "exec")
+    assert call.label.lower() in ("edit", "multiedit", "replace", "apply_patch", "patch", "exec")
     assert call.outcome == "completed"

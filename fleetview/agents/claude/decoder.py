@@ -94,7 +94,7 @@ class ClaudeDecoder(Decoder):
 
     def _records(self, row: JsonObject) -> Iterable[Record]:
         if is_inline_subagent_row(row):
-            return ()
+            return written(self._id_of(row), row.time("timestamp"), recorded_edits(row.child("toolUseResult")))
         kind = row.text("type")
         if kind in ("user", "assistant") and "content" not in row.child("message"):
             raise MisshapenRowError

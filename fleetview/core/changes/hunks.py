@@ -1,7 +1,7 @@
 """The hunks of a unified diff: making them, reading them, and cutting them short."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -84,6 +84,15 @@ def cut_short(change: FileChange, most_characters: int) -> FileChange:
         return change
     end = change.hunks.rfind("\n", 0, max(0, most_characters)) + 1
     return replace(change, hunks=change.hunks[:end], remark=CUT_SHORT)
+
+
+def all_cut_short(changes: Iterable[FileChange], in_all: int, of_one: int) -> tuple[FileChange, ...]:
+    """Both limits count characters. The earlier files get the room."""
+    shortened = []
+    for change in changes:
+        shortened.append(cut_short(change, min(in_all, of_one)))
+        in_all -= len(shortened[-1].hunks)
+    return tuple(shortened)
 
 
 def numbered_lines(hunks: str) -> Iterator[DiffLine]:

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from fleetview.core.changes.hunks import cut_short
+from fleetview.core.changes.edits import without_hunks
+from fleetview.core.changes.hunks import all_cut_short
 from fleetview.core.model.changes import ChangeSet
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.ids import Ref, turn_number
@@ -44,9 +45,6 @@ def _run_of(worker: Worker | None) -> Run:
 
 
 def _bounded(changes: ChangeSet, with_hunks: bool) -> ChangeSet:
-    files = []
-    room = _LONGEST_DIFF
-    for file in changes.files:
-        files.append(cut_short(file, min(room, _LONGEST_OF_ONE_FILE)) if with_hunks else replace(file, hunks=""))
-        room -= len(files[-1].hunks)
-    return replace(changes, files=tuple(files))
+    if with_hunks:
+        return replace(changes, files=all_cut_short(changes.files, _LONGEST_DIFF, _LONGEST_OF_ONE_FILE))
+    return replace(changes, files=without_hunks(changes.files))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 
 from fleetview.core.changes.edits import count_of
+from fleetview.core.changes.hunks import all_cut_short
 from fleetview.core.model.changes import ChangeSet, FileChange
 from fleetview.core.model.screen import Line, Span
 from fleetview.ui.dialogs.dialog import Choice, ChoiceButton, Dialog
@@ -17,6 +18,9 @@ from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import BAD, BORDER, MUTED, PLAIN, STRONG, TITLE, WARNING
 from fleetview.ui.lines.text import BLANK, fit, gap, join, on_background, safe_span, shorten, spread, width_of, wrap
 
+# In characters. Laying out more would hold a key up, and the pager gets all.
+_LONGEST_DIFF = 800_000
+_LONGEST_OF_ONE_FILE = 200_000
 _ROOM_FOR_LIST = 100
 _LIST_WIDTHS = (24, 44)
 _DIVIDER = Span(" │ ", BORDER)
@@ -76,7 +80,7 @@ class DiffDialog(Dialog[None]):
         diff_width = width - list_width - len(_DIVIDER.text) if has_list else width
         if diff_width != self._rows_width:
             self._rows_width = diff_width
-            self._rows = DiffRows(changes.files, diff_width)
+            self._rows = DiffRows(all_cut_short(changes.files, _LONGEST_DIFF, _LONGEST_OF_ONE_FILE), diff_width)
             self._top = self._rows.starts[self._file]
         self._top = clamp(self._top, 0, len(self._rows) - self._height)
         diff = self._rows.lines(self._top, self._height)

@@ -51,7 +51,9 @@ def highlighted(rows: Sequence[str], path: str) -> list[Line]:
 
 @lru_cache(maxsize=256)
 def _syntax_for(name: str) -> Syntax:
-    return Syntax("", Syntax.guess_lexer(name, code=" "))
+    """Most suffixes are a language's own name. The first search by file name takes half a second."""
+    language = Syntax.guess_lexer(name)
+    return Syntax("", Syntax.guess_lexer(name, code=" ") if language == "default" else language)
 
 
 @lru_cache(maxsize=256)
