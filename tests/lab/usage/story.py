@@ -57,7 +57,9 @@ class Story:
             for name in CREDENTIALS:
                 folder = self._lab.config_folder(self._release, name)
                 self.fleetview.name_key(name, self._cli.name, folder, key_of(name))
-        self._work_before_any_look()
+        self._start("first", "first")
+        for prompt in ("nobody watches #short", "still nobody #answer"):
+            self._say("first", "first", prompt)
         with self.fleetview.watching():
             if "subagent" not in self._cli.lacks:
                 self._send("first", "ask a subagent #delegate")
@@ -70,26 +72,19 @@ class Story:
 
         self._lab.kill("first")
         self._copy_conversations()
-        self._start("second", _RESUME.get(self._cli.name, "--resume {}").format(session_id).split())
+        self._start("second", "second", _RESUME.get(self._cli.name, "--resume {}").format(session_id).split())
         self._send("second", "on another account #short")
         if self._cli.name in _FORK and self._release.package not in _CANNOT_FORK:
-            self._start("fork", _FORK[self._cli.name].format(session_id).split())
+            self._start("fork", "second", _FORK[self._cli.name].format(session_id).split())
             self._send("fork", "in a fork #short")
         self._run_with_no_pane()
 
-    def _work_before_any_look(self) -> None:
-        self._lab.start(self._release, "first", "first")
-        # To ask fleetview whether it is ready would be a look.
-        wait_until(lambda: len(self._lab.screen("first").split()) > _WORDS_ON_A_FIRST_SCREEN, _TO_START)
-        time.sleep(_TO_TAKE_KEYS)
-        for prompt in ("nobody watches #short", "still nobody #answer"):
-            self._say("first", "first", prompt)
-
-    def _start(self, name: str, extra: Sequence[str]) -> None:
-        pane = self._lab.start(self._release, name, "second", extra)
-        if not wait_until(lambda: self.fleetview.state_of(pane) == "idle", _TO_START, pause=1.5):
+    def _start(self, name: str, credential: str, extra: Sequence[str] = ()) -> None:
+        """It does not ask fleetview whether the agent is ready, because that would be a look."""
+        self._lab.start(self._release, name, credential, extra)
+        if not wait_until(lambda: len(self._lab.screen(name).split()) > _WORDS_ON_A_FIRST_SCREEN, _TO_START):
             raise CommandError(f"{name} did not start:\n{self._lab.screen(name)}")
-        time.sleep(_QUIET)  # it may yet draw the conversation that it resumes
+        time.sleep(_TO_TAKE_KEYS)
 
     def _say(self, name: str, credential: str, text: str) -> None:
         self._lab.say(name, text)
