@@ -16,6 +16,7 @@ from fleetview.core.text.format import one_line, printable
 _COLUMN_GAP = "  "
 _NARROWEST_LAST_COLUMN = 24
 _LAST_COLUMN_IN_A_PIPE = 200
+_HALF_A_YEAR = 182 * 86400
 _LAST_TIME = 2**35  # `localtime` refuses much later ones
 
 
@@ -105,7 +106,9 @@ def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]], numbers: Co
 
 
 def time_of_day(at: float) -> str:
-    """With the day, where that is not today."""
+    """With the day, where that is not today, and with the year, where it is months away."""
     then = time.localtime(min(at, _LAST_TIME))
+    if abs(at - time.time()) > _HALF_A_YEAR:
+        return time.strftime("%Y-%m-%d %H:%M", then)
     is_today = then[:3] == time.localtime()[:3]
     return time.strftime("%H:%M:%S" if is_today else "%b %d %H:%M", then)

@@ -5,6 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from fleetview.core.changes.overlaps import with_overlaps_across_servers
 from fleetview.core.memo import Memo
 from fleetview.core.model.ids import HERE, SourceId
 from fleetview.core.model.source import Source
@@ -71,7 +72,7 @@ def merged_view(views: Sequence[FleetView], now: float) -> FleetView:
     return replace(
         first,
         at=now,
-        panes=tuple(chain.from_iterable(view.panes for view in views)),
+        panes=with_overlaps_across_servers([pane for view in views for pane in view.panes]),
         credentials=once_each(chain.from_iterable(view.credentials for view in views)),
         events=_latest_events(views),
         orders=tuple(chain.from_iterable(view.orders for view in views)),

@@ -167,7 +167,7 @@ class Requests(Protocol):
 
     # Reading
 
-    def status(self) -> FleetView:
+    def status(self, needs_usage: bool = True) -> FleetView:
         """For one server, it fails if tmux cannot be reached. For several, `sources` says which cannot."""
 
     def has_carrier(self, order: Ref) -> bool:

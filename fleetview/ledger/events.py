@@ -18,7 +18,7 @@ from fleetview.ledger.turn_versions import Versions
 
 EVERY_SERVER = ""
 
-_AFTER = """SELECT seq, at, type, events.turn, turn_version, turn_versions.details, events.details
+_AFTER = """SELECT seq, at, type, events.turn, turn_version, turn_versions.packed, events.details
     FROM events LEFT JOIN turn_versions ON turn_versions.id = turn_version
     WHERE seq IN (
         SELECT seq FROM (SELECT seq FROM events WHERE socket = ?1 AND seq > ?2 AND {ours} ORDER BY seq {order} LIMIT ?3)

@@ -30,7 +30,7 @@ class FailureScreenTable:
         self._database.run("INSERT OR REPLACE INTO failure_screens VALUES (?, ?)", turn_number(turn), packed)
 
     def get(self, turn: str) -> FailureScreen | None:
-        query = "SELECT details FROM failure_screens WHERE turn = ?"
+        query = "SELECT packed FROM failure_screens WHERE turn = ?"
         for (packed,) in self._database.packed_rows(query, turn_number(turn)):
             with skipping_damage("screen"):
                 return decode(unpack(packed), StoredFailureScreen, FailureScreen)

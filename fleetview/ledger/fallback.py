@@ -72,9 +72,9 @@ class FallbackLedger(Ledger):
 
     def _copy_turns(self, stored: Ledger, numbers: str, value: object) -> None:
         self._copy_rows(stored, "turns", f"id IN ({numbers})", value)
-        query = f"SELECT turn, number, text FROM texts WHERE turn IN ({numbers})"
+        query = f"SELECT turn, number, packed FROM texts WHERE turn IN ({numbers})"
         for row in stored.database.packed_rows(query, value):
-            self.database.run("INSERT OR REPLACE INTO texts (turn, number, text) VALUES (?, ?, ?)", *row)
+            self.database.run("INSERT OR REPLACE INTO texts (turn, number, packed) VALUES (?, ?, ?)", *row)
 
     def _copy_rows(self, stored: Ledger, table: str, condition: str, *values: object) -> None:
         for row in stored.database.packed_rows(f"SELECT * FROM {table} WHERE {condition}", *values):

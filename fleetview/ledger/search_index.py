@@ -20,7 +20,7 @@ _NO_TURN = 2**62
 _MOST_TRIGRAMS = 64  # more would rule out hardly another turn
 _LISTED = "(SELECT value FROM json_each(?))"
 _WAITING = "turns INDEXED BY turns_unindexed WHERE NOT is_indexed AND outcome != 'open'"
-_COLUMNS = "turns.id, texts.number IS turns.prompt, texts.text"
+_COLUMNS = "turns.id, texts.number IS turns.prompt, texts.packed"
 _WITH_TEXTS = f"""CROSS JOIN texts
     ON texts.turn = turns.id AND +texts.number IN ({", ".join(f"turns.{name}" for name in TURN_TEXTS)})"""
 

@@ -23,7 +23,7 @@ class TextWriter:
         self._turn_number = turn_number
         self._numbers: dict[str, int] = {}
         self._last_number = 0
-        for number, packed in database.packed_rows("SELECT number, text FROM texts WHERE turn = ?", turn_number):
+        for number, packed in database.packed_rows("SELECT number, packed FROM texts WHERE turn = ?", turn_number):
             self._last_number = max(self._last_number, number)
             with skipping_damage("text"):
                 self._numbers[unpack(packed)] = number
@@ -31,7 +31,7 @@ class TextWriter:
     def number_of(self, text: str) -> int:
         if text not in self._numbers:
             self._last_number += 1
-            self._database.insert("texts", turn=self._turn_number, number=self._last_number, text=pack(text))
+            self._database.insert("texts", turn=self._turn_number, number=self._last_number, packed=pack(text))
             self._numbers[text] = self._last_number
         return self._numbers[text]
 
@@ -43,7 +43,7 @@ class TextWriter:
 
 
 def read_texts(database: Database, turn_numbers: Iterable[int]) -> defaultdict[int, Texts]:
-    query = "SELECT turn, number, text FROM texts WHERE turn IN (SELECT value FROM json_each(?))"
+    query = "SELECT turn, number, packed FROM texts WHERE turn IN (SELECT value FROM json_each(?))"
     texts: defaultdict[int, Texts] = defaultdict(dict)
     for turn_number, number, packed in database.packed_rows(query, json.dumps(list(turn_numbers))):
         with skipping_damage("text"):

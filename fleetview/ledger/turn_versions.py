@@ -10,7 +10,7 @@ from fleetview.ledger.codec import skipping_damage
 from fleetview.ledger.database import Database
 from fleetview.ledger.packing import pack, unpack
 
-_FIRSTS = """SELECT turn, min(id), details FROM turn_versions
+_FIRSTS = """SELECT turn, min(id), packed FROM turn_versions
     WHERE turn IN (SELECT value FROM json_each(?)) GROUP BY turn"""
 
 
@@ -29,13 +29,13 @@ class Versions:
     def add(self, turn: int, details: str) -> int:
         """Returns its id, which is that of an earlier one if nothing has changed."""
         if turn not in self._first_ids:
-            self._first_ids[turn] = self._database.insert("turn_versions", turn=turn, details=pack(details))
+            self._first_ids[turn] = self._database.insert("turn_versions", turn=turn, packed=pack(details))
             self._firsts[turn] = details
         if details == self._firsts.get(turn):
             return self._first_ids[turn]
         packed = self.pack(turn, details)
-        known = self._database.value("SELECT id FROM turn_versions WHERE turn = ? AND details = ?", turn, packed)
-        return int(known or self._database.insert("turn_versions", turn=turn, details=packed))
+        known = self._database.value("SELECT id FROM turn_versions WHERE turn = ? AND packed = ?", turn, packed)
+        return int(known or self._database.insert("turn_versions", turn=turn, packed=packed))
 
     def version(self, turn: int, version: int, packed: bytes) -> str:
         return self._firsts[turn] if version == self._first_ids[turn] else self.unpack(turn, packed)

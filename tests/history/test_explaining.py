@@ -1,5 +1,8 @@
 """A failed turn keeps the screen that decided it."""
 
+import pytest
+
+from fleetview.core.text.key_like import mask_key_like
 from tests.support.engine import monitor_of
 from tests.support.past import past, record
 from tests.support.scripted import LIMIT, Scripted, answer, at_rest, at_work, limit, prompt
@@ -71,3 +74,10 @@ def test_a_pane_that_is_called_as_a_turn_is_still_that_pane(tmux, fleetview):
     Scripted(tmux, "t1")
     assert fleetview.json("explain", "t1")["turn"] is None
     assert "there is no turn t7" in fleetview("explain", "t7").stderr
+
+
+@pytest.mark.parametrize("edge", ["\n", "\n  ", " │\n│ "])
+def test_a_key_is_masked_in_every_row_that_it_wraps_to(edge):
+    pieces = ["sk-ant-api03-x9KpQ2mZ7vB4nL8cR1tY", "6wE3uI0oP5aS9dF2gH7jK4lZ8xC1vB6n", "M3q-_AA"]
+    masked = edge.join("*" * len(piece) for piece in pieces)
+    assert mask_key_like(f"use {edge.join(pieces)}{edge}Then go on") == f"use {masked}{edge}Then go on"

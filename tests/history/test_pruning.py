@@ -84,3 +84,8 @@ def test_a_read_only_watcher_forgets_old_turns_and_keeps_what_it_has_seen_of_sto
         assert (
             max(count(f"SELECT count(*) FROM {table}") for table in ("turns", "texts", "events", "turn_versions")) < 40
         )
+
+
+def test_a_time_in_another_year_is_shown_with_it_and_one_in_the_future_is_warned_of(fleetview):
+    result = fleetview("prune", "--before", "2999-12-01")
+    assert ("before 2999-12-01 00:00" in result.stdout, "is in the future" in result.stderr) == (True, True)

@@ -119,7 +119,7 @@ def test_the_turns_of_an_earlier_format_are_found(fleetview):
 
 def test_a_damaged_text_hides_no_other_turn(fleetview):
     _, sound = record(fleetview, past(answer="needle one"), past(answer="needle two"))
-    sql(fleetview.ledger, "UPDATE texts SET text = 'torn' WHERE turn = 1")
+    sql(fleetview.ledger, "UPDATE texts SET packed = 'torn' WHERE turn = 1")
     assert found(fleetview, "needle") == ids_of(fleetview.json("turns")) == [sound]
 
 

@@ -253,3 +253,12 @@ def test_a_container_does_not_take_over_the_runs_that_format_1_recorded_outside_
     )
     monkeypatch.setattr("fleetview.host.machine.psutil", system)
     assert fleetview.json("turns")[-1]["outcome"] == outcome
+
+
+@pytest.mark.parametrize("query", ["SELECT text FROM texts", "SELECT details FROM turn_versions"])
+def test_a_reader_of_format_3_gets_an_error_and_never_a_packed_value(tmp_path, query):
+    path = restore(3, tmp_path / "ledger.sqlite")
+    assert sql(path, query)
+    Ledger.open(path).close()
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        sql(path, query)

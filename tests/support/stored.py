@@ -12,7 +12,7 @@ def stored_text():
     folder = Path.home() / ".local/state/fleetview"
     texts = [file.read_text(errors="replace") for file in folder.rglob("*") if file.is_file()]
     with closing(sqlite3.connect(folder / "ledger.sqlite")) as ledger:
-        firsts = ledger.execute("SELECT turn, details, min(id) FROM turn_versions GROUP BY turn")
+        firsts = ledger.execute("SELECT turn, packed, min(id) FROM turn_versions GROUP BY turn")
         first_versions = {turn: unpack(packed) for turn, packed, _ in firsts}
         for (table,) in ledger.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'").fetchall():
             rows = ledger.execute(f"SELECT * FROM {table}")

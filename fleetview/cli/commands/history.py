@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import click
 
 from fleetview.cli.options import GlobalOptions, as_moment, json_option, since_option
-from fleetview.cli.output import require_stdout, say, say_json, say_json_list, say_table, tell, time_of_day
+from fleetview.cli.output import require_stdout, say, say_json, say_json_list, say_table, tell, time_of_day, warn
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.history import DIGEST_LISTED, DIGEST_PERIOD, HITS_LISTED, Hit, Pruning, TurnFilter
 from fleetview.core.model.ids import LOCAL_HOST, Ref
@@ -133,6 +133,8 @@ def prune(options: GlobalOptions, before: float | None, confirmed: bool, as_json
     from fleetview.public.history import export_pruning
 
     require_stdout()
+    if before and before > time.time():
+        warn(f"{time_of_day(before)} is in the future, so all of the history is before it")
     with options.fleet() as fleet:
         result = fleet.prune(before, confirmed)
     if as_json:

@@ -31,7 +31,7 @@ def status(options: GlobalOptions, as_json: bool, summary: bool) -> None:
     """Show every agent's state, and the credentials."""
     with options.fleet() as fleet:
         try:
-            _say_status(fleet.status(), as_json, summary)
+            _say_status(fleet.status(needs_usage=as_json), as_json, summary)
         except TmuxError:
             _tell_of_elsewhere(fleet)  # the agents may all be on another server
             raise

@@ -1,7 +1,9 @@
 """Finding the files that several agents are changing at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec.structs import replace
 
 from fleetview.core.model.changes import Overlap
 from fleetview.core.model.view import Pane
@@ -24,3 +26,17 @@ def overlaps_among(panes: Iterable[Pane], is_in_checkout: Callable[[str], bool])
             others = tuple(other.name for other in sharing if other is not pane)
             found[pane.id] = (*found.get(pane.id, ()), Overlap(path.removeprefix(f"{pane.cwd}/"), others))
     return found
+
+
+def with_overlaps_across_servers(panes: Sequence[Pane]) -> tuple[Pane, ...]:
+    """Each server has found those among its own panes, and a host's servers can share a checkout."""
+    by_host: dict[str, list[Pane]] = defaultdict(list)
+    for pane in panes:
+        if pane.writing and pane.stale_since is None:
+            by_host[pane.host].append(pane)
+    found: dict[str, tuple[Overlap, ...]] = {}
+    for writers in by_host.values():
+        if len({pane.server for pane in writers}) > 1:
+            known_paths = {overlap.path for pane in writers for overlap in pane.overlaps}
+            found |= overlaps_among(writers, known_paths.__contains__)
+    return tuple(replace(pane, overlaps=found[pane.id]) if pane.id in found else pane for pane in panes)

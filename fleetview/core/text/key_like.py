@@ -12,6 +12,7 @@ _KEY_BY_ITS_FORM = (
     r"|\b(?:AIza|AKIA|ASIA|ya29\.|eyJ)[\w.-]{12,}"
     r"|(?<=[Bb]earer )[\w.~+/=-]{12,}"
 )
+_NEXT_ROW = r"(?a)[ │┃]*\n[ │┃]*(?P<rest>[\w+/=.~-]{4,})(?![\w+/=.~-]| ?:)"
 _QUOTE = r"\\*+[\"']"
 _ASSIGNMENT = rf"(?a)(?<![\w-])(?P<name>[\w-]++)(?:{_QUOTE})? ?(?P<sign>[=:]) ?(?P<quote>{_QUOTE})?"
 _VALUE = rf"(?P<value>[^\s\"'\\]{{{SHORTEST_SECRET},}})(?P<next_word> [a-z])?"
@@ -23,10 +24,21 @@ def mask_key_like(text: str) -> str:
     ranges = [found.span() for found in re.finditer(_KEY_BY_ITS_FORM, text)]
     ranges += [found.span("password") for found in URL_PASSWORD.finditer(text) if '"' not in found["password"]]
     ranges += _assigned_secrets(text)
+    ranges += [rest for _, end in ranges for rest in _wrapped_rest(text, end)]
     characters = list(text)
     for start, end in ranges:
         characters[start:end] = "*" * (end - start)
     return "".join(characters)
+
+
+def _wrapped_rest(text: str, end: int) -> Iterator[tuple[int, int]]:
+    """A key that ends its row may go on in the rows below. Random characters there are taken for the rest of it."""
+    while found := re.compile(_NEXT_ROW).match(text, end):
+        rest = found["rest"]
+        if rest.isalpha() and (rest.islower() or rest.istitle()):
+            return
+        yield found.span("rest")
+        end = found.end()
 
 
 def _assigned_secrets(text: str) -> Iterator[tuple[int, int]]:

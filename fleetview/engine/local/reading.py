@@ -27,13 +27,15 @@ from fleetview.engine.usage.turns import panes_with_usage, with_usage
 class ReadingCalls(Calls):
     """None of them changes anything, but for the watching that they do."""
 
-    def status(self) -> FleetView:
+    def status(self, needs_usage: bool = True) -> FleetView:
         with self._current(needs_server=True) as view:
-            return self._view_with_usage(view)
+            pass  # the lease is given up first, because a new model's price takes a second to look up
+        return self._view_with_usage(view) if needs_usage else view
 
     def view(self) -> FleetView:
         with self._current() as view:
-            return self._view_with_usage(view)
+            pass
+        return self._view_with_usage(view)
 
     def knows(self, word: str) -> Match:
         with self._current():

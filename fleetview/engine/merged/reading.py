@@ -34,10 +34,10 @@ _BETWEEN_PICKS = 1.0
 class ReadingCalls(Calls):
     """A list covers every source in scope, and names those that are missing from it in a warning."""
 
-    def status(self) -> FleetView:
+    def status(self, needs_usage: bool = True) -> FleetView:
         self._exchange(is_for_every_host=True)
         if self._sources.is_single:
-            view = self._sources.ask(HERE, lambda fleet: fleet.status())
+            view = self._sources.ask(HERE, lambda fleet: fleet.status(needs_usage))
             return as_only_view(view, Source(HERE, view.socket, since=self._sources.local.link.since))
 
         answers = self._sources.ask_everywhere(lambda fleet: fleet.view(), is_quiet=True)

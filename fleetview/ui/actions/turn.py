@@ -58,9 +58,9 @@ def _choices(context: ActionContext, turn: Turn) -> "list[Choice[Deed]]":
     choices: list[Choice[Deed]] = []
     pane = _pane_in_conversation(state, turn)
     if pane:
-        choices.append(Choice("Show its agent", "s", lambda: partial(context.navigation.reveal, pane.id)))
+        choices.append(Choice("Its agent", "s", lambda: partial(context.navigation.reveal, pane.id)))
     elif turn.transcript and not state.read_only:
-        choices.append(Choice("Reopen as a worker", "r", lambda: partial(_reopen, state, turn)))
+        choices.append(Choice("Reopen", "r", lambda: partial(_reopen, state, turn)))
     if turn.transcript:
         choices.append(Choice("Diff", "d", lambda: changes.show_diff_of_turn(context, turn.ref), closes=False))
     choices.append(Choice("Why", "e", lambda: reports.explain_turn(context, turn), closes=False))

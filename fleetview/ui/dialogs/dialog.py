@@ -93,6 +93,10 @@ class Dialog(Overlay[ResultT]):
         """What the bottom edge says."""
         return self.body.note
 
+    def unlisted_hints(self) -> str:
+        """For a subtitle."""
+        return "  ".join(f"{choice.key} {choice.label.lower()}" for choice in self.unlisted_choices)
+
     @property
     def takes_several_lines(self) -> bool:
         return isinstance(self.focused, PromptField)

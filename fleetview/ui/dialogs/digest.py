@@ -9,7 +9,7 @@ from fleetview.core.model.screen import Line, Span
 from fleetview.ui.dialogs.dialog import Choice
 from fleetview.ui.dialogs.turn_list import TurnListDialog
 from fleetview.ui.format.digest import Entry, badge_of, entries_of, totals, words_of
-from fleetview.ui.format.phrases import clock, coarse_duration
+from fleetview.ui.format.phrases import clock, coarse_duration, join_present
 from fleetview.ui.lines import table
 from fleetview.ui.lines.styles import BORDER, MUTED, STRONG, WARNING
 from fleetview.ui.lines.table import Column
@@ -25,8 +25,8 @@ class DigestDialog(TurnListDialog[Entry]):
     def __init__(
         self, now: float, sources: Sources, open_entry: Callable[[Entry], None], next_period: Callable[[], None]
     ) -> None:
-        period = Choice("Period", "p", next_period, closes=False)
-        super().__init__("While you were away", "Nothing has happened, and nothing waits.", open_entry, [period])
+        super().__init__("While you were away", "Nothing has happened, and nothing waits.", open_entry)
+        self.unlisted_choices = [Choice("Period", "p", next_period, closes=False)]
         self._now = now
         self._sources = sources
         self._digest: Digest | None = None
@@ -39,6 +39,9 @@ class DigestDialog(TurnListDialog[Entry]):
         self._name_width = max((cell_len(self._sources.name_of(entry.owner)[:28]) for entry in entries), default=0)
         self._time_width = max((len(clock(entry.at, self._now)) for entry in entries if entry.at), default=0)
         self.show_items(entries)
+
+    def subtitle(self) -> str:
+        return join_present(" · ", (self.unlisted_hints(), super().subtitle()))
 
     def key_of(self, item: Entry) -> str:
         return item.owner.id

@@ -95,8 +95,9 @@ def _turn(turn: Turn, width: int) -> list[Line]:
 
 def _location(pane: Pane, width: int) -> list[Line]:
     branch = f"  on {pane.branch}" if pane.branch else ""
+    size = f"{pane.width}x{pane.height}" if pane.width else ""
     facts = {
-        "pane": f"{pane.ref.name}  {pane.target}  {pane.width}x{pane.height}",
+        "pane": f"{pane.ref.name}  {pane.target}  {size}",
         "agent": join_present("  ", (pane.agent, pane.model, bare_credential(pane))),
         "folder": short_path(pane.cwd, pane.host) + branch,
         "transcript": short_path(pane.transcript or "none is bound, so the screen alone is read", pane.host),

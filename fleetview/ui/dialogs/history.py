@@ -24,6 +24,7 @@ from fleetview.ui.sources import Sources
 Search = Callable[[str, Callable[[Found], None], Callable[[str], None]], None]
 """It is given the words, and what to do with the result or the failure. With no words it finds the latest turns."""
 
+_WIDE = 110
 _MOST_ROWS = 33
 _SHORTEST_INDEXED = 3
 _LONGEST_WORDS = 200
@@ -149,15 +150,16 @@ class HistoryDialog(TurnListDialog[Hit]):
         }
         is_prompt = item.snippet == safe_span(turn.prompt).text
         found = safe_span(turn_result(turn) if is_prompt or not item.snippet else item.snippet, MUTED)
-        under_prompt = (gap(width - columns[-1].width), Span("↳ " if found.text else "", MUTED))
+        margin = width - columns[-1].width if width >= _WIDE else 2
+        under_prompt = (gap(margin), Span("↳ " if found.text else "", MUTED))
         return [table.row(columns, cells), (*under_prompt, *with_words((found,), self._words))]
 
     def _columns(self, width: int) -> tuple[Column, ...]:
         columns = (
-            Column("ID", 7, expendable=3),
+            Column("ID", 7 if width >= _WIDE else 0),
             Column("AGENT", max(5, self._name_width)),
             Column("STARTED", 12, expendable=1),
             Column("OUTCOME", 11, expendable=2),
-            Column("PROMPT", 52),
+            Column("PROMPT", 24),
         )
         return table.columns_that_fit(columns, width)

@@ -8,6 +8,7 @@ from fleetview.core.model.screen import Line
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Explanation
 from fleetview.ui.dialogs.dialog import Choice, Dialog
+from fleetview.ui.format.phrases import join_present
 from fleetview.ui.format.turns import turn_lines
 from fleetview.ui.lines.text import text_of
 
@@ -23,7 +24,8 @@ class TurnDialog(Dialog[Deed]):
     def __init__(
         self, turn: Turn, title: str, now: float, choices: Sequence[Choice[Deed]], words: Words | None
     ) -> None:
-        super().__init__(title, choices)
+        super().__init__(title, [choice for choice in choices if choice.closes])
+        self.unlisted_choices = [choice for choice in choices if not choice.closes]
         self._turn = turn
         self._now = now
         self._words = words
@@ -35,6 +37,9 @@ class TurnDialog(Dialog[Deed]):
 
     def _drawing(self, explanation: Explanation | None) -> Callable[[int], list[Line]]:
         return lru_cache(maxsize=1)(lambda width: turn_lines(self._turn, explanation, self._words, self._now, width))
+
+    def subtitle(self) -> str:
+        return join_present(" · ", (self.unlisted_hints(), self.body.note))
 
     def body_lines(self, width: int) -> Sequence[Line]:
         return self._lines(width)

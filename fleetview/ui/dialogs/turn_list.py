@@ -23,12 +23,9 @@ class TurnListDialog(ListDialog[ItemT, None], Generic[ItemT]):
         title: str,
         when_empty: str,
         open_item: Callable[[ItemT], None],
-        choices: Sequence[Choice[None]] = (),
         fields: Sequence[Widget] = (),
     ) -> None:
-        super().__init__(
-            title, [*choices, Choice("Open", "enter", self.open_selected, closes=False)], when_empty, fields
-        )
+        super().__init__(title, [Choice("Open", "enter", self.open_selected, closes=False)], when_empty, fields)
         self._open_item = open_item
 
     def open_selected(self) -> None:

@@ -19,8 +19,14 @@ CREATE INDEX turns_by_end ON turns (settled_at);
 CREATE INDEX turns_continuing ON turns (continues) WHERE continues IS NOT NULL;
 CREATE INDEX orders_of_recovery ON orders (id) WHERE attempt > 0;
 
--- The verdict and the screen on which a turn failed. `details` is packed.
-CREATE TABLE failure_screens (turn INTEGER PRIMARY KEY, details BLOB NOT NULL);
+-- The verdict and the screen on which a turn failed.
+CREATE TABLE failure_screens (turn INTEGER PRIMARY KEY, packed BLOB NOT NULL);
+"""
+
+# A process of the release before may be reading. It reports a column that is missing, and would crash on a packed one.
+_RENAMES = """
+ALTER TABLE texts RENAME COLUMN text TO packed;
+ALTER TABLE turn_versions RENAME COLUMN details TO packed;
 """
 
 
@@ -43,6 +49,7 @@ def migrate(database: Database) -> None:
     for query in (later, firsts):
         for row_id, details, first in _each_row(database, query):
             database.run("UPDATE turn_versions SET details = ? WHERE id = ?", pack(str(details), first), row_id)
+    database.run_script(_RENAMES)
 
 
 def _each_row(database: Database, query: str) -> Iterator[Any]:
