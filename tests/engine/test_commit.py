@@ -54,7 +54,7 @@ def test_each_turns_tokens_reach_its_credential_once_however_it_settles(tmux, fl
     assert (fleetview.quarantined(), fleetview.json("credentials")[0]["tokens"]) == (["team-a"], 1200)
 
 
-@pytest.mark.parametrize("where", ["core.turns.step.apply_records", "ledger.events.EventTable._version"])
+@pytest.mark.parametrize("where", ["core.turns.step.apply_records", "ledger.turn_versions.Versions.add"])
 @pytest.mark.parametrize("is_same_watcher", [True, False])
 def test_a_step_that_fails_loses_no_record(tmux, fleetview, monkeypatch, where, is_same_watcher):
     api = Scripted(tmux, "api")

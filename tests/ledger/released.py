@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 HERE = Path(__file__).parent
-ADDED_TO_PANE = {"background": None, "queued": [], "worker": None, "dialog": None}
+ADDED_TO_PANE = {"background": None, "queued": [], "worker": None, "dialog": None, "overlaps": []}
 UNCOUNTED = {"input": 0, "output": 0, "cache_read": 0, "cache_write": 0, "cache_write_1h": 0, "cost": None}
 ADDED_TO_TURN = {"worker": None, "continues": None, "usage": UNCOUNTED}
 
@@ -43,7 +43,7 @@ def printed_events(version):
             if event.get(kind):
                 event[kind] = _on_this_host(event[kind], "id")
         if event.get("credential"):
-            event["credential"] = {"account": None} | _on_this_host(event["credential"], "name")
+            event["credential"] = {"account": None, "meters": []} | _on_this_host(event["credential"], "name")
     return events
 
 
