@@ -165,6 +165,13 @@ class TurnTable:
         newest = "SELECT id FROM turns WHERE worker = ? ORDER BY id DESC LIMIT ?"
         return self._select(f"id IN ({newest}) ORDER BY id", worker_number(worker), count)
 
+    def last_in_conversation(self, turn: Turn) -> Turn:
+        """It may be that turn itself."""
+        newest = """SELECT id FROM turns WHERE id > ? AND agent = ? AND json_valid(details)
+            AND json_extract(details, '$.session_id') = ? ORDER BY id DESC LIMIT 1"""
+        found = self._select(f"id = ({newest})", _number(turn.id), turn.agent, turn.session_id)
+        return found[0] if found else turn
+
     def continuation_of(self, turn: Turn) -> Turn | None:
         """The later turn that took up its work."""
         found = self._select("id > ?1 AND continues = ?1 ORDER BY id LIMIT 1", _number(turn.id))

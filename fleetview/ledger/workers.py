@@ -44,6 +44,13 @@ class WorkerTable:
         statement = f"UPDATE workers SET {_ASSIGNMENTS}, revision = revision + 1 WHERE id = ?"
         self._database.run(statement, *_columns(worker).values(), worker_number(worker.id))
 
+    def rename_credential(self, old: str, new: str) -> None:
+        """For those that have ended. The watcher keeps the others' up to date."""
+        statement = (
+            "UPDATE workers SET credential = ?, revision = revision + 1 WHERE credential = ? AND state != 'running'"
+        )
+        self._database.run(statement, new, old)
+
     def remove(self, worker: str) -> None:
         """For one whose agent was never started."""
         self._database.run("DELETE FROM orders WHERE worker = ?", worker_number(worker))

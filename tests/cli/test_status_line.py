@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from fleetview.agents.claude import status_line
 from fleetview.agents.claude.status_readings import load_reading, reading_files
 from fleetview.settings.state_folder import status_line_folder
 from tests.support.launches import name_accounts
@@ -116,3 +117,13 @@ def test_a_reading_reaches_the_credentials_of_its_login_and_no_other(login, sim,
     assert five_hours(fleetview.json("credentials")) == {"claude-a": 42}
     sim.sign_in("claude", "a", "someone else")
     assert five_hours(fleetview.json("credentials")) == {}
+
+
+def test_old_figures_do_not_become_fresh_when_the_total_of_time_rises_late(login, home, monkeypatch):
+    (home / "talk.jsonl").write_bytes(as_bytes(prompt("go", at=time.time() - 100)))
+    monkeypatch.setattr(status_line, "_REPEAT_AFTER", 0)
+    monkeypatch.delenv("CLAUDE_PID", raising=False)
+    own = {"transcript_path": str(home / "talk.jsonl")}
+    for given in (status(20, **own), status(97, session="other"), status(20, api_time=300, **own)):
+        status_line.record_status(given, status_line_folder())
+    assert [meter.used_percent for meter in recorded()] == [97]

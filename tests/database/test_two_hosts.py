@@ -38,7 +38,7 @@ def test_a_limit_a_release_and_load_cross_and_the_tables_hold_no_text(host_on, d
     wait_for(lambda: picked(two) == "codex-zspare")
 
     rows = [row for table in TABLES for (row,) in database.execute(f"SELECT row_to_json(t) FROM {table} t")]
-    assert sorted(row["kind"] for row in rows if "kind" in row) == ["limit", "release"]
+    assert sorted(row["kind"] for row in rows if row.get("kind") not in (None, "reading")) == ["limit", "release"]
     for private in ("zebra", "Ready when", "hit your", "codex-one", 'ada"', str(one.folder), "signature"):
         assert private not in json.dumps(rows)
 
@@ -63,4 +63,4 @@ def test_hosts_go_on_alone_while_the_database_is_down_and_fill_an_empty_one(host
     database.drop()
     database.create()
     wait_for(lambda: database.execute("SELECT to_regclass('fleetview_facts')") != [(None,)])
-    wait_for(lambda: database.execute("SELECT kind FROM fleetview_facts") == [("limit",)])
+    wait_for(lambda: database.execute("SELECT kind FROM fleetview_facts WHERE kind != 'reading'") == [("limit",)])

@@ -264,16 +264,17 @@ def test_a_locked_ledger_catches_up_when_it_is_free(tmux, fleetview, monkeypatch
 
 def test_a_full_disk_loses_no_turn(tmux, fleetview):
     api = Scripted(tmux, "api")
+    long_answer = random.Random(1).randbytes(50_000).hex()
     with monitor_of(tmux) as monitor:
         monitor.refresh()
         database = monitor.ledgers.current.database
         database.rows("PRAGMA max_page_count = 1")
-        api.write(prompt("go"), answer(random.Random(1).randbytes(50_000).hex()))
+        api.write(prompt("go"), answer(long_answer))
         view = monitor.refresh()
         assert ("full" in view.ledger_trouble, view.panes[0].turn.outcome) == (True, "completed")
         # The limit belongs to the connection, which the next try replaces.
         wait_for(lambda: monitor.refresh().ledger_trouble is None)
-    assert answers(fleetview) == ["x" * 100_000]
+    assert answers(fleetview) == [long_answer]
 
 
 def test_a_damaged_row_does_not_stop_the_others(tmux, fleetview):

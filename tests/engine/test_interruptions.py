@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.engine.test_recovery import run_out
-from tests.engine.test_workers import SECRET, caller, crash_in_turn, lose_server, stored_text, succeed  # noqa: F401
+from tests.engine.test_workers import SECRET, caller, crash_in_turn, lose_server, succeed  # noqa: F401
 from tests.support.nights import (
     configure,
     kill,
@@ -17,6 +17,7 @@ from tests.support.nights import (
     until_orders,
     until_worker,
 )
+from tests.support.stored import stored_text
 from tests.support.waiting import wait_for
 
 
@@ -42,7 +43,7 @@ def test_a_restart_that_has_lost_something_sets_no_queue_to_work(sim, fleetview,
 
     succeed(fleetview, "send", "api", "by hand #short", "--wait")
     succeed(fleetview, "wait", "o1", "--timeout", "30s")
-    assert SECRET.encode() not in stored_text(sim.home)
+    assert SECRET not in stored_text()
 
 
 def test_a_worker_whose_conversation_was_cleared_is_not_continued_and_can_be_restarted(sim, fleetview):

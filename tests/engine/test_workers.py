@@ -61,7 +61,7 @@ def test_start_works_on_a_fresh_install_and_keeps_the_environment_off_every_reco
     assert (started["cwd"], started["credential"]) == (str(sim.project.resolve()), "claude")
     assert psutil.Process(sim.pid(pane["id"])).environ()["DEPLOY_TOKEN"] == SECRET
     in_tmux = tmux("list-panes", "-aF", "#{pane_start_command}") + tmux("show-environment", "-t", pane["id"])
-    assert (SECRET in in_tmux, SECRET.encode() in stored_text(sim.home)) == (False, False)
+    assert (SECRET in in_tmux, SECRET in stored_text()) == (False, False)
 
 
 def test_start_starts_the_tmux_server_and_names_workers_apart(sim, tmux, fleetview, caller):
@@ -181,7 +181,7 @@ def test_a_living_agent_keeps_its_pane_although_that_would_close_with_it(sim, tm
     assert fleetview.json("restart", "api")["pane"] == pane
     assert (sim.pid(pane) != old, psutil.Process(sim.pid(pane)).environ()["DEPLOY_TOKEN"]) == (True, SECRET)
     assert (tmux("show", "-pv", "-t", pane, "remain-on-exit"), received_by(fleetview, "api")) == ("", ["hello #short"])
-    assert SECRET.encode() not in stored_text(sim.home)
+    assert SECRET not in stored_text()
 
 
 def test_a_restart_is_refused_in_a_turn_unless_it_is_forced(sim, fleetview):

@@ -63,3 +63,24 @@ def test_a_failure_leaves_no_worker_behind(sim, fleetview):
     causes = ["screen alone", "nobody", "no longer on disk"]
     assert [cause in refusal.stderr for cause, refusal in zip(causes, refusals, strict=True)] == [True] * 3
     assert states(fleetview) == [("api", "closed")]
+
+
+def test_it_takes_the_latest_copy_also_after_its_worker_has_begun_another_conversation(sim, fleetview):
+    sim.start("claude", "api")
+    first = fleetview.json("send", "api", "one #short", "--wait")
+    sim.folder("claude", "b")
+    configure(sim, fleetview, "claude", "ab")
+    fleetview.json("restart", "api", "--credential", "claude-b")
+    for words in (("two #short", "--wait"), ("/clear", "--allow-command"), ("three #short", "--wait")):
+        assert fleetview("send", "api", *words).exit_code == 0
+    fleetview.json("reopen", first["id"], "--name", "old")
+    assert received_by(fleetview, "old")[:2] == ["one #short", "two #short"]
+
+
+def test_a_key_that_is_named_after_its_worker_has_closed_lets_it_come_back(sim, fleetview, monkeypatch):
+    key = "sk-ant-" + "x9Kp" * 8
+    turn = closed_after_a_turn(sim, fleetview, "claude", account="k", env={"ANTHROPIC_API_KEY": key})
+    assert "key_variable" in fleetview("reopen", turn["id"]).stderr
+    fleetview.configure("[[credentials]]\nname = 'paid'\nagent = 'claude'\nkey_variable = 'PAID_KEY'")
+    monkeypatch.setenv("PAID_KEY", key)
+    assert fleetview.json("reopen", turn["id"])["credential"] == "paid"

@@ -52,7 +52,7 @@ def burst(operator, keys):
         ("p a enter i b", [("queue", "%1", "a"), ("type", "%1", "b")]),
         ("I y y y", [("interrupt", "%1")]),
         (": w e b enter : i n t e r r enter y", [("interrupt", "%9")]),
-        (": pageup pagedown enter y", [("interrupt", "%1")]),
+        (": pageup pagedown down down down down down enter y", [("interrupt", "%1")]),
         ("/ w e b enter I y", [("interrupt", "%9")]),
     ],
 )
@@ -102,7 +102,7 @@ def test_the_filter_bar_lets_arrows_and_the_mouse_through(operator):
 
 def test_the_palette_is_steered_by_keys_and_by_the_mouse(operator):
     assert operator.press(":").write("api-").press("tab", "down", "shift+tab", "enter").selected == "api-3"
-    assert "Prompt docs" in operator.press("g", ":").click("send a prompt").screen
+    assert "Why: docs" in operator.press("g", ":").click("explain the verdict").screen
     operator.press("escape", ":").write("zzzz").press("enter")
     assert operator.app.overlay is not None
     assert operator.press("ctrl+c").app.overlay is None

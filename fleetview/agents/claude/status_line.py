@@ -39,7 +39,8 @@ def record_status(text: bytes, folder: Path) -> None:
     if is_recorded:
         from fleetview.agents.claude.status_readings import leave_reading
 
-        leave_reading(status, folder, now, is_just_read=bool(last))
+        # The total of time can rise at a much later redraw than the response's own.
+        leave_reading(status, folder, now, is_just_read=bool(last) and not has_same_figures)
     if not last:
         _remove_old_sessions(path.parent, now)
 

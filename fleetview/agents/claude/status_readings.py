@@ -63,7 +63,7 @@ def _own_agent() -> Process:
 
 
 def _last_record_at(status: JsonObject) -> float | None:
-    """For a session that has been running since before its status line was set up."""
+    """Its last response came no later."""
     from fleetview.agents.claude.agent import Claude
 
     path = status.text("transcript_path")

@@ -47,6 +47,8 @@ def by_file(edits: Iterable[FileChange]) -> Edits:
         earlier = files.pop(edit.former_path or edit.path, None)
         if earlier is None:
             files[edit.path] = edit
+        elif (earlier.status, edit.status) == (FileStatus.WRITTEN, FileStatus.DELETED):
+            files[edit.path] = edit  # what was written is gone, whether or not the file was there before
         elif (earlier.status, edit.status) != (FileStatus.ADDED, FileStatus.DELETED):
             files[edit.path] = _combined(earlier, edit)
     return tuple(files[path] for path in sorted(files))

@@ -17,7 +17,9 @@ def summary_of(changes: ChangeSet) -> str:
     if not total.files:
         return f"No files, {changes.basis}."
     files = "1 file" if total.files == 1 else f"{total.files:,} files"
-    return f"{files}, +{total.added:,} -{total.removed:,}, {changes.basis}."
+    uncounted = len([file for file in changes.files if file.added is None])
+    remark = f" ({uncounted:,} not counted)" if uncounted else ""
+    return f"{files}, +{total.added:,} -{total.removed:,}{remark}, {changes.basis}."
 
 
 def overlap_words(overlaps: Sequence[Overlap]) -> str:

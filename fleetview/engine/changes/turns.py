@@ -22,7 +22,7 @@ from fleetview.host.git.comparison import paths_in_commit
 from fleetview.host.git.running import GitError
 
 _BASIS = "written by its tool calls"
-_OTHER_WRITES = "What a command wrote without naming the file, as a formatter or a build does, is not recorded."
+_OTHER_WRITES = "This lacks what a command wrote before it failed, or without naming the file, as a formatter does."
 _MOST_PATHS_LOOKED_UP = 1000
 
 

@@ -88,6 +88,7 @@ class CredentialStore:
         self._renamed.update(named.renamed)
         for old_name, new_name in named.renamed.items():
             self._ledger.usage.rename_credential(old_name, new_name)
+            self._ledger.workers.rename_credential(old_name, new_name)
         for name in stored.keys() - self._states.keys():
             self._ledger.credentials.remove(name)
         for name, state in self._states.items():

@@ -24,8 +24,7 @@ def reopen(monitor: Monitor, turn: Turn, name: str | None, credential: str | Non
     ledger = monitor.ledgers.writer()
     holders = ledger.workers.ever_in_conversation(turn.agent, turn.session_id or "")
     _require_not_open(turn, holders)
-    own = ledger.workers.get(turn.worker)
-    draft = _draft(turn, max(holders, key=lambda worker: worker.ended_at or 0, default=None), own)
+    draft = _draft(ledger, turn, holders)
     if not plan_relaunch(monitor.context, ledger, draft, None, None).resumes:
         raise FleetviewError(f"the conversation of turn {turn.id} is no longer on disk: {draft.transcript}")
 
@@ -48,10 +47,14 @@ def _require_not_open(turn: Turn, holders: list[Worker]) -> None:
             raise FleetviewError(f"{where}, which is lost: `fleetview restore {worker.id} --yes` brings it back")
 
 
-def _draft(turn: Turn, last_holder: Worker | None, own: Worker | None) -> Worker:
-    """The conversation may have gone on after the turn, and on another account. Its last holder knows where."""
-    earlier = last_holder or own
-    where = last_holder if last_holder and last_holder.transcript else turn
+def _draft(ledger: Ledger, turn: Turn, holders: list[Worker]) -> Worker:
+    """The conversation may have gone on after the turn, and on another account."""
+    last_turn = ledger.turns.last_in_conversation(turn)
+    where: Turn | Worker = last_turn
+    earlier = ledger.workers.get(last_turn.worker)
+    last_holder = max(holders, key=lambda worker: worker.ended_at or 0, default=None)
+    if last_holder and last_holder.transcript and (last_holder.ended_at or 0) >= last_turn.started_at:
+        earlier = where = last_holder
     launch = replace(earlier.launch, shell=None) if earlier else Launch()
     return Worker(
         name=turn.name,
@@ -59,7 +62,7 @@ def _draft(turn: Turn, last_holder: Worker | None, own: Worker | None) -> Worker
         state=WorkerState.LOST,
         cwd=where.cwd,
         # The launch has the variables of the earlier worker's last credential.
-        credential=earlier.credential if earlier else turn.credential,
+        credential=earlier.credential if earlier else last_turn.credential,
         model=where.model,
         session_id=turn.session_id,
         transcript=where.transcript,
