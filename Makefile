@@ -40,6 +40,7 @@ screenshots: tmux .venv/has-test
 	$(SNAPSHOT) screenshots/wall.png --view wall
 	$(SNAPSHOT) screenshots/explain.png --view explain --pane schema --size 150x36
 	$(SNAPSHOT) screenshots/diff.png --view diff --pane checkout --size 160x44
+	$(SNAPSHOT) screenshots/usage.png --view usage --size 160x44
 	$(SNAPSHOT) screenshots/light.png --theme light --view transcript --pane review --size 100x30
 	LOGNAME=operator $(BIN)/python -m tests.demo.recovery_picture screenshots/recovery.png
 	LOGNAME=operator $(BIN)/python -m tests.demo.recovery_picture screenshots/digest.png digest
