@@ -25,8 +25,8 @@ _COMMANDS = (
     ("digest",),
     ("usage", "--since", "7d"),
 )
-_LONGEST_SOAK = 240.0  # seconds
-_FLAT = 300  # bytes for each turn
+_LONGEST_SOAK = 400.0  # seconds
+_FLAT = 100  # bytes for each turn
 
 
 def looking_back(bench: Bench) -> Iterator[Row]:
@@ -107,7 +107,7 @@ def read_only_soak(bench: Bench) -> Iterator[Row]:
         events = map(json.loads, child.stdout)
         for _ in range(size):
             next(events)
-        while len(memory) * size < bench.sizes.soak_turns and time.monotonic() < deadline:
+        while len(memory) * size < 2 * bench.sizes.soak_turns and time.monotonic() < deadline:
             bench.fleet.say(bench.fleet.panes, f"round {len(memory)}: {REST}")
             for _ in range(size):
                 next(event for event in events if event["type"] == "turn_settled")
