@@ -52,7 +52,7 @@ def burst(operator, keys):
         ("p a enter i b", [("queue", "%1", "a"), ("type", "%1", "b")]),
         ("I y y y", [("interrupt", "%1")]),
         (": w e b enter : i n t e r r enter y", [("interrupt", "%9")]),
-        (": pageup pagedown down down down down down enter y", [("interrupt", "%1")]),
+        (": pageup pagedown down down down down enter y", [("interrupt", "%1")]),
         ("/ w e b enter I y", [("interrupt", "%9")]),
     ],
 )
