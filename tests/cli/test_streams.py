@@ -49,7 +49,7 @@ import os
 from fleetview.cli import main
 from fleetview.engine.local import LocalFleet
 
-LocalFleet.status = lambda self: {}[os.environ["DEPLOY_TOKEN"]]
+LocalFleet.status = lambda *_: {}[os.environ["DEPLOY_TOKEN"]]
 main.main()
 """
 
