@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 
 from fleetview.cli.output import say, say_table, time_of_day
-from fleetview.core.history.phrases import aftermath, failed_words, recovery_words
+from fleetview.core.history.phrases import aftermath, failed_words, prompt_words, recovery_time, recovery_words
 from fleetview.core.model.history import Digest, Failure
 from fleetview.core.model.order import Order
 from fleetview.core.model.turn import Turn
-from fleetview.core.text.format import duration, one_line
+from fleetview.core.text.format import duration
 from fleetview.core.text.usage_words import cost_words
 
 LINES_OF_A_PART = 10
@@ -67,14 +67,13 @@ def _failure_row(failure: Failure) -> Row:
 
 
 def _recovery_row(order: Order) -> Row:
-    at = time_of_day(order.started_at or order.due_at or order.given_at)
+    at = time_of_day(recovery_time(order))
     return order.id, order.name, at, order.turn or order.continues or "-", recovery_words(order)
 
 
 def _finished_row(turn: Turn) -> Row:
-    prompt = f"(continues {turn.continues})" if turn.continues else one_line(turn.prompt, 32)
     answer = f"(forced) {turn.answer or ''}" if turn.forced else turn.answer or ""
-    return turn.id, turn.name, _ended(turn), prompt, answer
+    return turn.id, turn.name, _ended(turn), prompt_words(turn), answer
 
 
 def _ended(turn: Turn) -> str:

@@ -63,12 +63,8 @@ def say_json_list(values: Iterable[object]) -> None:
     held = None  # it is not known yet whether a comma follows it
     for value in values:
         _write_result(b"[" if held is None else held + b",")
-        held = b"  " + _indented(value).replace(b"\n", b"\n  ")
+        held = b"  " + json.dumps(value, indent=2).encode().replace(b"\n", b"\n  ")
     _write_result(b"[]" if held is None else held + b"\n]")
-
-
-def _indented(value: object) -> bytes:
-    return json.dumps(value, indent=2).encode()
 
 
 def tell(text: str) -> None:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from fleetview.core.model.launch import Launch
 from fleetview.core.model.order import Order, OrderState
 from fleetview.core.model.view import Event, EventType
-from fleetview.core.model.worker import Worker
+from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.orders.lifecycle import ended
 from fleetview.core.orders.queue import waiting_prompts
 from fleetview.ledger.ledger import Ledger
@@ -36,6 +36,13 @@ class OrderWriter:
     def change_worker(self, worker_id: str, **changes: object) -> Worker:
         worker = self.worker(worker_id)
         return self.save_worker(worker, replace(worker, **changes))
+
+    def discard_worker(self, worker: Worker) -> None:
+        """For one that could not be started. It is kept, closed, only if an agent has run as it."""
+        if worker.run is None:
+            self._ledger.workers.remove(worker.id)
+        else:
+            self.change_worker(worker.id, state=WorkerState.CLOSED, is_closed_by_order=True)
 
     def give(self, order: Order) -> Order:
         """Returns it with its id."""

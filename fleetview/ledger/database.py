@@ -10,6 +10,7 @@ from typing import Any
 from fleetview.core.model.errors import FleetviewError, LedgerError
 
 BUSY_TIMEOUT = 2.0
+LISTED = "(SELECT value FROM json_each(?))"  # follows `IN`, and its parameter is a JSON array
 
 
 class RefusedWriteError(FleetviewError):

@@ -2,7 +2,7 @@
 
 import json
 
-from fleetview.ledger.database import Database
+from fleetview.ledger.database import LISTED, Database
 from fleetview.ledger.events import pruned_key
 from fleetview.ledger.orders import RECOVERIES_KEPT
 from fleetview.ledger.search_index import SearchIndex
@@ -10,7 +10,6 @@ from fleetview.ledger.secrets import SecretTable
 
 _MOST_TURNS = 200
 _MOST_EVENTS = 2000
-_LISTED = "(SELECT value FROM json_each(?))"
 # A pane's latest turn stays, or its transcript would bring it back as a new one. So does a lost worker's.
 _OLD_TURNS = """turns INDEXED BY turns_by_time
     WHERE socket IN (SELECT DISTINCT socket FROM turns) AND started_at < ? AND NOT live
@@ -41,8 +40,8 @@ def prune_turns(database: Database, before: float, last_kept: int = 0) -> bool:
     query = f"SELECT id FROM {_OLD_TURNS} AND +id > ? LIMIT ?"
     numbers = [number for (number,) in database.rows(query, before, last_kept, _MOST_TURNS)]
     SearchIndex(database).remove(numbers)
-    database.run(f"DELETE FROM turns WHERE id IN {_LISTED}", json.dumps(numbers))
-    database.run(f"DELETE FROM failure_screens WHERE turn IN {_LISTED}", json.dumps(numbers))
+    database.run(f"DELETE FROM turns WHERE id IN {LISTED}", json.dumps(numbers))
+    database.run(f"DELETE FROM failure_screens WHERE turn IN {LISTED}", json.dumps(numbers))
     _prune_texts(database, set(numbers))
     return len(numbers) == _MOST_TURNS
 
@@ -51,7 +50,7 @@ def prune_events(database: Database, before: float) -> bool:
     """The last number of each server is noted, for `watch --after`."""
     query = "SELECT seq, socket, turn FROM (SELECT seq, socket, turn, at FROM events ORDER BY seq LIMIT ?) WHERE at < ?"
     rows = database.rows(query, _MOST_EVENTS, before)
-    database.run(f"DELETE FROM events WHERE seq IN {_LISTED}", json.dumps([seq for seq, _, _ in rows]))
+    database.run(f"DELETE FROM events WHERE seq IN {LISTED}", json.dumps([seq for seq, _, _ in rows]))
 
     last_of_server = {socket: seq for seq, socket, _ in sorted(rows)}
     note = "INSERT INTO properties VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = max(value, ?2)"

@@ -12,13 +12,12 @@ from operator import itemgetter
 
 from fleetview.core.history.words import TurnTexts, fold
 from fleetview.ledger.codec import skipping_damage
-from fleetview.ledger.database import Database
+from fleetview.ledger.database import LISTED, Database
 from fleetview.ledger.packing import unpack
 from fleetview.ledger.schema import TURN_TEXTS
 
 _NO_TURN = 2**62
 _MOST_TRIGRAMS = 64  # more would rule out hardly another turn
-_LISTED = "(SELECT value FROM json_each(?))"
 _WAITING = "turns INDEXED BY turns_unindexed WHERE NOT is_indexed AND outcome != 'open'"
 _COLUMNS = "turns.id, texts.number IS turns.prompt, texts.packed"
 _WITH_TEXTS = f"""CROSS JOIN texts
@@ -43,18 +42,18 @@ class SearchIndex:
         numbers = [number for (number,) in self._database.rows(f"SELECT id FROM {_WAITING} LIMIT ?", at_most)]
         for number, text in self._indexed_texts(numbers):
             self._database.run("INSERT INTO search_index (rowid, text) VALUES (?, ?)", number, text)
-        self._database.run(f"UPDATE turns SET is_indexed = 1 WHERE id IN {_LISTED}", json.dumps(numbers))
+        self._database.run(f"UPDATE turns SET is_indexed = 1 WHERE id IN {LISTED}", json.dumps(numbers))
 
     def remove(self, turns: Iterable[int]) -> None:
         """For turns that are about to change or go. The index needs their old texts to find its entries."""
         if not self._is_kept:
             return
-        query = f"SELECT id FROM turns WHERE id IN {_LISTED} AND is_indexed"
+        query = f"SELECT id FROM turns WHERE id IN {LISTED} AND is_indexed"
         numbers = [number for (number,) in self._database.rows(query, json.dumps(list(turns)))]
         for number, text in self._indexed_texts(numbers):
             statement = "INSERT INTO search_index (search_index, rowid, text) VALUES ('delete', ?, ?)"
             self._database.run(statement, number, text)
-        self._database.run(f"UPDATE turns SET is_indexed = 0 WHERE id IN {_LISTED}", json.dumps(numbers))
+        self._database.run(f"UPDATE turns SET is_indexed = 0 WHERE id IN {LISTED}", json.dumps(numbers))
 
     def merge(self, pages: int) -> bool:
         """Removed entries take room until the index's parts are merged. Returns whether there may be more to do."""
@@ -87,7 +86,7 @@ class SearchIndex:
         return int(self._database.value(query, socket, since) or _NO_TURN)
 
     def _indexed_texts(self, numbers: Sequence[int]) -> list[tuple[int, str]]:
-        source = f"FROM turns {_WITH_TEXTS} WHERE turns.id IN {_LISTED} ORDER BY turns.id, texts.number"
+        source = f"FROM turns {_WITH_TEXTS} WHERE turns.id IN {LISTED} ORDER BY turns.id, texts.number"
         return [(number, texts.whole) for number, texts in self._texts(source, json.dumps(numbers))]
 
     def _texts(self, source: str, *values: object) -> Iterator[tuple[int, TurnTexts]]:

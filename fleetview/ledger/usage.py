@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from fleetview.core.model.ids import worker_number
 from fleetview.core.usage.charges import Charge, Line, Span
-from fleetview.ledger.database import Database
+from fleetview.ledger.database import LISTED, Database
 
 QUARTER = 900
 KINDS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
@@ -18,7 +18,6 @@ _SHARE = ", ".join(("line", "quarter", "turn", "at", *AMOUNTS))
 _ADD = f"""INSERT INTO usage_sums ({_SHARE}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (line, quarter, turn) DO UPDATE SET at = max(at, excluded.at),
     {", ".join(f"{name} = {name} + excluded.{name}" for name in AMOUNTS)}"""
-_LISTED = "(SELECT value FROM json_each(?))"
 
 
 def key_of(charge: Charge) -> int:
@@ -42,11 +41,11 @@ class UsageTable:
         return [Span(*row) for row in self._database.rows(query, worker_number(worker), since, until, _WAITING_REACH)]
 
     def charged(self, keys: Collection[int]) -> set[int]:
-        query = f"SELECT response FROM usage_responses WHERE response IN {_LISTED}"
+        query = f"SELECT response FROM usage_responses WHERE response IN {LISTED}"
         return {key for (key,) in self._database.rows(query, json.dumps(list(keys)))}
 
     def made_here(self, keys: Collection[int]) -> set[int]:
-        query = f"SELECT response FROM usage_inherited WHERE response IN {_LISTED}"
+        query = f"SELECT response FROM usage_inherited WHERE response IN {LISTED}"
         return self.charged(keys) - {key for (key,) in self._database.rows(query, json.dumps(list(keys)))}
 
     def charge(self, charges: Iterable[Charge]) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fleetview.core.model.ids import worker_id
 from fleetview.core.model.usage import Grouping
-from fleetview.ledger.database import Database
+from fleetview.ledger.database import LISTED, Database
 from fleetview.ledger.usage import AMOUNTS, KINDS, QUARTER
 
 _LABELS = {
@@ -16,7 +16,6 @@ _LABELS = {
     Grouping.FOLDER: "folder",
     Grouping.DAY: "''",
 }
-_LISTED = "(SELECT value FROM json_each(?))"
 
 
 class TurnSum(NamedTuple):
@@ -43,7 +42,7 @@ class GroupSum(NamedTuple):
 
 def of_turns(database: Database, numbers: Collection[int]) -> list[TurnSum]:
     query = f"""SELECT turn, provider, model, context, at, {", ".join(KINDS)}
-        FROM usage_sums JOIN usage_lines ON id = line WHERE turn IN {_LISTED}"""
+        FROM usage_sums JOIN usage_lines ON id = line WHERE turn IN {LISTED}"""
     rows = database.rows(query, json.dumps(list(numbers)))
     return [TurnSum(turn, provider, model, context, at, counts) for turn, provider, model, context, at, *counts in rows]
 

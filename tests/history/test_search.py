@@ -142,7 +142,7 @@ def test_the_index_finds_what_a_scan_finds_through_changes_and_pruning(fleetview
         turns = ledger.turns.of_server("s")
         texts = {int(turn.id[1:]): fold(f"{turn.prompt} {turn.answer} {turn.late_answer or ''}") for turn in turns}
         for _ in range(40):
-            words = Words([text(5) + "a"])
+            words = Words(text(5) + "a")
             expected = {number for number, own in texts.items() if all(word in own for word in words.each)}
             hits = {number for number, own in ledger.index.candidates("s", 0, words.each) if words.score(own)}
             assert hits == expected

@@ -119,7 +119,7 @@ class FakeFleet:
         if self.refusal:
             raise self.refusal
         self.searched.append(typed)
-        words = Words([typed])
+        words = Words(typed)
         turns = [
             turn for turn in self._all_turns() if words.score(TurnTexts(fold(turn.prompt), fold(turn.answer or "")))
         ]

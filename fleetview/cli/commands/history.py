@@ -8,6 +8,7 @@ import click
 
 from fleetview.cli.options import GlobalOptions, as_moment, json_option, since_option
 from fleetview.cli.output import require_stdout, say, say_json, say_json_list, say_table, tell, time_of_day, warn
+from fleetview.core.history.phrases import prompt_words
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.history import DIGEST_LISTED, DIGEST_PERIOD, HITS_LISTED, Hit, Pruning, TurnFilter
 from fleetview.core.model.ids import LOCAL_HOST, Ref
@@ -63,9 +64,8 @@ def turns(
 
 def _turn_row(turn: Turn) -> tuple[str, ...]:
     took = duration((turn.settled_at or time.time()) - turn.started_at)
-    prompt = f"(continues {turn.continues})" if turn.continues else one_line(turn.prompt, 32)
     result = one_line(turn.answer or turn.error or "", _LONGEST_RESULT)
-    return turn.id, turn.name, time_of_day(turn.started_at), took, _outcome(turn), prompt, result
+    return turn.id, turn.name, time_of_day(turn.started_at), took, _outcome(turn), prompt_words(turn), result
 
 
 def _outcome(turn: Turn) -> str:

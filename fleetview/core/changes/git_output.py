@@ -9,6 +9,8 @@ from fleetview.core.changes.hunks import CUT_SHORT, hunks_in
 from fleetview.core.changes.patches import quoted
 from fleetview.core.model.changes import FileChange, FileStatus
 
+NOT_COMPARED = "binary, or too large to compare"
+
 _ENTRY = re.compile(rb":(\d+) (\d+) \w+ \w+ (?:(R)\d*\0([^\0]+)|([A-QS-Z])\d*)\0([^\0]+)\0")
 _COUNTS = re.compile(rb"(\d+|-)\t(\d+|-)\t(?:\0[^\0]+\0)?([^\0]+)\0")
 _STATUSES = {b"A": FileStatus.ADDED, b"D": FileStatus.DELETED, b"R": FileStatus.RENAMED}
@@ -71,7 +73,7 @@ def _hunks_by_header(patch: str) -> dict[str, str]:
 
 def _remark(entry: _Entry, is_binary: bool) -> str:
     if is_binary:
-        return "binary, or too large to compare"
+        return NOT_COMPARED
     modes = (entry.old_mode, entry.new_mode)
     if _NO_MODE not in modes and entry.old_mode != entry.new_mode:
         return f"its mode has changed from {entry.old_mode.decode()} to {entry.new_mode.decode()}"

@@ -1,8 +1,10 @@
-"""The words of a digest, which the command and the console share."""
+"""The words of a digest and of lists of turns, for the commands and the console."""
 
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.history import Digest, Failure
 from fleetview.core.model.order import Order, OrderKind, OrderState
+from fleetview.core.model.turn import Turn
+from fleetview.core.text.format import one_line
 
 
 def failed_words(digest: Digest) -> str:
@@ -43,3 +45,13 @@ def recovery_words(order: Order) -> str:
     if order.is_live:
         return f"will {to_do}: {order.waits_for or order.reason}"
     return f"could not {to_do}: {order.error}"
+
+
+def recovery_time(order: Order) -> float:
+    """When it began, or is to begin."""
+    return order.started_at or order.due_at or order.given_at
+
+
+def prompt_words(turn: Turn) -> str:
+    """For a column of a table."""
+    return f"(continues {turn.continues})" if turn.continues else one_line(turn.prompt, 32)

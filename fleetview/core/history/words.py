@@ -42,8 +42,8 @@ class TurnTexts(NamedTuple):
 class Words:
     """What was typed, split at white space."""
 
-    def __init__(self, typed: Iterable[str]) -> None:
-        self.phrase = fold(" ".join(typed))
+    def __init__(self, typed: str) -> None:
+        self.phrase = fold(typed)
         self.each = tuple(dict.fromkeys(self.phrase.split()))
         if not self.each:
             raise UsageError("expected some words to search for")

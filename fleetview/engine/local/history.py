@@ -26,7 +26,7 @@ class HistoryCalls(Calls):
         from fleetview.engine.history.search import search
 
         with self._current(needs_history=True):
-            return Found(tuple(search(self._monitor, Words([words]), since, limit)))
+            return Found(tuple(search(self._monitor, Words(words), since, limit)))
 
     def digest(self, since: float, limit: int) -> Digest:
         from fleetview.engine.history.digest import digest

@@ -3,7 +3,6 @@
 import heapq
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import reduce
 
 from msgspec.structs import replace
 
@@ -11,8 +10,9 @@ from fleetview.core.model.errors import OutdatedHostError
 from fleetview.core.model.history import Digest, Found, Hit, PruneResult, TurnFilter, TurnPage
 from fleetview.core.model.ids import Ref, SourceId
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.usage import NO_USAGE, Grouping, Usage, UsageReport
+from fleetview.core.model.usage import Grouping, UsageReport
 from fleetview.core.qualifying import Qualifier
+from fleetview.core.text.usage_words import total_of
 from fleetview.engine.fleet import WorkerResult
 from fleetview.engine.hosts.host import ServerFleet
 from fleetview.engine.merged.addresses import bare_credential, host_in_credential, locate
@@ -52,7 +52,7 @@ class HistoryCalls(UsageCalls):
     def search(self, words: str, since: float | None, limit: int) -> Found:
         from fleetview.core.history.words import Words
 
-        Words([words])  # once, rather than by every source
+        Words(words)  # once, rather than by every source
         answers = self._sources.ask_everywhere(lambda fleet: fleet.search(words, since, limit), with_ended=True)
         hits: list[Hit] = []
         for source, found in self._sources.reported(answers).items():
@@ -73,7 +73,7 @@ class HistoryCalls(UsageCalls):
         reported = self._sources.reported(answers)
         digests = [qualified_digest(Qualifier(source), digest) for source, (_, digest) in reported.items()]
         rows = self._summed({source: report for source, (report, _) in reported.items()}, usage_of, Grouping.MODEL)
-        usage = reduce(Usage.plus, (row.usage for row in rows), NO_USAGE)
+        usage = total_of(rows)
         missing = tuple(map(str, answers.failures.values()))
         return replace(merged_digest(digests, since, limit), usage=usage, missing=missing)
 

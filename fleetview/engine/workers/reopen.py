@@ -89,7 +89,4 @@ def _clear_away(monitor: Monitor, ledger: Ledger, worker_id: str) -> None:
         worker = writer.worker(worker_id)
         if worker.state is not WorkerState.LOST or worker.is_restarting:
             return
-        if worker.run is None:
-            ledger.workers.remove(worker_id)
-        else:
-            writer.change_worker(worker_id, state=WorkerState.CLOSED, is_closed_by_order=True)
+        writer.discard_worker(worker)

@@ -123,10 +123,7 @@ def _clear_away(monitor: Monitor, worker_id: str) -> None:
     with ledger.transaction():
         writer = OrderWriter(ledger, context.socket, context.clock.now())
         worker = writer.worker(worker_id)
-        if worker.run is None:
-            ledger.workers.remove(worker_id)
-        else:
-            writer.change_worker(worker_id, state=WorkerState.CLOSED, is_closed_by_order=True)
+        writer.discard_worker(worker)
     seat = find_seat(context, worker)
     if seat.kind is SeatKind.DEAD_PANE and seat.listed:
         pane_control(context).remove(seat.listed.id)

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from fleetview.core.changes.git_output import changes_in, decoded_path
+from fleetview.core.changes.git_output import NOT_COMPARED, changes_in, decoded_path
 from fleetview.core.model.changes import ChangeSet, FileChange, FileStatus
 from fleetview.host.clock import Deadline
 from fleetview.host.git.checkout import Checkout, head_commit
@@ -117,5 +117,5 @@ def _why_unread(status: os.stat_result, room: int) -> str:
     if stat.S_ISDIR(status.st_mode):
         return "a repository of its own"
     if status.st_size > LARGEST_FILE:
-        return "binary, or too large to compare"
+        return NOT_COMPARED
     return "not read, because there are too many new files" if status.st_size > room else ""

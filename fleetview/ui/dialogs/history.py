@@ -92,7 +92,7 @@ class HistoryDialog(TurnListDialog[Hit]):
 
     def _show_found(self, found: Found) -> None:
         self._answered, self._asked = self._asked, None
-        self._words = Words([self._answered]) if self._answered else None
+        self._words = Words(self._answered) if self._answered else None
         self._missing = found.missing
         self._name_width = max((cell_len(self._sources.name_of(hit.turn)[:28]) for hit in found.hits), default=0)
         self.items = ()

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fleetview.core.history.phrases import aftermath, failed_words, recovery_words
+from fleetview.core.history.phrases import aftermath, failed_words, recovery_time, recovery_words
 from fleetview.core.model.history import Digest, Failure
 from fleetview.core.model.ids import Ref
 from fleetview.core.model.order import Order, OrderState
@@ -56,7 +56,7 @@ class Entry(NamedTuple):
         if isinstance(owner, Turn):
             return owner.settled_at
         if isinstance(owner, Order):
-            return owner.started_at or owner.due_at or owner.given_at
+            return recovery_time(owner)
         return owner.since if isinstance(owner, Pane) else owner.ended_at
 
 
