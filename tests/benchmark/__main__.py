@@ -62,6 +62,7 @@ def main() -> int:
     with private_sandbox() as sandbox:
         bench = Bench(sandbox, sizes, options.seconds, options.seed)
         broken = [name for name in MEASURES if name in options.only and not _run(name, bench, rows)]
+        bench.fleet.close()
     right = bench.verdicts - len(bench.wrong)
     if bench.verdicts:
         figure = f"{right:,} of {bench.verdicts:,}"

@@ -1,30 +1,53 @@
 """Simulated agents, half Claude Code and half Codex, in a session each. An idle one has a screen full of answer."""
 
+import json
+import os
 import shlex
 import subprocess
+import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import psutil
 
-from fleetview.demo.launchers import FOLDER_VARIABLES, install_launchers
+from fleetview.demo.launchers import FOLDER_VARIABLES
+from fleetview.demo.sandbox import bare_environment
+from tests.benchmark.forked_agents import COLUMNS, ROWS, Seat
 from tests.support.simulated import sign_in
 from tests.support.waiting import wait_for
 
 REST, WORK = "explain the importer #long", "check every rule #loop"
 _STEP_SECONDS = 2.2  # of the working ones. Their starts are spread over it, so that they do not move in step
 _ACCOUNTS = 8
-_BATCH = 50
+_BATCH = 100
+ROOT = Path(__file__).parents[2]
 
 
 class SimulatedFleet:
     def __init__(self, sandbox: Path) -> None:
-        self.socket, self._home, self._bin = str(sandbox / "demo"), sandbox / "home", install_launchers(sandbox / "bin")
+        self.socket = str(sandbox / "demo")
+        self._home = sandbox / "home"
+        self._programs = sandbox / "agents"
+        self._programs.mkdir()
+        for agent in FOLDER_VARIABLES:
+            (self._programs / agent).symlink_to("/bin/sh")
+        self._forker = subprocess.Popen(
+            [sys.executable, "-m", "tests.benchmark.forked_agents"],
+            stdin=subprocess.PIPE,
+            cwd=self._home,
+            env=bare_environment(sandbox) | {"PYTHONPATH": str(ROOT)},
+            text=True,
+        )
         self.server = psutil.Process(int(self._tmux(["display-message -p '#{pid}'"])))
         self.panes: list[str] = []
         self.busy = 0  # the first so many work
         self.first_number = 0  # in their names
+
+    def close(self) -> None:
+        """Returns when every agent has ended."""
+        self.arrange(0)
+        self._forker.communicate(timeout=60)
 
     def sign_in(self) -> None:
         """To accounts that are the same in every fleet."""
@@ -41,7 +64,7 @@ class SimulatedFleet:
         del self.panes[size:]
         self.busy = min(self.busy, size)
         while len(self.panes) < size:
-            started = self._tmux(map(self._start, range(len(self.panes), size)[:_BATCH])).split()
+            started = self._start(range(len(self.panes), size)[:_BATCH])
             self.panes += started
             self._await(started, busy=False)
         if stopping := self.panes[busy : self.busy]:
@@ -52,12 +75,33 @@ class SimulatedFleet:
         self.busy = busy
         self._await(starting, busy=True)
 
-    def _start(self, number: int) -> str:
+    def _start(self, numbers: range) -> list[str]:
+        panes = []
+        for number, line in zip(numbers, self._tmux(map(self._new_session, numbers)).splitlines(), strict=True):
+            pane, pid, terminal = line.split()
+            agent, variable, account = self._account(number)
+            seat = Seat(agent, REST, {variable: account}, int(pid), terminal, str(self._script(number)))
+            print(json.dumps(seat), file=self._forker.stdin, flush=True)
+            panes.append(pane)
+        return panes
+
+    def _new_session(self, number: int) -> str:
+        agent, variable, account = self._account(number)
+        script = self._script(number)
+        script.unlink(missing_ok=True)
+        os.mkfifo(script)
+        size = ("-x", str(COLUMNS), "-y", str(ROWS))
+        where = ("-s", script.name, *size, "-c", str(self._home), "-e", f"{variable}={account}")
+        report = ("-P", "-F", "#{pane_id} #{pane_pid} #{pane_tty}")
+        return shlex.join(["new-session", "-d", *report, *where, str(self._programs / agent), str(script)])
+
+    def _account(self, number: int) -> tuple[str, str, str]:
+        """The agent, the variable that names its folder, and that folder."""
         agent = list(FOLDER_VARIABLES)[number % 2]
-        account = f"{FOLDER_VARIABLES[agent]}={self._home}/{agent}-{number % _ACCOUNTS}"
-        name = f"agent-{self.first_number + number:03}"
-        where = ("-s", name, "-x", "200", "-y", "50", "-c", str(self._home), "-e", account)
-        return shlex.join(["new-session", "-d", "-P", "-F", "#{pane_id}", *where, str(self._bin / agent), REST])
+        return agent, FOLDER_VARIABLES[agent], f"{self._home}/{agent}-{number % _ACCOUNTS}"
+
+    def _script(self, number: int) -> Path:
+        return self._programs / f"agent-{self.first_number + number:03}"
 
     def say(self, panes: Sequence[str], prompt: str) -> None:
         self._tmux(f"send-keys -t {pane} {shlex.quote(prompt)} Enter" for pane in panes)

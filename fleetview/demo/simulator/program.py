@@ -40,7 +40,7 @@ def _codex_screen(arguments: "Arguments") -> AgentScreen:
     return CodexScreen(arguments.model)
 
 
-_CLIS = {
+CLIS = {
     "claude": Cli("claude-opus-5-6", ("--resume", "-r"), ("-p", "--print"), ClaudeRecords, _claude_screen),
     "codex": Cli("gpt-6.3-astra", ("resume",), ("exec",), CodexRecords, _codex_screen),
 }
@@ -76,7 +76,7 @@ def parse(cli: Cli, words: Sequence[str]) -> Arguments:
 
 
 def main(agent: str) -> None:
-    cli = _CLIS[agent]
+    cli = CLIS[agent]
     arguments = parse(cli, sys.argv[1:])
     pace = float(os.environ.get(PACE_VARIABLE, 1))
     clock = Clock()

@@ -28,10 +28,14 @@ class ClaudeRecords:
         self._model = model
         self._clock = clock
         self._is_headless = is_headless
-        self._session_file = self.folder / "sessions" / f"{os.getpid()}.json"
-        self._launch: Row = {"pid": os.getpid(), "cwd": str(Path.cwd()), "startedAt": int(time.time() * 1000)}
+        self.belong_to(os.getpid())
+
+    def belong_to(self, pid: int) -> None:
+        """Name the process that the session's file is about. Call it before `begin`."""
+        self._session_file = self.folder / "sessions" / f"{pid}.json"
+        self._launch: Row = {"pid": pid, "cwd": str(Path.cwd()), "startedAt": int(time.time() * 1000)}
         with suppress(OSError):
-            self._launch["procStart"] = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
+            self._launch["procStart"] = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
 
     def begin(self) -> None:
         project = re.sub(r"[^A-Za-z0-9]", "-", str(Path.cwd()))
