@@ -1,17 +1,40 @@
-"""Finds the agents. Each is a folder here whose `agent.py` names its class as `AGENT`."""
+"""Finds the agents. Each is a folder here, named as the agent is, whose `agent.py` names its class as `AGENT`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fleetview.agents.base import Agent
+if TYPE_CHECKING:
+    from fleetview.agents.base import Agent
 
 
-def load_agents() -> Mapping[str, Agent]:
+@cache
+def agent_names() -> tuple[str, ...]:
+    return tuple(sorted(file.parent.name for file in Path(__file__).parent.glob("*/agent.py")))
+
+
+def load_agents() -> Mapping[str, "Agent"]:
     """A fresh instance of every agent, by name. Instances cache, so each thread loads its own."""
-    agents = {}
-    for file in sorted(Path(__file__).parent.glob("*/agent.py")):
-        module = import_module(f"{__package__}.{file.parent.name}.agent")
-        agent: Agent = module.AGENT()
-        agents[agent.name] = agent
-    return agents
+    return _Agents()
+
+
+class _Agents(Mapping[str, "Agent"]):
+    """An agent's package is imported when it is first looked up, because most commands need one at most."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, Agent] = {}
+
+    def __getitem__(self, name: str) -> "Agent":
+        if name not in self._loaded:
+            if name not in agent_names():
+                raise KeyError(name)
+            self._loaded[name] = import_module(f"{__package__}.{name}.agent").AGENT()
+        return self._loaded[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(agent_names())
+
+    def __len__(self) -> int:
+        return len(agent_names())

@@ -3,28 +3,12 @@
 import errno
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import FrameType
 
 import click
 
-from fleetview.cli.commands import (
-    answer,
-    changes,
-    console,
-    credentials,
-    doctor,
-    explain,
-    history,
-    hosts,
-    orders,
-    run,
-    send,
-    status,
-    status_line,
-    usage,
-    workers,
-)
 from fleetview.cli.options import GlobalOptions
 from fleetview.cli.output import stdout_failure, warn
 from fleetview.core.model.errors import FleetviewError
@@ -46,11 +30,42 @@ Examples:
   fleetview explain api              why it has that badge
 """
 
+COMMANDS_BY_MODULE = {
+    "answer": ["answer"],
+    "changes": ["changes"],
+    "console": ["demo", "snapshot"],
+    "credentials": ["credentials", "quarantine", "unquarantine", "pick"],
+    "doctor": ["doctor", "completion"],
+    "explain": ["explain", "save-case", "score"],
+    "history": ["turns", "search", "digest", "prune"],
+    "hosts": ["hosts", "attach", "serve"],
+    "orders": ["orders", "cancel", "recover", "daemon"],
+    "run": ["run"],
+    "send": ["send", "wait", "interrupt", "settle"],
+    "status": ["status", "watch"],
+    "status_line": ["statusline"],
+    "usage": ["usage"],
+    "workers": ["workers", "start", "restart", "restore", "reopen", "rename", "close"],
+}
+"""The modules of `cli/commands/`. Imports are most of a short command's time, so only the one in use is loaded."""
+
 
 class _Commands(click.Group):
-    """Turns a failure that the user can mend into one line and its exit code."""
+    """The commands, each loaded when it is named."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(name for names in COMMANDS_BY_MODULE.values() for name in names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """For an unknown name all are loaded, so that click can suggest the nearest."""
+        modules = [module for module, names in COMMANDS_BY_MODULE.items() if cmd_name in names]
+        for module in modules or COMMANDS_BY_MODULE:
+            for command in import_module(f"fleetview.cli.commands.{module}").COMMANDS:
+                self.add_command(command)
+        return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> object:
+        """Turns a failure that the user can mend into one line and its exit code."""
         try:
             return super().invoke(ctx)
         except FleetviewError as error:
@@ -93,28 +108,9 @@ def fleetview(
         raise click.UsageError("expected either --all or --host")
     context.obj = GlobalOptions(server, read_only, config, theme, only_ascii, is_server_named, everything, host)
     if context.invoked_subcommand is None:
-        context.exit(console.open_console(context.obj))
+        from fleetview.cli.commands.console import open_console
 
-
-for _module in (
-    status,
-    history,
-    send,
-    answer,
-    workers,
-    orders,
-    credentials,
-    run,
-    explain,
-    changes,
-    hosts,
-    doctor,
-    status_line,
-    usage,
-    console,
-):
-    for _command in _module.COMMANDS:
-        fleetview.add_command(_command)
+        context.exit(open_console(context.obj))
 
 
 def main() -> None:

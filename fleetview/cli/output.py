@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 import time
 from collections.abc import Container, Iterable, Sequence
@@ -83,22 +82,33 @@ def warn(text: str) -> None:
 
 def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]], numbers: Container[int] = ()) -> None:
     """On a terminal, the last column is cut to fit. The columns of `numbers` are aligned to the right."""
-    from wcwidth import wcswidth  # it takes a tenth of a command's time to import, and scripts need no table
-
     require_stdout()
     lines = [[one_line(cell) for cell in row] for row in (heading, *rows)]
-    widths = [max(wcswidth(line[column]) for line in lines) for column in range(len(heading) - 1)]
+    widths = [max(_width(line[column]) for line in lines) for column in range(len(heading) - 1)]
     room = _LAST_COLUMN_IN_A_PIPE
     if sys.stdout.isatty():
+        import shutil  # it imports every compression library
+
         room = shutil.get_terminal_size().columns - sum(widths) - len(_COLUMN_GAP) * len(widths)
 
+    rendered = []
     for *cells, last in lines:
         padded = []
         for column, cell in enumerate(cells):
-            padding = " " * (widths[column] - wcswidth(cell))
+            padding = " " * (widths[column] - _width(cell))
             padded.append(padding + cell if column in numbers else cell + padding)
         padded.append(one_line(last, max(room, _NARROWEST_LAST_COLUMN)))
-        say(_COLUMN_GAP.join(padded).rstrip())
+        rendered.append(_COLUMN_GAP.join(padded).rstrip())
+    say("\n".join(rendered))
+
+
+def _width(cell: str) -> int:
+    """The columns that a printable text takes."""
+    if cell.isascii():
+        return len(cell)
+    from wcwidth import wcswidth  # it takes a tenth of a command's time to import
+
+    return wcswidth(cell)
 
 
 def time_of_day(at: float) -> str:

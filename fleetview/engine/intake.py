@@ -12,9 +12,8 @@ their files are meant to be shared.
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -26,10 +25,11 @@ from fleetview.core.model.errors import LedgerError, TmuxError
 from fleetview.core.model.ids import ProcessId, TranscriptRef
 from fleetview.core.model.records import Stop, SubagentUpdate
 from fleetview.core.model.values import Subagent
-from fleetview.core.text.redact import Redactor, secrets_in
+from fleetview.core.text.redact import Redactor
 from fleetview.host.capture import Capture, capture
 from fleetview.host.panes import ListedPane, pane_environment
 from fleetview.host.processes import Process
+from fleetview.host.secret_values import secrets_of
 from fleetview.host.tmux import Server
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.log import mask_in_log
@@ -41,24 +41,18 @@ _MOST_PROCESSES_REMEMBERED = 10_000
 
 
 class Intake:
-    """The secrets themselves are held in memory only."""
+    """The secrets themselves are held in memory only. `ledger` gives the one that has the fingerprints of others."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, ledger: Callable[[], Ledger | None] = lambda: None) -> None:
         self._server = server
+        self._ledger = ledger
         self._redactor = Redactor()
         self._learnt: set[ProcessId | None] = set()
-        self._ledger: Ledger | None = None
-        self._fingerprints_read_at: int | None = None  # the ledger's count of foreign writes
+        self._fingerprints_read_at: tuple[Ledger, int] | None = None  # with its count of foreign writes
         self._own_secrets = self._learn(os.environ)
         mask_in_log(self._redactor)
 
     # Learning
-
-    def use_ledger(self, ledger: Ledger) -> None:
-        """It has the fingerprints of dead agents' secrets, and of those that another process has read."""
-        if ledger is not self._ledger:
-            self._ledger = ledger
-            self._fingerprints_read_at = None
 
     def learn_process(self, process: Process) -> set[str]:
         """Returns its secrets."""
@@ -86,7 +80,7 @@ class Intake:
         return {secret for secret in self._own_secrets if secret in text}
 
     def _learn(self, environment: Mapping[str, str]) -> set[str]:
-        secrets = secrets_in(environment, _is_path)
+        secrets = secrets_of(environment)
         self._redactor.learn(secrets)
         return secrets
 
@@ -103,15 +97,16 @@ class Intake:
                     self._learn(process.environment)
                 self._remember(run.process)
 
-        if self._ledger:
+        ledger = self._ledger()
+        if ledger:
             with suppress(LedgerError):
-                self._learn_fingerprints(self._ledger)
+                self._learn_fingerprints(ledger)
 
     def _learn_fingerprints(self, ledger: Ledger) -> None:
-        foreign_writes = ledger.database.foreign_writes
-        if foreign_writes != self._fingerprints_read_at:
+        state = (ledger, ledger.database.foreign_writes)
+        if state != self._fingerprints_read_at:
             self._redactor.learn_fingerprints(ledger.secrets.of_server(self._server.socket), ledger.salt)
-            self._fingerprints_read_at = foreign_writes
+            self._fingerprints_read_at = state
 
     # Reading
 
@@ -180,9 +175,3 @@ class Intake:
     def excerpt(self, run: Run, agent: Agent, ref: TranscriptRef) -> tuple[str, str] | None:
         self._prepare([run])
         return self._redactor.mask_within(agent.excerpt(ref))
-
-
-def _is_path(value: str) -> bool:
-    """Whether a value that starts with a slash names something here, or lies in a top folder that exists."""
-    parts = Path(value).parts
-    return len(parts) > 1 and os.path.lexists(Path(*parts[:2]))

@@ -12,8 +12,8 @@ from fleetview.engine.ledgers import Ledgers
 from fleetview.engine.paneless.keeper import PanelessKeeper
 from fleetview.engine.read.view import ViewBuilder
 from fleetview.engine.watch.leadership import FOLLOW_INTERVAL, Leadership
-from fleetview.host.activity import Waker
 from fleetview.host.clock import Deadline
+from fleetview.host.waker import Waker
 from fleetview.ledger.leases import Duty
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class Monitor:
             self.leadership.give_up_on_stored(error)
             self.leadership.step(sweep=True)
             self._views.update(self.leadership.is_watching)
-        self.context.intake.use_ledger(self.ledgers.current)
+        self.context.use_ledger(self.ledgers.current)
         return self.view
 
     def has_news(self) -> bool:

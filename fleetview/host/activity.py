@@ -1,49 +1,15 @@
 """Hearing which panes have printed, without asking tmux. It needs inotify; without that, nothing is ever heard."""
 
-import contextlib
 import ctypes
 import os
-import select
 import struct
 
-from fleetview.core.model.errors import NoNewsError
 from fleetview.host.failures import no_news
 
 _IN_MODIFY = 2
 _OVERFLOW_WATCH = -1
 _MOST_EVENTS_AT_ONCE = 4096
 _EVENT = struct.Struct("iIII")  # a watch on a file has no name after it
-
-
-class Waker:
-    """A sleep that another thread can cut short."""
-
-    def __init__(self) -> None:
-        try:
-            reading, writing = os.pipe()
-        except OSError as error:
-            raise NoNewsError(f"a pipe could not be opened: {error.strerror}") from error
-        os.set_blocking(writing, False)
-        self._reading = os.fdopen(reading, "rb", buffering=0)
-        self._writing = os.fdopen(writing, "wb", buffering=0)
-
-    def ring(self) -> None:
-        with contextlib.suppress(ValueError, OSError):
-            self._writing.write(b".")
-
-    def sleep(self, seconds: float, *or_until_readable: int | None) -> bool:
-        """Whether it rang."""
-        waiting = select.poll()
-        for source in (self._reading.fileno(), *or_until_readable):
-            if source is not None:
-                waiting.register(source, select.POLLIN)
-        ready = waiting.poll(max(0.0, seconds) * 1000)
-        rang = any(source == self._reading.fileno() for source, _ in ready)
-        return rang and bool(self._reading.read(4096))
-
-    def close(self) -> None:
-        self._reading.close()
-        self._writing.close()
 
 
 class TerminalListener:

@@ -1,45 +1,16 @@
 """Which machine this is, as far as process ids and a shared home folder are concerned."""
 
-import ctypes
 import hashlib
 import os
-import socket
 import sys
 from functools import cache
 from pathlib import Path
-
-import psutil
 
 from fleetview.core.model.errors import NoNewsError
 from fleetview.core.model.ids import Machine
 
 BOOT_VARIABLE = "FLEETVIEW_BOOT_ID"
 """Stands in for the kernel's boot id, so that a reboot can be tried without one."""
-
-# SQLite's write-ahead log needs shared memory, which machines that mount one of these do not have in common.
-_NETWORK_FILE_SYSTEMS = {
-    "9p",
-    "afpfs",
-    "afs",
-    "beegfs",
-    "ceph",
-    "cifs",
-    "fakeowner",
-    "fuse.ceph-fuse",
-    "fuse.glusterfs",
-    "fuse.grpcfuse",
-    "fuse.sshfs",
-    "glusterfs",
-    "gpfs",
-    "lustre",
-    "nfs",
-    "nfs4",
-    "smb3",
-    "smbfs",
-    "vboxsf",
-    "virtiofs",
-    "webdav",
-}
 
 
 @cache
@@ -57,6 +28,8 @@ def this_machine() -> Machine:
 
 def _boot_id() -> str:
     if sys.platform == "darwin":
+        import ctypes
+
         boot_uuid = ctypes.create_string_buffer(64)
         size = ctypes.c_size_t(len(boot_uuid))
         ctypes.CDLL(None).sysctlbyname(b"kern.bootsessionuuid", boot_uuid, ctypes.byref(size), None, 0)
@@ -67,11 +40,13 @@ def _boot_id() -> str:
 def _lasting_id() -> bytes:
     """A host's name is the last resort, because a laptop's changes with its network."""
     if sys.platform == "darwin":
+        import ctypes
+
         host_uuid = ctypes.create_string_buffer(16)
         wait_for_ever = (ctypes.c_long * 2)()
         ctypes.CDLL(None).gethostuuid(host_uuid, wait_for_ever)
         return host_uuid.raw
-    return _read_if_present("/etc/machine-id") or os.fsencode(socket.gethostname())
+    return _read_if_present("/etc/machine-id") or os.fsencode(os.uname().nodename)
 
 
 def _read_if_present(path: str) -> bytes:
@@ -81,24 +56,13 @@ def _read_if_present(path: str) -> bytes:
         return b""
 
 
-def is_on_network(folder: Path) -> bool:
-    """Whether other machines may have this folder too. It need not exist yet."""
-    real = Path(os.path.realpath(folder))
-    try:
-        mounts = psutil.disk_partitions(all=True)
-    except OSError as error:
-        raise NoNewsError(f"the mounted file systems could not be listed: {error.strerror}") from error
-    holding = [mount for mount in mounts if real.is_relative_to(mount.mountpoint)]
-    # Of two on one folder, the later hides the earlier.
-    innermost = max(reversed(holding), key=lambda mount: len(mount.mountpoint), default=None)
-    return innermost is not None and innermost.fstype in _NETWORK_FILE_SYSTEMS
-
-
 def could_have_seen(at: float) -> bool:
     """Whether something that fleetview recorded at this time, on an unnamed machine, can have been in sight of here.
 
     It cannot if this kernel was running then and this process namespace was not: that was a container's host.
     """
+    import psutil  # only the upgrade of an old ledger comes here
+
     try:
         namespace_started_at = psutil.Process(1).create_time()
     except psutil.Error:

@@ -10,13 +10,14 @@ import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
 import psutil
 
 from fleetview.core.model.ids import ProcessId
+from fleetview.host import proc
 from fleetview.host.failures import answer_or, raise_unless_absent
 
 T = TypeVar("T")
@@ -26,16 +27,6 @@ Incarnation = tuple[ProcessId, str, int]
 _SAME_START_SECONDS = 2.0
 _BETWEEN_LOOKS = 0.05
 
-_PROC = Path("/proc")
-# Positions in /proc/PID/stat, counted from the field after the program's name.
-_STATE = 0
-_PARENT = 1
-_PROCESS_GROUP = 2
-_FOREGROUND_GROUP = 5
-_START_TICKS = 19
-_EXIT_CODE = 49
-_ZOMBIE = b"Z"
-_DEAD = b"X"
 _NAMESPACES = ("cgroup", "ipc", "mnt", "net", "pid", "user", "uts")
 # The lines of /proc/PID/status that say what a process may do.
 _RESTRICTIONS = {
@@ -72,8 +63,8 @@ def exact_start(process: ProcessId) -> float:
 
 def leads_its_terminal(pid: int) -> bool:
     """Whether a process is in its terminal's foreground group. Only Linux tells."""
-    fields = _stat_fields(pid)
-    return bool(fields) and fields[_PROCESS_GROUP] == fields[_FOREGROUND_GROUP]
+    fields = proc.stat_fields(pid)
+    return bool(fields) and fields[proc.PROCESS_GROUP] == fields[proc.FOREGROUND_GROUP]
 
 
 class Process:
@@ -84,10 +75,10 @@ class Process:
     def __init__(self, handle: psutil.Process) -> None:
         self._handle = handle
         self.pid = handle.pid
-        fields = _stat_fields(self.pid)
+        fields = proc.stat_fields(self.pid)
         # The start as Linux counts it, which no step of the clock moves.
-        self.start_ticks = fields[_START_TICKS].decode() if fields else None
-        self.id = ProcessId(self.pid, handle.create_time(), _start_token(self.start_ticks))
+        self.start_ticks = fields[proc.START_TICKS].decode() if fields else None
+        self.id = ProcessId(self.pid, handle.create_time(), proc.start_token(self.start_ticks))
 
     @classmethod
     def find(cls, pid: int) -> "Process | None":
@@ -151,7 +142,7 @@ class Process:
 
     def sees_another(self, path: str) -> bool:
         """Whether an absolute path names another file for it than for us, as in a container. Only Linux tells."""
-        root = f"{_PROC}/{self.pid}/root"
+        root = f"{proc.ROOT}/{self.pid}/root"
         real_path = os.path.realpath(path)
         theirs = _ask(self.pid, lambda: _file_id(root + real_path), None)
         ours = _ask(self.pid, lambda: _file_id(real_path), None)
@@ -170,22 +161,22 @@ class Process:
         return Path(home) if home else None
 
     def parent(self) -> "Process | None":
-        fields = _stat_fields(self.pid)
-        pid = int(fields[_PARENT]) if fields else _ask(self.pid, self._handle.ppid, 0)
+        fields = proc.stat_fields(self.pid)
+        pid = int(fields[proc.PARENT]) if fields else _ask(self.pid, self._handle.ppid, 0)
         return Process.find(pid) if pid else None
 
     def confinement(self) -> dict[str, object]:
         """What the kernel lets it see and do, by name. Only Linux tells more than the user."""
-        if not _PROC.is_dir():
+        if not proc.ROOT.is_dir():
             return {"user": _ask(self.pid, self._handle.uids, None)}
         found: dict[str, object] = {}
-        for line in _read_entry(self.pid, "status").splitlines():
+        for line in proc.read_entry(self.pid, "status").splitlines():
             name, _, value = line.partition(b":")
             if name in _RESTRICTIONS:
                 found[_RESTRICTIONS[name]] = value
         links = {f"{kind} namespace": f"ns/{kind}" for kind in _NAMESPACES} | {"root folder": "root"}
         for label, entry in links.items():
-            target = _ask(self.pid, partial(os.readlink, f"{_PROC}/{self.pid}/{entry}"), "")
+            target = _ask(self.pid, partial(os.readlink, f"{proc.ROOT}/{self.pid}/{entry}"), "")
             if target:
                 found[label] = target
         return found
@@ -198,7 +189,7 @@ class Process:
         return [child for child in map(Process.find, pids) if child]
 
     def open_files(self) -> list[str]:
-        if not _PROC.is_dir():
+        if not proc.ROOT.is_dir():
             return _ask(self.pid, lambda: [file.path for file in self._handle.open_files()], [])
         return [path for path in self._descriptors().values() if path.startswith("/")]
 
@@ -208,16 +199,16 @@ class Process:
         for number, target in self._descriptors().items():
             if target != path:
                 continue
-            words = _read_entry(self.pid, f"fdinfo/{number}").split()
+            words = proc.read_entry(self.pid, f"fdinfo/{number}").split()
             if words:
                 positions.append(int(words[1]))
         return positions
 
     def _descriptors(self) -> dict[str, str]:
         """What each descriptor is open on. Paths are plain strings here, since a `Path` each would triple the cost."""
-        folder = f"{_PROC}/{self.pid}/fd"
+        folder = f"{proc.ROOT}/{self.pid}/fd"
         targets = {}
-        for number in _list_entry(self.pid, "fd"):
+        for number in proc.list_entry(self.pid, "fd"):
             try:
                 targets[number] = os.readlink(f"{folder}/{number}")  # noqa: PTH115
             except OSError as error:
@@ -238,10 +229,7 @@ class Process:
         if self.start_ticks is None:
             has_ended = self._status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
             return not has_ended and _ask(self.pid, self._handle.is_running, False, refused=True)
-        fields = _stat_fields(self.pid)
-        if not fields or fields[_STATE] in (_ZOMBIE, _DEAD):
-            return False
-        return fields[_START_TICKS].decode() == self.start_ticks
+        return proc.start_ticks_if_alive(self.pid) == self.start_ticks
 
     def ends_within(self, seconds: float) -> bool:
         """Unlike psutil's own wait, this takes a zombie as ended, and reaps nothing."""
@@ -260,11 +248,11 @@ class Process:
 
     def exit_status(self) -> str | None:
         """Known while it is a zombie, and so where tmux has yet to notice its death, or has missed it."""
-        fields = _stat_fields(self.pid)
-        if len(fields) <= _EXIT_CODE or fields[_STATE] != _ZOMBIE:
+        fields = proc.stat_fields(self.pid)
+        if len(fields) <= proc.EXIT_CODE or fields[proc.STATE] != proc.ZOMBIE:
             return None
         try:
-            code = os.waitstatus_to_exitcode(int(fields[_EXIT_CODE]))
+            code = os.waitstatus_to_exitcode(int(fields[proc.EXIT_CODE]))
             return f"signal {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
         except ValueError:
             return None
@@ -355,41 +343,11 @@ def _parent_of(pid: int) -> int:
     return psutil.Process(pid).ppid()
 
 
-def _read_entry(pid: int, name: str) -> bytes:
-    def read() -> bytes:
-        with open(f"{_PROC}/{pid}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (a Path would double the cost)
-            return file.read()
-
-    return _ask(pid, read, b"")
-
-
-def _list_entry(pid: int, name: str) -> list[str]:
-    return _ask(pid, lambda: os.listdir(f"{_PROC}/{pid}/{name}"), [])  # noqa: PTH208
-
-
-def _stat_fields(pid: int) -> list[bytes]:
-    """Empty if the process is gone, or without /proc. The program's name is cut off, because it can hold spaces."""
-    return _read_entry(pid, "stat").rpartition(b")")[2].split()
-
-
 def _listed_children(pid: int) -> list[int] | None:
     """Linux can answer for one process, where psutil reads the whole table. None on a kernel that cannot."""
-    if not _ask(pid, (_PROC / "thread-self/children").exists, False):
+    if not _ask(pid, (proc.ROOT / "thread-self/children").exists, False):
         return None
     children: list[int] = []
-    for thread in _list_entry(pid, "task"):
-        children.extend(map(int, _read_entry(pid, f"task/{thread}/children").split()))
+    for thread in proc.list_entry(pid, "task"):
+        children.extend(map(int, proc.read_entry(pid, f"task/{thread}/children").split()))
     return sorted(children)
-
-
-def _start_token(start_ticks: str | None) -> str | None:
-    """Ticks count from the boot, so they name a start only together with the boot's id."""
-    if start_ticks is None or not _boot_id():
-        return None
-    return f"{_boot_id()}:{start_ticks}"
-
-
-@cache
-def _boot_id() -> str:
-    path = _PROC / "sys/kernel/random/boot_id"
-    return answer_or("", path, path.read_text).strip()

@@ -1,7 +1,6 @@
 """Finding this user's tmux servers, with no tmux client."""
 
 import os
-import socket
 from pathlib import Path
 
 from fleetview.host.tmux import socket_folder
@@ -17,6 +16,8 @@ def sockets_in_folder() -> list[str]:
 
 def is_listening(path: str) -> bool:
     """It never waits. A server that hangs counts as running."""
+    import socket  # with one server there is none to ask
+
     try:
         with socket.socket(socket.AF_UNIX) as probe:
             probe.setblocking(False)

@@ -6,7 +6,6 @@ timeouts and reports an unreachable server as an empty one, so these calls go to
 """
 
 import os
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -70,6 +69,8 @@ class Server(Struct, frozen=True):
 
         With `start_server_with`, a server that is not running is started, and has that environment.
         """
+        import subprocess  # a command beside a watcher may never come here
+
         command = self.command(*words)
         timeout = TIMEOUT
         if start_server_with is not None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.ids import ProcessId
-from fleetview.host.processes import Process
+from fleetview.host.liveness import is_pid_alive
 from fleetview.ledger.codec import decode, encode
 from fleetview.ledger.database import Database
 from fleetview.ledger.machines import JUDGED_HERE, MachineTable
@@ -56,8 +56,7 @@ class Lease(Struct, frozen=True):
         # A renewal in the future is from before a reboot.
         if not -1 < age < LATE:
             return True
-        process = Process.find(self.process.pid)
-        return process is None or not process.is_alive()
+        return not is_pid_alive(self.process.pid)
 
 
 class LeaseTable:

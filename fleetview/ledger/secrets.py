@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fleetview.core.model.checkpoint import Run
-from fleetview.core.text.redact import SecretFingerprint
+from fleetview.core.model.values import SecretFingerprint
 from fleetview.ledger.database import Database
 
 

@@ -4,13 +4,18 @@ import hashlib
 import os
 from pathlib import Path
 
-from fleetview.host.machine import is_on_network, this_machine
+from fleetview.host.machine import this_machine
+from fleetview.host.mounts import is_on_network
 from fleetview.settings.state_folder import state_folder
 
 
 def settings_folder() -> Path:
     """Holds `config.toml`, `themes/` and `rules/`."""
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "fleetview"
+
+
+def user_rule_files() -> list[Path]:
+    return sorted((settings_folder() / "rules").glob("[!.]*.[tT][oO][mM][lL]"))
 
 
 def prices_path() -> Path:

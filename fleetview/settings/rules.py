@@ -11,7 +11,7 @@ from fleetview.core.model.errors import UsageError
 from fleetview.core.model.values import Fault
 from fleetview.core.screen.reader import classify
 from fleetview.core.screen.rules import Rulebook
-from fleetview.settings.paths import settings_folder
+from fleetview.settings.paths import settings_folder, user_rule_files
 
 _TOO_SLOW = "the pattern took too long, so this entry is switched off until fleetview restarts"
 
@@ -35,7 +35,7 @@ class Rules:
 
     def check(self) -> None:
         """A mistake in the user's rules is reported at the start, rather than when that agent first appears."""
-        for path in sorted((settings_folder() / "rules").glob("[!.]*.[tT][oO][mM][lL]")):
+        for path in user_rule_files():
             try:
                 self.of(path.stem.lower())
             except UsageError as error:

@@ -1,7 +1,6 @@
 """The user's settings. No setting is required."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, get_args, get_type_hints
 
@@ -9,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import force_setattr
 
-from fleetview.agents.registry import load_agents
+from fleetview.agents.registry import agent_names
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.observation import Seconds, Timers
@@ -58,9 +57,8 @@ class NamedCredential(Section, frozen=True):
         if self.folder is None and self.key_variable is None:
             raise ValueError("Expected `folder` or `key_variable`")
         force_setattr(self, "agent", self.agent.strip().lower())
-        known = load_agents()
-        if self.agent not in known:
-            raise ValueError(f"Expected `agent` to be one of {', '.join(sorted(known))}")
+        if self.agent not in agent_names():
+            raise ValueError(f"Expected `agent` to be one of {', '.join(agent_names())}")
 
 
 class HostSettings(Section, frozen=True):
@@ -131,6 +129,8 @@ def load_settings(named: Path | None = None) -> Settings:
     path = named or settings_folder() / "config.toml"
     if named is None and not path.exists():
         return Settings()
+    import tomllib  # a user who has no settings does not wait for it
+
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         _check_prices(path, tables.get("prices"))

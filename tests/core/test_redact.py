@@ -11,9 +11,9 @@ import fleetview
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.records import Ending, Stop
 from fleetview.core.model.screen import CellStyle, Span
-from fleetview.core.model.values import Fault, Subagent
+from fleetview.core.model.values import Fault, SecretFingerprint, Subagent
 from fleetview.core.text.fingerprints import Fingerprinter
-from fleetview.core.text.redact import Redactor, SecretFingerprint, fingerprint_secrets, mask_key_like, secrets_in
+from fleetview.core.text.redact import Redactor, fingerprint_secrets, mask_key_like, secrets_in
 
 KEY = "made-up-Q7wErTy9uIoP3aSdFg5hJkLzXcVb8nM2"
 STARS = "*" * len(KEY)

@@ -257,8 +257,7 @@ def test_on_a_network_home_each_machine_has_its_own_ledger_which_starts_from_the
 ):
     Scripted(tmux, "api")
     fleetview("quarantine", "team-a")
-    mounts = [SimpleNamespace(mountpoint="/", fstype="ext4"), SimpleNamespace(mountpoint=str(home), fstype="nfs4")]
-    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    monkeypatch.setattr("fleetview.host.mounts.file_systems", lambda: {"/": "ext4", str(home): "nfs4"})
 
     def on(name):
         monkeypatch.setattr("fleetview.settings.paths.this_machine", lambda: Machine(name, name, ""))

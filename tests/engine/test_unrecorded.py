@@ -5,7 +5,6 @@ import os
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
-from types import SimpleNamespace
 
 import pytest
 
@@ -71,7 +70,7 @@ def test_a_truncated_ledger_is_not_taken_for_a_new_one(tmux, fleetview, length):
 def test_read_only_follows_the_quarantines_on_a_network_home(tmux, fleetview, monkeypatch, home):
     Scripted(tmux, "api")
     fleetview("quarantine", "team-a")
-    monkeypatch.setattr("psutil.disk_partitions", lambda all: [SimpleNamespace(mountpoint=str(home), fstype="nfs4")])
+    monkeypatch.setattr("fleetview.host.mounts.file_systems", lambda: {str(home): "nfs4"})
     assert fleetview("--read-only", "pick").exit_code == 3
     with Fleet(tmux.socket, read_only=True) as fleet:
         assert fleet.status()["credentials"][0]["quarantined"]

@@ -8,14 +8,14 @@ import psutil
 import pytest
 
 from fleetview.core.model.ids import ProcessId
-from fleetview.host import processes
+from fleetview.host import proc
 from fleetview.host.processes import Process, ProcessTable, exact_start
 
 
 @pytest.mark.parametrize("has_proc", [True, False])
 def test_children_and_open_files_are_found_with_proc_or_without(tmp_path, monkeypatch, has_proc):
     if not has_proc:
-        monkeypatch.setattr(processes, "_PROC", tmp_path / "missing")
+        monkeypatch.setattr(proc, "ROOT", tmp_path / "missing")
     path = tmp_path.resolve() / "held"
     with (
         path.open("w") as held,

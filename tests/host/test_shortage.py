@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from fleetview.core.model.errors import NoNewsError
-from fleetview.host.activity import TerminalListener, Waker
+from fleetview.host.activity import TerminalListener
 from fleetview.host.databases import is_database, snapshot
 from fleetview.host.environment import git_branch, time_zone
 from fleetview.host.keyboard import is_in_foreground
@@ -22,6 +22,7 @@ from fleetview.host.panes import find_target
 from fleetview.host.processes import Process, ProcessTable
 from fleetview.host.tail import files_like, head_of, open_tail, stamp_of
 from fleetview.host.tmux import Server
+from fleetview.host.waker import Waker
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a process is read without descriptors")
 

@@ -57,9 +57,7 @@ def test_an_action_that_a_host_lacks_is_refused_alone(here, build, fleetview):
 
 
 def test_a_release_from_before_hosts_is_to_be_upgraded(here, fleetview):
-    host_running(
-        here, CHANGED.format(change="from fleetview.cli.main import fleetview; del fleetview.commands['serve']")
-    )
+    host_running(here, CHANGED.format(change="from fleetview.cli.commands import hosts; hosts.COMMANDS = ()"))
     assert "too old to be a host" in fleetview("hosts").stdout
 
 

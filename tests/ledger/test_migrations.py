@@ -12,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from fleetview.core.model.errors import LedgerError
@@ -248,10 +249,9 @@ def test_a_container_does_not_take_over_the_runs_that_format_1_recorded_outside_
     [(recorded_at,)] = sql(fleetview.ledger, "SELECT min(started_at) FROM turns")
     namespace_started_at = recorded_at - 100 if namespace_is_older else recorded_at + 100
     first_process = SimpleNamespace(create_time=lambda: namespace_started_at)
-    system = SimpleNamespace(
-        boot_time=lambda: recorded_at - 1000, Process=lambda _: first_process, disk_partitions=lambda all: []
-    )
-    monkeypatch.setattr("fleetview.host.machine.psutil", system)
+    find_process = psutil.Process
+    monkeypatch.setattr(psutil, "boot_time", lambda: recorded_at - 1000)
+    monkeypatch.setattr(psutil, "Process", lambda pid: first_process if pid == 1 else find_process(pid))
     assert fleetview.json("turns")[-1]["outcome"] == outcome
 
 

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from fleetview.core.model.checkpoint import Run
-from fleetview.core.text.redact import SecretFingerprint
+from fleetview.core.model.values import SecretFingerprint
 from fleetview.ledger.ledger import Ledger
 from fleetview.ledger.pruning import prune
 

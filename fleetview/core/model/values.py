@@ -47,3 +47,14 @@ class Meter(Struct, frozen=True):
     resets_at: float | None = None
     as_of: float = 0.0  # when the provider gave the figure; 0 if an earlier release took it
     model: str | None = None  # None for the whole account
+
+
+class SecretFingerprint(Struct, frozen=True, order=True):
+    """What may be stored about a secret. Both fields describe its flat form, which for a key is the key itself.
+
+    The digest is `HEX` for a whole secret, and `spaced:HEX` for one with white space in it. For a key's first or last
+    characters it is `head:KEY_LENGTH:HEX` or `tail:KEY_LENGTH:HEX`, and `length` is the number of those characters.
+    """
+
+    length: int
+    digest: str

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2s
 from itertools import accumulate
 
-from msgspec import Struct
-
+from fleetview.core.model.values import SecretFingerprint
 from fleetview.core.text.flattening import flatten, unbroken_stretches
 from fleetview.core.text.secret_variables import SHORTEST_SECRET
 from fleetview.core.text.wordlike import random_characters
@@ -35,17 +34,6 @@ _UNUSUAL_SYMBOLS = frozenset("!#$%&()*<>?@^~")
 _LONGEST_FULLY_TRIED_STRETCH = 400
 _UP_TO_ELLIPSIS = re.compile(rb"(.*?)\.\n?\.\n?\.", re.DOTALL)
 _KEY_CHARACTERS = re.compile(rb"(?:[\w+/=\n-]|\.(?=\w))*")
-
-
-class SecretFingerprint(Struct, frozen=True, order=True):
-    """What may be stored about a secret. Both fields describe its flat form, which for a key is the key itself.
-
-    The digest is `HEX` for a whole secret, and `spaced:HEX` for one with white space in it. For a key's first or last
-    characters it is `head:KEY_LENGTH:HEX` or `tail:KEY_LENGTH:HEX`, and `length` is the number of those characters.
-    """
-
-    length: int
-    digest: str
 
 
 # By length and then by hexadecimal digest, the length of the whole secret.

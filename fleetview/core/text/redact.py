@@ -13,7 +13,8 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.core.text.fingerprints import FingerprintSearch, SecretFingerprint, fingerprint_secrets
+from fleetview.core.model.values import SecretFingerprint
+from fleetview.core.text.fingerprints import FingerprintSearch, fingerprint_secrets
 from fleetview.core.text.flattening import flatten
 from fleetview.core.text.key_like import mask_key_like
 from fleetview.core.text.masking import MaskedText, may_give_away, stands_as_value
@@ -21,7 +22,7 @@ from fleetview.core.text.secret_index import KnownSecret, SecretIndex
 from fleetview.core.text.secret_variables import SHORTEST_SECRET, secrets_in
 from fleetview.core.text.wordlike import could_be_a_name
 
-__all__ = ["Redactor", "SecretFingerprint", "fingerprint_secrets", "mask_key_like", "secrets_in"]
+__all__ = ["Redactor", "fingerprint_secrets", "mask_key_like", "secrets_in"]
 
 T = TypeVar("T")
 

@@ -1,7 +1,7 @@
 """Keeping a credential's quarantines and the facts about its account in step. Use it inside a transaction."""
 
+import os
 import secrets
-import socket
 
 from msgspec.structs import replace
 
@@ -97,4 +97,4 @@ class Publisher:
         return AccountFacts(account, self._table.of_account(account), now)
 
     def _origin(self, now: float) -> Origin:
-        return Origin(secrets.token_hex(10), self._settings.shared.name or socket.gethostname(), now)
+        return Origin(secrets.token_hex(10), self._settings.shared.name or os.uname().nodename, now)

@@ -4,12 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.agents.base import Account
 from fleetview.core.credentials import health
 from fleetview.core.credentials.meters import has_news, newest
 from fleetview.core.credentials.names import ChosenName, Credentials, chosen_name, with_chosen_names
@@ -25,6 +24,9 @@ from fleetview.engine.credentials.warnings import claim_warnings, warning_words
 from fleetview.ledger.events import EVERY_SERVER
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.schema import Settings
+
+if TYPE_CHECKING:
+    from fleetview.agents.base import Account
 
 _SMALLEST_CLOCK_STEP = 1.0
 _ENDINGS = (FactKind.RELEASE, FactKind.GOOD_TURN)
@@ -201,7 +203,7 @@ class CredentialStore:
         self.save(replace(self._states[name], is_only_named=False))
         return name
 
-    def register(self, account: Account, agent: str, now: float) -> str:
+    def register(self, account: "Account", agent: str, now: float) -> str:
         """For the folder or key that an agent was seen with. Returns its credential's name."""
         name = self._name_of(account)
         state = self._states.get(name) or CredentialState(name, agent)
@@ -217,7 +219,7 @@ class CredentialStore:
         self.note_meters(name, account.meters, now)
         return name
 
-    def identify(self, name: str, account: Account, now: float) -> None:
+    def identify(self, name: str, account: "Account", now: float) -> None:
         """For a credential that no agent has at the moment, with what one would pay with under it."""
         state = self._states.get(name)
         if state is None:
@@ -236,7 +238,7 @@ class CredentialStore:
         self._save_and_announce(state, after, Author(now, reason="its account has changed"))
         return after
 
-    def _follow_account(self, before: CredentialState, account: Account, now: float) -> None:
+    def _follow_account(self, before: CredentialState, account: "Account", now: float) -> None:
         """Where there is nothing to go by, as in the middle of signing in, it keeps the account that it had."""
         has_new_identity = account.identity not in (None, before.identity)
         found = stored_account_id(self._ledger, account)
@@ -268,7 +270,7 @@ class CredentialStore:
             self._ledger.credentials.remove(name)
             self._load()
 
-    def find(self, account: Account, now: float) -> CredentialState:
+    def find(self, account: "Account", now: float) -> CredentialState:
         """The credential that an account is, or would become. Nothing is stored."""
         name = self._name_of(account)
         state = self._states.get(name) or CredentialState(name)
@@ -277,7 +279,7 @@ class CredentialStore:
             return state
         return self._publisher.project(health.with_account(state, found), now)
 
-    def _name_of(self, account: Account) -> str:
+    def _name_of(self, account: "Account") -> str:
         chosen = chosen_name(account.key, self._chosen)
         if chosen:
             return chosen.name

@@ -104,7 +104,7 @@ class LocalHost:
                 return self._idle[server].pop()
         warnings = _Warnings(self._options.warn)
         context = self._context(server, warnings)
-        context.rules.check()
+        context.check_rules()
         return LocalFleet(context, self._options.is_console), warnings
 
     def _put_back(self, server: str | None, fleet: LocalFleet, warnings: _Warnings) -> None:

@@ -48,7 +48,7 @@ class PanelessKeeper:
 
         self._passes = self._passes or Passes(self._context)
         try:
-            self._context.intake.use_ledger(self._ledgers.current)
+            self._context.use_ledger(self._ledgers.current)
             self._passes.make(self._ledgers.writer(), only_under_tmux)
         except (LedgerError, NoNewsError) as error:
             logging.getLogger(__name__).warning("the runs with no pane were not read: %s", error)

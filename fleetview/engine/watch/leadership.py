@@ -11,7 +11,6 @@ from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.observation import SECOND_LOOK
 from fleetview.engine.context import Context
 from fleetview.engine.ledgers import Ledgers
-from fleetview.host.processes import Process
 from fleetview.ledger.leases import FRESH, Duty, Lease, LeaseLostError
 from fleetview.ledger.ledger import Ledger
 
@@ -177,13 +176,15 @@ class Leadership:
 
     def _take_lease(self, ledger: Ledger) -> "Watcher | None":
         """None if another process was quicker."""
-        from fleetview.engine.watch.loop import Watcher  # a command beside a watcher never needs it
+        # A command beside a watcher never needs these.
+        from fleetview.engine.watch.loop import Watcher
+        from fleetview.host.processes import Process
 
         socket = self._context.socket
         fallback = self._ledgers.fallback
         is_stored = ledger is not fallback
         own_process = Process.find(os.getpid())
-        self._context.intake.use_ledger(ledger)
+        self._context.use_ledger(ledger)
         with ledger.transaction():
             lease = ledger.leases.get(socket)
             if not self._may_take(lease):

@@ -4,7 +4,7 @@ import shutil
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from fleetview.agents.registry import load_agents
+from fleetview.agents.registry import agent_names
 from fleetview.core.model.ids import LOCAL_HOST, SourceId
 from fleetview.core.model.view import Credential, FleetView
 from fleetview.engine.fleet import StartRequest, WorkerResult
@@ -46,7 +46,7 @@ def _agents(state: UiState) -> list[str]:
     """The CLIs that the fleet uses most come first, and then those that seem to be installed on this machine."""
     in_use = Counter(pane.agent for pane in state.view.panes)
     starts_here = state.sources.hosts[0] == LOCAL_HOST
-    agents = [name for name in load_agents() if name != _NOT_A_CLI]
+    agents = [name for name in agent_names() if name != _NOT_A_CLI]
     return sorted(agents, key=lambda name: (-in_use[name], starts_here and shutil.which(name) is None))
 
 
