@@ -7,20 +7,38 @@ import traceback
 from collections.abc import Callable, Iterator
 
 from fleetview.demo.sandbox import private_sandbox
-from tests.benchmark import commands, history, hosts, interaction, latency, load, night, queues
+from tests.benchmark import (
+    beside_watcher,
+    commands,
+    crowd,
+    history,
+    hosts,
+    interaction,
+    latency,
+    load,
+    night,
+    peers,
+    queues,
+)
 from tests.benchmark.bench import Bench, Sizes
+from tests.benchmark.comparing import versions
+from tests.benchmark.installs import NotInstalledError, install_commit, install_present
 from tests.benchmark.report import Row, hardware, table
 
 # In this order, the fleet grows to its largest only once.
 MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    "commands": beside_watcher.on_few,
     "start": commands.start_up,
     "send": commands.sending,
+    "peers": peers.consoles,
     "cpu": load.added_cpu,
-    "latency": latency.to_state_event,
     "console": interaction.bytes_and_memory,
+    "latency": latency.to_state_event,
+    "polling": latency.without_inotify,
     "waits": interaction.ten_waits,
     "soak": interaction.soak,
-    "scale": load.scaling,
+    "crowd": crowd.watcher,
+    "crowd-commands": beside_watcher.on_most,
     "keys": interaction.key_to_paint,
     "ledger": commands.full_ledger,
     "transcript": commands.large_transcript,
@@ -30,7 +48,8 @@ MEASURES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "queue": queues.queue,
     "hosts": hosts.many_hosts,
 }
-_BY_DEFAULT = [name for name in MEASURES if name != "hosts"]  # that one needs about 10 GB
+_BY_DEFAULT = [name for name in MEASURES if name != "hosts"]  # that one needs about 5 GB
+_MEMORY = 4e9
 
 
 def main() -> int:
@@ -42,6 +61,7 @@ def main() -> int:
         default=_BY_DEFAULT,
         help="the measures to run (default: all but `hosts`)",
     )
+    parser.add_argument("--against", default="d70a60e", help="the commit to compare with, or `none` (default: d70a60e)")
     parser.add_argument("--panes", type=int, default=200, help="scales every size: the goals are set for 200")
     parser.add_argument("--seconds", type=float, default=8, help="how long the watcher is measured (default: 8)")
     parser.add_argument("--agents", type=int, help="the size of `night` and `queue` (default: 50 and 200)")
@@ -61,15 +81,44 @@ def main() -> int:
     sizes = sizes._replace(hosts=options.hosts, host_panes=options.host_panes, delay=options.delay / 1000)
     with private_sandbox() as sandbox:
         bench = Bench(sandbox, sizes, options.seconds, options.seed)
+        notes = _install(bench, options.against)
+        print(*notes, sep="\n", file=sys.stderr)
         broken = [name for name in MEASURES if name in options.only and not _run(name, bench, rows)]
         bench.fleet.close()
-    right = bench.verdicts - len(bench.wrong)
-    if bench.verdicts:
-        figure = f"{right:,} of {bench.verdicts:,}"
-        rows.append(Row("Verdicts that were right during these", figure, "all", not bench.wrong))
-    print(table(rows), f"{hardware()} The run took {time.monotonic() - began:.0f} s.", sep="\n\n")
+    rows += _totals(bench)
+    print(table(rows), *notes, f"{hardware()} The run took {time.monotonic() - began:.0f} s.", sep="\n\n")
     print(*bench.wrong[:20], *bench.faults[:20], sep="\n", file=sys.stderr)
     return 1 if broken or bench.wrong or bench.faults else 0
+
+
+def _install(bench: Bench, commit: str) -> list[str]:
+    """Returns what the reader of the figures must know."""
+    try:
+        bench.program = [str(install_present())]
+    except NotInstalledError as error:
+        return [f"The checkout is measured in place, and compared with no commit: {error}."]
+    if commit == "none":
+        return []
+    try:
+        bench.compare_with(commit, [str(install_commit(commit))])
+    except NotInstalledError as error:
+        return [f"Nothing is compared with {commit}: {error}."]
+    return []
+
+
+def _totals(bench: Bench) -> Iterator[Row]:
+    peak = max(version.peak_memory for version in versions(bench))
+    if peak:
+        measure = f"Peak memory of the whole benchmark, {bench.sizes.most:,} panes"
+        yield Row(measure, f"{peak / 1e9:.2f} GB", f"{_MEMORY / 1e9:.0f} GB", peak <= _MEMORY)
+    if bench.earlier and bench.earlier.verdicts:
+        yield Row(f"Verdicts of {bench.earlier.name} that were right", _right_verdicts(bench.earlier))
+    if bench.verdicts:
+        yield Row("Verdicts that were right during these", _right_verdicts(bench), "all", not bench.wrong)
+
+
+def _right_verdicts(bench: Bench) -> str:
+    return f"{bench.verdicts - len(bench.wrong):,} of {bench.verdicts:,}"
 
 
 def _run(name: str, bench: Bench, rows: list[Row]) -> bool:

@@ -1,5 +1,6 @@
 """What every measure works with: the fleet, fleetview as a real program, and the count of wrong verdicts."""
 
+import copy
 import json
 import os
 import shutil
@@ -7,12 +8,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 
 from tests.benchmark.fleet import SimulatedFleet
+
+RECOVERY_SWITCHES = ("resume", "retry", "restart", "failover", "restore")
+_CHECKOUT = (sys.executable, "-m", "fleetview")
 
 
 class Sizes(NamedTuple):
@@ -36,7 +41,7 @@ class Sizes(NamedTuple):
     @classmethod
     def around(cls, panes: int, agents: int | None = None) -> "Sizes":
         unattended = (agents or panes // 4, agents or panes)
-        return cls(10, panes // 4, panes, panes * 5 // 2, panes * 50, panes * 5000, panes // 2, *unattended)
+        return cls(10, panes // 4, panes, panes * 5, panes * 50, panes * 5000, panes // 2, *unattended)
 
 
 class Load(NamedTuple):
@@ -54,22 +59,47 @@ class Load(NamedTuple):
 
 
 class Bench:
-    def __init__(self, sandbox: Path, sizes: Sizes, seconds: float, seed: int) -> None:
+    """One version of fleetview on the fleet."""
+
+    def __init__(self, sandbox: Path, sizes: Sizes, seconds: float, seed: int, program: Sequence[str] = ()) -> None:
         self.seed = seed
         self.sizes, self.seconds, self.fleet = sizes, seconds, SimulatedFleet(sandbox)
-        self._state = sandbox / "state"
+        self.name = "fleetview"
+        self.program = program or _CHECKOUT
+        self.earlier: Bench | None = None
+        self.peak_memory = 0  # bytes, of the whole benchmark
+        self._sandbox = sandbox
+        self._settle_in(sandbox)
+        settings = sandbox / "config/fleetview/config.toml"
+        settings.parent.mkdir(parents=True)
+        settings.write_text("[recovery]\n" + "".join(f"{switch} = true\n" for switch in RECOVERY_SWITCHES))
+
+    def _settle_in(self, folder: Path) -> None:
+        """Take a ledger, settings and a count of verdicts that no other version has."""
+        self._state = folder / "state"
         self.ledger = self._state / "fleetview/ledger.sqlite"
         self.environment = {name: os.environ[name] for name in ("PATH", "TZ") if name in os.environ}
-        self.environment |= {"HOME": str(sandbox / "home"), "XDG_STATE_HOME": str(self._state), "PYTHONUTF8": "1"}
-        self.environment["TMUX_TMPDIR"] = str(sandbox)  # or fleetview would find the user's own servers
+        self.environment |= {"HOME": str(self._sandbox / "home"), "PYTHONUTF8": "1"}
+        self.environment |= {"XDG_STATE_HOME": str(self._state), "XDG_CONFIG_HOME": str(folder / "config")}
+        self.environment["TMUX_TMPDIR"] = str(self._sandbox)  # or fleetview would find the user's own servers
         self.verdicts, self.wrong = 0, list[str]()
         self.faults = list[str]()  # in what was done to the agents
 
+    def compare_with(self, name: str, program: Sequence[str]) -> None:
+        """That version runs on the same fleet, with its default settings."""
+        earlier = copy.copy(self)
+        earlier.name = name
+        earlier.program = program
+        earlier._settle_in(self._sandbox / "earlier")
+        self.earlier = earlier
+
     def begin_ledger(self) -> None:
         shutil.rmtree(self._state, ignore_errors=True)
+        if self.earlier:
+            self.earlier.begin_ledger()
 
     def command(self, *words: str) -> list[str]:
-        return [sys.executable, "-m", "fleetview", "-S", self.fleet.socket, *words]
+        return [*self.program, "-S", self.fleet.socket, *words]
 
     def timed(self, *words: str) -> tuple[float, str]:
         began = time.perf_counter()
@@ -104,6 +134,18 @@ class Bench:
 
     def tmux_alone(self) -> Load:
         return self.load_of([], self.seconds / 2)
+
+    def note_memory(self) -> None:
+        """Only on the largest fleet, and never during a measure, because asking takes a second of CPU."""
+        if len(self.fleet.panes) < self.sizes.most:
+            return
+        total = 0
+        for root in (psutil.Process(), self.fleet.server):
+            for process in (root, *root.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                    memory = process.memory_full_info()
+                    total += getattr(memory, "pss", memory.uss)  # only Linux has the first
+        self.peak_memory = max(self.peak_memory, total)
 
 
 def _cpu_seconds(process: psutil.Process) -> float:

@@ -3,8 +3,10 @@
 import os
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -12,12 +14,15 @@ from unittest.mock import patch
 from fleetview.api import Fleet
 from fleetview.host.keyboard import Keyboard
 from tests.benchmark.bench import Bench
+from tests.benchmark.comparing import against_half, in_turn
 from tests.benchmark.fleet import REST
 from tests.benchmark.monitors import WATCHER, monitoring
 from tests.benchmark.report import Row, ms, times
 from tests.benchmark.terminal import Console
 
 _REPEATS = 3
+_SENDS = 8  # in each round
+_ANSWERING = 1.5  # seconds in which a prompt is answered, and that is seen
 _COPY_A_TURN = """
     WITH RECURSIVE copies(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM copies WHERE n < ?)
     INSERT INTO turns (
@@ -45,9 +50,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
         bench.begin_ledger()
         frame, fleet = _first_paint(bench)
         yield Row(f"First paint, {size} panes, a new ledger", f"{ms(frame)}; with every verdict {ms(fleet)}")
-        by_itself = _status(bench)
-        with monitoring(bench, WATCHER):
-            yield Row(f"`status`, {size} panes", f"{ms(by_itself)}; beside a watcher {ms(_status(bench))}")
+        yield Row(f"`status` with no watcher, {size} panes", ms(_status(bench)))
 
 
 def _first_paint(bench: Bench) -> tuple[float, float]:
@@ -59,25 +62,29 @@ def _first_paint(bench: Bench) -> tuple[float, float]:
 
 
 def sending(bench: Bench) -> Iterator[Row]:
-    def to_receipt(panes: list[str]) -> str:
-        return ms(median(bench.timed("send", pane, REST)[0] for pane in panes))
+    """`send` returns once the agent has the prompt, so its whole run is timed."""
+    size = bench.sizes.usual
+    bench.fleet.arrange(size)
+    panes = cycle(bench.fleet.panes)
 
-    bench.fleet.arrange(bench.sizes.usual)
-    bench.status()
-    by_itself = to_receipt(bench.fleet.panes[:4])
+    def to_receipt(version: Bench, count: int) -> list[float]:
+        seconds = [version.timed("send", pane, REST)[0] for pane in islice(panes, count)]
+        time.sleep(_ANSWERING)
+        version.status()
+        return seconds
+
+    beside = defaultdict[Bench, list[float]](list)
+    for version in in_turn(bench):
+        with monitoring(version, WATCHER):
+            beside[version] += to_receipt(version, _SENDS)
+    yield against_half(bench, f"`send` until the agent has the prompt, beside a watcher, {size} panes", beside, ms)
+    yield Row("The same with no watcher", ms(median(to_receipt(bench, 4))))
+
     with monitoring(bench, WATCHER):
-        beside = to_receipt(bench.fleet.panes[4:8])
-        time.sleep(1.5)
-        bench.status()
-        following = _to_keys(bench, bench.fleet.panes[8:14])
-    watching = _to_keys(bench, bench.fleet.panes[14:20])
+        following = _to_keys(bench, list(islice(panes, 6)))
+    watching = _to_keys(bench, list(islice(panes, 6)))
     figure, is_met = f"{ms(watching)}; beside a watcher {ms(following)}", max(watching, following) <= 0.1
-    yield Row(
-        f"From the order to its Enter inside a running process, {bench.sizes.usual} panes", figure, "100 ms", is_met
-    )
-    yield Row(
-        f"`send` until the agent has the prompt, {bench.sizes.usual} panes", f"{by_itself}; beside a watcher {beside}"
-    )
+    yield Row(f"From the order to its Enter inside a running process, {size} panes", figure, "100 ms", is_met)
 
 
 def _to_keys(bench: Bench, panes: list[str]) -> float:

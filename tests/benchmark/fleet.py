@@ -55,6 +55,17 @@ class SimulatedFleet:
             agent = list(FOLDER_VARIABLES)[number % 2]
             sign_in(agent, self._home / f"{agent}-{number}", f"user-{number}")
 
+    def make_default_server(self) -> None:
+        """For a program that finds the server by itself, given the sandbox as TMUX_TMPDIR."""
+        sockets = Path(self.socket).with_name(f"tmux-{os.getuid()}")
+        sockets.mkdir(mode=0o700, exist_ok=True)
+        (sockets / "default").symlink_to(self.socket)
+
+    def server_settings(self) -> set[str]:
+        """Its global options, hooks and key bindings, a line each."""
+        listed = self._tmux(["show-options -s", "show-options -g", "show-options -gw", "show-hooks -g", "list-keys"])
+        return {" ".join(line.split()) for line in listed.splitlines()}
+
     def _tmux(self, script: Iterable[str]) -> str:
         command = ["tmux", "-u", "-N", "-S", self.socket, "source-file", "-"]
         return subprocess.check_output(command, input="\n".join(script), encoding="utf-8", timeout=60)

@@ -12,7 +12,7 @@ from statistics import mean
 import psutil
 
 from tests.benchmark.bench import Bench, megabytes
-from tests.benchmark.interaction import key_delays
+from tests.benchmark.interaction import SAME_DELAY, key_delays
 from tests.benchmark.latency import drawn_at, told
 from tests.benchmark.network import Host, Network, network_of
 from tests.benchmark.report import Row, ms, p95, times
@@ -25,7 +25,6 @@ _BETWEEN_PROBES = (0.5, 1.0)  # seconds, so that the dialogs show in the order i
 _SETTLING = 5.0
 _FIRST_ROW = 10  # the rows above the selection get fewer when those of a hung host move down
 _MEMORY = 200
-_SAME = 1.25  # two runs of the keys differ by up to this factor
 
 
 def many_hosts(bench: Bench) -> Iterator[Row]:
@@ -63,7 +62,7 @@ def many_hosts(bench: Bench) -> Iterator[Row]:
 
 
 def _console(bench: Bench, network: Network) -> Console:
-    console = Console(bench, ["--config", str(network.config), "--all"], {"PATH": network.path})
+    console = Console(bench, {"PATH": network.path}, bench.command("--config", str(network.config), "--all"))
     agents = 1 + bench.sizes.hosts * bench.sizes.host_panes
     try:
         console.painted(lambda: console.shown(rf"\b({agents}|{agents:,}) agents +◆ 1 needs you"))
@@ -143,7 +142,7 @@ def _keys_beside_hung(console: Console, hung: Host, usual: float, subject: str) 
     hung.proxy.resume()
     figure = f"{ms(beside_hung)} against {ms(usual)}: {times(beside_hung, usual)}"
     measure = f"p95 from key to paint with one host hung and with none, {subject}"
-    return Row(measure, figure, f"{_SAME}×", beside_hung <= _SAME * usual)
+    return Row(measure, figure, f"{SAME_DELAY}×", beside_hung <= SAME_DELAY * usual)
 
 
 def _memory(console: Console, subject: str) -> Iterator[Row]:

@@ -3,37 +3,69 @@
 import random
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from statistics import median
+from typing import NamedTuple
 
 import psutil
 
 from tests.benchmark.bench import Bench, megabytes
+from tests.benchmark.comparing import against_half, in_turn
 from tests.benchmark.fleet import REST
 from tests.benchmark.monitors import running
-from tests.benchmark.report import Row, ms, p95, times
+from tests.benchmark.report import Row, ms, p95, percent, times
 from tests.benchmark.terminal import Console, console_on
 from tests.support.waiting import wait_for
 
 _MEMORY = 150
+_MEMORY_AT_MOST_PANES = 120
+_WARMING = 4.0  # seconds, beyond those of `console_on`
+SAME_DELAY = 1.25  # two runs of the keys differ by up to this factor
 _FLAT = 1.05
 _LONGEST_SOAK = 90.0  # seconds
 _KEYS = "jjjjjkkkkk" * 16
 _SELECTED = r"Raw +\S*agent-\d+"
 
 
+class Cost(NamedTuple):
+    cpu: float
+    kilobytes_a_second: float
+    megabytes: float
+
+
 def bytes_and_memory(bench: Bench) -> Iterator[Row]:
     size = bench.sizes.usual
-    for busy, words, allowed in ((0, "idle", 1), (size, "all busy", 10)):
-        bench.fleet.arrange(size, busy)
-        with console_on(bench) as console:
-            before, load = console.bytes, bench.load_of([console.process], bench.seconds / 2)
-            rate, memory = (console.bytes - before) / (bench.seconds / 2) / 1000, megabytes(console.process)
-            bench.status()
-        subject = f"console on {size} panes, {words}"
-        yield Row(f"Bytes to the terminal, {subject}", f"{rate:.2f} kB/s", f"{allowed} kB/s", rate <= allowed)
-        yield Row(f"Resident memory, {subject}", f"{memory:.0f} MB", f"{_MEMORY} MB", memory <= _MEMORY)
-        yield Row(f"CPU of the {subject}", f"{load.own:.1%} itself")
+    bench.fleet.arrange(size)
+    idle = _warm_cost(bench, bench.seconds / 2)
+    yield from _bytes_and_memory([idle], f"{size} panes, idle", allowed=1)
+    yield Row(f"The console's own CPU, {size} panes, idle", percent(idle.cpu))
+
+    bench.fleet.arrange(size, size)
+    costs = defaultdict[Bench, list[Cost]](list)
+    for version in in_turn(bench):
+        costs[version].append(_warm_cost(version, bench.seconds * 0.75))
+    yield from _bytes_and_memory(costs[bench], f"{size} panes, all busy", allowed=10)
+    cpu = {version: [cost.cpu for cost in measured] for version, measured in costs.items()}
+    yield against_half(bench, f"The console's own CPU, {size} panes, all busy", cpu, percent)
+
+
+def _warm_cost(bench: Bench, seconds: float) -> Cost:
+    with console_on(bench) as console:
+        time.sleep(_WARMING)
+        before = console.bytes
+        load = bench.load_of([console.process], seconds)
+        cost = Cost(load.own, (console.bytes - before) / seconds / 1000, megabytes(console.process))
+        bench.status()
+    return cost
+
+
+def _bytes_and_memory(costs: list[Cost], subject: str, allowed: int) -> Iterator[Row]:
+    rate = median(cost.kilobytes_a_second for cost in costs)
+    memory = max(cost.megabytes for cost in costs)
+    yield Row(f"Bytes to the terminal, console on {subject}", f"{rate:.2f} kB/s", f"{allowed} kB/s", rate <= allowed)
+    yield Row(f"Resident memory, console on {subject}", f"{memory:.0f} MB", f"{_MEMORY} MB", memory <= _MEMORY)
 
 
 def ten_waits(bench: Bench) -> Iterator[Row]:
@@ -75,18 +107,25 @@ def soak(bench: Bench) -> Iterator[Row]:
 
 def key_to_paint(bench: Bench) -> Iterator[Row]:
     few, most = bench.sizes.few, bench.sizes.most
-    crowded, sparse = _key_delay(bench, most), _key_delay(bench, few)
-    figure = f"{ms(crowded)} against {ms(sparse)}: {times(crowded, sparse)}"
-    yield Row(f"p95 from key to paint at {most} panes and at {few}, a fifth busy", figure, "2×", crowded <= 2 * sparse)
+    crowded, memory = _keys_and_memory(bench, most)
+    measure = f"Resident memory, console on {most:,} panes, a fifth busy"
+    yield Row(measure, f"{memory:.0f} MB", f"{_MEMORY_AT_MOST_PANES} MB", memory <= _MEMORY_AT_MOST_PANES)
+    sparse, _ = _keys_and_memory(bench, few)
+    for name, summary in (("Median", median), ("p95", p95)):
+        slow, quick = summary(crowded), summary(sparse)
+        measure = f"{name} from key to paint at {most:,} panes and at {few}, a fifth busy"
+        figure = f"{ms(slow)} against {ms(quick)}: {times(slow, quick)}"
+        yield Row(measure, figure, f"{SAME_DELAY}×", slow <= SAME_DELAY * quick)
 
 
-def _key_delay(bench: Bench, size: int) -> float:
+def _keys_and_memory(bench: Bench, size: int) -> tuple[list[float], float]:
     bench.fleet.arrange(size, size // 5)
     bench.begin_ledger()
     with console_on(bench) as console:
+        time.sleep(_WARMING)
         delays = key_delays(console)
         bench.status()
-    return p95(delays)
+        return delays, megabytes(console.process)
 
 
 def key_delays(console: Console, from_row: int = 0) -> list[float]:

@@ -50,6 +50,7 @@ def monitoring(bench: Bench, kind: str) -> Iterator[Monitor]:
     environment = bench.environment | ({"FLEETVIEW_POLL": "1"} if kind == POLLING else {})
     with running(baseline if kind == BASELINE else bench.command("watch", "--json"), environment) as child:
         monitor = Monitor(child)
-        wait_for(lambda: monitor.latest.keys() >= set(bench.fleet.panes), timeout=60)
+        wait_for(lambda: monitor.latest.keys() >= set(bench.fleet.panes), timeout=120)
         time.sleep(0 if kind == BASELINE else _SETTLING)
         yield monitor
+        bench.note_memory()

@@ -14,7 +14,7 @@ from tests.benchmark.bench import Bench
 from tests.support.proxy import Proxy
 from tests.support.sshd import SshHosts
 
-_BYTES_FOR_AN_AGENT = 9e6
+_BYTES_FOR_AN_AGENT = 3.5e6
 _BYTES_FOR_A_HOST = 150e6
 
 
@@ -40,7 +40,8 @@ def network_of(bench: Bench) -> Iterator[Network]:
         stack.callback(ssh_hosts.close)
         hosts = []
         for number in range(1, sizes.hosts + 1):
-            own = Bench(stack.enter_context(private_sandbox()), sizes, bench.seconds, bench.seed)
+            own = Bench(stack.enter_context(private_sandbox()), sizes, bench.seconds, bench.seed, bench.program)
+            stack.callback(own.fleet.close)
             hosts.append(_start_host(ssh_hosts, number, own))
             print(f"[hosts] {number} of {sizes.hosts} have started", file=sys.stderr)
         config = ssh_hosts.folder / "fleetview.toml"
@@ -52,10 +53,7 @@ def _start_host(ssh_hosts: SshHosts, number: int, own: Bench) -> Host:
     own.fleet.first_number = number * max(1000, own.sizes.host_panes)
     own.fleet.sign_in()
     own.fleet.arrange(own.sizes.host_panes)
-    # `serve` finds the server by itself, as it does on a real host.
-    sockets = Path(own.environment["TMUX_TMPDIR"], f"tmux-{os.getuid()}")
-    sockets.mkdir(mode=0o700, exist_ok=True)
-    (sockets / "default").symlink_to(own.fleet.socket)
+    own.fleet.make_default_server()  # `serve` finds it by itself, as on a real host
     environment = {name: value for name, value in own.environment.items() if name != "PATH"}
     server = ssh_hosts.add(f"host-{number}", proxied=True, **environment)
     server.proxy.delay(own.sizes.delay)

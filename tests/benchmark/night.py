@@ -12,13 +12,13 @@ from statistics import mean
 
 from fleetview.demo.simulator.account import OVERLOADED_MARKER, SPENT_MARKER
 from fleetview.demo.simulator.continuing import NOTHING_LEFT
-from tests.benchmark.bench import Bench
+from tests.benchmark.bench import RECOVERY_SWITCHES, Bench
 from tests.benchmark.journal import Note, Tasks, deal_tasks, last_answers, tally
 from tests.benchmark.mishaps import LONG_LIMIT, SHORT_LIMIT, Mishap, draw_mishaps, ideal_finish
 from tests.benchmark.report import Row
 from tests.benchmark.unattended import UnattendedFleet, agent_of, unattended_fleet
 
-_SWITCHES = dict.fromkeys(("resume", "retry", "restart", "failover", "restore"), True)
+_SWITCHES = dict.fromkeys(RECOVERY_SWITCHES, True)
 _RECOVERY = _SWITCHES | {"margin": 1, "stagger": 0.2, "backoff": 2, "failover_after": SHORT_LIMIT + 3}
 _TASKS_EACH = 10
 _IN_FLIGHT = 0.25  # seconds from fleetview's Enter to the agent's note of the prompt

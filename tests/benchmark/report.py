@@ -44,6 +44,10 @@ def ms(seconds: float) -> str:
     return f"{seconds * 1000:,.0f} ms"
 
 
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
 def times(figure: float, reference: float) -> str:
     """The ratio, in the form that the goals have."""
     if figure <= 0 or reference <= 0:

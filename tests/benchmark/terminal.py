@@ -21,7 +21,7 @@ _SETTLING = 2.0
 
 
 class Console:
-    def __init__(self, bench: Bench, words: Sequence[str] = (), variables: Mapping[str, str] | None = None) -> None:
+    def __init__(self, bench: Bench, variables: Mapping[str, str] | None = None, command: Sequence[str] = ()) -> None:
         self._master, slave = os.openpty()
         termios.tcsetwinsize(slave, (_ROWS, _COLUMNS))
         environment = bench.environment | {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | dict(variables or {})
@@ -29,7 +29,7 @@ class Console:
         self._stream = pyte.ByteStream(self._screen)
         self.started, self.bytes = time.perf_counter(), 0
         self._child = subprocess.Popen(
-            bench.command(*words), env=environment, stdin=slave, stdout=slave, stderr=slave, start_new_session=True
+            command or bench.command(), env=environment, stdin=slave, stdout=slave, stderr=slave, start_new_session=True
         )
         os.close(slave)
         self.process, self._reader = psutil.Process(self._child.pid), threading.Thread(target=self._read, daemon=True)
@@ -56,17 +56,22 @@ class Console:
         """When the bytes arrived that made it true. They are emulated later, so as not to delay their arrival."""
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline and self._child.poll() is None:
-            while self._output:
-                at, data = self._output.popleft()
-                self._stream.feed(_PRIVATE.sub(b"", data))
+            for at in self.updates():
                 if is_shown():
                     return at
             time.sleep(0.1)
         raise RuntimeError("the console did not paint it:\n" + "\n".join(self._screen.display))
 
-    def catch_up(self) -> None:
+    def updates(self) -> Iterator[float]:
+        """Emulate what has arrived, piece by piece, and yield the time of each piece."""
         while self._output:
-            self._stream.feed(_PRIVATE.sub(b"", self._output.popleft()[1]))
+            at, data = self._output.popleft()
+            self._stream.feed(_PRIVATE.sub(b"", data))
+            yield at
+
+    def catch_up(self) -> None:
+        for _ in self.updates():
+            pass
 
     def close(self) -> None:
         self._child.terminate()
@@ -80,8 +85,10 @@ def console_on(bench: Bench) -> Iterator[Console]:
     """Yields once it shows the whole fleet, and has loaded what it draws."""
     console = Console(bench)
     try:
-        console.painted(lambda: console.shown(rf"\b{len(bench.fleet.panes)} agents"))
+        size = len(bench.fleet.panes)
+        console.painted(lambda: console.shown(rf"\b({size}|{size:,}) agents"))
         time.sleep(_SETTLING)
         yield console
+        bench.note_memory()
     finally:
         console.close()

@@ -58,6 +58,7 @@ _BEHAVIOURS = {
     "slow": [Step("\n\n".join([ANSWER] * 4), word=0.25)],
     "long": [Step("\n\n".join([ANSWER] * 8), thinks=0.2, word=0)],
     "permission": [_CLEAN, Step(ANSWER)],
+    "late-permission": [_LOOK._replace(thinks=2), _LOOK._replace(thinks=2), _CLEAN, Step(ANSWER)],
     "two-permissions": [_CLEAN, Step("Now the branch.", "git push --force", asks=True), Step(ANSWER)],
     "same-permission-twice": [_CLEAN, _CLEAN, Step(ANSWER)],
     "late-limit": [_LOOK._replace(text="Half of the migration is written."), Step(failure="limit")],
