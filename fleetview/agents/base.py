@@ -1,7 +1,7 @@
 """What the engine asks of an agent CLI. The defaults describe one that has nothing but a screen."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -265,9 +265,9 @@ class Agent:
         """The last turn in the CLI's own format, for a bug report: a file's suffix, and its text."""
         return None
 
-    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
-        """What a running subagent's own records say: its end, or when it last made progress."""
-        return None
+    def follow_up(self, binding: TranscriptRef, running: Sequence[Subagent]) -> Iterable[SubagentUpdate]:
+        """What the running subagents' own records say of each: its end, or when it last made progress."""
+        return ()
 
     def subagent_transcript(self, binding: TranscriptRef, subagent: Subagent) -> TranscriptRef | None:
         """Where a subagent has its own records, in the format of its parent's."""

@@ -173,5 +173,5 @@ def _read_transcript(agent: Agent, path: Path) -> _SavedTranscript:
 
 
 def _subagent_updates(agent: Agent, ref: TranscriptRef, state: TurnState) -> tuple[Record, ...]:
-    updates = [agent.follow_up(ref, child) for turn in state.turns for child in turn.running_subagents]
-    return tuple(update for update in updates if update)
+    running = [child for turn in state.turns for child in turn.running_subagents]
+    return tuple(agent.follow_up(ref, running)) if running else ()

@@ -45,9 +45,19 @@ def as_cli_wrote_it(transcript: Path | None) -> Iterator[Path | None]:
             database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # a stranger's script must not reach other files
             try:
                 database.executescript("PRAGMA synchronous = OFF;" + read_text(transcript))
+                _index_ids(database)
             except (sqlite3.Error, ValueError) as error:
                 raise UsageError(f"{transcript}: {error}") from error
         yield path
+
+
+def _index_ids(database: sqlite3.Connection) -> None:
+    """A dump has no indexes, and without them each look-up of a message's parts would read every part."""
+    query = """SELECT printf('CREATE INDEX IF NOT EXISTS "%w by %w" ON "%w" ("%w")', t.name, c.name, t.name, c.name)
+               FROM sqlite_schema AS t JOIN pragma_table_info(t.name) AS c
+               WHERE t.type = 'table' AND t.rootpage AND (c.name = 'id' OR c.name GLOB '*_id')"""
+    for (statement,) in database.execute(query).fetchall():
+        database.execute(statement)
 
 
 def write_case(files: Mapping[str, str], folder: Path) -> list[Path]:

@@ -12,7 +12,7 @@ their files are meant to be shared.
 
 import os
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -164,9 +164,11 @@ class Intake:
         self._prepare([])
         return self._redactor.mask_within(agent.count(ref, cursor, reach))
 
-    def follow_up(self, run: Run, agent: Agent, ref: TranscriptRef, child: Subagent) -> SubagentUpdate | None:
+    def follow_up(
+        self, run: Run, agent: Agent, ref: TranscriptRef, running: Sequence[Subagent]
+    ) -> tuple[SubagentUpdate, ...]:
         self._prepare([run])
-        return self._redactor.mask_within(agent.follow_up(ref, child))
+        return self._redactor.mask_within(tuple(agent.follow_up(ref, running)))
 
     def unrecorded_failure(self, run: Run, agent: Agent, process: Process, ref: TranscriptRef) -> Stop | None:
         self._prepare([run])

@@ -20,7 +20,7 @@ def mutated(value, chance):
 
 def assert_well_formed(agent, binding, records):
     """Whatever was in the file, records can be stored as JSON and printed, and their subagents looked up."""
-    news = [agent.follow_up(binding, record.subagent) for record in records if isinstance(record, SubagentUpdate)]
-    for record in (*records, *filter(None, news)):
+    news = list(agent.follow_up(binding, [record.subagent for record in records if isinstance(record, SubagentUpdate)]))
+    for record in (*records, *news):
         assert json.dumps(to_builtins(record), ensure_ascii=False, allow_nan=False).encode()
         assert record.at is None or isinstance(record.at, float)

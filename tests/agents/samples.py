@@ -85,6 +85,10 @@ def last_turn(name, path):
     return agent.read(binding, None, EVERYTHING)
 
 
+def news_of(agent, binding, subagent):
+    return next(iter(agent.follow_up(binding, [subagent])), None)
+
+
 def only(kind, records):
     return [record for record in records if isinstance(record, kind)]
 

@@ -18,6 +18,7 @@ from tests.agents.mutation import assert_well_formed, mutated
 from tests.agents.samples import (
     EVERYTHING,
     last_turn,
+    news_of,
     only,
     opened,
     outline,
@@ -191,7 +192,7 @@ def test_a_running_subagent_is_found_by_its_task(path):
     so_far = [row for row in rows if row.get("session_id") != rows[0]["id"] or row["seq"] <= response["seq"]]
     agent, binding = opened("opencode", write_v2(path, so_far))
     [update] = only(SubagentUpdate, agent.read(binding, None, EVERYTHING).records)
-    assert agent.follow_up(binding, update.subagent).subagent.error == "invalid x-api-key"
+    assert news_of(agent, binding, update.subagent).subagent.error == "invalid x-api-key"
 
 
 def test_a_background_subagents_report_wakes_the_turn_that_started_it(path):

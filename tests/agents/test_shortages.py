@@ -12,7 +12,7 @@ from fleetview.core.model.enums import Activity
 from fleetview.core.model.errors import NoNewsError
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import SubagentUpdate
-from tests.agents.samples import EVERYTHING, FIXTURES, only, opened, rows_of, write_opencode, write_rows
+from tests.agents.samples import EVERYTHING, FIXTURES, news_of, only, opened, rows_of, write_opencode, write_rows
 
 
 @pytest.fixture
@@ -80,5 +80,5 @@ def test_a_transcript_and_its_subagent_are_read_once_the_shortage_is_over(name, 
         agent.read(binding, None, EVERYTHING)
     run = only(SubagentUpdate, agent.read(binding, None, EVERYTHING).records)[-1].subagent
     with shortage(function):
-        agent.follow_up(binding, run)
-    assert agent.follow_up(binding, run).at
+        news_of(agent, binding, run)
+    assert news_of(agent, binding, run).at

@@ -15,6 +15,7 @@ from tests.agents.samples import (
     EVERYTHING,
     FIXTURES,
     last_turn,
+    news_of,
     only,
     opened,
     outline,
@@ -89,7 +90,7 @@ def test_an_opencode_fork_repeats_its_turns_under_their_first_keys(tmp_path):
 def test_an_opencode_subagent_is_followed_in_its_own_session(tmp_path):
     agent, binding = opened("opencode", write_opencode(tmp_path / "opencode.db", rows_of("opencode", "delegate-auth")))
     running = only(SubagentUpdate, agent.read(binding, None, EVERYTHING).records)[0].subagent
-    assert agent.follow_up(binding, running).subagent.error == "invalid x-api-key"
+    assert news_of(agent, binding, running).subagent.error == "invalid x-api-key"
 
 
 def asked(text):

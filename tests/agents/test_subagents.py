@@ -7,7 +7,7 @@ from fleetview.agents.base import TranscriptError
 from fleetview.agents.pi.runs import background_update
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.records import SubagentUpdate
-from tests.agents.samples import FIXTURES, last_turn, only, opened, outline, rows_of, write_rows
+from tests.agents.samples import FIXTURES, last_turn, news_of, only, opened, outline, rows_of, write_rows
 
 CODEX_CHILD = "01a2ae48-a09d-7ed3-a341-d25f7ff19461"
 PI_RUN = "fl-my39zdf2-21lzn8"
@@ -25,7 +25,7 @@ def test_a_claude_subagent_has_the_error_from_its_own_transcript():
 
 def test_a_claude_subagent_shows_progress_and_is_ended_only_by_its_notice():
     agent, binding = opened("claude", path := FIXTURES / "claude/delegate-limit.jsonl")
-    update = agent.follow_up(binding, updates("claude", path)[1])
+    update = news_of(agent, binding, updates("claude", path)[1])
     assert update.at > 1798220000
     assert (update.subagent.outcome, update.subagent.awaited) == (Outcome.OPEN, False)
 
@@ -52,7 +52,7 @@ def codex_parent(tmp_path):
 def test_a_codex_subagent_fails_in_its_own_rollout_only(codex_parent):
     agent, binding = opened("codex", codex_parent)
     (running,) = updates("codex", codex_parent)
-    ended = agent.follow_up(binding, replace(running, transcript=None)).subagent
+    ended = news_of(agent, binding, replace(running, transcript=None)).subagent
     assert (ended.outcome, ended.description) == (Outcome.BACKEND_ERROR, "Survey the repo #auth")
     assert "401 Unauthorized" in ended.error
 
@@ -107,7 +107,7 @@ def test_a_pi_run_in_the_background_ends_as_its_log_says(pi_parent, tmp_path, ev
     write_rows(tmp_path / f".pi/fleet/runs/{PI_RUN}.jsonl", [{"type": "run:started", "ts": 1798220374958}, *events])
     agent, binding = opened("pi", pi_parent)
     running = updates("pi", pi_parent)[-1]
-    run = agent.follow_up(binding, running).subagent
+    run = news_of(agent, binding, running).subagent
     assert run.outcome is outcome
     assert words is None or words in (run.answer or run.error)
     if not events:
@@ -133,7 +133,7 @@ def test_a_header_that_names_no_possible_folder_gives_no_news(tmp_path, name):
     for agent_name, case, key in (("gemini", "delegate-auth", "sessionId"), ("pi", "subagent", "cwd")):
         header, *rows = rows_of(agent_name, case)
         agent, binding = opened(agent_name, path := write_rows(tmp_path / "a.jsonl", [{**header, key: name}, *rows]))
-        assert agent.follow_up(binding, updates(agent_name, path)[0]) is None
+        assert news_of(agent, binding, updates(agent_name, path)[0]) is None
 
 
 def carry(agent, binding, folder):

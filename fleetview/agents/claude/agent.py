@@ -1,6 +1,6 @@
 """Claude Code: its process, its credential, and where its conversations are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -98,13 +98,13 @@ class Claude(JsonlAgent):
                 return replace(binding, session_id=row.text("sessionId"))
         return binding
 
-    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
+    def follow_up(self, binding: TranscriptRef, running: Sequence[Subagent]) -> Iterable[SubagentUpdate]:
         """Only progress, for the parent's transcript records every end. To repeat `awaited` could undo a notice."""
-        path = subagent.transcript or transcript_of_call(binding.path, subagent.id)
-        updated_at = self.summaries.of(path).updated_at if path else None
-        if not updated_at:
-            return None
-        return SubagentUpdate(updated_at, Subagent(subagent.id, transcript=path))
+        for subagent in running:
+            path = subagent.transcript or transcript_of_call(binding.path, subagent.id)
+            updated_at = self.summaries.of(path).updated_at if path else None
+            if updated_at:
+                yield SubagentUpdate(updated_at, Subagent(subagent.id, transcript=path))
 
     def move(self, binding: TranscriptRef, folder: Path) -> Move:
         transcript = Path(binding.path)

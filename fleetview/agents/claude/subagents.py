@@ -4,14 +4,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from fleetview.agents.toolkit.folder_index import file_with_key
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.subagents import finished_run, went_wrong
 from fleetview.agents.toolkit.summary import TranscriptSummary
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.values import Subagent
-from fleetview.host.tail import files_like, stamp_of
+from fleetview.host.tail import stamp_of
 
 TOOLS = ("Agent", "Task")
+_METADATA = ".meta.json"
 _STOPPED_STATUSES = ("killed", "stopped", "cancelled")
 _STOPPED_REPORTS = ("[Request interrupted", "The user doesn't want to proceed")
 _EMPTY_REPORTS = ("No assistant messages found", "(Subagent completed but returned no output.)")
@@ -36,10 +38,15 @@ def transcript_of_agent(parent: str, agent_id: str) -> str | None:
 
 def transcript_of_call(parent: str, call_id: str) -> str | None:
     """A run in the foreground tells its parent its id only when it ends, but its metadata names the call."""
-    for metadata in files_like(subagents_folder(parent), "*.meta.json"):
-        if JsonObject.load(metadata).text("toolUseId") == call_id:
-            return str(metadata).removesuffix(".meta.json") + ".jsonl"
-    return None
+    metadata = file_with_key(subagents_folder(parent), call_id, _calls_named_in)
+    return str(metadata).removesuffix(_METADATA) + ".jsonl" if metadata else None
+
+
+def _calls_named_in(file: Path) -> list[str] | None:
+    if not file.name.endswith(_METADATA):
+        return []
+    metadata = JsonObject.load(file)
+    return [metadata.text("toolUseId")] if metadata else None
 
 
 def subagents_folder(parent: str) -> Path:

@@ -1,7 +1,7 @@
 """Codex: its processes, its credential, and where its conversations are."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -110,13 +110,13 @@ class Codex(JsonlAgent):
     def bind_file(self, path: str) -> TranscriptRef:
         return dataclasses.replace(super().bind_file(path), session_id=thread_of(path).id or None)
 
-    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
-        path = subagent.transcript
-        if not path or stamp_of(path) is None:
-            path = find_rollout(binding.path, subagent.id)
-        if path is None:
-            return None
-        return self.summaries.of(path).update_for(replace(subagent, transcript=path))
+    def follow_up(self, binding: TranscriptRef, running: Sequence[Subagent]) -> Iterable[SubagentUpdate]:
+        for subagent in running:
+            path = subagent.transcript
+            if not path or stamp_of(path) is None:
+                path = find_rollout(binding.path, subagent.id)
+            if path:
+                yield self.summaries.of(path).update_for(replace(subagent, transcript=path))
 
     def move(self, binding: TranscriptRef, folder: Path) -> Move:
         sessions = sessions_folder(binding.path)

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fleetview.agents.toolkit.decoder import rows_with
+from fleetview.agents.toolkit.folder_index import file_with_key
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.host.tail import files_like, open_tail
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIMED_UUID = re.compile(r"(0[0-9a-f]{7})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+_UUID_LENGTH = 36
 _FOLDERS_ABOVE = 4  # sessions/YEAR/MONTH/DAY
 
 
@@ -67,10 +69,14 @@ def find_rollout(neighbour: str, thread_id: str) -> str | None:
     if sessions and created_at:
         folders += day_folders(sessions, created_at)
     for folder in folders:
-        files = files_like(folder, f"rollout-*{thread_id}.jsonl")
-        if files:
-            return str(files[0])
+        file = file_with_key(folder, thread_id, _threads_in_name)
+        if file:
+            return str(file)
     return None
+
+
+def _threads_in_name(file: Path) -> list[str]:
+    return [file.stem[-_UUID_LENGTH:]] if is_rollout(file.name) else []
 
 
 def rollouts_of(sessions: Path, thread_id: str) -> list[Path]:

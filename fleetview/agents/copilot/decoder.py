@@ -65,6 +65,7 @@ class CopilotDecoder(Decoder):
 
     background_mark = b'"background"'
     row_keys = ("type", "data", "id")
+    _known_runs: Runs | None = None
 
     @staticmethod
     def openings(backwards: Iterable[Line]) -> Iterator[int]:
@@ -106,9 +107,16 @@ class CopilotDecoder(Decoder):
         family, dot, _ = remnant.text("type").partition(".")
         return bool(dot) and family in _FAMILIES and family != "user"
 
+    def snapshot(self, row: JsonObject) -> object:
+        run = self._runs.state_of(row) if is_subagent_event(row) and "runs" in self.memory else {}
+        return super().snapshot(row), dict(run)
+
     @property
     def _runs(self) -> Runs:
-        return Runs(self.path, self.memory.setdefault("runs", {}))
+        state = self.memory.setdefault("runs", {})
+        if self._known_runs is None or self._known_runs.state is not state:
+            self._known_runs = Runs(self.path, state)
+        return self._known_runs
 
     def decode(self, row: JsonObject) -> Iterator[Record]:
         kind = row.text("type")

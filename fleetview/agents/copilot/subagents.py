@@ -11,6 +11,7 @@ The state has an entry for each run that has not reported, under the id of the c
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,56 +33,70 @@ def is_subagent_event(row: JsonObject) -> bool:
     return is_about_subagent or "agentId" in row or "parentToolCallId" in row.child("data")
 
 
+def _ids_of(run: dict[str, Any]) -> list[str]:
+    return [run[key] for key in ("agent", "handle") if run.get(key)]
+
+
 class Runs:
     """Follows the subagents of one transcript."""
 
     def __init__(self, path: str, state: dict[str, dict[str, Any]]) -> None:
         self._path = path
-        self._state = state
+        self.state = state
+        self._calls: defaultdict[str, list[str]] = defaultdict(list)  # by each `agent` and `handle` that they have had
+        for call_id, run in state.items():
+            for agent_id in _ids_of(run):
+                self._calls[agent_id].append(call_id)
 
     def note_call(self, call: JsonObject, at: float | None) -> Iterator[Record]:
         if call.text("name") != "task":
             return
         call_id = call.text("toolCallId")
-        self._state[call_id] = {}
+        self.state[call_id] = {}
         yield SubagentUpdate(at, Subagent(call_id, one_line(call.text("arguments", "description"))))
 
     def abort(self, at: float | None) -> Iterator[Record]:
-        for call_id, run in self._state.items():
+        for call_id, run in self.state.items():
             if not run.get("ended"):
                 yield SubagentUpdate(at, Subagent(call_id, outcome=Outcome.INTERRUPTED))
-        self._state.clear()
+        self.state.clear()
 
     def decode(self, row: JsonObject, offset: int) -> Iterator[Record]:
         kind = row.text("type")
-        data = row.child("data")
         if kind == "subagent.started":
             yield from self._start(row)
         elif kind in ("subagent.completed", "subagent.failed"):
             yield from self._end(row)
-        elif call_id := data.text("parentToolCallId") or self.call_of(row.text("agentId")):
+        elif call_id := self._call_in(row):
             yield from self._progress(call_id, row, offset)
 
+    def state_of(self, row: JsonObject) -> dict[str, Any]:
+        """The entry of the run whose progress a row reports. It is empty if there is none."""
+        return self.state.get(self._call_in(row) or "", {})
+
+    def _call_in(self, row: JsonObject) -> str | None:
+        return row.text("data", "parentToolCallId") or self.call_of(row.text("agentId"))
+
     def call_of(self, agent_id: str) -> str | None:
-        for call_id, run in self._state.items():
-            if agent_id and agent_id in (run.get("agent"), run.get("handle")):
+        for call_id in self._calls.get(agent_id, ()):
+            if agent_id in _ids_of(self.state.get(call_id, {})):
                 return call_id
         return None
 
     def forget(self, call_id: str) -> None:
-        self._state.pop(call_id, None)
+        self.state.pop(call_id, None)
 
     def note_result(self, row: JsonObject) -> Iterator[Record]:
         """Follow the result of one of the parent's tool calls."""
         data = row.child("data")
         call_id = data.text("toolCallId")
-        if call_id in self._state:
+        if call_id in self.state:
             yield self._after_own_result(call_id, data, row.time("timestamp"))
             return
         # A model that has fetched the result of a background run may get no notification of it.
         for handle in _HANDLE.findall(data.text("result", "content")):
             fetched_id = self.call_of(handle)
-            if fetched_id and self._state[fetched_id].get("ended"):
+            if fetched_id and self.state[fetched_id].get("ended"):
                 yield self._release(fetched_id, row)
 
     def _after_own_result(self, call_id: str, result: JsonObject, at: float | None) -> SubagentUpdate:
@@ -89,7 +104,8 @@ class Runs:
         report = result.text("result", "content")
         handle = _HANDLE.search(report)
         if handle:
-            self._state[call_id].update(handle=handle[1], awaited=True)
+            self.state[call_id].update(handle=handle[1], awaited=True)
+            self._calls[handle[1]].append(call_id)
             return SubagentUpdate(at, Subagent(call_id, awaited=True))
         self.forget(call_id)
         if result.flag("success"):
@@ -104,12 +120,13 @@ class Runs:
         """A run that no call of the parent's has started is a subagent's own, or one of Copilot's chores."""
         data = row.child("data")
         call_id = data.text("toolCallId")
-        if call_id in self._state:
-            self._state[call_id]["agent"] = row.text("agentId")
+        if call_id in self.state:
+            self.state[call_id]["agent"] = row.text("agentId")
+            self._calls[row.text("agentId")].append(call_id)
             yield SubagentUpdate(row.time("timestamp"), Subagent(call_id, model=data.text("model") or None))
 
     def _progress(self, call_id: str, row: JsonObject, offset: int) -> Iterator[Record]:
-        run = self._state.get(call_id)
+        run = self.state.get(call_id)
         if run is None:
             return
         data = row.child("data")
@@ -122,7 +139,7 @@ class Runs:
     def _end(self, row: JsonObject) -> Iterator[Record]:
         data = row.child("data")
         call_id = data.text("toolCallId")
-        known = self._state.get(call_id)
+        known = self.state.get(call_id)
         if known is None:
             return
         run = Subagent(call_id, model=data.text("model") or None)

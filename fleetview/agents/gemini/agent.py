@@ -1,6 +1,6 @@
 """Gemini CLI: its processes, its credential, and where its conversations are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -95,9 +95,9 @@ class Gemini(JsonlAgent):
         prompts = self.summaries.of(binding.path).prompts
         return reported_failure(process, binding.path, prompts[-1].text) if prompts else None
 
-    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
+    def follow_up(self, binding: TranscriptRef, running: Sequence[Subagent]) -> Iterable[SubagentUpdate]:
         at = last_progress(Path(binding.path))
-        return SubagentUpdate(at, subagent) if at else None
+        return [SubagentUpdate(at, subagent) for subagent in running] if at else []
 
     def options_as_shown(self, rows: Sequence[str], options: tuple[str, ...]) -> tuple[str, ...]:
         return as_shown(rows, options)

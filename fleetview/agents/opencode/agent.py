@@ -1,6 +1,6 @@
 """opencode: its process, its credential, and where its conversations are."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -161,10 +161,10 @@ class Opencode(Agent):
         with open_database(binding.path) as database:
             return ".sql", database.reader_of(binding.session_id or "").dump_last_turn()
 
-    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
-        if not subagent.transcript:
-            return None
-        return self._summaries.of(subagent.transcript).update_for(subagent)
+    def follow_up(self, binding: TranscriptRef, running: Sequence[Subagent]) -> Iterable[SubagentUpdate]:
+        for subagent in running:
+            if subagent.transcript:
+                yield self._summaries.of(subagent.transcript).update_for(subagent)
 
     def subagent_transcript(self, binding: TranscriptRef, subagent: Subagent) -> TranscriptRef | None:
         return TranscriptRef(*split_address(subagent.transcript)) if subagent.transcript else None

@@ -80,6 +80,14 @@ class SessionTable:
         row = self._database.execute(query, (session_id, before)).fetchone()
         return float(row[0]) if row else None
 
+    def prompt_times(self, session_id: str, since: int) -> list[float]:
+        """Those of the last prompt up to a time in epoch milliseconds, and of all later ones."""
+        query = f"""SELECT time_created / 1e3 FROM {self.message_table}
+                    WHERE session_id = ? AND time_created > ? AND {self.is_prompt} ORDER BY time_created"""
+        later = [float(at) for (at,) in self._database.execute(query, (session_id, since))]
+        last = self.prompted_at(session_id, since)
+        return later if last is None else [last, *later]
+
     def created_at(self, session_id: str) -> float | None:
         return self._time_of(session_id, "time_created")
 

@@ -4,6 +4,8 @@ A cursor holds the time in epoch milliseconds `from` which messages are read, in
 Messages change in place, so that time stays behind those that are unfinished.
 """
 
+from bisect import bisect_right
+from functools import cache
 from math import inf
 
 from fleetview.agents.base import Count, Cursor, Reach
@@ -21,6 +23,7 @@ def count_session(store: SessionTable, session_id: str, cursor: Cursor | None, r
     newest = start
     unfinished = {}
     unread = inf  # the time of the first message that the budget has left out
+    prompt_times = cache(lambda member: store.prompt_times(member, start))
     for member in store.family_of(session_id):
         budget = reach.budget or inf
         for created, data in store.data_since(member, start):
@@ -36,7 +39,7 @@ def count_session(store: SessionTable, session_id: str, cursor: Cursor | None, r
             elif usage.tokens:
                 unfinished.pop(member, None)  # the session has gone beyond it
             if usage.tokens and message.text("status") != "running":
-                delegated_at = store.prompted_at(member, created) if member != session_id else None
+                delegated_at = _last_up_to(prompt_times(member), created / 1000) if member != session_id else None
                 provider, model = _model_of(message) or _model_before(store, member, created)
                 # A fork gives its copies new ids, and keeps their times and their counts.
                 response_id = f"{created}:{usage.counts}"
@@ -49,6 +52,11 @@ def count_session(store: SessionTable, session_id: str, cursor: Cursor | None, r
     has_history = cursor is None and store.prompted_at(session_id, start - 1) is not None
     recorded = tuple(response for response in responses if response.asked_at <= until)
     return Count(recorded, {"from": int(reached)}, more, has_history)
+
+
+def _last_up_to(times: list[float], at: float) -> float | None:
+    count = bisect_right(times, at)
+    return times[count - 1] if count else None
 
 
 def _usage_of(message: JsonObject) -> Usage:

@@ -1,6 +1,6 @@
 """Pi: its process, its credential, and where its conversations are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,12 +88,21 @@ class Pi(JsonlAgent):
     def bind_file(self, path: str) -> TranscriptRef:
         return replace(super().bind_file(path), session_id=header_of(path).text("id") or None)
 
-    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
-        if runs.is_in_background(subagent):
-            return runs.background_update(subagent, self._process_starts.get(binding.path))
+    def follow_up(self, binding: TranscriptRef, running: Sequence[Subagent]) -> Iterable[SubagentUpdate]:
+        has_foreground_runs = not all(map(runs.is_in_background, running))
+        progress = self._foreground_progress(binding) if has_foreground_runs else {}
+        for subagent in running:
+            if runs.is_in_background(subagent):
+                update = runs.background_update(subagent, self._process_starts.get(binding.path))
+                if update:
+                    yield update
+            elif subagent.description in progress:
+                yield SubagentUpdate(progress[subagent.description], subagent)
+
+    def _foreground_progress(self, binding: TranscriptRef) -> dict[str, float]:
         prompts = self.summaries.of(binding.path).prompts
         earliest = prompts[0].at if prompts else None
-        return runs.foreground_update(binding.path, subagent, since=earliest or 0.0)
+        return runs.foreground_progress(binding.path, since=earliest or 0.0)
 
     def move(self, binding: TranscriptRef, folder: Path) -> Move:
         """Pi could resume the file where it is, but then even its new conversations would stay in the old folder."""

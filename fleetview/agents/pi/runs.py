@@ -147,14 +147,18 @@ def _last_row(rows: list[JsonObject], type_prefix: str) -> JsonObject:
     return JsonObject()
 
 
-def foreground_update(parent: str, run: Subagent, since: float) -> SubagentUpdate | None:
-    """Progress only: the log's end cannot be trusted, since any Pi in the folder may declare a live run dead."""
-    times = []
+def foreground_progress(parent: str, since: float) -> dict[str, float]:
+    """When a run last wrote, by its task.
+
+    The end of its log cannot be trusted, since any Pi in the folder may declare a live run dead.
+    """
+    progress: dict[str, float] = {}
     for log in run_logs(header_of(parent).text("cwd")):
         written_at = last_written(log) or 0.0
-        if written_at >= since and one_line(header_of(log).text("task")) == run.description:
-            times.append(written_at)
-    return SubagentUpdate(max(times), run) if times else None
+        if written_at >= since:
+            task = one_line(header_of(log).text("task"))
+            progress[task] = max(written_at, progress.get(task, 0.0))
+    return progress
 
 
 def child_transcripts(parent: str) -> list[Path]:

@@ -1,6 +1,6 @@
 """Qwen Code: its processes, its credential, and where its conversations are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -112,11 +112,13 @@ class Qwen(JsonlAgent):
     def bind_file(self, path: str) -> TranscriptRef:
         return TranscriptRef(path, header_of(path).text("sessionId") or None, super().bind_file(path).evidence)
 
-    def follow_up(self, binding: TranscriptRef, subagent: Subagent) -> SubagentUpdate | None:
+    def follow_up(self, binding: TranscriptRef, running: Sequence[Subagent]) -> Iterable[SubagentUpdate]:
         """Only progress, for the parent's transcript records every end."""
-        path = subagents.transcript_of_call(binding.path, subagent.id)
-        at = last_written(path) if path else None
-        return SubagentUpdate(at, Subagent(subagent.id, transcript=path)) if at else None
+        for subagent in running:
+            path = subagents.transcript_of_call(binding.path, subagent.id)
+            at = last_written(path) if path else None
+            if at:
+                yield SubagentUpdate(at, Subagent(subagent.id, transcript=path))
 
     def subagent_transcript(self, binding: TranscriptRef, subagent: Subagent) -> TranscriptRef | None:
         path = subagents.transcript_of_call(binding.path, subagent.id)

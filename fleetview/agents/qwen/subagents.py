@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from fleetview.agents.toolkit.folder_index import file_with_key
 from fleetview.agents.toolkit.json_object import JsonObject
 from fleetview.agents.toolkit.subagents import finished_run
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.values import Subagent
-from fleetview.host.tail import files_like
 
 TOOLS = ("agent", "task")
 
@@ -27,10 +27,16 @@ def folder_of_runs(parent: str) -> Path:
 
 
 def transcript_of_call(parent: str, call_id: str) -> str | None:
-    for file in files_like(folder_of_runs(parent), "agent-*.jsonl"):
-        if file.stem.endswith(f"-{call_id}"):
-            return str(file)
-    return None
+    file = file_with_key(folder_of_runs(parent), call_id, _possible_calls)
+    return str(file) if file else None
+
+
+def _possible_calls(file: Path) -> list[str]:
+    """The name is `agent-TYPE-CALL.jsonl`, where both the type and the call's id may have hyphens."""
+    if not file.name.startswith("agent-") or file.suffix != ".jsonl":
+        return []
+    words = file.stem.split("-")
+    return ["-".join(words[start:]) for start in range(1, len(words))]
 
 
 def run_after_result(call_id: str, result: JsonObject, report: str) -> Subagent:

@@ -55,6 +55,14 @@ class Decoder:
         """Whether what is left of a damaged row shows that it opened no turn."""
         return False
 
+    def snapshot(self, row: JsonObject) -> object:
+        """A value that differs after a row which gives no record, if that row has changed the memory.
+
+        It is taken for every row, and the memory may name thousands of subagents, so it is no deep copy. A decoder must
+        extend it if such a row changes one of the memory's values in place.
+        """
+        return dict(self.memory)
+
     def stand_in(self, row: JsonObject) -> dict[str, str] | None:
         """A small row to put in an excerpt for one that is left out, where later rows may name it as their parent."""
         return None

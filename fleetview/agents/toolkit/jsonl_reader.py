@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from itertools import islice, pairwise
 
 from fleetview.agents.base import Batch, Cursor, Page, TranscriptError
@@ -78,13 +77,13 @@ class JsonlReader:
         """The lines that give a record, change what the decoder remembers, or cannot be understood."""
         decoding = DecodingPass(self.path, self._decoder, tail, {})
         for line in tail.lines_from(start):
-            memory = deepcopy(decoding.decoder.memory)
+            row = JsonObject.parse(line.data)
+            before = decoding.decoder.snapshot(row)
             understood = decoding.understood
             decoding.records.clear()
             decoding.take(line)
-            row = JsonObject.parse(line.data)
             is_understood = bool(row) and decoding.understood > understood
-            if decoding.records or not is_understood or decoding.decoder.memory != memory:
+            if decoding.records or not is_understood or decoding.decoder.snapshot(row) != before:
                 yield line.data or b""
                 continue
             stand_in = decoding.decoder.stand_in(row)

@@ -42,11 +42,16 @@ class FolderListings:
         paths = self._paths.get((folder, prefix), stamp)
         if paths:
             return paths
-        is_settled = time.time() - _seconds(stamp) > _SETTLED_SECONDS
+        now = time.time()
         paths = [str(file) for file in files_like(folder, f"{prefix}*.jsonl")]
-        if is_settled:
+        if is_settled(stamp, now):
             self._paths.put((folder, prefix), paths, stamp)
         return paths
+
+
+def is_settled(folder_stamp: tuple[int, int, int], now: float) -> bool:
+    """Whether a listing that begins now holds for as long as its folder keeps this stamp."""
+    return now - _seconds(folder_stamp) > _SETTLED_SECONDS
 
 
 def last_written(path: str | Path) -> float | None:

@@ -43,18 +43,27 @@ def relative_to(folder: str, change: FileChange, cwd: str) -> FileChange:
 def by_file(edits: Iterable[FileChange]) -> Edits:
     """One change for each file, in the order of their paths. A file that was added and then deleted has none."""
     files: dict[str, FileChange] = {}
+    hunks: dict[str, list[str]] = {}  # joined only at the end, because one file may have thousands of edits
     for edit in edits:
         earlier = files.pop(edit.former_path or edit.path, None)
-        if earlier is None:
+        earlier_hunks = hunks.pop(edit.former_path or edit.path, [])
+        # What was written is gone once it is deleted, whether or not the file was there before.
+        if earlier is None or (earlier.status, edit.status) == (FileStatus.WRITTEN, FileStatus.DELETED):
             files[edit.path] = edit
-        elif (earlier.status, edit.status) == (FileStatus.WRITTEN, FileStatus.DELETED):
-            files[edit.path] = edit  # what was written is gone, whether or not the file was there before
+            hunks[edit.path] = [edit.hunks]
         elif (earlier.status, edit.status) != (FileStatus.ADDED, FileStatus.DELETED):
             files[edit.path] = _combined(earlier, edit)
-    return tuple(files[path] for path in sorted(files))
+            earlier_hunks.append(edit.hunks)
+            hunks[edit.path] = earlier_hunks
+    return tuple(_with_hunks(files[path], "".join(hunks[path])) for path in sorted(files))
+
+
+def _with_hunks(change: FileChange, hunks: str) -> FileChange:
+    return change if change.hunks == hunks else replace(change, hunks=hunks)
 
 
 def _combined(earlier: FileChange, later: FileChange) -> FileChange:
+    """Without their hunks."""
     if later.status is FileStatus.DELETED or (later.former_path and earlier.status is not FileStatus.ADDED):
         status = later.status
     elif earlier.status is FileStatus.DELETED:
@@ -67,8 +76,7 @@ def _combined(earlier: FileChange, later: FileChange) -> FileChange:
         _sum(earlier.added, later.added),
         _sum(earlier.removed, later.removed),
         earlier.former_path or later.former_path if status is FileStatus.RENAMED else None,
-        earlier.hunks + later.hunks,
-        earlier.remark or later.remark,
+        remark=earlier.remark or later.remark,
     )
 
 

@@ -125,10 +125,6 @@ class Turn(Struct, frozen=True):
         return self.forced_by is not None
 
     @property
-    def awaits_subagents(self) -> bool:
-        return any(child.awaited for child in self.subagents)
-
-    @property
     def running_subagents(self) -> tuple[Subagent, ...]:
         return tuple(child for child in self.subagents if child.outcome is Outcome.OPEN)
 

@@ -3,13 +3,11 @@
 from msgspec.structs import replace
 
 from fleetview.core.changes.edits import by_file, follow_call, relative_to, without_hunks
-from fleetview.core.model.enums import Outcome
 from fleetview.core.model.records import Ending, Step, Stop, Text, ToolCall, ToolResult, Written
 from fleetview.core.model.turn import Turn, TurnProgress
-from fleetview.core.model.values import Subagent
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import same_message
-from fleetview.core.turns.settlement import PARTIAL_LENGTH, cut_partial
+from fleetview.core.turns.settlement import PARTIAL_LENGTH
 
 Output = Step | Text | ToolCall | ToolResult
 
@@ -104,36 +102,3 @@ def with_late_stop(turn: Turn, stop: Stop) -> Turn:
         return turn
     message = turn.progress.message
     return replace(turn, late_answer=None if message == turn.answer else message)
-
-
-def with_subagent_update(turn: Turn, update: Subagent) -> Turn:
-    """The empty fields of an update leave what is known as it is."""
-    known = next((child for child in turn.subagents if child.id == update.id), None)
-    if known is None:
-        new = replace(update, partial=cut_partial(update.partial or "", update.transcript))
-        return replace(turn, subagents=(*turn.subagents, new))
-
-    transcript = update.transcript or known.transcript
-    # An update that was read before the subagent's report must not make its parent wait again.
-    starts_wait = update.awaited and known.outcome is Outcome.OPEN
-    merged = Subagent(
-        id=known.id,
-        description=update.description or known.description,
-        model=update.model or known.model,
-        outcome=known.outcome if update.outcome is Outcome.OPEN else update.outcome,
-        answer=update.answer or known.answer,
-        partial=cut_partial(update.partial or "", transcript) or known.partial,
-        error=update.error or known.error,
-        diagnostics=update.diagnostics or known.diagnostics,
-        transcript=transcript,
-        awaited=starts_wait or known.awaited,
-    )
-    return with_subagent(turn, merged)
-
-
-def with_subagent(turn: Turn, child: Subagent) -> Turn:
-    """The turn, with `child` in place of the subagent that has its id."""
-    if child in turn.subagents:
-        return turn
-    subagents = tuple(child if known.id == child.id else known for known in turn.subagents)
-    return replace(turn, subagents=subagents)

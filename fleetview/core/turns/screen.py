@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.core.model.enums import Activity, Witness
+from fleetview.core.model.enums import Activity, Outcome, Witness
 from fleetview.core.model.observation import (
     SECOND_LOOK,
     STILL,
@@ -16,12 +16,11 @@ from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Ending, Stop
 from fleetview.core.model.turn import Phase, Turn, TurnProgress
 from fleetview.core.model.turn_state import ScreenHistory
-from fleetview.core.model.values import Fault, vanished_run
+from fleetview.core.model.values import Fault, Subagent, vanished_run
 from fleetview.core.text.match import same_message, screen_matches
 from fleetview.core.turns import budget
 from fleetview.core.turns.lifecycle import Signal
 from fleetview.core.turns.opening import open_from_screen
-from fleetview.core.turns.progress import with_subagent
 from fleetview.core.turns.prompts import account_for_prompt, follows_known_prompt, has_new_prompt, newest_prompt
 from fleetview.core.turns.settlement import SignalContext, with_diagnostic
 from fleetview.core.turns.stale_errors import was_taken_back
@@ -51,9 +50,14 @@ def apply_observation(tracker: TurnTracker, history: ScreenHistory, observation:
 
 def _fail_subagents(tracker: TurnTracker) -> None:
     for turn in list(tracker.turns.values()):
-        for child in turn.running_subagents:
-            lost = replace(vanished_run(child), awaited=False)
-            turn = tracker.put(with_subagent(turn, lost))
+        if turn.running_subagents:
+            tracker.put(replace(turn, subagents=tuple(map(_failed_if_running, turn.subagents))))
+
+
+def _failed_if_running(child: Subagent) -> Subagent:
+    if child.outcome is not Outcome.OPEN:
+        return child
+    return replace(vanished_run(child), awaited=False)
 
 
 def _with_truncation_from_screen(turn: Turn, stop: Stop, parsed: ParsedScreen) -> Turn:

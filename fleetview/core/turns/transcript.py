@@ -34,11 +34,10 @@ from fleetview.core.turns.progress import (
     with_late_output,
     with_late_stop,
     with_output,
-    with_subagent,
-    with_subagent_update,
 )
 from fleetview.core.turns.prompts import newest_prompt
 from fleetview.core.turns.settlement import SignalContext, with_diagnostic
+from fleetview.core.turns.subagents import Rosters
 from fleetview.core.turns.tracker import TurnTracker
 
 TRANSCRIPT_GAP = "TRANSCRIPT_GAP"
@@ -51,9 +50,11 @@ _Opening = Prompt | AutoResume | Text | ToolCall | Gap
 
 
 def apply_records(tracker: TurnTracker, records: Iterable[Record], inputs: Witnessed) -> None:
-    applier = _Applier(tracker, inputs, inputs.observation.now)
+    rosters = Rosters(tracker)
+    applier = _Applier(tracker, rosters, inputs, inputs.observation.now)
     for record in records:
         applier.apply(record)
+    rosters.put_back()
 
 
 def possible_keys(agent: str, records: Iterable[Record]) -> list[str]:
@@ -67,6 +68,7 @@ def _key(agent: str, opening: _Opening) -> str:
 
 class _Applier(Struct, frozen=True):
     tracker: TurnTracker
+    rosters: Rosters
     inputs: Witnessed
     now: float
 
@@ -87,6 +89,9 @@ class _Applier(Struct, frozen=True):
 
     def _signal(self, turn: Turn, signal: Signal, at: float | None) -> Turn:
         return self.tracker.signal(turn, signal, SignalContext(at or self.now, Witness.TRANSCRIPT))
+
+    def _awaits_subagents(self, turn: Turn) -> bool:
+        return bool(self.rosters.of(turn).awaited)
 
     def _is_before_process(self, at: float | None) -> bool:
         started_at = self.inputs.process_started_at
@@ -114,10 +119,9 @@ class _Applier(Struct, frozen=True):
 
     def _apply_auto_resume(self, resume: AutoResume) -> None:
         for turn in self.tracker.open_turns:
-            for child in turn.subagents:
-                if child.awaited and child.id == resume.subagent:
-                    self._take_subagent_report(turn, child, resume)
-                    return
+            if resume.subagent is not None and resume.subagent in self.rosters.of(turn).awaited:
+                self._take_subagent_report(turn, resume.subagent, resume)
+                return
         if resume.absorbed:
             return
         parent = self._parent_that_took(resume)
@@ -131,26 +135,27 @@ class _Applier(Struct, frozen=True):
     def _parent_that_took(self, resume: AutoResume) -> Turn | None:
         """A report that woke its parent has no key of its own, so only that turn shows that it was read before."""
         tracker = self.tracker
-        known = [*tracker.turns.values(), *self.inputs.known_turns.values()]
+        stored = list(self.inputs.known_turns.values())
         if tracker.foreign_turn:
-            known.append(tracker.foreign_turn)
+            stored.append(tracker.foreign_turn)
+        known = [(turn, self.rosters.of(turn)) for turn in tracker.turns.values()]
+        known += [(turn, self.rosters.as_stored(turn)) for turn in stored]
         key = _key(tracker.template.agent, resume)
-        if resume.at is None or any(turn.key == key for turn in known):
+        if resume.at is None or any(turn.key == key for turn, _ in known):
             return None
-        for turn in known:
-            has_report = any(child.id == resume.subagent and not child.awaited for child in turn.subagents)
-            if has_report and turn.settled_at is not None and turn.settled_at >= resume.at:
+        for turn, roster in known:
+            if roster.has_report_of(resume.subagent) and turn.settled_at is not None and turn.settled_at >= resume.at:
                 return turn
         return None
 
-    def _take_subagent_report(self, turn: Turn, child: Subagent, resume: AutoResume) -> None:
-        turn = self.tracker.put(with_subagent(turn, replace(child, awaited=False)))
+    def _take_subagent_report(self, turn: Turn, child_id: str, resume: AutoResume) -> None:
+        self.rosters.of(turn).take_report(child_id)
         if not resume.absorbed:
             self._close_running_turns(resume.at, except_for=turn)
             self._signal(turn, Signal.PROGRESSED, resume.at)
             self.tracker.pointers.current = turn.id
             self.tracker.pointers.gap = None
-        elif turn.phase is Phase.WAITING and not turn.awaits_subagents:
+        elif turn.phase is Phase.WAITING and not self._awaits_subagents(turn):
             self._signal(turn, Signal.STOPPED if turn.progress.stop else Signal.CANCELLED, resume.at)
 
     def _begin(self, opening: _Opening, prompt: str | None, at: float | None) -> None:
@@ -178,7 +183,8 @@ class _Applier(Struct, frozen=True):
         self._date(at, turn.clock_offset)
         if turn.is_open:
             progress = TurnProgress(nudged=turn.progress.nudged)
-            afresh = replace(turn, progress=progress, steps=0, tokens=0, steers=0, subagents=())
+            afresh = replace(turn, progress=progress, steps=0, tokens=0, steers=0)
+            self.rosters.clear(turn)
             self._signal(self._in_present_transcript(afresh), Signal.PROGRESSED, at)
         elif turn.outcome is Outcome.BACKEND_EXHAUSTED and turn.source is Witness.TRANSCRIPT:
             # Until this stop has been read again, no output is work that resumed after it, whatever its time says.
@@ -240,7 +246,7 @@ class _Applier(Struct, frozen=True):
                 continue
             if process_changed and turn.key:
                 tracker.signal(turn, Signal.PROCESS_GONE, SignalContext(at or self.now, Witness.PROCESS))
-            elif turn.awaits_subagents:
+            elif self._awaits_subagents(turn):
                 self._signal(turn, Signal.AWAITS_SUBAGENTS, at)
             elif turn.progress.stop:
                 # A turn that was woken and has said nothing since still has its earlier answer.
@@ -348,7 +354,7 @@ class _Applier(Struct, frozen=True):
 
         progress = replace(turn.progress, stop=stop, recorded_at=stop.at or turn.progress.recorded_at)
         turn = replace(turn, progress=progress)
-        if stop.ending is Ending.FINISHED and turn.awaits_subagents:
+        if stop.ending is Ending.FINISHED and self._awaits_subagents(turn):
             self._signal(turn, Signal.AWAITS_SUBAGENTS, stop.at)
         elif stop.final:
             self._signal(turn, Signal.STOPPED, stop.at)
@@ -370,14 +376,15 @@ class _Applier(Struct, frozen=True):
     def _apply_subagent_update(self, update: Subagent, at: float | None) -> None:
         tracker = self.tracker
         for turn in tracker.turns.values():
-            if any(child.id == update.id for child in turn.subagents):
-                tracker.put(with_subagent_update(turn, update))
+            roster = self.rosters.of(turn)
+            if update.id in roster:
+                roster.take_update(update)
                 return
         if tracker.pointers.gap and update.awaited:
             # The reply to its report will be its parent's answer, so in doubt it is not the earlier turn's either.
             self._begin_after_gap(tracker.pointers.gap, at)
         if tracker.current:
-            tracker.put(with_subagent_update(tracker.current, update))
+            self.rosters.of(tracker.current).take_update(update)
 
 
 def _is_limit_after_error(turn: Turn, stop: Stop) -> bool:

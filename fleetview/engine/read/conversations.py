@@ -14,7 +14,7 @@ from fleetview.engine.monitor import Monitor
 
 _KEPT = 4
 _LONGEST_STEP_BACK = 1000  # messages
-_LONGEST_FOLLOWED = 20_000  # messages; past that it is loaded afresh, so that weeks of following use no more memory
+_LONGEST_FOLLOWED = 20_000  # new messages; then it is loaded afresh, so that weeks of following use no more memory
 
 
 @dataclass(slots=True)
@@ -23,10 +23,15 @@ class _Loaded:
     ref: TranscriptRef | None
     builder: ConversationBuilder  # from the first page loaded onwards
     earlier_messages: list[Message] = field(default_factory=list)
+    first_page_length: int = 0  # in messages; a page is never less than a turn, however long that is
     earlier: Cursor | None = None
     later: Cursor | None = None
     made_from: tuple[Hashable, Pane] | None = None  # the transcript's change token, and the pane
     conversation: Conversation = field(default_factory=Conversation)
+
+    @property
+    def is_overgrown(self) -> bool:
+        return len(self.builder.messages) - self.first_page_length > _LONGEST_FOLLOWED
 
 
 class Conversations:
@@ -69,7 +74,7 @@ class Conversations:
     def _loaded_for(self, pane: Pane, run_id: int) -> _Loaded:
         ref = TranscriptRef(pane.transcript, pane.session_id) if pane.transcript else None
         loaded = self._loaded.get(run_id)
-        if loaded is None or loaded.ref != ref or len(loaded.builder.messages) > _LONGEST_FOLLOWED:
+        if loaded is None or loaded.ref != ref or loaded.is_overgrown:
             loaded = _Loaded(self._monitor.checkpoint(pane).run, ref, ConversationBuilder(folder=pane.cwd))
             self._loaded[run_id] = loaded
         self._loaded.move_to_end(run_id)
@@ -83,6 +88,7 @@ class Conversations:
             loaded.earlier = page.earlier
             loaded.later = page.later
             loaded.builder.feed(page.records)
+            loaded.first_page_length = len(loaded.builder.messages)
             return
         batch = self._intake.read(loaded.run, agent, ref, loaded.later, with_hunks=True)
         loaded.later = batch.cursor

@@ -167,8 +167,7 @@ class TranscriptReader:
         if ref is None or not running or tracked.has_stuck_records:
             return
         with isolate_errors(tracked, "subagents"):
-            updates = [self._intake.follow_up(tracked.run, tracked.agent, ref, child) for child in running]
-            records = tuple(update for update in updates if update)
+            records = self._intake.follow_up(tracked.run, tracked.agent, ref, running)
             if records:
                 tracked.transcript.pending.append(TranscriptPart(ref.path, ref.session_id, records))
 
