@@ -114,6 +114,10 @@ class SimulatedFleet:
     def _script(self, number: int) -> Path:
         return self._programs / f"agent-{self.first_number + number:03}"
 
+    def exempt_from_recovery(self, panes: Sequence[str]) -> None:
+        """A forked agent cannot be restarted, as it would be after a limit."""
+        self._tmux(f"set-option -p -t {pane} @fleetview-recover off" for pane in panes)
+
     def say(self, panes: Sequence[str], prompt: str) -> None:
         self._tmux(f"send-keys -t {pane} {shlex.quote(prompt)} Enter" for pane in panes)
 

@@ -71,6 +71,7 @@ def told(delays: list[float]) -> str:
 def _delays(bench: Bench, kind: str, transcripts: Mapping[str, Path]) -> list[float]:
     fleet = bench.fleet
     probes = dict(zip(fleet.panes[fleet.busy :][:_PROBES], cycle(_CAUSES), strict=False))
+    fleet.exempt_from_recovery(list(probes))
     with monitoring(bench, kind) as monitor:
         delays = _probe(bench, monitor, probes, transcripts, is_checked=kind != BASELINE)
     fleet.put_to_rest(list(probes))

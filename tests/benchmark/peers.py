@@ -58,9 +58,8 @@ def _measure(bench: Bench, program: Program) -> Iterator[Row]:
         alone = bench.tmux_alone()
         with _warm_console(bench, program) as console:
             load = bench.load_of([console.process])
-            yield Row(
-                f"Added CPU and memory of {subject}", f"{parts(load, alone)}; {megabytes(console.process):.0f} MB"
-            )
+            figure = f"{parts(load, alone)}; {megabytes(console.process):.0f} MB"
+            yield Row(f"Added CPU and memory of {subject}", figure)
             if busy:
                 figure = _dialogs(bench, console, program, transcripts)
                 yield Row(f"p95 from a dialog to its count in {subject}", figure)
