@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from msgspec import Struct, field
 
@@ -14,9 +14,7 @@ from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.core.model.records import Record, Stop, SubagentUpdate
 from fleetview.core.model.usage import Response
 from fleetview.core.model.values import Meter, Subagent
-
-if TYPE_CHECKING:
-    from fleetview.host.processes import Process
+from fleetview.host.processes import Process
 
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
 
@@ -38,7 +36,7 @@ class BindRequest(Struct, frozen=True):
     """An agent's process in its pane, with what is known of it so far."""
 
     pane: str
-    process: "Process"
+    process: Process
     title: str
     rows: tuple[str, ...]
     parsed: ParsedScreen
@@ -213,15 +211,15 @@ class Agent:
         """
         return BindResult()
 
-    def candidates(self, process: "Process", since: float) -> list[Candidate]:
+    def candidates(self, process: Process, since: float) -> list[Candidate]:
         """The conversations in a process's folders that were written to since a time. The process may have ended."""
         return []
 
-    def account(self, process: "Process", provider: str | None, fingerprint: Fingerprint) -> Account | None:
+    def account(self, process: Process, provider: str | None, fingerprint: Fingerprint) -> Account | None:
         """The credential in use, by the CLI's own order of precedence. It may raise `AccountInDoubtError`."""
         return None
 
-    def arguments_for_key(self, planned: "Process", variable: str) -> tuple[str, ...]:
+    def arguments_for_key(self, planned: Process, variable: str) -> tuple[str, ...]:
         """A planned agent's arguments, with whatever it takes to make it use the key in a variable."""
         return planned.argv[1:]
 
@@ -273,15 +271,15 @@ class Agent:
         """Where a subagent has its own records, in the format of its parent's."""
         return TranscriptRef(subagent.transcript) if subagent.transcript else None
 
-    def unrecorded_failure(self, process: "Process", binding: TranscriptRef) -> Stop | None:
+    def unrecorded_failure(self, process: Process, binding: TranscriptRef) -> Stop | None:
         """How an ended process's last turn failed, where the CLI leaves that somewhere other than its transcript."""
         return None
 
-    def launch_gaps(self, process: "Process") -> list[str]:
+    def launch_gaps(self, process: Process) -> list[str]:
         """What a restart could not keep, although the process's options and variables are known. In words."""
         return []
 
-    def config_folder(self, process: "Process") -> Path | None:
+    def config_folder(self, process: Process) -> Path | None:
         """The folder that `spec.folder_variable` stands for."""
         named = process.environment.get(self.spec.folder_variable or "")
         if named and not named.startswith("~"):
@@ -289,7 +287,7 @@ class Agent:
         within_home = named.removeprefix("~").lstrip("/") if named else self.spec.default_folder
         return process.home / within_home if process.home else None
 
-    def conversation_folder(self, planned: "Process") -> Path | None:
+    def conversation_folder(self, planned: Process) -> Path | None:
         """The folder to give `move`, so that a planned agent finds the conversation."""
         return self.config_folder(planned)
 
@@ -305,15 +303,15 @@ class Agent:
         """The options of a living agent, changed to give the permission mode that its screen shows."""
         return options
 
-    def arguments_to_resume(self, planned: "Process", binding: TranscriptRef) -> tuple[str, ...]:
+    def arguments_to_resume(self, planned: Process, binding: TranscriptRef) -> tuple[str, ...]:
         """A planned agent's arguments, with whatever it takes to resume in its own folders without a question."""
         return planned.argv[1:]
 
-    def permissions(self, process: "Process") -> Mapping[str, object]:
+    def permissions(self, process: Process) -> Mapping[str, object]:
         """The settings in its config folder that say what it may do, by name. They are only compared."""
         return {}
 
-    def stop_detached(self, binding: TranscriptRef, ended: "Process") -> None:
+    def stop_detached(self, binding: TranscriptRef, ended: Process) -> None:
         """Stop a conversation in any process that outlives the pane's. Raises `TranscriptError` if that fails."""
 
     def move(self, binding: TranscriptRef, folder: Path) -> Move:

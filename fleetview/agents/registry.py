@@ -6,13 +6,28 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fleetview.core.text.match import no_such_name
+
 if TYPE_CHECKING:
-    from fleetview.agents.base import Agent
+    from fleetview.agents.base import Agent, CliSpec
 
 
 @cache
 def agent_names() -> tuple[str, ...]:
     return tuple(sorted(file.parent.name for file in Path(__file__).parent.glob("*/agent.py")))
+
+
+def known_agent(name: str) -> str:
+    """Refuses a name that no agent has."""
+    if name not in agent_names():
+        raise no_such_name("agent", name, agent_names())
+    return name
+
+
+def spec_of(name: str) -> "CliSpec":
+    """It takes a fraction of the time that the whole agent takes to import."""
+    spec: CliSpec = import_module(f"{__package__}.{known_agent(name)}.spec").SPEC
+    return spec
 
 
 def load_agents() -> Mapping[str, "Agent"]:

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from fleetview.agents.registry import load_agents
+from fleetview.agents.registry import known_agent, load_agents
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.recovery import Recovery
-from fleetview.core.text.match import no_such_name
 from fleetview.host.clock import Clock
 from fleetview.host.tmux import Server
 from fleetview.ledger.ledger import Ledger
@@ -65,9 +64,7 @@ class Context:
 
     def agent(self, name: str) -> "Agent":
         """By a name that a user typed."""
-        if name not in self.agents:
-            raise no_such_name("agent", name, self.agents)
-        return self.agents[name]
+        return self.agents[known_agent(name)]
 
     def require_actions(self) -> None:
         if self.read_only:

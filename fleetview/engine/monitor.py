@@ -19,6 +19,8 @@ from fleetview.ledger.leases import Duty
 if TYPE_CHECKING:
     from fleetview.engine.orders.carrier import OrderCarrier
 
+_EAGER_INTERVAL = 0.005
+
 
 class Monitor:
     """Everything in the engine that reads the view, or waits for it to change, does so through this."""
@@ -113,20 +115,24 @@ class Monitor:
         except LedgerError:
             return True
 
-    def sleep(self, at_most: float, or_until_readable: int | None = None) -> bool:
+    def sleep(self, at_most: float, or_until_readable: int | None = None, eagerly: bool = False) -> bool:
         """Until a pass is due or, where another process watches, until it may have written. True if woken."""
         watcher = self.leadership.watcher
-        due_in, output = watcher.due_in() if watcher else (FOLLOW_INTERVAL, None)
+        interval = _EAGER_INTERVAL if eagerly else FOLLOW_INTERVAL
+        due_in, output = watcher.due_in() if watcher else (interval, None)
         if self._carrier:
             due_in = min(due_in, self._carrier.due_in)
         return self.waker.sleep(min(at_most, due_in), output, or_until_readable)
 
-    def advance(self, deadline: Deadline) -> bool:
-        """Sleep, and then make a pass if that is this process's job. False, and neither, once the time is up."""
+    def advance(self, deadline: Deadline, eagerly: bool = False) -> bool:
+        """Sleep, and then make a pass if that is this process's job. False, and neither, once the time is up.
+
+        `eagerly` is for a caller that expects another process's write at any moment.
+        """
         seconds_left = deadline.seconds_left
         if seconds_left <= 0:
             return False
-        self.sleep(seconds_left)
+        self.sleep(seconds_left, eagerly=eagerly)
         self._step()
         return True
 

@@ -1,6 +1,5 @@
-"""Small facts about where an agent runs, and about who is at the keyboard."""
+"""Small facts about where an agent runs."""
 
-import getpass
 import os
 import re
 import time
@@ -90,11 +89,3 @@ def find_checkout(folder: Path) -> tuple[Path, Path] | None:
         if (git / "HEAD").is_file():
             return parent, git
     return None
-
-
-def operator() -> str:
-    """The name of the user who runs fleetview."""
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return f"uid {os.getuid()}"

@@ -19,6 +19,8 @@ from fleetview.host.panes import IDENTITY
 from fleetview.host.processes import leads_its_terminal
 from fleetview.host.tmux import TIMEOUT, Server
 
+ENTER = "\r"
+
 
 class Keyboard(Struct, frozen=True):
     """Types into one pane. Each write raises `TmuxError`, with nothing typed, if the pane cannot take it."""
@@ -28,7 +30,11 @@ class Keyboard(Struct, frozen=True):
     pane: str
 
     def press(self, keys: str) -> None:
-        self._write(keys, f"-r {_raw_flag(self.server)}", refuse_in_mode=False)
+        if keys == ENTER:
+            # tmux pastes a line feed as Enter. So it need not be asked for its flags, while a dialog could open.
+            self._write("\n", "", refuse_in_mode=False)
+        else:
+            self._write(keys, f"-r {_raw_flag(self.server)}", refuse_in_mode=False)
 
     def paste(self, text: str) -> None:
         """As one bracketed paste. Copy mode would drop the brackets, and every line would then submit itself."""

@@ -2,6 +2,8 @@
 
 One that has vanished or belongs to someone else gives empty answers. A question that fails for any other reason, such
 as a lack of file descriptors, raises `NoNewsError`, and nothing of it is remembered.
+
+psutil is imported where it is called. It takes a tenth of a short command's time, and many look at no real process.
 """
 
 import os
@@ -12,13 +14,14 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
-
-import psutil
+from typing import TYPE_CHECKING, TypeVar
 
 from fleetview.core.model.ids import ProcessId
 from fleetview.host import proc
 from fleetview.host.failures import answer_or, raise_unless_absent
+
+if TYPE_CHECKING:
+    import psutil
 
 T = TypeVar("T")
 Incarnation = tuple[ProcessId, str, int]
@@ -72,7 +75,7 @@ class Process:
 
     is_environment_assumed = False  # its own could not be read, so a variable may be missing or wrong
 
-    def __init__(self, handle: psutil.Process) -> None:
+    def __init__(self, handle: "psutil.Process") -> None:
         self._handle = handle
         self.pid = handle.pid
         fields = proc.stat_fields(self.pid)
@@ -82,6 +85,8 @@ class Process:
 
     @classmethod
     def find(cls, pid: int) -> "Process | None":
+        import psutil
+
         try:
             return _ask(pid, lambda: cls(psutil.Process(pid)), None)
         except (ValueError, OverflowError):
@@ -227,6 +232,8 @@ class Process:
 
     def is_alive(self) -> bool:
         if self.start_ticks is None:
+            import psutil
+
             has_ended = self._status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
             return not has_ended and _ask(self.pid, self._handle.is_running, False, refused=True)
         return proc.start_ticks_if_alive(self.pid) == self.start_ticks
@@ -241,9 +248,13 @@ class Process:
         return True
 
     def is_suspended(self) -> bool:
+        import psutil
+
         return self._status() == psutil.STATUS_STOPPED
 
     def _status(self) -> str:
+        import psutil
+
         return _ask(self.pid, self._handle.status, psutil.STATUS_DEAD, refused=psutil.STATUS_RUNNING)
 
     def exit_status(self) -> str | None:
@@ -308,6 +319,8 @@ class ProcessTable:
 
     @cached_property
     def _children(self) -> Mapping[int, list[int]]:
+        import psutil
+
         children = defaultdict(list)
         pids: list[int] = answer_or([], "the process table", psutil.pids)
         for pid in pids:
@@ -323,6 +336,8 @@ def _ask(pid: int, question: Callable[[], T], otherwise: T, refused: T | None = 
     On macOS it reports some refusals of the kernel as a `SystemError` or a `RuntimeError`. They are no sign of death,
     so a question about that gives its answer for them in `refused`.
     """
+    import psutil
+
     try:
         return question()
     except (psutil.NoSuchProcess, psutil.AccessDenied):
@@ -340,6 +355,8 @@ def _file_id(path: str) -> tuple[int, int]:
 
 
 def _parent_of(pid: int) -> int:
+    import psutil
+
     return psutil.Process(pid).ppid()
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, Fingerprint, Mode, Move
 from fleetview.agents.claude.account import AccountFinder, config_folder
 from fleetview.agents.claude.background import Jobs
 from fleetview.agents.claude.binding import ClaudeBinder
 from fleetview.agents.claude.decoder import ClaudeDecoder
-from fleetview.agents.claude.options import HEADLESS_FLAGS, OPTIONS, attached_to, is_chore
+from fleetview.agents.claude.options import HEADLESS_FLAGS, attached_to, is_chore
 from fleetview.agents.claude.restart import as_recorded, as_shown
+from fleetview.agents.claude.spec import SPEC
 from fleetview.agents.claude.subagents import transcript_of_call
 from fleetview.agents.claude.usage import ClaudeCounter
 from fleetview.agents.toolkit.headers import first_rows
@@ -34,24 +35,7 @@ class Claude(JsonlAgent):
     name = "claude"
     decoder = ClaudeDecoder
     counter = ClaudeCounter
-    spec = CliSpec(
-        program="claude",
-        folder_variable="CLAUDE_CONFIG_DIR",
-        default_folder=".claude",
-        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
-        interrupt=("\x1b",),
-        command_prefixes=("/", "!"),
-        steerable=True,
-        options=OPTIONS,
-        safe_variables="""
-            ANTHROPIC_*BASE_URL ANTHROPIC_*MODEL ANTHROPIC_VERTEX_PROJECT_ID API_TIMEOUT_MS BASH_*_TIMEOUT_MS
-            CLAUDE_CODE_DISABLE_* CLAUDE_CODE_EFFORT_LEVEL CLAUDE_CODE_ENABLE_* CLAUDE_CODE_EXPERIMENTAL_*
-            CLAUDE_CODE_MAX_* CLAUDE_CODE_SHELL CLAUDE_CODE_SHELL_PREFIX CLAUDE_CODE_SIMPLE CLAUDE_CODE_SKIP_*_AUTH
-            CLAUDE_CODE_SUBAGENT_MODEL CLAUDE_CODE_SUBPROCESS_ENV_SCRUB CLAUDE_CODE_TMPDIR CLAUDE_CODE_USE_*
-            CLAUDE_CONFIG_DIR CLOUD_ML_REGION DISABLE_* IS_SANDBOX MAX_THINKING_TOKENS MCP_*TIMEOUT
-        """,
-        private_variables="ANTHROPIC_CUSTOM_HEADERS",
-    )
+    spec = SPEC
 
     def __init__(self) -> None:
         super().__init__()

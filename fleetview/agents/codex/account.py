@@ -7,6 +7,7 @@ from fleetview.agents.base import Account, AccountInDoubtError, Fingerprint
 from fleetview.agents.codex.config import BUILT_IN_PROVIDER, ConfigFinder, Provider, provider_in
 from fleetview.agents.codex.daemon import daemon_behind
 from fleetview.agents.codex.options import is_headless
+from fleetview.agents.codex.spec import KEY_VARIABLES
 from fleetview.agents.toolkit.accounts import (
     AWS_VARIABLES,
     folder_account,
@@ -22,7 +23,6 @@ from fleetview.agents.toolkit.programs import Command
 from fleetview.agents.toolkit.settings_files import load_dotenv
 from fleetview.host.processes import Process
 
-KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN")
 _AGENT = "codex"
 _PROVIDER = "openai"  # whatever the settings call it, as that differs between hosts
 _CREDENTIAL_HEADERS = ("api-key", "authorization", "x-api-key")

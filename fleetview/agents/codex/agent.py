@@ -13,21 +13,21 @@ from fleetview.agents.base import (
     BindRequest,
     BindResult,
     Candidate,
-    CliSpec,
     Fingerprint,
     Mode,
     Move,
     TranscriptError,
 )
 from fleetview.agents.codex import keys
-from fleetview.agents.codex.account import KEY_VARIABLES, AccountFinder, home_folder
+from fleetview.agents.codex.account import AccountFinder, home_folder
 from fleetview.agents.codex.binding import CodexBinder
 from fleetview.agents.codex.config import ConfigFinder
 from fleetview.agents.codex.daemon import threads_in_daemon
 from fleetview.agents.codex.decoder import CodexDecoder
-from fleetview.agents.codex.options import OPTIONS, is_chore, is_headless
+from fleetview.agents.codex.options import is_chore, is_headless
 from fleetview.agents.codex.restart import as_recorded, folder_arguments
 from fleetview.agents.codex.rollouts import find_rollout, related_rollouts, sessions_folder, thread_of
+from fleetview.agents.codex.spec import SPEC
 from fleetview.agents.codex.usage import CodexCounter
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.json_object import JsonObject
@@ -54,20 +54,7 @@ class Codex(JsonlAgent):
     name = "codex"
     decoder = CodexDecoder
     counter = CodexCounter
-    spec = CliSpec(
-        program="codex",
-        folder_variable="CODEX_HOME",
-        default_folder=".codex",
-        key_variables=KEY_VARIABLES,
-        interrupt=("\x1b",),
-        command_prefixes=("/", "!"),
-        steerable=True,
-        options=OPTIONS,
-        safe_variables="""
-            CODEX_CA_CERTIFICATE CODEX_HOME CODEX_MANAGED_* CODEX_OSS_* CODEX_REFRESH_TOKEN_URL_OVERRIDE
-            CODEX_SQLITE_HOME OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT
-        """,
-    )
+    spec = SPEC
 
     def __init__(self) -> None:
         super().__init__()

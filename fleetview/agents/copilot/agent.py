@@ -5,11 +5,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move
-from fleetview.agents.copilot.account import GITHUB_TOKENS, PROVIDER_KEYS, account_of, key_variable
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, Fingerprint, Mode, Move
+from fleetview.agents.copilot.account import account_of
 from fleetview.agents.copilot.binding import SESSIONS, CopilotBinder, config_folder
 from fleetview.agents.copilot.decoder import CopilotDecoder
 from fleetview.agents.copilot.options import OPTIONS, as_recorded
+from fleetview.agents.copilot.spec import SPEC
 from fleetview.agents.copilot.usage import CopilotCounter
 from fleetview.agents.toolkit.headers import header_of
 from fleetview.agents.toolkit.jsonl_agent import JsonlAgent
@@ -32,26 +33,7 @@ class Copilot(JsonlAgent):
     name = "copilot"
     decoder = CopilotDecoder
     counter = CopilotCounter
-    spec = CliSpec(
-        program="copilot",
-        folder_variable="COPILOT_HOME",
-        default_folder=".copilot",
-        key_variables=(*GITHUB_TOKENS, *PROVIDER_KEYS),
-        choose_key_variable=key_variable,
-        # Escape alone closes a dialog. A second one would count only within half a second, and can undo the prompt.
-        interrupt=("\x1b", "\x03"),
-        submit_pause=0.3,
-        suffix=" ",
-        command_prefixes=("/", "!"),
-        steerable=True,
-        options=OPTIONS,
-        safe_variables="""
-            COPILOT_ALLOW_ALL COPILOT_AUTO_UPDATE COPILOT_CUSTOM_INSTRUCTIONS_DIRS COPILOT_GH_HOST COPILOT_HOME
-            COPILOT_MODEL COPILOT_OFFLINE COPILOT_PROVIDER_AZURE_API_VERSION COPILOT_PROVIDER_BASE_URL
-            COPILOT_PROVIDER_MAX_* COPILOT_PROVIDER_MODEL_ID COPILOT_PROVIDER_TYPE COPILOT_PROVIDER_WIRE_* GH_HOST
-        """,
-        private_variables="COPILOT_PROVIDER_API_KEY_COMMAND COPILOT_PROVIDER_HEADERS",
-    )
+    spec = SPEC
 
     def __init__(self) -> None:
         super().__init__()

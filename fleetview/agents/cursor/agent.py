@@ -13,18 +13,17 @@ from fleetview.agents.base import (
     Batch,
     BindRequest,
     BindResult,
-    CliSpec,
     Cursor,
     Fingerprint,
     Mode,
     Move,
-    Options,
     Page,
     TranscriptError,
 )
 from fleetview.agents.cursor import store_reader
 from fleetview.agents.cursor.binding import CursorBinder, config_folders
 from fleetview.agents.cursor.decoder import CursorDecoder
+from fleetview.agents.cursor.spec import SPEC
 from fleetview.agents.cursor.store import is_store
 from fleetview.agents.toolkit.accounts import folder_account, key_account, key_in
 from fleetview.agents.toolkit.headers import header_of
@@ -40,13 +39,6 @@ from fleetview.host.processes import Process
 _INSTALL_PATH = "/cursor-agent/versions/"
 _LAUNCHER_WORDS = 4  # the install path is among this many words at the start of the command line
 _SWITCHES = {"--approve-mcps", "--continue", "-f", "--force", "--plan", "--trust", "--use-system-ca", "--yolo"}
-_OPTIONS = Options.named(
-    switches="--approve-mcps -f --force --plan --trust --use-system-ca --yolo",
-    valued="--mode --model --sandbox --workspace",
-    left="--continue -p --print --resume --stream-partial-output -w --worktree",
-    left_valued="--output-format",
-    secret="--api-key -H --header",
-)
 
 # With these subcommands, the program runs no conversation.
 _OTHER_SUBCOMMANDS = {
@@ -76,18 +68,7 @@ class CursorAgent(JsonlAgent):
 
     name = "cursor"
     decoder = CursorDecoder
-    spec = CliSpec(
-        program="cursor-agent",
-        folder_variable="CURSOR_CONFIG_DIR",
-        default_folder=".cursor",
-        key_variables=("CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"),
-        interrupt=("\x03",),
-        submit_pause=0.3,
-        suffix=" ",
-        options=_OPTIONS,
-        safe_variables="CURSOR_CONFIG_DIR CURSOR_DATA_DIR",
-        command_prefixes=("/", "!", "&"),
-    )
+    spec = SPEC
 
     def __init__(self) -> None:
         super().__init__()

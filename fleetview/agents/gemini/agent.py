@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, Fingerprint, Mode, Move
 from fleetview.agents.gemini.account import AccountFinder
 from fleetview.agents.gemini.binding import GeminiBinder
 from fleetview.agents.gemini.decoder import GeminiDecoder
 from fleetview.agents.gemini.moving import move_of
 from fleetview.agents.gemini.options import OPTIONS, as_shown
 from fleetview.agents.gemini.reports import reported_failure
+from fleetview.agents.gemini.spec import SPEC
 from fleetview.agents.gemini.subagents import last_progress
 from fleetview.agents.gemini.usage import GeminiCounter
 from fleetview.agents.toolkit.headers import header_of
@@ -44,22 +45,7 @@ class Gemini(JsonlAgent):
     name = "gemini"
     decoder = GeminiDecoder
     counter = GeminiCounter
-    spec = CliSpec(
-        program="gemini",
-        folder_variable="GEMINI_CLI_HOME",
-        key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        interrupt=("\x1b",),
-        submit_pause=0.3,
-        suffix=" ",
-        command_prefixes=("/", "!"),
-        options=OPTIONS,
-        safe_variables="""
-            GEMINI_CLI_*_PATH GEMINI_CLI_HOME GEMINI_CLI_TRUST_WORKSPACE GEMINI_CLI_USE_COMPUTE_ADC GEMINI_MODEL
-            GEMINI_SANDBOX GEMINI_SANDBOX_IMAGE GEMINI_SYSTEM_MD GOOGLE_*_BASE_URL GOOGLE_GENAI_* SEATBELT_PROFILE
-        """,
-        private_variables="GEMINI_CLI_CUSTOM_HEADERS SANDBOX_FLAGS SANDBOX_MOUNTS",
-        keeps_credential=True,
-    )
+    spec = SPEC
 
     def __init__(self) -> None:
         super().__init__()

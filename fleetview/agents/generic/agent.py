@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from fleetview.agents.base import Agent, BindRequest, BindResult, CliSpec
+from fleetview.agents.base import Agent, BindRequest, BindResult
+from fleetview.agents.generic.spec import SPEC
 
 
 class Generic(Agent):
     """Has a screen and nothing else."""
 
     name = "generic"
-    spec = CliSpec(interrupt=("\x03",), submit_pause=0.3)
+    spec = SPEC
 
     def bind(self, request: BindRequest, others: Sequence[BindRequest]) -> BindResult:
         return BindResult(why_unbound="a generic program has no transcript")

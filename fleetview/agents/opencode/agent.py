@@ -11,7 +11,6 @@ from fleetview.agents.base import (
     BindRequest,
     BindResult,
     Candidate,
-    CliSpec,
     Count,
     Cursor,
     Fingerprint,
@@ -25,8 +24,9 @@ from fleetview.agents.opencode.account import AccountFinder
 from fleetview.agents.opencode.binding import OpencodeBinder
 from fleetview.agents.opencode.copying import copy_session, require_same_tables
 from fleetview.agents.opencode.database import SessionSummaries, open_database
-from fleetview.agents.opencode.options import OPTIONS, as_recorded
+from fleetview.agents.opencode.options import as_recorded
 from fleetview.agents.opencode.runner import VALUED_FLAGS, Runner, RunnerFinder, names_its_server
+from fleetview.agents.opencode.spec import SPEC
 from fleetview.agents.opencode.tables import split_address
 from fleetview.agents.opencode.usage import count_session
 from fleetview.agents.opencode.v2.server import needs_own_server, stop_session
@@ -79,23 +79,7 @@ class Opencode(Agent):
     """The adapter for opencode, which keeps all its conversations in one SQLite database."""
 
     name = "opencode"
-    spec = CliSpec(
-        program="opencode",
-        folder_variable="XDG_DATA_HOME",
-        default_folder=".local/share",
-        key_variables=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENCODE_API_KEY", "OPENROUTER_API_KEY"),
-        interrupt=("\x1b", "\x1b"),
-        suffix=" ",
-        picks_commands=True,
-        command_prefixes=("/", "!"),
-        steerable=True,
-        options=OPTIONS,
-        safe_variables="""
-            OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_DB OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL*
-            OPENCODE_PERMISSION
-        """,
-        private_variables="OPENCODE_CONFIG_CONTENT",
-    )
+    spec = SPEC
 
     def __init__(self) -> None:
         self._summaries = SessionSummaries()

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, Fingerprint, Mode, Move
 from fleetview.agents.pi import runs
 from fleetview.agents.pi.account import account_of
 from fleetview.agents.pi.binding import PiBinder, agent_folder, sessions_folder_name
 from fleetview.agents.pi.decoder import PiDecoder
-from fleetview.agents.pi.options import OPTIONS, as_recorded
+from fleetview.agents.pi.options import as_recorded
+from fleetview.agents.pi.spec import SPEC
 from fleetview.agents.pi.usage import PiCounter
 from fleetview.agents.toolkit.caches import LruCache
 from fleetview.agents.toolkit.headers import header_of
@@ -33,24 +34,7 @@ class Pi(JsonlAgent):
     name = "pi"
     decoder = PiDecoder
     counter = PiCounter
-    spec = CliSpec(
-        program="pi",
-        folder_variable="PI_CODING_AGENT_DIR",
-        default_folder=".pi/agent",
-        key_variables=(
-            *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN"),
-            *("OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
-        ),
-        interrupt=("\x1b",),
-        command_prefixes=("/", "!"),
-        steerable=True,
-        options=OPTIONS,
-        safe_variables="""
-            AZURE_OPENAI_BASE_URL PI_CACHE_RETENTION PI_CODING_AGENT_*DIR PI_OFFLINE PI_PACKAGE_DIR PI_SKIP_*
-            PI_TELEMETRY
-        """,
-        prefers_login=True,
-    )
+    spec = SPEC
 
     def __init__(self) -> None:
         super().__init__()

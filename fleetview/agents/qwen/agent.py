@@ -5,12 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, CliSpec, Fingerprint, Mode, Move
+from fleetview.agents.base import Account, BindRequest, BindResult, Candidate, Fingerprint, Mode, Move
 from fleetview.agents.qwen import subagents
-from fleetview.agents.qwen.account import KEY_VARIABLES, account_of, key_variable
+from fleetview.agents.qwen.account import account_of
 from fleetview.agents.qwen.binding import QwenBinder
 from fleetview.agents.qwen.decoder import QwenDecoder
 from fleetview.agents.qwen.options import OPTIONS, as_recorded, as_shown
+from fleetview.agents.qwen.spec import SPEC
 from fleetview.agents.qwen.usage import QwenCounter
 from fleetview.agents.toolkit.accounts import path_from
 from fleetview.agents.toolkit.headers import first_rows, header_of
@@ -58,25 +59,7 @@ class Qwen(JsonlAgent):
     name = "qwen"
     decoder = QwenDecoder
     counter = QwenCounter
-    spec = CliSpec(
-        program="qwen",
-        folder_variable="QWEN_HOME",
-        default_folder=".qwen",
-        key_variables=tuple(dict.fromkeys(KEY_VARIABLES.values())),
-        choose_key_variable=key_variable,
-        interrupt=("\x1b",),
-        submit_pause=0.6,
-        suffix=" ",
-        command_prefixes=("/", "!", "?"),
-        steerable=True,
-        options=OPTIONS,
-        safe_variables="""
-            ANTHROPIC_BASE_URL ANTHROPIC_MODEL GEMINI_MODEL GOOGLE_MODEL OPENAI_BASE_URL OPENAI_MODEL QWEN_CODE_*_PATH
-            QWEN_HOME QWEN_MODEL QWEN_OAUTH QWEN_RUNTIME_DIR QWEN_SANDBOX QWEN_SANDBOX_IMAGE SEATBELT_PROFILE
-        """,
-        private_variables="SANDBOX_FLAGS SANDBOX_MOUNTS",
-        keeps_credential=True,
-    )
+    spec = SPEC
 
     def __init__(self) -> None:
         super().__init__()

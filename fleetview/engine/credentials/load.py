@@ -6,7 +6,8 @@ from fleetview.core.credentials.names import Credentials
 from fleetview.core.credentials.ranking import Load
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.fact import AccountLoad
-from fleetview.host.processes import Process, ProcessTable
+from fleetview.host.liveness import is_alive
+from fleetview.host.processes import ProcessTable
 from fleetview.ledger.ledger import Ledger
 
 
@@ -17,13 +18,13 @@ def load_here(ledger: Ledger, credentials: Credentials, candidates: Iterable[Cre
     for checkpoint, pane in ledger.runs.shown_anywhere():
         name = credentials.present_name(pane.credential)
         process = checkpoint.run.process
-        if name and process and Process.revive(process):
+        if name and process and is_alive(process):
             counted.add(process.pid)
             load.count(name, pane.state)
 
     table = ProcessTable()
     for state in candidates:
-        for launched in filter(Process.revive, state.launched):
+        for launched in filter(is_alive, state.launched):
             # It may be a wrapper, whose agent is its child.
             if not any(process.pid in counted for process in table.family(launched.pid)):
                 load.agents[state.name] += 1

@@ -9,7 +9,8 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.agents.base import Agent, CliSpec
+from fleetview.agents.base import CliSpec
+from fleetview.agents.registry import agent_names, known_agent, spec_of
 from fleetview.core.credentials.headroom import Headroom, headroom_of
 from fleetview.core.credentials.health import blocking, blocking_pane
 from fleetview.core.credentials.names import Credentials
@@ -75,7 +76,7 @@ def healthy_panes(monitor: Monitor, panes: Sequence[Pane]) -> list[Pane]:
 
 def pick(monitor: Monitor, agent: str | None, model: str | None) -> CredentialState:
     if agent:
-        agent = monitor.context.agent(agent).name
+        agent = known_agent(agent)
     identify_credentials(monitor)
     credentials = known_credentials(monitor)
     names = credentials.by_name.keys()
@@ -90,7 +91,7 @@ def load_on(monitor: Monitor, credential: CredentialState) -> int:
 
 def is_room_known(monitor: Monitor, agent: str | None, model: str | None) -> bool:
     """Whether a fresh reading says that any credential which `pick` could choose has room."""
-    agent = monitor.context.agent(agent).name if agent else None
+    agent = known_agent(agent) if agent else None
     now = monitor.context.clock.now()
     fitting = [state for state in known_credentials(monitor).by_name.values() if agent in (None, state.agent)]
     healthy = [state for state in fitting if not blocking(state, model, now)]
@@ -146,20 +147,19 @@ def retry_until_healthy(monitor: Monitor, attempt: Callable[[], T], timeout: flo
 
 def logins(monitor: Monitor, agent: str) -> dict[str, Login]:
     """The credentials that an agent can be started under. A key that was only seen is not kept, so it is none."""
-    cli = monitor.context.agent(agent)
-    if not cli.spec.program:
+    if not spec_of(agent).program:
         raise UsageError(f"{agent} is no program that can be run")
-    return logins_among(known_credentials(monitor), monitor.context.settings, cli)
+    return logins_among(known_credentials(monitor), monitor.context.settings, agent)
 
 
-def logins_among(credentials: Credentials, settings: Settings, agent: Agent) -> dict[str, Login]:
+def logins_among(credentials: Credentials, settings: Settings, agent: str) -> dict[str, Login]:
     found = {}
     for state in credentials.by_name.values():
-        if state.agent == agent.name and state.folder and Path(state.folder).is_dir():
-            found[state.name] = Login(state.name, Path(state.folder), None, _spelling_of(state, agent.spec))
+        if state.agent == agent and state.folder and Path(state.folder).is_dir():
+            found[state.name] = Login(state.name, Path(state.folder), None, _spelling_of(state, spec_of(agent)))
     for entry in settings.credentials:
         is_usable = entry.key_variable is None or bool(os.environ.get(entry.key_variable))
-        if entry.agent == agent.name and is_usable:
+        if entry.agent == agent and is_usable:
             folder = Path(entry.folder).expanduser().absolute() if entry.folder else None
             seen = found.get(entry.name)
             spelling = seen.folder_as_named if seen and folder and seen.folder == folder.resolve() else None
@@ -187,8 +187,8 @@ def key_variable_for(source: str, spec: CliSpec, environment: Mapping[str, str])
 def why_not_runnable(monitor: Monitor, credential: str) -> str | None:
     """None if `run` can start an agent under it."""
     state = known_credentials(monitor).get(credential)
-    agent = monitor.context.agents.get(state.agent or "") if state else None
-    if state and agent and agent.spec.program and credential in logins(monitor, agent.name):
+    agent = state.agent if state else None
+    if agent and agent in agent_names() and spec_of(agent).program and credential in logins(monitor, agent):
         return None
     for entry in monitor.context.settings.credentials:
         if entry.name == credential and entry.key_variable:

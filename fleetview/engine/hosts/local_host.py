@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+from fleetview.agents.registry import known_agent
 from fleetview.core.model.following import Following
 from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.source import HostReport, Source
@@ -62,7 +63,7 @@ class LocalHost:
             pass  # making one checks them
 
     def agent_called(self, typed: str) -> str:
-        return self._context(None).agent(typed).name
+        return known_agent(typed)
 
     def all_servers(self, with_ended: bool = False) -> Sequence[str | None]:
         from fleetview.engine.hosts.finder import ServerFinder

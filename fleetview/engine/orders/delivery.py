@@ -17,7 +17,8 @@ from fleetview.engine.fleet import SendRequest
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.orders.input import PaneInput
-from fleetview.engine.orders.operator import close_turn, login
+from fleetview.engine.orders.login import login
+from fleetview.engine.orders.operator import close_turn
 from fleetview.engine.orders.receipt import await_effect, await_receipt
 from fleetview.engine.turn_writer import writing_turns
 from fleetview.host.clock import Deadline

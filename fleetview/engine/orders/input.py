@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
+from fleetview.agents.registry import spec_of
 from fleetview.core.model.checkpoint import Run
 from fleetview.core.model.enums import Activity
 from fleetview.core.model.errors import FleetviewError, TmuxError
@@ -14,14 +15,13 @@ from fleetview.core.text.format import one_line
 from fleetview.core.text.match import is_draft_of
 from fleetview.engine.context import Context
 from fleetview.engine.intake import Capture
-from fleetview.host.keyboard import Keyboard, is_in_foreground
+from fleetview.host.keyboard import ENTER, Keyboard, is_in_foreground
 from fleetview.host.locks import held_lock
 from fleetview.host.processes import Process
 from fleetview.host.screens import coloured_screen
 from fleetview.settings.paths import lock_path
 
 _BETWEEN_KEYS = 0.5  # two Escapes closer together are read as one sequence
-_ENTER = "\r"
 _CLEAR_ROW = "\x15"
 _NARROWEST_BOX = 30
 
@@ -35,7 +35,7 @@ class PaneInput:
         self._name = name
         self._pasted = ""
         self._pasted_as_shown: str | None = None
-        self.spec = context.agents[run.agent].spec
+        self.spec = spec_of(run.agent)
         self.clock = context.clock
         self.keyboard = Keyboard(context.server, run.server, run.pane)
 
@@ -115,7 +115,7 @@ class PaneInput:
             if parsed.activity is Activity.DIALOG and not is_own_menu:
                 raise self.refusal("opened a dialog, so the prompt was left unsubmitted")
             self._pasted_as_shown = parsed.draft
-        self.keyboard.press(_ENTER)
+        self.keyboard.press(ENTER)
 
     def submit_again(self) -> None:
         """A CLI that is still taking in a long paste reads Enter as part of it. Another Enter sends nothing twice."""
@@ -124,7 +124,7 @@ class PaneInput:
             return
         # Someone may have begun a draft of their own since the first Enter.
         if parsed.draft == self._pasted_as_shown or is_draft_of(parsed.draft, self._pasted):
-            self.keyboard.press(_ENTER)
+            self.keyboard.press(ENTER)
 
     def interrupt(self, has_open_turn: bool = True) -> bool:
         """Whether there was anything to stop. At rest, the same keys open pickers that can rewind a conversation."""

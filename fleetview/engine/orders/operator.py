@@ -9,10 +9,9 @@ from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.model.inputs import AbandonPrompt, ForceSettle
-from fleetview.core.model.order import RECOVERY
 from fleetview.core.model.turn import ForcedBy, Turn
 from fleetview.core.model.turn_state import TurnState
-from fleetview.core.model.view import WATCHER, Credential, Pane, Quarantine
+from fleetview.core.model.view import Credential, Pane, Quarantine
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import no_such_name
@@ -21,8 +20,8 @@ from fleetview.engine.credentials.placement import identify_credentials
 from fleetview.engine.credentials.store import Author, CredentialStore
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
+from fleetview.engine.orders.login import login
 from fleetview.engine.turn_writer import writing_turns
-from fleetview.host.environment import operator
 
 _LONGEST_REASON = 1000
 _NO_REASON = "no reason given"
@@ -84,12 +83,6 @@ def call_off_recovery(monitor: Monitor, worker: str | None, what_was_done: str) 
 def mark_read(monitor: Monitor, pane: Pane) -> None:
     if pane.turn and pane.unread:
         monitor.ledgers.writer().runs.mark_read(monitor.runs.get(pane.id, 0), pane.turn.id)
-
-
-def login() -> str:
-    """An operator must not be taken for the watcher, whose quarantines a good turn lifts, or for recovery."""
-    name = operator()
-    return f"{name} (operator)" if name in (WATCHER, RECOVERY) else name
 
 
 def _as_reason(monitor: Monitor, typed: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from fleetview.agents.registry import known_agent, spec_of
 from fleetview.core.credentials.health import blocking_pane
 from fleetview.core.credentials.ranking import is_free, panes_to_avoid
 from fleetview.core.model.errors import FleetviewError, UsageError
@@ -17,7 +18,7 @@ from fleetview.engine.credentials.placement import known_credentials
 from fleetview.engine.fleet import SendRequest
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
-from fleetview.engine.orders.operator import login
+from fleetview.engine.orders.login import login
 from fleetview.engine.orders.prompts import as_prompt, matching_panes
 from fleetview.engine.resolve import find_order, find_worker, name_in
 from fleetview.ledger.ledger import Ledger
@@ -39,7 +40,7 @@ def queue(monitor: Monitor, request: SendRequest) -> Order:
 
 def draft_prompt(monitor: Monitor, request: SendRequest, agent: str) -> Order:
     """It has no worker yet. What would be refused when it is typed is refused now."""
-    spec = monitor.context.agent(agent).spec
+    spec = spec_of(agent)
     text = as_prompt(request.text)
     is_command = text.lstrip().startswith(spec.command_prefixes)
     if request.steer:
@@ -154,7 +155,7 @@ def _require_listener(worker: Worker) -> None:
 def _least_busy(monitor: Monitor, request: SendRequest) -> Worker:
     """The one that is likely to come to the prompt first. The view may be behind on the lengths of the queues."""
     ledger = monitor.ledgers.writer()
-    agent = monitor.context.agent(request.agent).name if request.agent else None
+    agent = known_agent(request.agent) if request.agent else None
     credentials = known_credentials(monitor)
     now = monitor.context.clock.now()
     lengths = Counter(ledger.orders.queue_lengths(monitor.context.socket))

@@ -11,6 +11,7 @@ from fleetview.engine.resolve import find_pane
 from fleetview.host.clock import Deadline
 
 ENTER_AGAIN_AFTER = (1.5, 4.0, 8.0)  # seconds after which a prompt that still sits in the input box gets another
+_USUAL_WAIT = 1.0  # nearly every receipt comes within this
 _SHORTEST_WAIT = 9.0  # a prompt that has been typed gets each of those, however short the timeout is
 _BEYOND_GRACE = 10.0  # by then the watcher has settled a turn that was not taken, if it can see the pane at all
 
@@ -22,12 +23,13 @@ def await_receipt(monitor: Monitor, turn: Turn, timeout: Deadline, pane_input: P
     allowed = max(timeout.seconds_left, _SHORTEST_WAIT)
     deadline = clock.deadline(min(longest, allowed))
     enters_due = [clock.deadline(seconds) for seconds in ENTER_AGAIN_AFTER]
+    usually_by = clock.deadline(_USUAL_WAIT)
     followed = FollowedTurn(monitor, turn)
     while followed.current().phase is Phase.SENT:
         if pane_input and enters_due and enters_due[0].has_passed:
             del enters_due[0]
             pane_input.submit_again()
-        if not monitor.advance(deadline):
+        if not monitor.advance(deadline, eagerly=not usually_by.has_passed):
             failure = TimedOutError if allowed < longest else FleetviewError
             raise failure(f"{turn.name} shows no sign of turn {turn.id} yet; the prompt was not sent again")
     return followed.current()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from fleetview.agents.registry import known_agent
 from fleetview.core.credentials.ranking import is_free
 from fleetview.core.model.errors import AllBusyError, FleetviewError, LedgerError, UsageError
 from fleetview.core.model.order import OrderKind, OrderState
@@ -105,7 +106,7 @@ def _candidates(monitor: Monitor, request: SendRequest) -> Candidates:
     if request.pane:
         _await_restart(monitor, name_in(request.pane))
         return _named_pane(monitor, find_pane(monitor, name_in(request.pane)))
-    agent = monitor.context.agent(request.agent).name if request.agent else None
+    agent = known_agent(request.agent) if request.agent else None
     return lambda: _free_panes(monitor, agent, request.filter)
 
 

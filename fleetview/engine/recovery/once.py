@@ -13,7 +13,7 @@ from fleetview.engine.credentials.store import read_credentials
 from fleetview.engine.fleet import AfterLimit, RecoverResult
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
-from fleetview.engine.orders.operator import login
+from fleetview.engine.orders.login import login
 from fleetview.engine.orders.own_orders import see_through
 from fleetview.engine.recovery.cases import CaseReader
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import subprocess
 import sys
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -63,6 +62,8 @@ class _ListPrices:
             return self._known
 
     def _learn(self, names: set[str], context: Context) -> None:
+        import subprocess  # each model comes here only once
+
         try:
             found = _look_up(names)
         except (OSError, subprocess.SubprocessError, msgspec.DecodeError) as error:
@@ -100,6 +101,8 @@ def edition() -> str:
 
 
 def _look_up(names: set[str]) -> _Tariffs:
+    import subprocess
+
     # With -P, no module in the working folder is imported.
     command = [sys.executable, "-P", "-m", "fleetview.host.price_lookup"]
     asked = msgspec.json.encode(sorted(names))

@@ -11,6 +11,7 @@ from fleetview.core.model.errors import LedgerError
 from fleetview.core.model.observation import SECOND_LOOK
 from fleetview.engine.context import Context
 from fleetview.engine.ledgers import Ledgers
+from fleetview.host.processes import Process
 from fleetview.ledger.leases import FRESH, Duty, Lease, LeaseLostError
 from fleetview.ledger.ledger import Ledger
 
@@ -176,9 +177,7 @@ class Leadership:
 
     def _take_lease(self, ledger: Ledger) -> "Watcher | None":
         """None if another process was quicker."""
-        # A command beside a watcher never needs these.
-        from fleetview.engine.watch.loop import Watcher
-        from fleetview.host.processes import Process
+        from fleetview.engine.watch.loop import Watcher  # a command beside a watcher never needs it
 
         socket = self._context.socket
         fallback = self._ledgers.fallback

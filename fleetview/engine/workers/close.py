@@ -7,7 +7,8 @@ from fleetview.core.model.errors import FleetviewError, TmuxError
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
-from fleetview.engine.orders.operator import call_off_recovery, login
+from fleetview.engine.orders.login import login
+from fleetview.engine.orders.operator import call_off_recovery
 from fleetview.engine.orders.own_orders import finish_restart
 from fleetview.engine.read.workers import as_shown, await_worker, pane_of
 from fleetview.engine.watch.wrappers import is_interactive_shell

@@ -41,7 +41,7 @@ class Payer:
         self._worker = worker
         self._environment = environment
         self.credentials = read_credentials(ledger, context.settings)
-        self._logins = logins_among(self.credentials, context.settings, self._agent)
+        self._logins = logins_among(self.credentials, context.settings, self._agent.name)
         turn = ledger.turns.get(worker.latest_turn) if worker.latest_turn else None
         self._last_provider = turn.provider if turn else None
         self.own = self.credentials.present_name(worker.credential)

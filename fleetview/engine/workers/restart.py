@@ -18,7 +18,7 @@ from fleetview.engine.fleet import RestoreResult, WorkerResult
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.orders.carrier import FAILURES_IN_A_ROW
-from fleetview.engine.orders.operator import login
+from fleetview.engine.orders.login import login
 from fleetview.engine.orders.own_orders import see_through
 from fleetview.engine.read.workers import as_shown, pane_of, result_for
 from fleetview.engine.workers.relaunch import destinations, plan_relaunch
