@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 
 import click
+import msgspec
 
 from fleetview.core.model.errors import FleetviewError
 from fleetview.core.text.format import one_line, printable
@@ -53,7 +54,7 @@ def say_bytes(data: bytes) -> None:
 
 def say_json(value: object, indent: int | None = 2) -> None:
     require_stdout()
-    _write_result(json.dumps(value, indent=indent).encode())
+    _write_result(_as_json(value, indent))
 
 
 def say_json_list(values: Iterable[object]) -> None:
@@ -62,8 +63,19 @@ def say_json_list(values: Iterable[object]) -> None:
     held = None  # it is not known yet whether a comma follows it
     for value in values:
         _write_result(b"[" if held is None else held + b",")
-        held = b"  " + json.dumps(value, indent=2).encode().replace(b"\n", b"\n  ")
+        held = b"  " + _as_json(value, 2).replace(b"\n", b"\n  ")
     _write_result(b"[]" if held is None else held + b"\n]")
+
+
+def _as_json(value: object, indent: int | None) -> bytes:
+    """Exactly what `json.dumps` gives, which takes five times as long if it has to indent."""
+    on_one_line = json.dumps(value).encode()
+    if indent is None:
+        return on_one_line
+    try:
+        return msgspec.json.format(on_one_line, indent=indent)
+    except msgspec.DecodeError:  # it takes no lone surrogate and no infinity
+        return json.dumps(value, indent=indent).encode()
 
 
 def tell(text: str) -> None:

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from fleetview.core.model.checkpoint import Checkpoint, Run
-from fleetview.core.model.ids import turn_id, turn_number, worker_id, worker_number
+from fleetview.core.model.enums import State
+from fleetview.core.model.ids import ProcessId, turn_id, turn_number, worker_id, worker_number
 from fleetview.core.model.view import Pane
 from fleetview.core.status.pane import with_operator_marks, with_turn
-from fleetview.ledger.codec import decode, encode
+from fleetview.ledger.codec import decode, encode, from_json, skipping_damage
 from fleetview.ledger.database import Database
 from fleetview.ledger.machines import JUDGED_HERE, MachineTable
 from fleetview.ledger.schema import StoredCheckpoint, StoredPane
@@ -26,6 +27,14 @@ class RunRow(Struct, frozen=True):
     agent: str
     checkpoint: Checkpoint | None  # None if it is damaged, or if no step has succeeded yet
     encoded_checkpoint: str
+
+
+class Occupant(Struct, frozen=True):
+    """An agent on a credential."""
+
+    credential: str | None
+    state: State
+    process: ProcessId | None
 
 
 class RunTable:
@@ -136,6 +145,20 @@ class RunTable:
             pane = decode(encoded_pane, StoredPane, Pane)
             if checkpoint and pane:
                 found.append((checkpoint, pane))
+        return found
+
+    def occupants(self) -> list[Occupant]:
+        """The agents of all servers, as far as their load is concerned. It costs a fraction of `shown_anywhere`."""
+        query = """SELECT json_object(
+                'credential', json_extract(runs.details, '$.credential'),
+                'state', json_extract(runs.details, '$.state'),
+                'process', json_extract(checkpoints.details, '$.run.process'))
+            FROM runs JOIN checkpoints ON run = id
+            WHERE shown = 1 AND json_valid(runs.details) AND json_valid(checkpoints.details)"""
+        found = []
+        for (encoded,) in self._database.rows(query):
+            with skipping_damage("run"):
+                found.append(from_json(encoded, Occupant))
         return found
 
     # For operators

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fleetview.core.model.ids import turn_id, turn_number, worker_id, worker_number
 from fleetview.core.model.turn import KEYLESS_KEPT, Turn
-from fleetview.ledger.codec import skipping_damage, to_json
+from fleetview.ledger.codec import from_json, skipping_damage, to_json
 from fleetview.ledger.database import Database, RefusedWriteError
 from fleetview.ledger.machines import JUDGED_HERE, MachineTable
 from fleetview.ledger.schema import TURN_COLUMNS, TURN_TEXTS
@@ -93,7 +93,7 @@ class TurnTable:
         turns = []
         for number, revision, details, worker, continues, *columns in rows:
             with skipping_damage("turn"):
-                fields = json.loads(details)
+                fields = from_json(details)
                 fields["id"] = turn_id(number)
                 fields["worker"] = worker_id(worker) if worker else None
                 fields["continues"] = turn_id(continues) if continues else None

@@ -91,7 +91,7 @@ def test_a_placed_agent_counts_while_its_pane_has_no_credential(sim, tmux, monke
             CredentialState("claude-a", "claude", launched=(Process.find(sim.pid(first)).id,))
         )
         monitor.ledgers.writer().credentials.save(CredentialState("claude-b", "claude"))
-        assert placement.pick(monitor, "claude", None).name == "claude-b"
+        assert placement.pick(monitor, "claude", None).credential.name == "claude-b"
 
 
 def test_a_placed_wrapper_and_its_agent_count_once(sim, tmux, fleetview):
@@ -105,7 +105,7 @@ def test_a_placed_wrapper_and_its_agent_count_once(sim, tmux, fleetview):
         monitor.ledgers.writer().credentials.save(
             replace(monitor.ledgers.writer().credentials.all()["claude-b"], launched=(wrapper.id,))
         )
-        assert placement.pick(monitor, "claude", None).name == "claude-b"
+        assert placement.pick(monitor, "claude", None).credential.name == "claude-b"
 
 
 @pytest.mark.parametrize("start", ["exec {agent}", "{agent}; echo over"])

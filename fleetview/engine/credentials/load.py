@@ -15,12 +15,12 @@ def load_here(ledger: Ledger, credentials: Credentials, candidates: Iterable[Cre
     """The living agents on every tmux server, and those that were launched and show in no pane yet."""
     load = Load()
     counted = set()
-    for checkpoint, pane in ledger.runs.shown_anywhere():
-        name = credentials.present_name(pane.credential)
-        process = checkpoint.run.process
+    for occupant in ledger.runs.occupants():
+        name = credentials.present_name(occupant.credential)
+        process = occupant.process
         if name and process and is_alive(process):
             counted.add(process.pid)
-            load.count(name, pane.state)
+            load.count(name, occupant.state)
 
     table = ProcessTable()
     for state in candidates:

@@ -41,6 +41,13 @@ class Login(Struct, frozen=True):
     folder_as_named: str | None = None  # for the agent's variable, where it is known; empty to leave that unset
 
 
+class Choice(Struct, frozen=True):
+    """The credential that should take the next work."""
+
+    credential: CredentialState
+    load: int  # on its account, over all hosts
+
+
 def known_credentials(monitor: Monitor) -> Credentials:
     """Fails where the stored quarantines cannot be read."""
     monitor.ledgers.require_history()
@@ -74,19 +81,13 @@ def healthy_panes(monitor: Monitor, panes: Sequence[Pane]) -> list[Pane]:
     return best_panes_first(healthy, monitor.view.panes, credentials.by_name, now, elsewhere)
 
 
-def pick(monitor: Monitor, agent: str | None, model: str | None) -> CredentialState:
+def pick(monitor: Monitor, agent: str | None, model: str | None) -> Choice:
     if agent:
         agent = known_agent(agent)
     identify_credentials(monitor)
     credentials = known_credentials(monitor)
     names = credentials.by_name.keys()
     return _choose(monitor.ledgers.current, credentials, names, agent or None, model, monitor.context.clock.now())
-
-
-def load_on(monitor: Monitor, credential: CredentialState) -> int:
-    """On its account, over all hosts."""
-    load = load_everywhere(monitor.ledgers.current, known_credentials(monitor), monitor.context.clock.now())
-    return load.weight(credential.name)
 
 
 def is_room_known(monitor: Monitor, agent: str | None, model: str | None) -> bool:
@@ -105,7 +106,7 @@ def reserve(monitor: Monitor, agent: str, model: str | None, among: Collection[s
     own_process = Process.find(os.getpid())
     with ledger.transaction():
         store = CredentialStore(ledger, monitor.context)
-        chosen = _choose(ledger, store.known, among, agent, model, monitor.context.clock.now())
+        chosen = _choose(ledger, store.known, among, agent, model, monitor.context.clock.now()).credential
         launched = [process for process in chosen.launched if Process.revive(process)]
         if own_process:
             launched.append(own_process.id)
@@ -209,7 +210,7 @@ def _spelling_of(state: CredentialState, spec: CliSpec) -> str | None:
 
 def _choose(
     ledger: Ledger, credentials: Credentials, among: Collection[str], agent: str | None, model: str | None, now: float
-) -> CredentialState:
+) -> Choice:
     kind = f"{agent} credential" if agent else "credential"
     fitting = [state for name, state in credentials.by_name.items() if name in among and agent in (None, state.agent)]
     if not fitting:
@@ -217,4 +218,6 @@ def _choose(
     healthy = [state for state in fitting if not blocking(state, model, now)]
     if not healthy:
         raise none_healthy(f"every {kind} is quarantined", [blocking(state, model, now) for state in fitting])
-    return least_loaded(healthy, load_everywhere(ledger, credentials, now), model, now)
+    load = load_everywhere(ledger, credentials, now)
+    chosen = least_loaded(healthy, load, model, now)
+    return Choice(chosen, load.weight(chosen.name))

@@ -155,9 +155,9 @@ class ReadingCalls(Calls):
         monitor = self._monitor
         with self._current(needs_history=True):
             chosen = placement.retry_until_healthy(monitor, lambda: placement.pick(monitor, agent, model), timeout)
-            described = describe(chosen, monitor.view.panes, self._context.clock.now())
+            described = describe(chosen.credential, monitor.view.panes, self._context.clock.now())
             is_beside_room = placement.is_room_known(monitor, agent, model)
-            return replace(described, load=placement.load_on(monitor, chosen), is_beside_room=is_beside_room)
+            return replace(described, load=chosen.load, is_beside_room=is_beside_room)
 
     def why_not_runnable(self, credential: Ref) -> str | None:
         from fleetview.engine.credentials import placement
