@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from fleetview.agents.base import Mode
-from fleetview.agents.registry import load_agents
+from fleetview.agents.registry import load_agents, spec_of
 from tests.agents.samples import write_rows
 
 INTERACTIVE = {
@@ -84,6 +84,8 @@ def test_every_folder_is_an_agent_and_instances_are_fresh():
     names = ["claude", "codex", "copilot", "cursor", "gemini", "generic", "opencode", "pi", "qwen"]
     assert sorted(load_agents()) == names
     assert load_agents()["claude"] is not load_agents()["claude"]
+    assert [agent.name for agent in load_agents().values()] == names
+    assert [agent.spec for agent in load_agents().values()] == [spec_of(name) for name in names]
 
 
 @pytest.mark.parametrize(("name", "line"), [(name, line) for name, lines in INTERACTIVE.items() for line in lines])

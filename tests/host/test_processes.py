@@ -9,7 +9,9 @@ import pytest
 
 from fleetview.core.model.ids import ProcessId
 from fleetview.host import proc
+from fleetview.host.liveness import is_alive, is_pid_alive
 from fleetview.host.processes import Process, ProcessTable, exact_start
+from tests.support.waiting import wait_for
 
 
 @pytest.mark.parametrize("has_proc", [True, False])
@@ -58,3 +60,18 @@ def test_the_exact_start_lies_between_the_moments_before_and_after_it():
     assert before - one_tick <= exact_start(started) <= after + one_tick
     long_ago = ProcessId(started.pid, started.started_at - 3600, started.start_token)
     assert exact_start(long_ago) == long_ago.started_at
+
+
+@pytest.mark.parametrize("has_proc", [True, False])
+def test_the_quick_test_of_life_knows_a_zombie_and_a_reused_pid(tmp_path, monkeypatch, has_proc):
+    if not has_proc:
+        monkeypatch.setattr(proc, "ROOT", tmp_path / "missing")
+        monkeypatch.setattr(proc, "boot_id", lambda: "")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        known = Process.find(child.pid).id
+        earlier = ProcessId(known.pid, 1.0, known.start_token and f"{known.start_token}0")
+        assert (is_pid_alive(child.pid), is_alive(known), is_alive(earlier)) == (True, True, False)
+        child.kill()
+        wait_for(lambda: psutil.Process(child.pid).status() == psutil.STATUS_ZOMBIE)
+        assert (is_pid_alive(child.pid), is_alive(known)) == (False, False)
+    assert (is_pid_alive(child.pid), is_alive(known)) == (False, False)

@@ -18,6 +18,7 @@ from fleetview.host.activity import TerminalListener
 from fleetview.host.databases import is_database, snapshot
 from fleetview.host.environment import git_branch, time_zone
 from fleetview.host.keyboard import is_in_foreground
+from fleetview.host.liveness import is_alive, is_pid_alive
 from fleetview.host.panes import find_target
 from fleetview.host.processes import Process, ProcessTable
 from fleetview.host.tail import files_like, head_of, open_tail, stamp_of
@@ -42,6 +43,7 @@ QUESTIONS = {
     "find": lambda child, _: Process.find(child.pid),
     "revive": lambda child, _: Process.revive(child.id),
     "is_alive": lambda child, _: child.is_alive(),
+    "liveness": lambda child, _: is_alive(child.id) and is_pid_alive(child.pid),
     "is_suspended": lambda child, _: not child.is_suspended(),
     "name": lambda child, _: child.name,
     "argv": lambda child, _: child.argv,

@@ -1,0 +1,127 @@
+"""Imports are most of a short command's time, so these tests pin what one imports beside a watcher."""
+
+import json
+import logging
+import random
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from fleetview.cli import commands
+from fleetview.cli.main import COMMANDS_BY_MODULE
+from fleetview.cli.output import say_json, say_table
+from fleetview.settings.log import keep_log, log_path
+from tests.support.waiting import wait_for
+
+LIST_MODULES = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+from fleetview.__main__ import main
+main()
+"""
+WATCHING = "fleetview.engine.watch.loop"
+NEVER = (
+    *("asyncio", "ctypes", "genai_prices", "libtmux", "rapidfuzz", "rich", "shutil", "textual", "wcwidth"),
+    *("fleetview.agents.claude.decoder", "fleetview.agents.codex", "fleetview.cli.commands.workers"),
+    *("fleetview.engine.hosts.link", "fleetview.engine.workers", "fleetview.ui"),
+)
+ONLY_FOR_TYPING = (
+    "psutil",
+    "pyte",
+    "socket",
+    "subprocess",
+    "zoneinfo",
+    "fleetview.core.screen",
+    "fleetview.core.turns",
+)
+ONLY_FOR_TEXT = ("fleetview.core.text.redact", "fleetview.engine.intake")
+NOT_FOR_READING = NEVER + ONLY_FOR_TYPING + ONLY_FOR_TEXT
+
+# Each command, what it may not import, and the most modules of fleetview's own. Raise a count only for a good reason.
+BUDGETS = [
+    ("status", NOT_FOR_READING, 180),
+    ("status --summary", NOT_FOR_READING, 180),
+    ("status --json", NOT_FOR_READING, 180),
+    ("wait t1", NOT_FOR_READING, 180),
+    ("pick", NOT_FOR_READING, 185),
+    ("send api #short --queue", NEVER + ONLY_FOR_TYPING, 205),
+    ("send api #short", NEVER, 270),
+]
+
+
+def modules_beside_watcher(fleetview, words):
+    """On a crowded machine the watcher can be late, and a command then watches for itself. That run does not count."""
+
+    def modules_if_it_only_read():
+        command = [sys.executable, "-c", LIST_MODULES, "-S", fleetview.tmux.socket, *words]
+        listed = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()[-1].split()
+        return None if WATCHING in listed else listed
+
+    return wait_for(modules_if_it_only_read)
+
+
+def test_beside_a_watcher_a_command_imports_only_what_it_needs(fleetview, sim):
+    folder = sim.sign_in("claude")
+    fleetview.configure(f'[[credentials]]\nname = "team"\nagent = "claude"\nfolder = "{folder}"\n')
+    sim.start("claude", "api")
+    watcher = fleetview.watch("--after", 0)
+    wait_for(lambda: watcher.events)
+    assert fleetview("send", "api", "#short", "--wait").exit_code == 0
+    fleetview.json("status")  # it looks up the model's price, which is then kept
+
+    faults = {}
+    for command, forbidden, most in BUDGETS:
+        modules = modules_beside_watcher(fleetview, command.split())
+        found = [name for name in forbidden if name in modules]
+        own = len([name for name in modules if name.startswith("fleetview")])
+        if found or own > most:
+            faults[command] = (found, own)
+    assert faults == {}
+
+
+def test_every_command_is_listed_under_its_module():
+    defined = {}
+    for file in Path(commands.__file__).parent.glob("[!_]*.py"):
+        module = import_module(f"{commands.__name__}.{file.stem}")
+        defined[file.stem] = [command.name for command in module.COMMANDS]
+    assert defined == COMMANDS_BY_MODULE
+
+
+def test_a_mistyped_command_gets_the_same_answer_whether_or_not_the_others_are_loaded(fleetview):
+    assert fleetview("--help").exit_code == 0  # it loads them all into this process
+    fresh = subprocess.run(fleetview.argv("staus"), capture_output=True, text=True, check=False)
+    assert fresh.returncode == 2
+    assert fresh.stderr.splitlines()[-1] == fleetview("staus").stderr.splitlines()[-1]
+
+
+def test_the_log_masks_the_secrets_of_a_process_that_has_no_intake(monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "tr0ub4dor&3-horse")
+    keep_log()
+    logging.getLogger("fleetview.anything").warning("failed on %s", "tr0ub4dor&3-horse")
+    assert "failed on ***" in log_path().read_text()
+    assert "tr0ub4dor" not in log_path().read_text()
+
+
+def random_value(choose, depth):
+    plain = [None, True, 0, -7, 2**70, 0.1, 1e-7, 1e22, "", 'a "b": [,]\\', "é\u202e\x1b\n😀", [], {}]
+    if depth == 0:
+        return choose.choice([*plain, *plain, "\ud800", float("inf")])
+    items = [random_value(choose, choose.randrange(depth)) for _ in range(choose.randrange(4))]
+    return items if choose.random() < 0.5 else {f"é{number}": item for number, item in enumerate(items)}
+
+
+@pytest.mark.parametrize("indent", [2, None])
+def test_json_is_printed_exactly_as_the_standard_library_would(capsys, indent):
+    choose = random.Random(1)
+    for _ in range(300):
+        value = random_value(choose, choose.randrange(4))
+        say_json(value, indent)
+        assert capsys.readouterr().out == json.dumps(value, indent=indent) + "\n"
+
+
+def test_a_table_lines_up_wide_characters_with_plain_ones(capsys):
+    say_table(("NAME", "STATE"), [("解析器", "idle"), ("api", "working")])
+    assert capsys.readouterr().out == "NAME    STATE\n解析器  idle\napi     working\n"
