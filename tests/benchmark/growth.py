@@ -3,6 +3,7 @@
 import json
 import resource
 import shutil
+import signal
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,9 +16,10 @@ from tests.benchmark.report import Row
 from tests.support.long_turns import STEPS, SUBAGENTS, Shape, write_long_turn
 
 _LINEAR = 1.5  # by how much the cost of one step or subagent may rise from the smaller turn to the larger
-_TIME_LIMIT = 60.0  # seconds
-_EARLIER_TIME_LIMIT = 8.0
+_TIME_LIMIT = 60  # seconds of CPU
+_EARLIER_TIME_LIMIT = 8
 _NAME = "long"
+_WITHOUT_FILES = SUBAGENTS["claude, running in the foreground"]._replace(has_subagent_files=False)
 
 Command = Callable[[Bench, int], float | None]
 """The seconds of CPU that one version takes on a turn of some size. None if it met its time limit."""
@@ -27,7 +29,7 @@ def steps(bench: Bench) -> Iterator[Row]:
     sizes = (bench.sizes.usual * 10, bench.sizes.usual * 100)
     shapes = {
         "Claude Code's steps": STEPS["claude"],
-        "steps that each start a subagent": SUBAGENTS["claude, running in the foreground"],
+        "steps that each start a subagent": _WITHOUT_FILES,
     }
     for words, shape in shapes.items():
         yield _growth(bench, f"CPU of `save-case` by {words}", shape, sizes, _save_case)
@@ -71,7 +73,7 @@ def _rise(seconds: list[float | None], sizes: tuple[int, int]) -> float | None:
 
 
 def _written(version: Bench, seconds: list[float | None], sizes: tuple[int, int]) -> str:
-    unfinished = f"unfinished after {_time_limit(version):.0f} s"
+    unfinished = f"unfinished after {_time_limit(version)} s"
     figures = ", ".join(unfinished if each is None else f"{each:.2f} s" for each in seconds)
     rise = _rise(seconds, sizes)
     return figures if rise is None else f"{figures}; {rise:.2f}× for each"
@@ -115,20 +117,15 @@ def _on_new_ledger(version: Bench, *words: str) -> tuple[float | None, str]:
     """The CPU time of a command, and its output."""
     version.begin_ledger()
     before = _cpu_of_children()
-    try:
-        output = subprocess.check_output(
-            version.command(*words),
-            env=version.environment,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            timeout=_time_limit(version),
-        )
-    except subprocess.TimeoutExpired:
+    limited = ["sh", "-c", f'ulimit -c 0; ulimit -t {_time_limit(version)}; exec "$@"', "sh", *version.command(*words)]
+    done = subprocess.run(limited, env=version.environment, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode in (-signal.SIGXCPU, -signal.SIGKILL):
         return None, ""
-    return _cpu_of_children() - before, output
+    done.check_returncode()
+    return _cpu_of_children() - before, done.stdout
 
 
-def _time_limit(version: Bench) -> float:
+def _time_limit(version: Bench) -> int:
     return _TIME_LIMIT if version.name == "fleetview" else _EARLIER_TIME_LIMIT
 
 

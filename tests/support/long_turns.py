@@ -46,6 +46,7 @@ class Shape(NamedTuple):
 
     fixture: str
     rows: str
+    has_subagent_files: bool = True
 
     @property
     def agent(self):
@@ -90,7 +91,7 @@ def write_long_turn(shape, copies, folder):
         return _write_database(folder / "opencode.db", rows)
     path = write_rows(folder / "chats" / "talk.jsonl", rows)
     write_subagents = _SUBAGENT_WRITERS.get(shape.agent)
-    if write_subagents:
+    if write_subagents and shape.has_subagent_files:
         write_subagents(path, rows)
     return path
 

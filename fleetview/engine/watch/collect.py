@@ -163,8 +163,7 @@ class Collector:
         if tracked.stored.run_id is None or tracked.has_moved:
             _read_branch(tracked)
         self._transcripts.read(tracked)
-        if sweep or tracked.transcript.pending:
-            self._transcripts.follow_subagents(tracked)
+        self._transcripts.follow_subagents_if_due(tracked, sweep)
         count_unless_it_can_wait(self._context.intake, tracked, now)
         if tracked.has_news:
             look_up_credentials(tracked, self._ledger)

@@ -60,6 +60,7 @@ class TranscriptReading:
     bound_at: float = 0.0  # when binding was last tried
     change_token: Hashable = None
     is_behind: bool = True  # the transcript has more than the last read took
+    are_subagents_due: bool = False  # to follow them was put off until it has been read to its end
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from fleetview.core.model.records import AutoResume, Prompt, Record, SubagentUpd
 from fleetview.core.model.values import Subagent
 from fleetview.engine.intake import Intake
 from fleetview.engine.paneless.panes import NotedRuns
+from fleetview.engine.watch.catching_up import is_catching_up_within_turn
 from fleetview.engine.watch.isolation import isolate_errors
 from fleetview.engine.watch.peers import Peers, bind_request
 from fleetview.engine.watch.tracked import TrackedAgent
@@ -160,6 +161,13 @@ class TranscriptReader:
                 _add_pending(tracked, ref, batch)
                 has_more = batch.more
         reading.is_behind = has_more
+
+    def follow_subagents_if_due(self, tracked: TrackedAgent, sweep: bool) -> None:
+        reading = tracked.transcript
+        is_due = sweep or bool(reading.pending) or reading.are_subagents_due
+        reading.are_subagents_due = is_due and is_catching_up_within_turn(tracked)
+        if is_due and not reading.are_subagents_due:
+            self.follow_subagents(tracked)
 
     def follow_subagents(self, tracked: TrackedAgent) -> None:
         ref = tracked.transcript.position.ref

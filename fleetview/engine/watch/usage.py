@@ -15,6 +15,7 @@ from fleetview.core.model.records import Meters, Record, Step, SubagentUpdate, T
 from fleetview.core.usage.charges import Spender
 from fleetview.engine.intake import Intake
 from fleetview.engine.usage.charging import charge
+from fleetview.engine.watch.catching_up import is_catching_up_within_turn
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.host.processes import exact_start
 from fleetview.ledger.ledger import Ledger
@@ -28,7 +29,7 @@ def count_unless_it_can_wait(intake: Intake, tracked: TrackedAgent, now: float) 
     """To count each step of a busy fleet by itself would cost nearly as much as to decode it."""
     position = tracked.transcript.position
     is_recent = position.usage_cursor is not None and 0 <= now - tracked.spending.counted_at < _IN_A_TURN_EVERY
-    if is_recent and _cannot_settle(tracked):
+    if is_recent and (_cannot_settle(tracked) or is_catching_up_within_turn(tracked)):
         position.is_usage_due = position.is_usage_due or bool(tracked.transcript.pending)
         return
     if position.is_usage_due or tracked.transcript.pending:
