@@ -9,7 +9,7 @@ from fleetview.core.model.checkpoint import Checkpoint, Run
 from fleetview.core.model.enums import State
 from fleetview.core.model.ids import ProcessId, turn_id, turn_number, worker_id, worker_number
 from fleetview.core.model.view import Pane
-from fleetview.core.status.pane import with_operator_marks, with_turn
+from fleetview.core.status.stored_pane import with_operator_marks, with_turn
 from fleetview.ledger.codec import decode, encode, from_json, skipping_damage
 from fleetview.ledger.database import Database
 from fleetview.ledger.machines import JUDGED_HERE, MachineTable

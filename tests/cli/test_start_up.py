@@ -42,12 +42,12 @@ NOT_FOR_READING = NEVER + ONLY_FOR_TYPING + ONLY_FOR_TEXT
 
 # Each command, what it may not import, and the most modules of fleetview's own. Raise a count only for a good reason.
 BUDGETS = [
-    ("status", NOT_FOR_READING, 180),
-    ("status --summary", NOT_FOR_READING, 180),
-    ("status --json", NOT_FOR_READING, 180),
-    ("wait t1", NOT_FOR_READING, 180),
+    ("status", NOT_FOR_READING, 170),
+    ("status --summary", NOT_FOR_READING, 170),
+    ("status --json", NOT_FOR_READING, 170),
+    ("wait t1", NOT_FOR_READING, 170),
     ("pick", NOT_FOR_READING, 185),
-    ("send api #short --queue", NEVER + ONLY_FOR_TYPING, 205),
+    ("send api #short --queue", NEVER + ONLY_FOR_TYPING, 200),
     ("send api #short", NEVER, 270),
 ]
 

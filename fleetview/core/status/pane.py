@@ -1,14 +1,11 @@
 """A pane as the operator sees it: the watcher's verdict first, and then what operators and quarantines add to it."""
 
 import hashlib
-import posixpath
 from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetview.core.credentials.health import blocking_pane
-from fleetview.core.credentials.names import Credentials
 from fleetview.core.model.checkpoint import NOT_UNDERSTOOD, TIED
 from fleetview.core.model.enums import Activity, Cause, Outcome, State, Witness
 from fleetview.core.model.observation import Observation, ProcessStatus, Timers, TranscriptStatus
@@ -19,6 +16,7 @@ from fleetview.core.model.turn_state import TurnState
 from fleetview.core.model.view import Dialog, Pane, TurnSummary
 from fleetview.core.status.conversation import newly_chosen_model
 from fleetview.core.status.evidence import evidence_for
+from fleetview.core.status.stored_pane import files_being_written
 from fleetview.core.status.verdict import UNDONE, Verdict, decide
 from fleetview.core.text.format import one_line
 from fleetview.core.text.match import letters, screen_matches
@@ -104,7 +102,7 @@ def build_pane(
         unknown_rows=facts.unknown_rows,
         worker=facts.worker,
         dialog=dialog,
-        writing=_writing(latest),
+        writing=files_being_written(latest),
     )
 
 
@@ -177,49 +175,6 @@ def is_news(pane: Pane, before: Pane | None) -> bool:
     if before is None or pane.state is not before.state or _is_new_dialog(pane.dialog, before):
         return True
     return pane.state is State.NEEDS_INPUT and pane.occasion != before.occasion
-
-
-def with_turn(pane: Pane, turn: Turn | None) -> Pane:
-    """With its latest turn as it is stored now. An operator's settlement shows before the watcher's next pass."""
-    if turn is None:
-        return pane
-    has_settled = pane.open_turn == turn.id and not turn.is_open
-    return replace(
-        pane,
-        turn=turn.as_shown(),
-        open_turn=None if has_settled else pane.open_turn,
-        unread=pane.unread and not turn.forced,
-        writing=_writing(turn),
-    )
-
-
-def _writing(turn: Turn | None) -> tuple[str, ...]:
-    if turn is None or not turn.is_open:
-        return ()
-    return tuple(posixpath.join(turn.cwd, file.path) for file in turn.progress.files)
-
-
-def with_operator_marks(pane: Pane, acknowledged_since: float | None, read_turn: str | None) -> Pane:
-    """An acknowledgement holds for as long as the pane stays in the state that the operator saw."""
-    acknowledged = acknowledged_since == pane.since
-    turn = pane.turn
-    has_new_answer = turn is not None and turn.outcome is Outcome.COMPLETED and turn.id != read_turn
-    return replace(
-        pane,
-        acknowledged=acknowledged,
-        needs_operator=pane.needs_operator and not acknowledged,
-        unread=pane.unread and has_new_answer,
-    )
-
-
-def with_credential(pane: Pane, credentials: Credentials, now: float) -> Pane:
-    """With its credential's present name, and that credential as its incident if a quarantine has stopped it."""
-    name = credentials.present_name(pane.credential)
-    is_stopped = pane.state is State.EXHAUSTED and bool(blocking_pane(credentials.get(name), pane, now))
-    incident = name if is_stopped else None
-    if pane.credential == name and pane.incident == incident:
-        return pane
-    return replace(pane, credential=name, incident=incident)
 
 
 def _since(verdict: Verdict, state: TurnState, before: Pane | None, now: float) -> float:

@@ -19,8 +19,9 @@ from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.errors import LedgerError, NoCredentialError, UsageError
 from fleetview.core.model.view import Pane
 from fleetview.engine.credentials.load import load_elsewhere, load_everywhere
+from fleetview.engine.credentials.reading import read_credentials
 from fleetview.engine.credentials.refusal import none_healthy
-from fleetview.engine.credentials.store import CredentialStore, read_credentials
+from fleetview.engine.credentials.store import CredentialStore
 from fleetview.engine.credentials.unattended import identify_unattended
 from fleetview.engine.monitor import Monitor
 from fleetview.host.processes import Process

@@ -1,17 +1,16 @@
 """The credentials in the ledger: their names, and every change to them, with its event."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fleetview.agents.base import Account
 from fleetview.core.credentials import health
 from fleetview.core.credentials.meters import has_news, newest
-from fleetview.core.credentials.names import ChosenName, Credentials, chosen_name, with_chosen_names
+from fleetview.core.credentials.names import Credentials, chosen_name, with_chosen_names
 from fleetview.core.model.credential import CredentialState
 from fleetview.core.model.fact import Fact, FactKind, KnownFact
 from fleetview.core.model.turn import Turn
@@ -20,34 +19,14 @@ from fleetview.core.model.view import WATCHER, Event, EventType, Pane, Quarantin
 from fleetview.core.text.format import one_line
 from fleetview.engine.credentials.account_ids import account_id, stored_account_id
 from fleetview.engine.credentials.publishing import Publisher
+from fleetview.engine.credentials.reading import chosen_names
 from fleetview.engine.credentials.warnings import claim_warnings, warning_words
 from fleetview.ledger.events import EVERY_SERVER
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.schema import Settings
 
-if TYPE_CHECKING:
-    from fleetview.agents.base import Account
-
 _SMALLEST_CLOCK_STEP = 1.0
 _ENDINGS = (FactKind.RELEASE, FactKind.GOOD_TURN)
-
-
-def read_credentials(ledger: Ledger, settings: Settings) -> Credentials:
-    """Those that have been seen, and those that only the settings know."""
-    chosen = chosen_names(ledger, settings)
-    return with_chosen_names(ledger.credentials.all(), chosen).as_named_by(chosen)
-
-
-def chosen_names(ledger: Ledger, settings: Settings) -> list[ChosenName]:
-    chosen = []
-    for entry in settings.credentials:
-        if entry.key_variable:
-            key = os.environ.get(entry.key_variable)
-            chosen.append(ChosenName(entry.name, entry.agent, fingerprint=ledger.fingerprint(key) if key else None))
-        elif entry.folder:
-            folder = os.path.realpath(Path(entry.folder).expanduser())
-            chosen.append(ChosenName(entry.name, entry.agent, folder, provider=entry.provider))
-    return chosen
 
 
 class Author(Struct, frozen=True):
@@ -203,7 +182,7 @@ class CredentialStore:
         self.save(replace(self._states[name], is_only_named=False))
         return name
 
-    def register(self, account: "Account", agent: str, now: float) -> str:
+    def register(self, account: Account, agent: str, now: float) -> str:
         """For the folder or key that an agent was seen with. Returns its credential's name."""
         name = self._name_of(account)
         state = self._states.get(name) or CredentialState(name, agent)
@@ -219,7 +198,7 @@ class CredentialStore:
         self.note_meters(name, account.meters, now)
         return name
 
-    def identify(self, name: str, account: "Account", now: float) -> None:
+    def identify(self, name: str, account: Account, now: float) -> None:
         """For a credential that no agent has at the moment, with what one would pay with under it."""
         state = self._states.get(name)
         if state is None:
@@ -238,7 +217,7 @@ class CredentialStore:
         self._save_and_announce(state, after, Author(now, reason="its account has changed"))
         return after
 
-    def _follow_account(self, before: CredentialState, account: "Account", now: float) -> None:
+    def _follow_account(self, before: CredentialState, account: Account, now: float) -> None:
         """Where there is nothing to go by, as in the middle of signing in, it keeps the account that it had."""
         has_new_identity = account.identity not in (None, before.identity)
         found = stored_account_id(self._ledger, account)
@@ -270,7 +249,7 @@ class CredentialStore:
             self._ledger.credentials.remove(name)
             self._load()
 
-    def find(self, account: "Account", now: float) -> CredentialState:
+    def find(self, account: Account, now: float) -> CredentialState:
         """The credential that an account is, or would become. Nothing is stored."""
         name = self._name_of(account)
         state = self._states.get(name) or CredentialState(name)
@@ -279,7 +258,7 @@ class CredentialStore:
             return state
         return self._publisher.project(health.with_account(state, found), now)
 
-    def _name_of(self, account: "Account") -> str:
+    def _name_of(self, account: Account) -> str:
         chosen = chosen_name(account.key, self._chosen)
         if chosen:
             return chosen.name

@@ -11,7 +11,8 @@ from fleetview.core.credentials.names import ChosenName
 from fleetview.core.model.credential import CredentialState
 from fleetview.engine.context import Context
 from fleetview.engine.credentials.account_ids import account_id
-from fleetview.engine.credentials.store import CredentialStore, chosen_names, read_credentials
+from fleetview.engine.credentials.reading import chosen_names, read_credentials
+from fleetview.engine.credentials.store import CredentialStore
 from fleetview.host.processes import DescribedProcess
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.schema import NamedCredential

@@ -9,9 +9,9 @@ from fleetview.core.credentials.health import describe
 from fleetview.core.credentials.names import Credentials
 from fleetview.core.model.changes import Overlap
 from fleetview.core.model.view import Credential, Event, FleetView, Pane
-from fleetview.core.status.pane import with_credential
+from fleetview.core.status.stored_pane import with_credential
 from fleetview.engine.context import Context
-from fleetview.engine.credentials.store import read_credentials
+from fleetview.engine.credentials.reading import read_credentials
 from fleetview.engine.ledgers import Ledgers
 from fleetview.engine.read.event_reader import EventReader
 from fleetview.engine.read.orders import OrderReader

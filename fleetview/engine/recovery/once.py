@@ -9,7 +9,7 @@ from fleetview.core.model.recovery import Recovery
 from fleetview.core.model.worker import Worker
 from fleetview.core.recovery.case import Case
 from fleetview.core.recovery.policy import Declined, decide
-from fleetview.engine.credentials.store import read_credentials
+from fleetview.engine.credentials.reading import read_credentials
 from fleetview.engine.fleet import AfterLimit, RecoverResult
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter

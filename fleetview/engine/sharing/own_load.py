@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from fleetview.core.model.fact import LOAD_LIFETIME, AccountLoad, HostLoad
 from fleetview.engine.credentials.load import load_here
-from fleetview.engine.credentials.store import read_credentials
+from fleetview.engine.credentials.reading import read_credentials
 from fleetview.host.clock import Clock
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.schema import Settings

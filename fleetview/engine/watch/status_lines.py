@@ -7,7 +7,8 @@ from fleetview.agents.toolkit.caches import FileCache
 from fleetview.core.credentials.meters import has_news
 from fleetview.core.model.errors import NoNewsError
 from fleetview.engine.context import Context
-from fleetview.engine.credentials.store import CredentialStore, read_credentials
+from fleetview.engine.credentials.reading import read_credentials
+from fleetview.engine.credentials.store import CredentialStore
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.state_folder import status_line_folder
 

@@ -14,7 +14,7 @@ from fleetview.core.text.match import no_such_name
 from fleetview.core.text.secret_variables import is_secret_name
 from fleetview.engine.context import Context
 from fleetview.engine.credentials.placement import Login, folder_as_named, key_variable_for, logins_among
-from fleetview.engine.credentials.store import read_credentials
+from fleetview.engine.credentials.reading import read_credentials
 from fleetview.host.processes import DescribedProcess
 from fleetview.ledger.ledger import Ledger
 
