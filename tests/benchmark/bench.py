@@ -7,8 +7,8 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -120,6 +120,14 @@ class Bench:
         self.verdicts += 1
         if seen != right:
             self.wrong.append(f"{subject}: expected {right}, and fleetview said {seen}")
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """A command that fails in here counts as a wrong verdict, and does not cost the measure its figures."""
+        try:
+            yield
+        except subprocess.CalledProcessError as error:
+            self.expect(" ".join(error.cmd), f"exit code {error.returncode}", "an answer")
 
     def load_of(self, processes: Sequence[psutil.Process], seconds: float | None = None) -> Load:
         def spent() -> tuple[float, float, float]:

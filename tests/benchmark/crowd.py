@@ -26,13 +26,17 @@ def watcher(bench: Bench) -> Iterator[Row]:
         with monitoring(version, WATCHER) as monitor:
             # These come first, so that the watcher has long caught up when its CPU is measured.
             delays[version] += dialogs_after_work(version, monitor)
-            charged = _charged_tokens(bench) if version is bench else 0
+            charged = 0
+            if version is bench:
+                with bench.checking():
+                    charged = _charged_tokens(bench)
             time.sleep(_SETTLING)
             load = version.load_of([monitor.process])
             memory[version].append(megabytes(monitor.process))
-            version.status()
-            if version is bench:
-                bench.expect("usage was charged meanwhile", _charged_tokens(bench) > charged, True)
+            with version.checking():
+                version.status()
+                if version is bench:
+                    bench.expect("usage was charged meanwhile", _charged_tokens(bench) > charged, True)
         own[version].append(load.own)
         added[version].append(load.added_to(bench.tmux_alone()))
 

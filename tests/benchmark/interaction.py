@@ -57,7 +57,8 @@ def _warm_cost(bench: Bench, seconds: float) -> Cost:
         before = console.bytes
         load = bench.load_of([console.process], seconds)
         cost = Cost(load.own, (console.bytes - before) / seconds / 1000, megabytes(console.process))
-        bench.status()
+        with bench.checking():
+            bench.status()
     return cost
 
 
@@ -124,7 +125,8 @@ def _keys_and_memory(bench: Bench, size: int) -> tuple[list[float], float]:
     with console_on(bench) as console:
         time.sleep(_WARMING)
         delays = key_delays(console)
-        bench.status()
+        with bench.checking():
+            bench.status()
         return delays, megabytes(console.process)
 
 

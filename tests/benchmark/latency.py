@@ -14,6 +14,7 @@ from tests.benchmark.bench import Bench
 from tests.benchmark.comparing import in_turn
 from tests.benchmark.monitors import BASELINE, POLLING, WATCHER, Monitor, monitoring
 from tests.benchmark.report import Row, ms, p95, times
+from tests.support.waiting import wait_for
 
 _PROBES = 60
 _SPREAD = 4.0  # seconds over which they are sent
@@ -49,9 +50,10 @@ def without_inotify(bench: Bench) -> Iterator[Row]:
 def dialogs_after_work(bench: Bench, monitor: Monitor) -> list[float]:
     """Idle agents join the busy ones, and work for six seconds before each opens a dialog."""
     fleet = bench.fleet
-    transcripts = {pane: Path(found["transcript"]) for pane, found in bench.status()[1].items()}
+    at_work = fleet.panes[: fleet.busy]
+    wait_for(lambda: all(monitor.state_of(pane) == "working" for pane in at_work), timeout=60)
     probes = dict.fromkeys(fleet.panes[fleet.busy :][:_PROBES_AT_WORK], ("clean up #late-permission", "needs_input"))
-    delays = _probe(bench, monitor, probes, transcripts)
+    delays = _probe(bench, monitor, probes, monitor.transcripts)
     fleet.put_to_rest(list(probes))
     return delays
 

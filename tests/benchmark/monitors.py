@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 
@@ -21,13 +22,19 @@ class Monitor:
     def __init__(self, child: subprocess.Popen[bytes]) -> None:
         self.process = psutil.Process(child.pid)
         self.latest: dict[str, tuple[str, float]] = {}  # each pane's state, and when the news of it came
+        self.transcripts: dict[str, Path] = {}
         threading.Thread(target=self._listen, args=[child.stdout], daemon=True).start()
 
     def _listen(self, lines: Iterator[bytes]) -> None:
         for line in lines:
             now, event = time.time(), json.loads(line) if line.endswith(b"\n") else {}
-            if event.get("type") == "state" and self.state_of(event["pane"]["id"]) != event["pane"]["state"]:
-                self.latest[event["pane"]["id"]] = event["pane"]["state"], now
+            if event.get("type") != "state":
+                continue
+            pane = event["pane"]
+            if pane.get("transcript"):
+                self.transcripts[pane["id"]] = Path(pane["transcript"])
+            if self.state_of(pane["id"]) != pane["state"]:
+                self.latest[pane["id"]] = pane["state"], now
 
     def state_of(self, pane: str) -> str | None:
         return self.latest[pane][0] if pane in self.latest else None
@@ -35,7 +42,10 @@ class Monitor:
 
 @contextmanager
 def running(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[subprocess.Popen[bytes]]:
-    child = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    """In a session of its own, as each agent is, because Linux may divide the CPU between sessions."""
+    child = subprocess.Popen(
+        command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=True
+    )
     try:
         yield child
     finally:
