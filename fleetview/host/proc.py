@@ -53,3 +53,7 @@ def start_token(start_ticks: str | None) -> str | None:
 def boot_id() -> str:
     path = ROOT / "sys/kernel/random/boot_id"
     return answer_or("", path, path.read_text).strip()
+
+
+def is_stopped(pid: int) -> bool:
+    return stat_fields(pid)[:1] == [b"T"]

@@ -248,6 +248,8 @@ class Process:
         return True
 
     def is_suspended(self) -> bool:
+        if self.start_ticks is not None:
+            return proc.is_stopped(self.pid)
         import psutil
 
         return self._status() == psutil.STATUS_STOPPED

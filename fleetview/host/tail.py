@@ -45,9 +45,11 @@ def stamp_of(path: str | Path) -> Stamp:
 class Tail:
     """An open file, as long as it was when it was opened."""
 
-    def __init__(self, descriptor: int, size: int) -> None:
+    def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self.size = size
+        status = os.fstat(descriptor)
+        self.size = status.st_size
+        self.inode = status.st_ino
 
     def between(self, start: int, end: int) -> bytes:
         return os.pread(self._descriptor, max(0, min(end, self.size) - start), start)
@@ -111,7 +113,7 @@ def open_tail(path: str | Path) -> Iterator[Tail]:
     try:
         descriptor = _open_regular_file(path)
         try:
-            yield Tail(descriptor, os.fstat(descriptor).st_size)
+            yield Tail(descriptor)
         finally:
             os.close(descriptor)
     except MemoryError as error:

@@ -81,8 +81,8 @@ class Database:
 
     def value(self, query: str, *values: object) -> Any:
         """The first column of the first row, or None."""
-        rows = self.rows(query, *values)
-        return rows[0][0] if rows else None
+        rows = self.packed_rows(query, *values)
+        return _readable(rows[0])[0] if rows else None
 
     def _write(self, statement: str, values: tuple[object, ...]) -> sqlite3.Cursor:
         try:

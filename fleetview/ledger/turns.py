@@ -18,6 +18,11 @@ from fleetview.ledger.texts import TextWriter, read_texts, turn_from_fields
 _SELECT = f"SELECT id, revision, details, worker, continues, {', '.join(TURN_COLUMNS)} FROM turns"
 _ASSIGNMENTS = ", ".join(f"{column} = ?" for column in (*TURN_COLUMNS, "live", "details"))
 _UPDATE = f"UPDATE turns SET {_ASSIGNMENTS}, revision = revision + 1 WHERE id = ? AND revision = ?"
+# SQLite rewrites the index of each column that is assigned, changed or not. Most writes change none of those.
+_PROGRESS_COLUMNS = ("tokens", "details")
+_STEADY_COLUMNS = tuple(column for column in (*TURN_COLUMNS, "live") if column not in _PROGRESS_COLUMNS)
+_UPDATE_PROGRESS = f"""UPDATE turns SET tokens = ?, details = ?, revision = revision + 1
+    WHERE id = ? AND revision = ? AND {" AND ".join(f"{column} IS ?" for column in _STEADY_COLUMNS)}"""
 _INDEXED_TEXTS = f"SELECT {', '.join(TURN_TEXTS)} FROM turns WHERE id = ? AND is_indexed"
 
 
@@ -65,6 +70,10 @@ class TurnTable:
         return replace(turn, revision=turn.revision + 1)
 
     def _update(self, number: int, turn: Turn, columns: dict[str, object]) -> None:
+        progress = map(columns.get, _PROGRESS_COLUMNS)
+        steady = map(columns.get, _STEADY_COLUMNS)
+        if turn.is_open and self._database.run(_UPDATE_PROGRESS, *progress, number, turn.revision, *steady):
+            return
         if not turn.is_open:
             indexed = self._database.rows(_INDEXED_TEXTS, number)
             if indexed and indexed[0] != tuple(columns[name] for name in TURN_TEXTS):

@@ -31,6 +31,9 @@ class UsageTable:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        # The charges of one call are mostly alike, so these two are kept during it.
+        self._line_ids: dict[tuple[Line, int], int] = {}  # by line and quarter
+        self._counted: set[tuple[int, str]] = set()  # each turn, with a model under which it has been counted
 
     def spans(self, worker: str, since: float, until: float) -> list[Span]:
         """A worker's turns that may have been under way between two times, the newest first."""
@@ -50,6 +53,8 @@ class UsageTable:
 
     def charge(self, charges: Iterable[Charge]) -> None:
         """One that is known adds only what it has grown by."""
+        self._line_ids = {}
+        self._counted = set()
         for charge in charges:
             key = key_of(charge)
             if self._database.run("INSERT OR IGNORE INTO usage_responses VALUES (?)", key):
@@ -94,14 +99,26 @@ class UsageTable:
         """Returns what it has added, as a row."""
         turn = charge.turn
         quarter = int(charge.at // QUARTER)
-        query = "SELECT model FROM usage_sums JOIN usage_lines ON id = line WHERE turn = ? AND model_turns"
-        models = [model for (model,) in self._database.rows(query, turn)] if turn else [charge.line.model]
-        firsts = (not models, charge.line.model not in models)
+        firsts = self._firsts(turn, charge.line.model)
         share = (self._line_id(charge.line, quarter), quarter, turn, charge.at, *firsts, *counts)
         self._database.run(_ADD, *share)
         return share
 
+    def _firsts(self, turn: int, model: str) -> tuple[bool, bool]:
+        """Whether this is the turn's first charge, and its first of this model."""
+        if not turn or (turn, model) in self._counted:
+            return False, False
+        self._counted.add((turn, model))
+        query = "SELECT model FROM usage_sums JOIN usage_lines ON id = line WHERE turn = ? AND model_turns"
+        models = [known for (known,) in self._database.rows(query, turn)]
+        return not models, model not in models
+
     def _line_id(self, line: Line, quarter: int) -> int:
+        if (line, quarter) not in self._line_ids:
+            self._line_ids[line, quarter] = self._find_or_add_line(line, quarter)
+        return self._line_ids[line, quarter]
+
+    def _find_or_add_line(self, line: Line, quarter: int) -> int:
         columns = {name: getattr(line, name) for name in line.__struct_fields__}
         columns["worker"] = worker_number(line.worker)
         condition = " AND ".join(f"{name} = ?" for name in columns)
@@ -118,6 +135,7 @@ class UsageTable:
     def _forget_before(self, number: int) -> None:
         if self._database.path is None:
             self._stay_small(number)
+            self._line_ids = {}
         self._database.run("DELETE FROM usage_recent WHERE number < ?", number)
 
     def _stay_small(self, number: int) -> None:

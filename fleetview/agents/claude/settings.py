@@ -50,15 +50,15 @@ class SettingsFinder:
 
     def of_folder(self, folder: Path) -> list[Settings]:
         """Those that every agent of a config folder gets, unless it is told otherwise."""
-        return [self._files.of(folder / "settings.json"), *self._managed()]
+        return [self._files.of(f"{folder}/settings.json"), *self._managed()]
 
     def of_process(self, process: Process, command: Command, folder: Path) -> list[Settings]:
-        project = Path(process.cwd)
+        project = process.cwd or "."
         repository = main_checkout(process.cwd) or project
         files = {
-            "user": [folder / "settings.json"],
-            "project": [project / ".claude/settings.json"],
-            "local": [project / ".claude/settings.local.json", repository / ".claude/settings.local.json"],
+            "user": [f"{folder}/settings.json"],
+            "project": [f"{project}/.claude/settings.json"],
+            "local": [f"{project}/.claude/settings.local.json", f"{repository}/.claude/settings.local.json"],
         }
         sources: list[Settings] = []
         for name, paths in files.items():
@@ -89,6 +89,8 @@ class SettingsFinder:
         return self._files.of(path)
 
     def _managed(self) -> list[Settings]:
+        if stamp_of(MANAGED_FOLDER) is None:
+            return []
         paths = [MANAGED_FOLDER / "managed-settings.json", *files_like(MANAGED_FOLDER, "managed-settings.d/*.json")]
         return [self._files.of(path) for path in paths]
 

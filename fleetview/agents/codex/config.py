@@ -35,16 +35,16 @@ class ConfigFinder:
         self._files = FileCache(load_toml)
 
     def of(self, home: Path, command: Command) -> JsonObject:
-        files = self._files.of(SYSTEM_FOLDER / "config.toml")
+        files = self._files.of(f"{SYSTEM_FOLDER}/config.toml")
         if not command.has("--ignore-user-config"):
-            files = _merged(files, self._files.of(home / "config.toml"))
+            files = _merged(files, self._files.of(f"{home}/config.toml"))
         overrides: _Table = {}
         for assignment in command.values("-c", "--config"):
             overrides = _merged(overrides, _parse_override(assignment))
 
         config = _merged(files, self._profile(home, command, _merged(files, overrides)))
         config = _merged(config, overrides)
-        config = _merged(config, self._files.of(SYSTEM_FOLDER / "managed_config.toml"))
+        config = _merged(config, self._files.of(f"{SYSTEM_FOLDER}/managed_config.toml"))
         if command.has("--oss"):
             local = command.value("--local-provider") or JsonObject(config).text("oss_provider") or "oss"
             config = _merged(config, {"model_provider": local})

@@ -1,7 +1,7 @@
 """What a CLI with a JSON Lines transcript must supply: the meaning of a row, and where turns begin."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -67,18 +67,19 @@ class Decoder:
         """A small row to put in an excerpt for one that is left out, where later rows may name it as their parent."""
         return None
 
-    @cached_property
-    def _file_name(self) -> str:
-        return Path(self.path).stem
-
     @property
     def position(self) -> str:
         """An id for a row that has none."""
-        return f"{self._file_name}:{self.offset}"
+        return f"{_stem_of(self.path)}:{self.offset}"
 
     def unprompted(self, turn_id: str, at: float | None, explanation: str) -> AutoResume:
         """Opens a turn for output that follows no prompt. After a gap, nobody knows that there was none."""
         return AutoResume(turn_id, at, "" if self.is_after_gap else explanation)
+
+
+@lru_cache(maxsize=1024)
+def _stem_of(path: str) -> str:
+    return Path(path).stem
 
 
 def rows_with(lines: Iterable[Line], *marks: bytes) -> Iterator[tuple[int, JsonObject]]:

@@ -1,7 +1,8 @@
 """One pass of a decoder over the lines of a transcript, whole or damaged."""
 
 import zlib
-from copy import deepcopy
+
+import msgspec
 
 from fleetview.agents.base import Batch, Cursor
 from fleetview.agents.toolkit.damage import REMNANT_BYTES, remnant_of, split_glued
@@ -18,7 +19,8 @@ class DecodingPass:
     """Collects the records and the row counts of the lines that it is given, starting from a cursor's state."""
 
     def __init__(self, path: str, decoder: type[Decoder], tail: Tail, cursor: Cursor) -> None:
-        self.decoder = decoder(path, deepcopy(cursor.get("memory", {})), dict(cursor.get("ancestry", {})))
+        memory = msgspec.to_builtins(cursor.get("memory", {}))  # a deep copy
+        self.decoder = decoder(path, memory, dict(cursor.get("ancestry", {})))
         self.records: list[Record] = []
         self.understood = 0
         self.unknown = 0
@@ -74,7 +76,7 @@ class DecodingPass:
             return
         self.understood += 1
         if records:
-            place = f"{decoder.position}:{zlib.crc32(line[:_CHECKSUMMED])}"
+            place = f"{decoder.position}:{zlib.crc32(line[:_CHECKSUMMED])}" if self._gaps.may_be_due else ""
             self.records += self._gaps.admit(records, continuity, place)
 
     def _take_damaged(self, offset: int, line: bytes) -> None:

@@ -51,6 +51,7 @@ class EliminationBinder:
         self._listings = FolderListings()
         self._confirmed: LruCache[str, TranscriptRef] = LruCache()
         self._reusable: LruCache[ProcessId, BindResult] = LruCache()
+        self._bound_lately: LruCache[ProcessId, bool] = LruCache()
 
     def candidates(self, request: BindRequest) -> Iterable[str]:
         """The paths of the conversations that a process could be having."""
@@ -114,13 +115,18 @@ class EliminationBinder:
         return self._listings.transcripts(folder, prefix, since=request.process.id.started_at)
 
     def reuse_or_bind(self, request: BindRequest, bind: Callable[[], BindResult]) -> BindResult:
-        """Reuse the result of a costly `bind` for a while, if the screen shows the same turn in the same state."""
+        """Reuse the result of a costly `bind` for a while, if the screen shows the same turn in the same state.
+
+        Whether a result can be reused is costly too, so that is asked only of a pane that is bound again and again.
+        """
         version = (*_screen_state(request), time.monotonic() // _REUSE_SECONDS)
         known = self._reusable.get(request.process.id, version)
         if known and known.binding == request.binding:
             return known
         result = bind()
-        if result.binding and ScreenMatch(request).fits(self._summary_of(result.binding)):
+        is_repeated = self._bound_lately.get(request.process.id, version)
+        self._bound_lately.put(request.process.id, True, version)
+        if is_repeated and result.binding and ScreenMatch(request).fits(self._summary_of(result.binding)):
             self._reusable.put(request.process.id, result, version)
         return result
 

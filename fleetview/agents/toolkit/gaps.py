@@ -74,6 +74,11 @@ class GapDetector:
     def is_pending(self) -> bool:
         return self._pending is not None
 
+    @property
+    def may_be_due(self) -> bool:
+        """Whether `admit` may put a gap among the next records."""
+        return self._pending is not None or self._rewrite is not None
+
     def note_loss(self) -> None:
         """A row is lost, and may have opened a turn."""
         self._pending = _LOST

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from fleetview.host.tail import head_of
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -25,10 +27,18 @@ class JsonObject:
     @classmethod
     def parse(cls, source: object) -> "JsonObject":
         """Empty unless `source` is the text of a JSON object."""
+        if not source or not isinstance(source, bytes | str):
+            return cls()
+        try:
+            return cls(msgspec.json.decode(source))
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            return cls._parse_leniently(source)
+
+    @classmethod
+    def _parse_leniently(cls, source: bytes | str) -> "JsonObject":
+        """`json` is four times slower, but takes half an emoji, which JavaScript writes when it cuts a string."""
         if isinstance(source, bytes):
             source = source.decode("utf-8-sig", "replace")
-        if not isinstance(source, str):
-            return cls()
         try:
             return cls(json.loads(source))
         except (ValueError, RecursionError):
@@ -49,6 +59,8 @@ class JsonObject:
         return [_encodable(name) for name in self._values]
 
     def _value(self, keys: tuple[str, ...]) -> object:
+        if len(keys) == 1:
+            return self._values.get(keys[0])
         value: object = self._values
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
@@ -93,7 +105,7 @@ class JsonObject:
     def number(self, *keys: str) -> float | None:
         """None unless the value is a number that could be a count or a time."""
         value = self._value(keys)
-        if isinstance(value, bool) or not isinstance(value, int | float):
+        if type(value) is not int and type(value) is not float:  # a bool is no number
             return None
         return float(value) if 0 <= value < _LARGEST_NUMBER else None
 
@@ -102,11 +114,12 @@ class JsonObject:
 
     def time(self, *keys: str) -> float | None:
         """Epoch seconds, from ISO 8601, epoch seconds or epoch milliseconds."""
-        number = self.number(*keys)
-        if number is not None:
-            return _epoch_seconds(number)
+        value = self._value(keys)
+        if not isinstance(value, str):
+            number = self.number(*keys)
+            return None if number is None else _epoch_seconds(number)
         try:
-            moment = datetime.fromisoformat(self.text(*keys))
+            moment = datetime.fromisoformat(value)
         except ValueError:
             return None
         if moment.tzinfo is None:

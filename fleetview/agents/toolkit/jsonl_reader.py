@@ -37,7 +37,7 @@ class JsonlReader:
         with self._opened(must_exist=has_been_read) as tail:
             if tail is None:
                 return Batch((), self._cursor_without_file(cursor))
-            inode = inode_of(self.path)
+            inode = tail.inode
             if cursor is None:
                 start = self._start_of_last_turns(tail, tail.size, turns)
                 cursor = {"offset": self._first_offset(tail, start)}
@@ -57,7 +57,7 @@ class JsonlReader:
                 start = _earliest_line(tail, end)
             elif end <= LONGEST_TURN and next(openings, None) is None:
                 start = 0  # the first page also has whatever precedes the first turn
-            batch = self._decode(tail, {"offset": start}, end - start, inode_of(self.path))
+            batch = self._decode(tail, {"offset": start}, end - start, tail.inode)
             earlier = {"offset": start} if start else None
             return Page(batch.records, earlier, batch.cursor)
 

@@ -194,11 +194,17 @@ class Rulebook(Struct, frozen=True, dict=True):
     def time_limited_mark_shapes(self) -> tuple[Shape, ...]:
         return tuple(mark.shape for mark in self.marks if mark.shape.time_limit)
 
+    def any_mark(self, first: int = 0) -> re.Pattern[str]:
+        """Matches a row that any mark fits, from the one numbered `first` on. Its last group is named by the number."""
+        if first not in self._any_marks:
+            numbered = list(enumerate(self.marks))[first:]
+            choices = [f"(?:{mark.shape.source})(?P<_{number}>)" for number, mark in numbered]
+            self._any_marks[first] = Shape(f"(?=.)(?:{'|'.join(choices)})" if choices else "(?!)").regex
+        return self._any_marks[first]
+
     @cached_property
-    def any_mark(self) -> re.Pattern[str]:
-        """Finds the next row that may start a block. The name of the last group gives the first mark that fits."""
-        choices = [f"(?:{mark.shape.source})(?P<_{number}>)" for number, mark in enumerate(self.marks)]
-        return Shape(f"(?=.)(?:{'|'.join(choices)})" if choices else "(?!)").regex
+    def _any_marks(self) -> dict[int, re.Pattern[str]]:
+        return {}
 
     @cached_property
     def judged_replies(self) -> dict[str, Fault | None]:

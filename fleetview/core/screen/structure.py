@@ -1,6 +1,6 @@
 """Finds a screen's structure: the frame at its bottom, and the blocks of the conversation above."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from msgspec import Struct
 
@@ -50,12 +50,6 @@ class Structure(Struct, frozen=True):
         return self.canvas.text[start : block.offset + len(block.text)]
 
 
-class _Marker(Struct, frozen=True):
-    mark: Mark
-    start: int
-    end: int
-
-
 def find_structure(canvas: Canvas, rulebook: Rulebook, refuted: Collection[int] = ()) -> Structure:
     """`refuted` holds the offsets of blocks that are shaped like errors and have the wrong colour."""
     found = find_frame(canvas.text, rulebook)
@@ -86,38 +80,35 @@ def _frame_part(canvas_text: str, found: FoundFrame, name: str) -> Block:
 def _find_blocks(text: str, rulebook: Rulebook, refuted: Collection[int]) -> list[Block]:
     """A block's text runs from the end of its marker to the start of the next."""
     blocks = []
-    end = len(text)
-    for marker in reversed(list(_find_markers(text, rulebook, refuted))):
-        mark = marker.mark
-        marker_length = marker.end - marker.start
-        blocks.append(Block(mark.region, text[marker.end : end], marker.end, mark.id, mark.tint, marker_length))
-        end = marker.start
+    end_of_text = len(text)
+    for mark, (start, end) in reversed(_find_markers(text, rulebook, refuted)):
+        blocks.append(Block(mark.region, text[end:end_of_text], end, mark.id, mark.tint, end - start))
+        end_of_text = start
     blocks.reverse()
     return blocks
 
 
-def _find_markers(text: str, rulebook: Rulebook, refuted: Collection[int]) -> Iterator[_Marker]:
-    # Below, a shape is only ever tried at the start of a row. So a shape that passes this test is safe there, both
-    # alone and as a part of `any_mark`, and one that fails it is known by name.
+def _find_markers(text: str, rulebook: Rulebook, refuted: Collection[int]) -> list[tuple[Mark, tuple[int, int]]]:
+    """Each mark that starts a block, with the start and end of its marker."""
+    # Below, a shape is only ever tried at the start of a row. So a shape that passes this test is safe there, as a
+    # part of `any_mark`, and one that fails it is known by name.
     for shape in rulebook.time_limited_mark_shapes:
         shape.require_in_time("match_each_row", text)
+    markers = []
     region_above: str = NO_BLOCK_ABOVE
     id_above = NO_BLOCK_ABOVE
-    position = 0
-    while True:
-        candidate = rulebook.any_mark.search(text, position)
-        if candidate is None:
-            return
-        start = candidate.start()
-        position = start + 1
-        first = int((candidate.lastgroup or "_0")[1:])
-        for mark in rulebook.marks[first:]:
-            if mark.after and region_above not in mark.after and id_above not in mark.after:
-                continue
-            found = candidate if mark is rulebook.marks[first] else mark.shape.regex.match(text, start)
-            if found and not (mark.region is Region.ERROR and found.end() in refuted):
-                region_above = mark.region
-                id_above = mark.id
-                position = found.end()
-                yield _Marker(mark, start, position)
-                break
+    any_mark = rulebook.any_mark()
+    found = any_mark.search(text)
+    while found:
+        number = int((found.lastgroup or "_0")[1:])
+        mark = rulebook.marks[number]
+        start, end = span = found.span()
+        is_in_place = not mark.after or region_above in mark.after or id_above in mark.after
+        if is_in_place and not (end in refuted and mark.region is Region.ERROR):
+            markers.append((mark, span))
+            region_above = mark.region
+            id_above = mark.id
+            found = any_mark.search(text, end)
+        else:
+            found = rulebook.any_mark(number + 1).match(text, start) or any_mark.search(text, start + 1)
+    return markers
