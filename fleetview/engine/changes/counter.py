@@ -47,18 +47,25 @@ class ChangeCounter:
         self._round: Future[set[str]] | None = None
         self._counted_at: dict[str, Pane] = {}  # each worker's pane, when its count was last asked for
         self._shown: dict[str, tuple[Pane, Pane]] = {}  # each pane without its count, and with it
+        self._bare: tuple[Pane, ...] | None = None  # the last view's panes, while `_counted` holds for them
+        self._counted: tuple[Pane, ...] = ()
+        self._starts: dict[str, StartPoint] = {}  # by worker
 
     def with_counts(self, view: FleetView) -> FleetView:
         """It never waits. A pane that has not changed stays the same object."""
         if self._round and self._round.done():
+            self._bare = None
             ended, self._round = self._round, None
             postponed = ended.result()
             self._counted_at = {worker: pane for worker, pane in self._counted_at.items() if worker not in postponed}
         if self._round is None:
             with suppress(LedgerError):
                 self._begin_round(view)
-        self._shown = {pane.id: (pane, self._with_count(pane)) for pane in view.panes}
-        return replace(view, panes=tuple(counted for _, counted in self._shown.values()))
+        if view.panes is not self._bare:
+            self._bare = view.panes
+            self._shown = {pane.id: (pane, self._with_count(pane)) for pane in view.panes}
+            self._counted = tuple(counted for _, counted in self._shown.values())
+        return replace(view, panes=self._counted)
 
     def _with_count(self, pane: Pane) -> Pane:
         count = self._counts.get(pane.worker, _PENDING) if pane.worker else None
@@ -76,18 +83,26 @@ class ChangeCounter:
         requests = {worker: self._request(pane) for worker, pane in panes.items() if pane.cwd in folders}
         self._counted_at = panes
         self._counts = {worker: count for worker, count in self._counts.items() if worker in panes}
+        self._starts = {worker: start for worker, start in self._starts.items() if worker in panes}
         self._round = in_background(lambda: self._count(requests), "changes")
         self._round.add_done_callback(lambda _: self._monitor.waker.ring())
 
     def _request(self, pane: Pane) -> _Request:
+        """A worker's start is recorded once, so it is read once."""
+        start = self._starts.get(pane.worker or "")
+        if start:
+            return _Request(pane.cwd, start)
         worker = self._monitor.ledgers.current.workers.get(pane.worker)
+        if worker and worker.start:
+            self._starts[worker.id] = worker.start
         return _Request(pane.cwd, start_of(self._monitor, worker) if worker else StartPoint(pane.since))
 
     def _count(self, requests: dict[str, _Request]) -> set[str]:
         """One round. Returns the workers whose checkouts are still at rest."""
         starts: dict[Checkout, dict[str, StartPoint]] = defaultdict(dict)
+        checkouts = {folder: checkout_of(folder) for folder in {request.folder for request in requests.values()}}
         for worker, request in requests.items():
-            checkout = checkout_of(request.folder)
+            checkout = checkouts[request.folder]
             if checkout:
                 starts[checkout][worker] = request.start
             else:
