@@ -117,12 +117,12 @@ class Monitor:
 
     def sleep(self, at_most: float, or_until_readable: int | None = None, eagerly: bool = False) -> bool:
         """Until a pass is due or, where another process watches, until it may have written. True if woken."""
+        seconds = min(at_most, self._carrier.due_in) if self._carrier else at_most
         watcher = self.leadership.watcher
+        if watcher:
+            return watcher.sleep(self.waker, seconds, or_until_readable)
         interval = _EAGER_INTERVAL if eagerly else FOLLOW_INTERVAL
-        due_in, output = watcher.due_in() if watcher else (interval, None)
-        if self._carrier:
-            due_in = min(due_in, self._carrier.due_in)
-        return self.waker.sleep(min(at_most, due_in), output, or_until_readable)
+        return self.waker.sleep(min(seconds, interval), or_until_readable)
 
     def advance(self, deadline: Deadline, eagerly: bool = False) -> bool:
         """Sleep, and then make a pass if that is this process's job. False, and neither, once the time is up.

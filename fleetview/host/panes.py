@@ -3,9 +3,10 @@
 import re
 import secrets
 import signal
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from fleetview.core.model.errors import NoNewsError, TmuxError
 from fleetview.host.tmux import Server, literal
@@ -86,21 +87,23 @@ class Listing(Struct, frozen=True):
     server: str  # its identity
     panes: dict[str, ListedPane]
     activity: dict[str, int]  # when each pane's window last had output, in whole seconds
+    records: dict[str, ListedPane] = field(default_factory=dict)  # the same panes, by what tmux printed for each
 
 
-def list_panes(server: Server) -> Listing:
-    """Each pane once, under the first session that links it."""
-    listing = _ask_for_panes(server)
+def list_panes(server: Server, earlier: Listing | None = None) -> Listing:
+    """Each pane once, under the first session that links it. One that `earlier` has unchanged is the same object."""
+    known = earlier.records if earlier else {}
+    listing = _ask_for_panes(server, known)
     if listing.panes or not server.run("list-sessions", "-F", "#{session_id}").strip():
         return listing
     # The server's first session may have begun between those two questions.
-    listing = _ask_for_panes(server)
+    listing = _ask_for_panes(server, known)
     if not listing.panes:
         raise TmuxError("tmux's list of panes was cut short")
     return listing
 
 
-def _ask_for_panes(server: Server) -> Listing:
+def _ask_for_panes(server: Server, known: Mapping[str, ListedPane]) -> Listing:
     header_format = f"{IDENTITY} {DOLLAR_PROBE}"
     words = ("display-message", "-p", header_format, ";", "list-panes", "-a", "-F", _FORMAT + _END.rstrip())
     # A server with no sessions refuses `list-panes`, and has no panes.
@@ -112,7 +115,8 @@ def _ask_for_panes(server: Server) -> Listing:
     listing = Listing(identity, {}, {})
     for record in output.split(_END)[:-1]:
         activity, _, rest = record.partition(" ")
-        pane = ListedPane(*rest.split(_FIELD))
+        pane = known.get(rest) or ListedPane(*rest.split(_FIELD))
+        listing.records[rest] = pane
         if pane.id not in listing.panes:
             listing.panes[pane.id] = pane
             listing.activity[pane.id] = int(activity or 0)

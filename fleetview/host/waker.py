@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+from collections.abc import Iterable
 
 from fleetview.core.model.errors import NoNewsError
 
@@ -25,13 +26,19 @@ class Waker:
 
     def sleep(self, seconds: float, *or_until_readable: int | None) -> bool:
         """Whether it rang."""
+        rang = self._reading.fileno() in self._readable_within(seconds, or_until_readable)
+        return rang and bool(self._reading.read(4096))
+
+    def is_woken_within(self, seconds: float, *or_until_readable: int | None) -> bool:
+        """Whether anything cut the sleep short. A ring is left for `sleep` to take."""
+        return bool(self._readable_within(seconds, or_until_readable))
+
+    def _readable_within(self, seconds: float, others: Iterable[int | None]) -> list[int]:
         waiting = select.poll()
-        for source in (self._reading.fileno(), *or_until_readable):
+        for source in (self._reading.fileno(), *others):
             if source is not None:
                 waiting.register(source, select.POLLIN)
-        ready = waiting.poll(max(0.0, seconds) * 1000)
-        rang = any(source == self._reading.fileno() for source, _ in ready)
-        return rang and bool(self._reading.read(4096))
+        return [source for source, _ in waiting.poll(max(0.0, seconds) * 1000)]
 
     def close(self) -> None:
         self._reading.close()

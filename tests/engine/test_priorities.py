@@ -1,15 +1,20 @@
 """Looking less often at agents that are plainly at work hides nothing that happens to them."""
 
+import json
 import os
 import signal
 import time
-from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from fleetview.core.model.enums import State
+from fleetview.core.model.observation import Timers
+from fleetview.demo.simulator.program import PACE_VARIABLE
 from fleetview.engine import intake
-from fleetview.engine.watch import collect, priorities, schedule
+from fleetview.engine.watch import collect, commit, glances, schedule
+from fleetview.engine.watch.crowd import Crowd
+from fleetview.settings.schema import load_settings
 from tests.support.engine import monitor_of
 from tests.support.waiting import wait_for
 
@@ -35,66 +40,168 @@ def put_to_work(sim, monitor, panes):
 
 @pytest.fixture
 def crowd(sim, monitor, monkeypatch):
-    monkeypatch.setattr(priorities, "_CROWD", 1)
+    monkeypatch.setattr("fleetview.engine.watch.crowd.GROUP", 2)
     monkeypatch.setattr(schedule, "SWEEP", 0.3)
     panes = [sim.start(agent) for agent in ("claude", "codex") * 2]
     put_to_work(sim, monitor, panes)
     return panes
 
 
-def record_sweeps(monkeypatch):
-    """Each sweep that was not asked for adds the panes that it skipped, and those that it captured."""
-    sweeps, choose, capture = [], priorities.Priorities.choose_skipped, intake.capture
-
-    def recording_choose(self, agents):
-        skipped = choose(self, agents)
-        sweeps.append(({tracked.run.pane for tracked in skipped}, set()))
-        return skipped
+def record_captures(monkeypatch):
+    """The panes of each tmux call that captures any."""
+    calls, capture = [], intake.capture
 
     def recording_capture(server, panes, history):
-        for _, captured in sweeps[-1:]:
-            captured.update(panes)
+        calls.append(set(panes))
         return capture(server, panes, history)
 
-    monkeypatch.setattr(priorities.Priorities, "choose_skipped", recording_choose)
     monkeypatch.setattr(intake, "capture", recording_capture)
-    return sweeps
+    return calls
 
 
-def test_a_crowd_at_work_takes_turns_to_sit_a_sweep_out(crowd, monitor, monkeypatch):
-    sweeps = record_sweeps(monkeypatch)
+def record_groups(monkeypatch):
+    groups, take_turn = [], Crowd.take_turn
 
-    def each_has_sat_out():
-        monitor.poll()
-        return set().union(*(skipped - captured for skipped, captured in sweeps[:-1])) == set(crowd)
+    def recording_take_turn(self, monotonic):
+        group = take_turn(self, monotonic)
+        groups.extend([{tracked.run.pane for tracked in group}] if group else [])
+        return group
 
-    wait_for(each_has_sat_out)
-    assert max(len(skipped) for skipped, _ in sweeps) <= len(crowd) // 2
-    assert not any(first & second for (first, _), (second, _) in pairwise(sweeps))
+    monkeypatch.setattr(Crowd, "take_turn", recording_take_turn)
+    return groups
+
+
+def keep_watching(monitor):
+    """As a process that watches on does: it sleeps until the next pass is due."""
+    monitor.advance(monitor.context.clock.deadline(5))
+    return monitor.read_view()
+
+
+def test_a_crowd_at_work_is_captured_a_group_at_a_time(crowd, monitor, monkeypatch):
+    captures, groups = record_captures(monkeypatch), record_groups(monkeypatch)
+
+    def each_was_captured_with_its_group_alone():
+        keep_watching(monitor)
+        return set().union(*(group for group in groups if group in captures and len(group) <= 2)) == set(crowd)
+
+    wait_for(each_was_captured_with_its_group_alone)
 
 
 def test_a_small_fleet_is_in_every_sweep(crowd, monitor, monkeypatch):
-    monkeypatch.setattr(priorities, "_CROWD", len(crowd))
-    sweeps = record_sweeps(monkeypatch)
-    wait_for(lambda: monitor.poll() and len(sweeps) >= 4)
-    assert not any(skipped for skipped, _ in sweeps)
+    monkeypatch.setattr("fleetview.engine.watch.crowd.GROUP", len(crowd))
+    monitor.refresh()
+    captures, groups = record_captures(monkeypatch), record_groups(monkeypatch)
+    wait_for(lambda: keep_watching(monitor) and captures.count(set(crowd)) >= 4)
+    assert groups == []
 
 
-def test_a_command_answers_from_a_look_at_every_pane(crowd, monitor, monkeypatch):
-    sweeps = record_sweeps(monkeypatch)
-    assert set(states(monitor.refresh())) == set(crowd)
-    assert sweeps == []
+def test_a_command_answers_from_a_look_at_every_pane(crowd, sim, monitor, monkeypatch):
+    groups = record_groups(monkeypatch)
+    wait_for(lambda: keep_watching(monitor) and groups)
+    for pane in crowd:
+        seen = sim.tmux.show(pane)
+        wait_for(lambda pane=pane, seen=seen: sim.tmux.show(pane) != seen)
+    captures = record_captures(monkeypatch)
+    monitor.refresh()
+    assert captures[0] == set(crowd)
 
 
 def test_what_happens_in_a_crowd_is_seen(crowd, sim, monitor, monkeypatch):
-    sweeps = record_sweeps(monkeypatch)
-    wait_for(lambda: monitor.poll() and any(skipped for skipped, _ in sweeps))
+    groups = record_groups(monkeypatch)
+    wait_for(lambda: keep_watching(monitor) and groups)
     interrupted, killed, *working = crowd
     sim.tmux("set-option", "-p", "-t", killed, "remain-on-exit", "on")
     sim.press(interrupted, "\x1b")
     os.kill(sim.pid(killed), signal.SIGKILL)
     expected = {interrupted: State.IDLE, killed: State.DEAD} | dict.fromkeys(working, State.WORKING)
-    wait_for(lambda: states(monitor.poll()) == expected)
+    wait_for(lambda: states(keep_watching(monitor)) == expected)
+
+
+def test_a_spinner_that_turns_for_ever_stalls_in_a_crowd(sim, tmux, monkeypatch):
+    monkeypatch.setattr(collect, "THOROUGH_EVERY", 10**9)
+    monkeypatch.setattr("fleetview.engine.watch.crowd.GROUP", 1)
+    panes = [sim.start(agent) for agent in ("claude", "codex")]
+    with monitor_of(tmux, replace(load_settings(), timers=Timers(stall=4))) as monitor:
+        for pane in panes:
+            sim.say(pane, "go #hang")
+        wait_for(lambda: set(states(keep_watching(monitor)).values()) == {State.STALLED})
+
+
+def test_a_spinner_alone_costs_no_step(crowd, monitor, monkeypatch):
+    captures, steps = record_captures(monkeypatch), record_steps(monkeypatch)
+
+    def ten_captures_cost_no_step():
+        if steps:
+            captures.clear()
+            steps.clear()
+        keep_watching(monitor)
+        return len(captures) >= 10 and not steps
+
+    wait_for(ten_captures_cost_no_step)
+
+
+def record_steps(monkeypatch):
+    steps, step = [], commit.step
+
+    def recording_step(state, inputs):
+        steps.append(inputs)
+        return step(state, inputs)
+
+    monkeypatch.setattr(commit, "step", recording_step)
+    return steps
+
+
+def test_a_dialog_that_stops_the_spinner_needs_no_sweep(sim, monitor, monkeypatch):
+    """Where output cannot be heard, a glance finds it."""
+    pane = sim.start("claude", env={PACE_VARIABLE: "2"})
+    sim.say(pane, "go #permission")
+
+    def is_seen_to_work():
+        [shown] = monitor.refresh().panes
+        return shown.state is State.WORKING and shown.transcript and shown.open_turn
+
+    wait_for(is_seen_to_work)
+    monkeypatch.setattr(schedule, "SWEEP", 3600.0)
+    monkeypatch.setattr(schedule, "POLLED_SWEEP", 3600.0)
+    monkeypatch.setattr(glances, "POLLED_SWEEP", 0.0)
+    seen = sim.tmux.show(pane)
+    wait_for(lambda: sim.tmux.show(pane) != seen)
+    assert monitor.refresh().panes[0].state is State.WORKING
+    sim.tmux.wait_to_show(pane, "Do you want to proceed")
+    wait_for(lambda: states(monitor.poll()) == {pane: State.NEEDS_INPUT})
+
+
+def test_the_check_of_an_idle_agent_costs_no_step_and_finds_what_has_changed(sim, tmux, monitor, monkeypatch):
+    monkeypatch.setattr(collect, "THOROUGH_EVERY", 1)
+    folder = sim.sign_in("claude", user="first")
+    pane = sim.start("claude")
+    sim.say(pane, "go #short")
+    wait_for(lambda: (turn := monitor.refresh().panes[0].turn) and turn.outcome == "completed")
+    steps = record_steps(monkeypatch)
+
+    def a_sweep_costs_no_step():
+        steps.clear()
+        return monitor.refresh() and not steps
+
+    wait_for(a_sweep_costs_no_step)
+    first = monitor.view.credentials[0].account
+    sim.sign_in("claude", user="second one")
+    wait_for(lambda: monitor.refresh().credentials[0].account != first)
+
+    (folder / "settings.json").write_text(json.dumps({"env": {"CLAUDE_CONFIG_DIR": "/elsewhere"}}))
+    wait_for(lambda: monitor.refresh().panes[0].credential is None)
+    (folder / "settings.json").unlink()
+    wait_for(lambda: monitor.refresh().panes[0].credential == "claude-a")
+
+    wait_for(a_sweep_costs_no_step)
+    (sim.project / ".claude").mkdir()
+    (sim.project / ".claude/settings.json").write_text(json.dumps({"env": {"ANTHROPIC_API_KEY": "sk-" + "k3y" * 12}}))
+    wait_for(lambda: "key" in monitor.refresh().panes[0].credential)
+
+    wait_for(a_sweep_costs_no_step)
+    (sim.project / ".git").mkdir()
+    (sim.project / ".git/HEAD").write_text("ref: refs/heads/mended\n")
+    wait_for(lambda: monitor.refresh().panes[0].branch == "mended")
 
 
 def test_an_agent_that_is_suspended_just_after_its_spinner_turned_is_noticed(sim, tmux, monitor):

@@ -24,7 +24,7 @@ from fleetview.core.screen.rules import Layout, Region, Rulebook
 from fleetview.core.screen.structure import SPEECH, Block, Structure, find_structure
 from fleetview.core.screen.views import find_view
 
-__all__ = ["classify", "near_misses", "read_screen", "screen_parts"]
+__all__ = ["classify", "near_misses", "read_activity", "read_screen", "screen_parts"]
 
 _NO_DIALOG = DialogReading()
 
@@ -38,6 +38,16 @@ class _Findings(NamedTuple):
 def read_screen(screen: Screen, rulebook: Rulebook) -> ParsedScreen:
     def read(rules: Rulebook) -> ParsedScreen:
         return _describe(screen, _examine(screen, rules), rules)
+
+    return rulebook.apply(read)
+
+
+def read_activity(screen: Screen, rulebook: Rulebook) -> Activity | None:
+    """The `activity` alone, which costs less. None where no rule gives one, or where the screen also shows an error."""
+
+    def read(rules: Rulebook) -> Activity | None:
+        _, activity, ending = _examine(screen, rules)
+        return activity.hit.rule.activity if activity and not ending.fault else None
 
     return rulebook.apply(read)
 

@@ -33,10 +33,13 @@ def look_up_credentials(tracked: TrackedAgent, ledger: Ledger) -> None:
     if not providers:
         return
 
+    before = (dict(use.names), use.is_elsewhere, use.kept)
     with isolate_errors(tracked, "credential"):
         for provider in providers:
             _look_up(tracked, provider, ledger)
         use.is_current = True
+    if before != (use.names, use.is_elsewhere, use.kept):
+        tracked.has_news = True
     doubt = use.doubts.get(tracked.state.provider or "")
     tracked.note_diagnostic("account", _DOUBT.format(doubt) if doubt else None)
 
@@ -105,9 +108,12 @@ def register_credentials(tracked: TrackedAgent, store: CredentialStore, now: flo
     use = tracked.credentials
     for provider, found in use.found.items():
         if isinstance(found, str):
-            use.names[provider] = store.register_name(found, tracked.run.agent)
+            name = store.register_name(found, tracked.run.agent)
         else:
-            use.names[provider] = store.register(found, tracked.run.agent, now)
+            name = store.register(found, tracked.run.agent, now)
+        if name != use.names.get(provider):
+            use.names[provider] = name
+            tracked.has_news = True
     use.found.clear()
 
 

@@ -71,16 +71,18 @@ class Discovery:
         """Whether anything has changed that bears on the panes' names."""
         tracked.lost_server = listing.server != tracked.run.server
         listed = listing.panes.get(tracked.run.pane)
+        if listed and listed is tracked.listed and not (tracked.lost_server or tracked.has_moved):
+            return False
         if listed is None or tracked.lost_server or tracked.is_damaged or not self._is_same_run(tracked.run, listed):
             self.leave_pane(tracked)
             return True
         has_moved = tracked.has_moved
         tracked.has_moved = False
-        if listed == tracked.listed:
-            return has_moved
-
         before = tracked.listed
         tracked.listed = listed
+        if listed == before:
+            return has_moved
+
         if before is None and tracked.process:
             restore_arguments(tracked.process, listed)
             assume_environment(tracked.process, listed, self._context.server)

@@ -1,8 +1,6 @@
 """One bad pane never stops the rest."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from fleetview.agents.base import TranscriptError
 from fleetview.core.model.errors import LedgerError, NoNewsError, UnreadableError, UsageError
@@ -10,20 +8,38 @@ from fleetview.core.text.format import one_line
 from fleetview.engine.watch.tracked import TrackedAgent
 
 
-@contextmanager
-def isolate_errors(tracked: TrackedAgent, part: str) -> Iterator[None]:
-    """Whatever goes wrong in this part of watching a pane shows as that pane's diagnostic, until it goes right."""
-    try:
-        yield
-    except (TranscriptError, UnreadableError) as error:
-        tracked.note_diagnostic(part, one_line(str(error), 400))
-    except (LedgerError, NoNewsError, UsageError):
-        raise  # these concern every pane
-    except Exception as error:
-        # The message is left out of the diagnostic, because it could quote anything.
-        diagnostic = f"fleetview failed on its {part} ({type(error).__name__}); the log has more"
-        if diagnostic != tracked.diagnostics.get(part):
-            logging.getLogger(__name__).exception("pane %s: %s", tracked.run.pane, part)
-        tracked.note_diagnostic(part, diagnostic)
-    else:
-        tracked.note_diagnostic(part, None)
+class isolate_errors:  # noqa: N801 (it is used as `contextlib.suppress` is)
+    """Whatever goes wrong in this part of watching a pane shows as that pane's diagnostic, until it goes right.
+
+    It is a class because each look at a pane enters several, and a generator would cost three times as much.
+    """
+
+    __slots__ = ("_part", "_tracked")
+
+    def __init__(self, tracked: TrackedAgent, part: str) -> None:
+        self._tracked = tracked
+        self._part = part
+
+    def __enter__(self) -> None:
+        return
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        """Whether the error has been dealt with."""
+        diagnostic = None
+        if isinstance(error, TranscriptError | UnreadableError):
+            diagnostic = one_line(str(error), 400)
+        elif isinstance(error, LedgerError | NoNewsError | UsageError):
+            return False  # these concern every pane
+        elif isinstance(error, Exception):
+            diagnostic = self._log(error)
+        elif error is not None:
+            return False
+        self._tracked.note_diagnostic(self._part, diagnostic)
+        return True
+
+    def _log(self, error: Exception) -> str:
+        """Returns the diagnostic. The message is left out of that, because it could quote anything."""
+        diagnostic = f"fleetview failed on its {self._part} ({type(error).__name__}); the log has more"
+        if diagnostic != self._tracked.diagnostics.get(self._part):
+            logging.getLogger(__name__).error("pane %s: %s", self._tracked.run.pane, self._part, exc_info=error)
+        return diagnostic

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from fleetview.core.model.errors import NoNewsError, TmuxError
+from fleetview.core.model.errors import LedgerError, NoNewsError, TmuxError
 from fleetview.core.model.inputs import ClockJumped, LostSight
 from fleetview.core.turns.step import step
 from fleetview.engine.context import Context
@@ -14,14 +14,16 @@ from fleetview.engine.watch.commit import Committer
 from fleetview.engine.watch.discovery import Discovery
 from fleetview.engine.watch.housekeeping import Housekeeper
 from fleetview.engine.watch.restore import restore_runs
-from fleetview.engine.watch.schedule import QUIET
 from fleetview.engine.watch.status_lines import StatusLines
 from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.host.waker import Waker
 from fleetview.ledger.leases import Duty, LeaseLostError
 from fleetview.ledger.ledger import Ledger
 
 _CLOCK_JUMP = 5.0
 _FAST_TICK = 0.02
+_LISTEN_EVERY = 0.025
+_BETWEEN_LOOKS = 0.06  # the least time between the starts of two passes that no sender waits for
 _LONG_PASS = 2.0  # after which the lease is renewed in the middle of one
 _BACKLOG_SLICE = 0.03  # seconds after each sweep
 
@@ -64,18 +66,40 @@ class Watcher:
             return False
         return any(tracked.transcript.is_behind for tracked in self._discovery.all)
 
-    def due_in(self) -> tuple[float, int | None]:
-        """Seconds until the next pass is due, and what becomes readable if a pane's output should bring it forward."""
-        monotonic = self._clock.monotonic()
-        until_sweep = self._swept + self._scheduler.sweep_interval - monotonic
-        since_pass = monotonic - self._pass_began
+    def sleep(self, waker: Waker, at_most: float, or_until_readable: int | None) -> bool:
+        """Until a pass is due. True if the waker rang.
+
+        While panes print, it wakes often to note which of them still do. That costs far less than a pass.
+        """
+        scheduler = self._scheduler
+        latest = min(self._clock.monotonic() + at_most, self._next_routine_pass())
         if self._lease.trouble:
-            return until_sweep, None
-        if self.priorities.fast_poll:
-            return min(until_sweep, _FAST_TICK - since_pass), None
-        if self._scheduler.has_unseen_output or self.priorities.needs_recheck or self.is_behind:
-            return min(until_sweep, QUIET / 2 - since_pass), None
-        return until_sweep, self._scheduler.listener.descriptor
+            return waker.sleep(latest - self._clock.monotonic(), or_until_readable)
+        while True:
+            next_look = max(self._collector.next_look, self._pass_began + _BETWEEN_LOOKS)
+            seconds = min(latest, next_look) - self._clock.monotonic()
+            if not scheduler.has_unseen_output:
+                return waker.sleep(seconds, scheduler.listener.descriptor, or_until_readable)
+            if seconds <= _LISTEN_EVERY:
+                return waker.sleep(seconds, or_until_readable)
+            if waker.is_woken_within(_LISTEN_EVERY, or_until_readable) or self._may_have_foreign_writes():
+                return waker.sleep(0)
+            scheduler.listen(self._clock.monotonic())
+
+    def _next_routine_pass(self) -> float:
+        """By the monotonic clock."""
+        next_sweep = self._swept + self._scheduler.sweep_interval
+        if self.priorities.fast_poll and not self._lease.trouble:
+            return min(next_sweep, self._pass_began + _FAST_TICK)
+        if self.is_behind:
+            return min(next_sweep, self._pass_began + _BETWEEN_LOOKS)
+        return next_sweep
+
+    def _may_have_foreign_writes(self) -> bool:
+        try:
+            return self._ledger.database.foreign_writes != self._foreign_writes
+        except LedgerError:
+            return True  # the next pass deals with it
 
     def make_pass(self, full_sweep: bool = False) -> None:
         """A full sweep skips no pane, however large the crowd."""
@@ -90,12 +114,17 @@ class Watcher:
             sweep = self._collector.collect(sweep, not full_sweep, now, monotonic, self._keep_lease)
         except (TmuxError, NoNewsError) as error:
             self._swept = self._clock.monotonic()
+            for tracked in self._discovery.all:
+                tracked.screen.is_fresh = False
             self._commit(sweep=True, trouble=str(error))
             return
         if sweep:
             self._swept = monotonic
-        if sweep or self._ledger.database.foreign_writes != self._foreign_writes or self._due():
+        looked_at = self._collector.looked_at
+        if sweep or self._ledger.database.foreign_writes != self._foreign_writes or self._due(looked_at):
             self._commit(sweep, trouble=None)
+        for tracked in looked_at:
+            tracked.screen.is_fresh = False
         is_look_due = sweep and self._collector.sweeps % THOROUGH_EVERY == 1
         if is_look_due and identify_unattended(self._context, self._ledger):
             self.expect_foreign_writes()
@@ -106,14 +135,14 @@ class Watcher:
 
             work_off(self._context, self._ledger, _BACKLOG_SLICE)
 
-    def _due(self) -> list[TrackedAgent]:
+    def _due(self, agents: list[TrackedAgent]) -> list[TrackedAgent]:
         """With no news nothing is decided, so that no timer runs out on a screen that nobody can see."""
         if self._lease.trouble:
             return []
         rechecked = self.priorities.needs_recheck
         return [
             tracked
-            for tracked in self._discovery.all
+            for tracked in agents
             if tracked.has_news or tracked.transcript.pending or (tracked.screen.is_fresh and tracked in rechecked)
         ]
 
@@ -148,7 +177,8 @@ class Watcher:
             if sweep and not trouble:
                 self._housekeeper.before_sweep(self._collector.sweeps, now)
             self._committer.credentials.expire(now)
-            due = self._due()
+            self._committer.register_without_step(self._collector.looked_at, now)
+            due = self._due(self._discovery.all)
             self._committer.commit(due, self._discovery.by_pane.values(), now, last_pass_at)
             if sweep and not trouble:
                 self._aftermath.keep_up(self._collector.server or "", last_pass_at, now)
@@ -159,8 +189,6 @@ class Watcher:
                 self._housekeeper.after_sweep(self._collector.sweeps, now)
 
         self.priorities.update(due, now, monotonic)
-        for tracked in self._discovery.all:
-            tracked.screen.is_fresh = False
         if self._may_type:
             for tracked in due:
                 enforce_budget(self._context, tracked)

@@ -1,12 +1,11 @@
 """The other agents of one CLI, which a binding must exclude."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 from fleetview.agents.base import BindRequest
 from fleetview.core.model.enums import Activity
-from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.parsed_screen import ParsedScreen
 from fleetview.engine.paneless.panes import NotedRuns
 from fleetview.engine.watch.tracked import TrackedAgent
@@ -32,39 +31,64 @@ def _was_short_run(tracked: TrackedAgent, now: float) -> bool:
     return now - tracked.process.id.started_at < _SHORT_RUN
 
 
+class _OnDemand(Sequence[BindRequest]):
+    """Most bindings have evidence of their own, and never ask for the others."""
+
+    def __init__(self, list_all: Callable[[], list[BindRequest]]) -> None:
+        self._list_all = list_all
+
+    @cached_property
+    def _requests(self) -> list[BindRequest]:
+        return self._list_all()
+
+    def __len__(self) -> int:
+        return len(self._requests)
+
+    def __iter__(self) -> Iterator[BindRequest]:
+        return iter(self._requests)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._requests[index]
+
+
 class Peers:
     """It lasts for one pass, and costs nothing in a pass that binds no pane."""
 
     def __init__(self, agents: Iterable[TrackedAgent], noted: NotedRuns, now: float) -> None:
         self._agents = agents
         self.noted = noted
+        self._requests_by_cli: dict[str, dict[TrackedAgent, BindRequest]] = {}
         self._paneless_by_cli: dict[str, list[BindRequest]] = {}
         self._now = now
 
-    @cached_property
-    def _requests_by_cli(self) -> dict[str, dict[TrackedAgent, BindRequest]]:
-        requests: dict[str, dict[TrackedAgent, BindRequest]] = defaultdict(dict)
-        for tracked in self._agents:
-            request = bind_request(tracked, even_if_dead=_was_short_run(tracked, self._now))
-            if request:
-                requests[tracked.run.agent][tracked] = request
-        return requests
-
-    @cached_property
-    def _holders(self) -> dict[TranscriptRef | None, set[TrackedAgent]]:
-        holders: dict[TranscriptRef | None, set[TrackedAgent]] = defaultdict(set)
-        for tracked in self._agents:
-            holders[tracked.transcript.position.ref].add(tracked)
-        return holders
-
-    def others(self, tracked: TrackedAgent) -> list[BindRequest]:
+    def others(self, tracked: TrackedAgent) -> Sequence[BindRequest]:
         """Call `update` once it has been bound."""
-        requests = self._requests_by_cli[tracked.run.agent]
-        requests.pop(tracked, None)
+        return _OnDemand(lambda: self._list_others(tracked))
+
+    def _list_others(self, tracked: TrackedAgent) -> list[BindRequest]:
         started_at = tracked.process.id.started_at if tracked.process else 0.0
-        # One that started after another had ended may have resumed its conversation.
-        found = [request for other, request in requests.items() if (other.run.died_at or started_at) >= started_at]
+        found = []
+        for other, request in self._requests_of(tracked.run.agent).items():
+            # One that started after another had ended may have resumed its conversation.
+            if other is not tracked and (other.run.died_at or started_at) >= started_at:
+                found.append(request)
         return found + self._paneless(tracked.run.agent)
+
+    def _requests_of(self, agent: str) -> dict[TrackedAgent, BindRequest]:
+        if agent not in self._requests_by_cli:
+            self._requests_by_cli[agent] = {}
+            for tracked in self._agents:
+                if tracked.run.agent == agent:
+                    self._renew_request(tracked)
+        return self._requests_by_cli[agent]
+
+    def _renew_request(self, tracked: TrackedAgent) -> None:
+        requests = self._requests_by_cli[tracked.run.agent]
+        request = bind_request(tracked, even_if_dead=_was_short_run(tracked, self._now))
+        if request:
+            requests[tracked] = request
+        else:
+            requests.pop(tracked, None)
 
     def _paneless(self, agent: str) -> list[BindRequest]:
         if agent not in self._paneless_by_cli:
@@ -78,18 +102,5 @@ class Peers:
         return self._paneless_by_cli[agent]
 
     def update(self, tracked: TrackedAgent) -> None:
-        request = bind_request(tracked, even_if_dead=_was_short_run(tracked, self._now))
-        if request:
-            self._requests_by_cli[tracked.run.agent][tracked] = request
-            self._holders[request.binding].add(tracked)
-
-    def rival(self, tracked: TrackedAgent) -> str | None:
-        """Another pane whose process writes the same conversation. Through one daemon, two share it in good order."""
-        position = tracked.transcript.position
-        if position.bound is None or position.daemon or tracked.is_gone:
-            return None
-        rivals = []
-        for other in self._holders[position.bound]:
-            if other is not tracked and not other.is_gone and other.transcript.position.bound == position.bound:
-                rivals.append(other.run.pane)
-        return min(rivals, default=None)
+        if tracked.run.agent in self._requests_by_cli:
+            self._renew_request(tracked)

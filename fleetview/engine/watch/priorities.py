@@ -1,16 +1,15 @@
-"""The agents whose verdict cannot wait for the next sweep, and those whose verdict can wait for the one after."""
+"""The agents whose verdict cannot wait for the next sweep, and those that need less than each sweep gives."""
 
 from collections.abc import Iterable
 
-from fleetview.core.model.enums import Cause, State
-from fleetview.core.model.observation import SECOND_LOOK, STILL, TranscriptStatus
+from fleetview.core.model.enums import Activity, Cause, State
+from fleetview.core.model.observation import SECOND_LOOK, STILL, Timers, TranscriptStatus
 from fleetview.core.model.turn import Phase
 from fleetview.engine.watch.tracked import TrackedAgent
 
 _RECHECK_FOR = 1.5 * STILL
 _SHORT_RUN = 5.0
 _QUICK_RECEIPT = 2.0
-_CROWD = 50  # so many agents at work are captured in every sweep
 
 
 class Priorities:
@@ -19,15 +18,15 @@ class Priorities:
     def __init__(self) -> None:
         self.needs_recheck: dict[TrackedAgent, float] = {}  # each with the monotonic time of its next capture
         self.fast_poll: set[TrackedAgent] = set()  # their transcripts are checked many times a second
-        self._skipped: set[TrackedAgent] = set()
 
-    def choose_skipped(self, agents: Iterable[TrackedAgent]) -> set[TrackedAgent]:
-        """Those of a crowd at work that this sweep leaves out, never twice running. One that falls quiet is heard."""
-        crowd = [tracked for tracked in agents if _is_plainly_at_work(tracked) and tracked not in self.fast_poll]
-        count = max(0, min(len(crowd) - _CROWD, len(crowd) // 2))
-        candidates = [tracked for tracked in crowd if tracked not in self._skipped]
-        self._skipped = set(candidates[:count])
-        return self._skipped
+    def is_plainly_at_work(self, tracked: TrackedAgent) -> bool:
+        """Its screen and its transcript agree on it, and nothing awaits a second look."""
+        pane = tracked.stored.pane
+        if not tracked.screen.is_moving or pane is None or pane.state is not State.WORKING or pane.open_turn is None:
+            return False
+        if tracked.has_news or tracked.transcript.is_behind or tracked.state.history.error or tracked in self.fast_poll:
+            return False
+        return tracked.is_busy and tracked.transcript_status is TranscriptStatus.BOUND
 
     def rechecks_due(self, monotonic: float) -> set[str]:
         return {tracked.run.pane for tracked, due in self.needs_recheck.items() if monotonic >= due}
@@ -53,14 +52,22 @@ class Priorities:
                 self.needs_recheck[tracked] = monotonic + SECOND_LOOK
 
 
-def _is_plainly_at_work(tracked: TrackedAgent) -> bool:
-    """Its screen and its transcript agree on it, and nothing awaits a second look."""
+def is_plainly_at_rest(tracked: TrackedAgent) -> bool:
+    """Its screen and its transcript agree that it is idle, so that time alone changes nothing."""
     pane = tracked.stored.pane
-    if pane is None or pane.state is not State.WORKING or pane.open_turn is None:
+    parsed = tracked.screen.parsed
+    if pane is None or pane.state is not State.IDLE or pane.diagnostics or tracked.shows_live_turn:
         return False
-    if tracked.has_news or tracked.transcript.is_behind or tracked.state.history.error:
+    if parsed is None or parsed.activity is not Activity.READY or tracked.state.history.error:
         return False
-    return tracked.is_busy and tracked.screen.is_moving and tracked.transcript_status is TranscriptStatus.BOUND
+    return tracked.transcript_status is TranscriptStatus.BOUND
+
+
+def has_no_timer_due(tracked: TrackedAgent, now: float, timers: Timers) -> bool:
+    """For an agent that is plainly at work: whether no timer but the stall's runs, and that has not run out."""
+    if any(turn.phase is not Phase.RUNNING for turn in tracked.state.open_turns):
+        return False
+    return 0 <= now - tracked.state.history.progress_at < timers.stall
 
 
 def _needs_recheck(tracked: TrackedAgent, now: float) -> bool:

@@ -1,6 +1,8 @@
 """When to capture a pane: at a quiet one's first output, soon after it falls quiet, and once a second in between."""
 
+from collections import OrderedDict
 from dataclasses import dataclass
+from math import inf
 
 from fleetview.host.activity import TerminalListener
 from fleetview.host.panes import ListedPane, Listing
@@ -20,30 +22,56 @@ class _Output:
     """When one pane last printed, and when it was last captured."""
 
     listed: ListedPane
-    is_heard: bool
     printed: float = 0.0  # by the monotonic clock
-    captured: float = 0.0  # by the monotonic clock
     captured_at: float = 0.0  # by the wall clock, as tmux's times are
-    was_quiet: bool = True
-
-    def is_due(self, monotonic: float) -> bool:
-        if self.was_quiet:
-            return True
-        return monotonic - self.printed >= QUIET and monotonic - self.captured >= QUIET
 
 
 class Scheduler:
-    """Goes by the panes' output alone. `Priorities` adds what their verdicts call for."""
+    """Goes by the panes' output alone. `Priorities` adds what their verdicts call for.
+
+    Output is dated when it is heard, so `listen` must be called often while any pane is printing.
+    """
 
     def __init__(self) -> None:
         self.listener = TerminalListener()
-        self.sweep_interval = SWEEP
+        self.unheard: set[str] = set()  # the panes whose output cannot be heard
         self._outputs: dict[str, _Output] = {}
-        self._unseen: set[str] = set()
+        self._unseen: OrderedDict[str, _Output] = OrderedDict()  # the one that has been quiet longest comes first
+        self._woken: set[str] = set()  # they were quiet, and have begun to print
+        self._listened = 0.0  # by the monotonic clock
+
+    @property
+    def sweep_interval(self) -> float:
+        return POLLED_SWEEP if self.unheard else SWEEP
 
     @property
     def has_unseen_output(self) -> bool:
         return bool(self._unseen)
+
+    @property
+    def next_capture(self) -> float:
+        """When some pane will be due unless it prints again, by the monotonic clock."""
+        if self._woken:
+            return self._listened
+        return next((output.printed + QUIET for output in self._unseen.values()), inf)
+
+    def listen(self, monotonic: float) -> None:
+        self._listened = monotonic
+        for pane in self.listener.heard():
+            output = self._outputs[pane]
+            if monotonic - output.printed > SWEEP:
+                self._woken.add(pane)
+            output.printed = monotonic
+            self._unseen[pane] = output
+            self._unseen.move_to_end(pane)
+
+    def due_between_sweeps(self) -> set[str]:
+        due = set(self._woken)
+        for pane, output in self._unseen.items():
+            if self._listened - output.printed < QUIET:
+                break
+            due.add(pane)
+        return due
 
     def due_in_sweep(self, agent_panes: dict[str, ListedPane], listing: Listing, now: float) -> set[str]:
         """All panes that may have changed. tmux's activity times catch what the listener cannot hear."""
@@ -51,44 +79,38 @@ class Scheduler:
             self._forget(pane)
         due = set(self._unseen)
         for pane, listed in agent_panes.items():
-            output = self._output_of(listed)
-            is_capture_newer = listing.activity[pane] < int(output.captured_at) <= now
-            if listed != output.listed or not is_capture_newer:
+            output = self._outputs.get(pane)
+            if output is None or output.listed != listed:
+                self._take_listed(listed)
                 due.add(pane)
-            output.listed = listed
-        are_all_heard = all(output.is_heard for output in self._outputs.values())
-        self.sweep_interval = SWEEP if are_all_heard else POLLED_SWEEP
+            elif not listing.activity[pane] + 1 <= output.captured_at < now + 1:
+                due.add(pane)
         return due
 
-    def due_between_sweeps(self, monotonic: float) -> set[str]:
-        for pane in self.listener.heard():
-            output = self._outputs[pane]
-            if monotonic - output.printed > SWEEP:
-                output.was_quiet = True
-            output.printed = monotonic
-            self._unseen.add(pane)
-        return {pane for pane in self._unseen if self._outputs[pane].is_due(monotonic)}
-
-    def note_captured(self, panes: set[str], monotonic: float, now: float) -> None:
+    def note_captured(self, panes: set[str], now: float) -> None:
+        """Call it before the next `listen`."""
+        self._woken -= panes
         for pane in panes & self._outputs.keys():
             output = self._outputs[pane]
-            output.captured = monotonic
             output.captured_at = now
-            output.was_quiet = False
             # tmux may not have read the very last output yet, so a pane that has only just printed stays unseen.
-            if monotonic - output.printed >= QUIET:
-                self._unseen.discard(pane)
+            if self._listened - output.printed >= QUIET:
+                self._unseen.pop(pane, None)
 
-    def _output_of(self, listed: ListedPane) -> _Output:
+    def _take_listed(self, listed: ListedPane) -> None:
         known = self._outputs.get(listed.id)
         if known and known.listed.pid == listed.pid and known.listed.tty == listed.tty:
-            return known
+            known.listed = listed
+            return
         self._forget(listed.id)
         is_heard = bool(listed.death) or self.listener.listen(listed.id, listed.tty)
-        self._outputs[listed.id] = _Output(listed, is_heard)
-        return self._outputs[listed.id]
+        self._outputs[listed.id] = _Output(listed)
+        if not is_heard:
+            self.unheard.add(listed.id)
 
     def _forget(self, pane: str) -> None:
         if self._outputs.pop(pane, None):
             self.listener.forget(pane)
-        self._unseen.discard(pane)
+        self._unseen.pop(pane, None)
+        self._woken.discard(pane)
+        self.unheard.discard(pane)

@@ -51,7 +51,7 @@ class ScreenReader:
             found = captures.get(tracked.run.pane)
             if found is None:
                 tracked.screen.parsed = None
-                tracked.screen.text = None
+                tracked.screen.checksum = None
                 tracked.screen.size = None
                 tracked.has_news = True
                 tracked.note_diagnostic("screen", "its screen could not be captured")
@@ -65,7 +65,7 @@ class ScreenReader:
                 if screen.size != (found.width, found.height):
                     screen.size = (found.width, found.height)
                     tracked.has_news = True
-                screen.is_moving = found.text != screen.text or found.title != screen.title
+                screen.is_moving = hash(found.text) != screen.checksum or found.title != screen.title
                 if not screen.is_moving or self._parse(tracked, found, now):
                     screen.is_fresh = True
                 else:
@@ -89,7 +89,7 @@ class ScreenReader:
             last.prompted_at = now
         if parsed != last.parsed or tracked.is_gone:  # the prompt of the shell that it has left is of interest
             tracked.has_news = True
-        last.text = found.text
+        last.checksum = hash(found.text)
         last.title = found.title
         last.rows = screen.rows
         last.parsed = parsed

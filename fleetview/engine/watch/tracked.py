@@ -34,7 +34,7 @@ class Liveness:
 class LastCapture:
     """Its screen. Written by `screens`."""
 
-    text: str | None = None
+    checksum: int | None = None  # of the captured text, with any colours
     title: str = ""
     rows: tuple[str, ...] = ()
     cursor: tuple[int, int] = (0, 0)

@@ -36,11 +36,7 @@ class TranscriptReader:
                 self._bind_by_evidence(tracked, peers, now)
         tracked.transcript.bound_at = now
         tracked.spending.looked_at = now
-
         peers.update(tracked)
-        rival = peers.rival(tracked)
-        sharing = f"pane {rival} has the same conversation open, so their turns may be mixed up" if rival else None
-        tracked.note_diagnostic("sharing", sharing)
 
     def _bind_by_evidence(self, tracked: TrackedAgent, peers: Peers, now: float) -> None:
         if tracked.process and not tracked.is_gone:

@@ -11,7 +11,7 @@ from fleetview.agents.base import Reach
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import LedgerError, NoNewsError
 from fleetview.core.model.ids import TranscriptRef
-from fleetview.core.model.records import Meters, Record, Step, SubagentUpdate, Text, ToolCall, ToolResult
+from fleetview.core.model.records import Meters, Record, Step, SubagentUpdate, Text, ToolCall, ToolResult, Written
 from fleetview.core.usage.charges import Spender
 from fleetview.engine.intake import Intake
 from fleetview.engine.usage.charging import charge
@@ -50,7 +50,7 @@ def _cannot_settle(tracked: TrackedAgent) -> bool:
 def _is_progress(record: Record) -> bool:
     if isinstance(record, SubagentUpdate):
         return record.subagent.outcome is Outcome.OPEN
-    return isinstance(record, Step | Text | ToolCall | ToolResult | Meters)
+    return isinstance(record, Step | Text | ToolCall | ToolResult | Written | Meters)
 
 
 def count_responses(intake: Intake, tracked: TrackedAgent) -> None:

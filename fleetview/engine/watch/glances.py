@@ -1,0 +1,74 @@
+"""Where output cannot be heard, the screens of busy agents are captured between sweeps, to see whether they still are.
+
+A glance keeps nothing and decides nothing. It only picks the panes that need a proper look at once.
+"""
+
+from collections.abc import Iterable
+from math import inf
+from operator import ne
+
+from fleetview.core.model.enums import Activity
+from fleetview.core.model.screen import Screen
+from fleetview.core.screen.reader import read_activity
+from fleetview.engine.context import Context
+from fleetview.engine.intake import Capture
+from fleetview.engine.watch.isolation import isolate_errors
+from fleetview.engine.watch.schedule import POLLED_SWEEP
+from fleetview.engine.watch.tracked import TrackedAgent
+from fleetview.host.screens import coloured_screen
+
+_MOST_BETWEEN_SWEEPS = 2
+_MOST_CAPTURES_BETWEEN_SWEEPS = 120
+_ROWS_THAT_TICK = 2  # a spinner, and the sign of a running tool
+
+
+class Glances:
+    """The more agents are busy, the fewer glances there are, and with very many there are none."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._busy: list[TrackedAgent] = []
+        self._times: list[float] = []  # by the monotonic clock
+        self._last_busy_rows: dict[TrackedAgent, tuple[str, ...]] = {}
+
+    @property
+    def next_glance(self) -> float:
+        return min(self._times, default=inf)
+
+    def plan(self, unheard: Iterable[TrackedAgent], monotonic: float) -> None:
+        """After each sweep."""
+        self._busy = [tracked for tracked in unheard if _shows_work(tracked)]
+        count = min(_MOST_BETWEEN_SWEEPS, _MOST_CAPTURES_BETWEEN_SWEEPS // len(self._busy)) if self._busy else 0
+        interval = POLLED_SWEEP / (count + 1)
+        self._times = [monotonic + interval * number for number in range(1, count + 1)]
+        self._last_busy_rows = {}
+
+    def changed_panes(self, monotonic: float) -> set[str]:
+        """Those that no longer show work. It does nothing unless a glance is due."""
+        if monotonic < self.next_glance:
+            return set()
+        self._times = [time for time in self._times if time > monotonic]
+        busy = [tracked for tracked in self._busy if _shows_work(tracked)]
+        captures = self._context.intake.capture((tracked.run, tracked.screen.wants_colour) for tracked in busy)
+        changed = set()
+        for tracked in busy:
+            with isolate_errors(tracked, "screen"):
+                found = captures.get(tracked.run.pane)
+                if found is None or not self._is_still_busy(tracked, found):
+                    changed.add(tracked.run.pane)
+        return changed
+
+    def _is_still_busy(self, tracked: TrackedAgent, found: Capture) -> bool:
+        if tracked.screen.wants_colour:
+            screen = coloured_screen(found.rows, found.width, found.title)
+        else:
+            screen = Screen(found.rows, found.title)
+        before = self._last_busy_rows.get(tracked, tracked.screen.rows)
+        if sum(map(ne, screen.rows, before)) <= _ROWS_THAT_TICK:
+            return True
+        self._last_busy_rows[tracked] = screen.rows
+        return read_activity(screen, self._context.rules.of(tracked.agent.name)) is Activity.BUSY
+
+
+def _shows_work(tracked: TrackedAgent) -> bool:
+    return tracked.is_busy and tracked.screen.is_moving and not tracked.is_gone
