@@ -113,6 +113,14 @@ def test_every_button_shows_on_the_smallest_terminal():
     assert [label for label in ("Cancel (esc)", "Completed (c)", "Failed (f)") if label not in screen] == []
 
 
+@pytest.mark.parametrize(("size", "rows"), [((40, 12), 3), ((50, 15), 2), ((80, 24), 1)])
+def test_buttons_share_rows_so_that_a_small_terminal_has_room_for_the_body(size, rows):
+    operator = Operator(size=size).press("U")
+    labels = ("Close (esc)", "Group (b)", "Period (p)", "Bars (t)", "Unfold (f)")
+    assert [label for label in labels if label not in operator.screen] == []
+    assert sum(any(label in row for label in labels) for row in operator.rows) == rows
+
+
 def each_dialog(operator):
     for keys in EVERY_DIALOG:
         assert burst(operator, keys).app.overlay is not None

@@ -1,6 +1,7 @@
 """A box with something to read, perhaps some fields, and buttons."""
 
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from rich.text import Text
@@ -147,12 +148,16 @@ class Dialog(Overlay[ResultT]):
         self.lay_out()
 
     def _fit_buttons(self, width: int) -> int:
-        """Return how many rows they take. They are stacked where one row would cut them off."""
-        needed = sum(len(button.label) + _BUTTON_SPACING for button in self._buttons) - _BUTTON_SPACING
-        is_stacked = needed > width
-        self._button_row.set_class(is_stacked, "stacked")
-        self._hint.display = bool(self._fields) and needed + len(_HINT) < width
-        return len(self._buttons) if is_stacked else 1
+        """Return how many rows they take. They form a grid where one row would cut them off."""
+        widths = [len(button.label) for button in self._buttons]
+        columns = len(widths)
+        while columns > 1 and _grid_width(widths, columns) > width:
+            columns -= 1
+        self._button_row.set_class(columns < len(widths), "wrapped")
+        self._button_row.styles.grid_size_columns = columns
+        self._button_row.styles.grid_columns = _column_widths(widths, columns)
+        self._hint.display = bool(self._fields) and _grid_width(widths, len(widths)) + len(_HINT) < width
+        return ceil(len(widths) / columns)
 
     def fit_fields(self, most_rows: int) -> int:
         """Return how many rows the fields take."""
@@ -221,3 +226,12 @@ class Dialog(Overlay[ResultT]):
         """Scroll the body."""
         self.body.scroll_rows(by)
         self._box.border_subtitle = widget_text((Span(self.subtitle(), MUTED),))
+
+
+def _column_widths(widths: Sequence[int], columns: int) -> list[int]:
+    """Buttons fill the columns row by row, and each column is as wide as its widest button."""
+    return [max(widths[column::columns]) for column in range(columns)]
+
+
+def _grid_width(widths: Sequence[int], columns: int) -> int:
+    return sum(_column_widths(widths, columns)) + _BUTTON_SPACING * (columns - 1)
