@@ -24,6 +24,8 @@ def make_worktree(folder: str, branch: str) -> str:
     worktree = main.with_name(f"{main.name}.worktrees") / branch
     if not (worktree / ".git").exists():
         is_known = bool(_git(folder, "for-each-ref", f"refs/heads/{branch}", f"refs/remotes/*/{branch}"))
+        if not is_known and not _git(folder, "rev-parse", "--verify", "--quiet", "HEAD", must_succeed=False):
+            raise FleetviewError(f"{folder} has no commit yet, from which the branch {branch} could be made")
         where = [str(worktree), branch] if is_known else ["-b", branch, str(worktree)]
         _git(folder, "worktree", "add", "--quiet", *where)
     elif _git(str(worktree), "branch", "--show-current") != branch:

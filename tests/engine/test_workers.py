@@ -96,6 +96,7 @@ def test_a_worktree_is_its_own_and_close_leaves_its_work(sim, tmux, fleetview, c
     git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com"]
     assert fleetview("start", "claude", "--worktree", "fix/login").exit_code == 2
     subprocess.run([*git, "init", "-q"], check=True)
+    assert "has no commit yet" in fleetview("start", "claude", "--worktree", "fix/login").stderr
     subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "first"], check=True)
     started = fleetview.json("start", "claude", "--worktree", "fix/login")
     assert fleetview.until("login", branch="fix/login")["cwd"] == started["cwd"] != str(sim.project)
