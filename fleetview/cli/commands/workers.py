@@ -49,7 +49,7 @@ def _row(worker: Worker) -> tuple[str, ...]:
 )
 @click.argument("agent")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-- ARGS...]")
-@click.option("--name", metavar="NAME", help="Without it, the worker is named after its folder.")
+@click.option("--name", metavar="NAME", help="Without it, the worker is named after its branch or folder.")
 @click.option("--dir", "folder", metavar="DIR", help="The folder to work in, if it is not this one.")
 @click.option("--credential", metavar="NAME", help="Without it, the one that `pick` chooses.")
 @click.option("--worktree", metavar="BRANCH", help="Work in a git worktree of its own, on this branch.")
