@@ -12,7 +12,7 @@ from fleetview.core.model.enums import State
 from fleetview.core.model.observation import Timers
 from fleetview.demo.simulator.program import PACE_VARIABLE
 from fleetview.engine import intake
-from fleetview.engine.watch import collect, commit, glances, schedule
+from fleetview.engine.watch import collect, commit, schedule
 from fleetview.engine.watch.crowd import Crowd
 from fleetview.settings.schema import load_settings
 from tests.support.engine import monitor_of
@@ -163,7 +163,6 @@ def test_a_dialog_that_stops_the_spinner_needs_no_sweep(sim, monitor, monkeypatc
     wait_for(is_seen_to_work)
     monkeypatch.setattr(schedule, "SWEEP", 3600.0)
     monkeypatch.setattr(schedule, "POLLED_SWEEP", 3600.0)
-    monkeypatch.setattr(glances, "POLLED_SWEEP", 0.0)
     seen = sim.tmux.show(pane)
     wait_for(lambda: sim.tmux.show(pane) != seen)
     assert monitor.refresh().panes[0].state is State.WORKING

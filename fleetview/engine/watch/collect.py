@@ -74,7 +74,7 @@ class Collector:
         """Whether it swept. Deaths are seen before screens, and screens before transcripts: the later is the newer."""
         discovery = self._discovery
         group = self._group_that_is_due(monotonic - _GROUP_GIVES_WAY if sweep else monotonic)
-        urgent = self._urgent_screens(sweep, monotonic)
+        urgent = self._urgent_screens(may_skip, monotonic)
         to_read = urgent | group
         for tracked in to_read:
             if check_liveness(tracked, thorough=tracked in urgent, now=now):
@@ -117,9 +117,9 @@ class Collector:
     def _group_that_is_due(self, monotonic: float) -> set[TrackedAgent]:
         return self._in_panes(tracked.run.pane for tracked in self._crowd.take_turn(monotonic))
 
-    def _urgent_screens(self, sweep: bool, monotonic: float) -> set[TrackedAgent]:
+    def _urgent_screens(self, may_skip: bool, monotonic: float) -> set[TrackedAgent]:
         """Those that may have stopped working, or begun to."""
-        panes = set() if sweep else self._glances.changed_panes(monotonic)
+        panes = self._glances.changed_panes(monotonic) if may_skip else set()
         self._listen()
         panes |= self.scheduler.due_between_sweeps() | self.priorities.rechecks_due(monotonic)
         return self._in_panes(panes)

@@ -12,42 +12,43 @@ from fleetview.core.model.screen import Screen
 from fleetview.core.screen.reader import read_activity
 from fleetview.engine.context import Context
 from fleetview.engine.intake import Capture
+from fleetview.engine.watch import schedule
 from fleetview.engine.watch.isolation import isolate_errors
-from fleetview.engine.watch.schedule import POLLED_SWEEP
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.host.screens import coloured_screen
 
-_MOST_BETWEEN_SWEEPS = 2
-_MOST_CAPTURES_BETWEEN_SWEEPS = 120
+_LEAST_INTERVAL = 0.18
+_MOST_CAPTURES_A_SECOND = 400
 _ROWS_THAT_TICK = 2  # a spinner, and the sign of a running tool
 
 
 class Glances:
-    """The more agents are busy, the fewer glances there are, and with very many there are none."""
+    """The more agents are busy, the fewer glances there are. There are none if the sweeps would come as often."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._busy: list[TrackedAgent] = []
-        self._times: list[float] = []  # by the monotonic clock
+        self._interval = inf
         self._last_busy_rows: dict[TrackedAgent, tuple[str, ...]] = {}
-
-    @property
-    def next_glance(self) -> float:
-        return min(self._times, default=inf)
+        self.next_glance = inf  # by the monotonic clock
 
     def plan(self, unheard: Iterable[TrackedAgent], monotonic: float) -> None:
-        """After each sweep."""
+        """After each sweep's captures. They stand in for a glance, unless they have left out a crowd."""
         self._busy = [tracked for tracked in unheard if _shows_work(tracked)]
-        count = min(_MOST_BETWEEN_SWEEPS, _MOST_CAPTURES_BETWEEN_SWEEPS // len(self._busy)) if self._busy else 0
-        interval = POLLED_SWEEP / (count + 1)
-        self._times = [monotonic + interval * number for number in range(1, count + 1)]
         self._last_busy_rows = {}
+        self._interval = max(_LEAST_INTERVAL, len(self._busy) / _MOST_CAPTURES_A_SECOND)
+        if not self._busy or self._interval >= schedule.POLLED_SWEEP:
+            self.next_glance = inf
+        elif all(tracked.screen.is_fresh for tracked in self._busy):
+            self.next_glance = monotonic + self._interval
+        else:
+            self.next_glance = min(self.next_glance, monotonic + self._interval)
 
     def changed_panes(self, monotonic: float) -> set[str]:
         """Those that no longer show work. It does nothing unless a glance is due."""
         if monotonic < self.next_glance:
             return set()
-        self._times = [time for time in self._times if time > monotonic]
+        self.next_glance = monotonic + self._interval
         busy = [tracked for tracked in self._busy if _shows_work(tracked)]
         captures = self._context.intake.capture((tracked.run, tracked.screen.wants_colour) for tracked in busy)
         changed = set()
