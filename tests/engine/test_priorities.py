@@ -14,7 +14,9 @@ from fleetview.demo.simulator.program import PACE_VARIABLE
 from fleetview.engine import intake
 from fleetview.engine.watch import collect, commit, schedule
 from fleetview.engine.watch.crowd import Crowd
-from fleetview.settings.schema import load_settings
+from fleetview.engine.watch.discovery import Discovery
+from fleetview.engine.watch.priorities import Priorities
+from fleetview.engine.watch.schedule import Scheduler
 from tests.support.engine import monitor_of
 from tests.support.waiting import wait_for
 
@@ -98,12 +100,16 @@ def test_a_small_fleet_is_in_every_sweep(crowd, monitor, monkeypatch):
 def test_a_command_answers_from_a_look_at_every_pane(crowd, sim, monitor, monkeypatch):
     groups = record_groups(monkeypatch)
     wait_for(lambda: keep_watching(monitor) and groups)
-    for pane in crowd:
-        seen = sim.tmux.show(pane)
-        wait_for(lambda pane=pane, seen=seen: sim.tmux.show(pane) != seen)
-    captures = record_captures(monkeypatch)
-    monitor.refresh()
-    assert captures[0] == set(crowd)
+    monkeypatch.setattr(Crowd, "take_turn", lambda _crowd, _monotonic: [])
+    monkeypatch.setattr(Scheduler, "due_between_sweeps", lambda _scheduler: set())
+    monkeypatch.setattr(Discovery, "_is_search_due", lambda *_: False)  # a young agent would be news in every sweep
+    for _ in range(3):
+        for pane in crowd:
+            seen = sim.tmux.show(pane)
+            wait_for(lambda pane=pane, seen=seen: sim.tmux.show(pane) != seen)
+        captures = record_captures(monkeypatch)
+        monitor.refresh()
+        assert set().union(*captures) == set(crowd)
 
 
 def test_what_happens_in_a_crowd_is_seen(crowd, sim, monitor, monkeypatch):
@@ -117,17 +123,7 @@ def test_what_happens_in_a_crowd_is_seen(crowd, sim, monitor, monkeypatch):
     wait_for(lambda: states(keep_watching(monitor)) == expected)
 
 
-def test_a_spinner_that_turns_for_ever_stalls_in_a_crowd(sim, tmux, monkeypatch):
-    monkeypatch.setattr(collect, "THOROUGH_EVERY", 10**9)
-    monkeypatch.setattr("fleetview.engine.watch.crowd.GROUP", 1)
-    panes = [sim.start(agent) for agent in ("claude", "codex")]
-    with monitor_of(tmux, replace(load_settings(), timers=Timers(stall=4))) as monitor:
-        for pane in panes:
-            sim.say(pane, "go #hang")
-        wait_for(lambda: set(states(keep_watching(monitor)).values()) == {State.STALLED})
-
-
-def test_a_spinner_alone_costs_no_step(crowd, monitor, monkeypatch):
+def test_a_spinner_alone_costs_no_step_until_it_stalls(crowd, monitor, monkeypatch):
     captures, steps = record_captures(monkeypatch), record_steps(monkeypatch)
 
     def ten_captures_cost_no_step():
@@ -138,6 +134,10 @@ def test_a_spinner_alone_costs_no_step(crowd, monitor, monkeypatch):
         return len(captures) >= 10 and not steps
 
     wait_for(ten_captures_cost_no_step)
+    # Whatever their captures show from here on, only their timers can have them stepped.
+    monkeypatch.setattr(Priorities, "is_plainly_at_work", lambda _priorities, _tracked: True)
+    monitor.context.settings = replace(monitor.context.settings, timers=Timers(stall=0.5))
+    wait_for(lambda: set(states(keep_watching(monitor)).values()) == {State.STALLED})
 
 
 def record_steps(monkeypatch):
@@ -195,7 +195,7 @@ def test_the_check_of_an_idle_agent_costs_no_step_and_finds_what_has_changed(sim
     wait_for(a_sweep_costs_no_step)
     (sim.project / ".claude").mkdir()
     (sim.project / ".claude/settings.json").write_text(json.dumps({"env": {"ANTHROPIC_API_KEY": "sk-" + "k3y" * 12}}))
-    wait_for(lambda: "key" in monitor.refresh().panes[0].credential)
+    assert "key" in monitor.refresh().panes[0].credential
 
     wait_for(a_sweep_costs_no_step)
     (sim.project / ".git").mkdir()

@@ -48,7 +48,7 @@ timeout_option = click.option(
 @click.argument("words", nargs=-1, required=True, metavar="[PANE] TEXT|-")
 @click.option("--agent", metavar="NAME", help="In place of PANE: any idle, healthy pane of this agent.")
 @click.option(
-    "--filter", "wanted", metavar="WORDS", help="In place of PANE: any whose name, folder or credential has these."
+    "--filter", "wanted", metavar="WORDS", help="In place of PANE: any with these in name, folder, credential or model."
 )
 @click.option("--wait", "waits", is_flag=True, help="Wait for the turn to settle, as `wait` does.")
 @click.option("--queue", "queues", is_flag=True, help="Store it as an order, to go after those that wait already.")
