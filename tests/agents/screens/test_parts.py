@@ -11,12 +11,14 @@ from tests.agents.screens.cases import CASES, screen_of
 def test_the_annotated_screen_in_the_manual_is_true():
     manual = (Path(__file__).parents[3] / "docs/rules.md").read_text(encoding="utf-8")
     lines = re.search(r"```text\n(.*?)\n```", manual, re.DOTALL)[1].split("\n")
-    screen = screen_of("\n".join(line[25:] for line in lines))
+    shown = {int(line.split()[0]): line[25:] for line in lines}  # as in `explain --blocks`, no blank row is among them
+    screen = screen_of("\n".join(shown.get(number, "") for number in range(1, max(shown) + 1)))
     rulebook = load_rulebook("claude")
     found = [
         [str(row + 1), part.region, part.rule_id]
         for part in screen_parts(screen, rulebook)
         for row in range(part.first_row, part.last_row + 1)
+        if screen.rows[row].strip()
     ]
     assert found == [line[:25].split() for line in lines]
     parsed = read_screen(screen, rulebook)
