@@ -24,13 +24,14 @@ main()
 """
 WATCHING = "fleetview.engine.watch.loop"
 NEVER = (
-    *("asyncio", "ctypes", "genai_prices", "libtmux", "rapidfuzz", "rich", "shutil", "textual", "wcwidth"),
+    *("asyncio", "ctypes", "genai_prices", "libtmux", "rapidfuzz", "rich", "textual", "wcwidth"),
     *("fleetview.agents.claude.decoder", "fleetview.agents.codex", "fleetview.cli.commands.workers"),
     *("fleetview.engine.hosts.link", "fleetview.engine.workers", "fleetview.ui"),
 )
 ONLY_FOR_TYPING = (
     "psutil",
     "pyte",
+    "shutil",  # older releases of psutil import it
     "socket",
     "subprocess",
     "zoneinfo",
