@@ -7,7 +7,6 @@ from fleetview.core.model.checkpoint import Checkpoint
 from fleetview.core.model.inputs import Changes, Witnessed
 from fleetview.core.model.observation import Observation
 from fleetview.core.model.turn import Turn
-from fleetview.core.model.values import Meter
 from fleetview.core.status.pane import model_in_use
 from fleetview.core.text.redact import fingerprint_secrets
 from fleetview.core.turns.step import keys_in, step
@@ -36,7 +35,6 @@ class Committer:
         self._publisher = Publisher(context, ledger)
         self.credentials = CredentialStore(ledger, context)
         self._next_turn_number = 0
-        self._meters: dict[str, list[Meter]] = {}  # read in this pass, by the credential's name
 
     def take_in_foreign_writes(self, agents: Sequence[TrackedAgent]) -> None:
         """An operator may have settled or sent a turn, or changed a credential."""
@@ -65,7 +63,6 @@ class Committer:
         with writing_turns(self._ledger, self.credentials, now) as writer:
             for tracked in in_order:
                 self._commit_one(tracked, in_panes, writer, now)
-            self._note_meters()
         forget_wrappers_credentials(due, in_panes, self.credentials)
 
     def _commit_one(
@@ -98,7 +95,6 @@ class Committer:
     ) -> None:
         self._next_turn_number = self._ledger.turns.next_number()
         self._step(tracked, self.inputs(tracked, observation, ()), origin, writer)
-        self._note_meters()
 
     def _store_secrets(self, tracked: TrackedAgent) -> None:
         if tracked.unstored_secrets:
@@ -153,17 +149,9 @@ class Committer:
 
         metered = self.credentials.known.get(credential) if changes.meters else None
         if metered and changes.meters:
-            self._meters.setdefault(metered.name, []).extend(changes.meters)
+            own = [meter for meter in changes.meters if meter.as_of >= metered.account_since]
+            self.credentials.note_meters(metered.name, own, self._context.clock.now())
         return changes
-
-    def _note_meters(self) -> None:
-        """Once for each credential, since the agents of one account all report its meters."""
-        for name, meters in self._meters.items():
-            metered = self.credentials.known.get(name)
-            if metered:
-                own = [meter for meter in meters if meter.as_of >= metered.account_since]
-                self.credentials.note_meters(metered.name, own, self._context.clock.now())
-        self._meters = {}
 
 
 def _template(tracked: TrackedAgent, observation: Observation) -> Turn:
