@@ -36,7 +36,7 @@ class JsonObject:
 
     @classmethod
     def _parse_leniently(cls, source: bytes | str) -> "JsonObject":
-        """`json` is four times slower, but takes half an emoji, which JavaScript writes when it cuts a string."""
+        """`json` is slower, but takes half an emoji, which JavaScript writes when it cuts a string."""
         if isinstance(source, bytes):
             source = source.decode("utf-8-sig", "replace")
         try:

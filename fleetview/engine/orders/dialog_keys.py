@@ -9,9 +9,9 @@ from fleetview.core.model.errors import TmuxError
 from fleetview.core.model.parsed_screen import Menu, MenuKind, ParsedScreen
 from fleetview.core.screen.sameness import has_same_words, is_same_label
 from fleetview.engine.orders.input import PaneInput
+from fleetview.host.keyboard import ENTER
 from fleetview.host.mirror import plain
 
-_ENTER = "\r"
 _ESCAPE = "\x1b"
 _BETWEEN_LOOKS = 0.03
 _PATIENCE = 5.0  # seconds in which a CLI must show that it has taken a key
@@ -49,7 +49,7 @@ class DialogKeys:
             self._input.keyboard.press(_ESCAPE)
         else:
             self._move_to(index)
-            self._input.keyboard.press(_ENTER)
+            self._input.keyboard.press(ENTER)
 
         if not self._wait_until(lambda: self._has_gone() or has_been_replaced()):
             raise self._input.refusal(f"has had the key for “{label}”, and still shows the dialog")
@@ -91,7 +91,7 @@ class DialogKeys:
         self._input.keyboard.press(letter)
         self._wait_until(lambda: self._last_row() != question)
         if self._last_row() == question + letter:
-            self._input.keyboard.press(_ENTER)
+            self._input.keyboard.press(ENTER)
 
     def _last_row(self) -> str:
         rows = ["".join(plain(row).split()) for row in self._input.capture().rows]

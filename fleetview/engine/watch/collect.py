@@ -153,7 +153,7 @@ class Collector:
 
     def _check(self, tracked: TrackedAgent, is_active: bool, now: float) -> None:
         # Neither a zombie nor a suspended process turns its spinner.
-        may_have_stopped = is_active and not (tracked.is_busy and tracked.screen.is_moving)
+        may_have_stopped = is_active and not tracked.is_spinning
         is_suspended = tracked.liveness.status is ProcessStatus.SUSPENDED
         check_liveness(tracked, may_have_stopped or is_suspended, now)
         if is_active:

@@ -8,14 +8,13 @@ from math import inf
 from operator import ne
 
 from fleetview.core.model.enums import Activity
-from fleetview.core.model.screen import Screen
 from fleetview.core.screen.reader import read_activity
 from fleetview.engine.context import Context
 from fleetview.engine.intake import Capture
 from fleetview.engine.watch import schedule
 from fleetview.engine.watch.isolation import isolate_errors
+from fleetview.engine.watch.screens import screen_of
 from fleetview.engine.watch.tracked import TrackedAgent
-from fleetview.host.screens import coloured_screen
 
 _LEAST_INTERVAL = 0.18
 _MOST_CAPTURES_A_SECOND = 400
@@ -60,10 +59,7 @@ class Glances:
         return changed
 
     def _is_still_busy(self, tracked: TrackedAgent, found: Capture) -> bool:
-        if tracked.screen.wants_colour:
-            screen = coloured_screen(found.rows, found.width, found.title)
-        else:
-            screen = Screen(found.rows, found.title)
+        screen = screen_of(found, tracked.screen.wants_colour)
         before = self._last_busy_rows.get(tracked, tracked.screen.rows)
         if sum(map(ne, screen.rows, before)) <= _ROWS_THAT_TICK:
             return True
@@ -72,4 +68,4 @@ class Glances:
 
 
 def _shows_work(tracked: TrackedAgent) -> bool:
-    return tracked.is_busy and tracked.screen.is_moving and not tracked.is_gone
+    return tracked.is_spinning and not tracked.is_gone

@@ -11,7 +11,7 @@ from fleetview.engine.watch.tracked import TrackedAgent
 class isolate_errors:  # noqa: N801 (it is used as `contextlib.suppress` is)
     """Whatever goes wrong in this part of watching a pane shows as that pane's diagnostic, until it goes right.
 
-    It is a class because each look at a pane enters several, and a generator would cost three times as much.
+    It is a class because each look at a pane enters several, and a generator would cost more.
     """
 
     __slots__ = ("_part", "_tracked")

@@ -95,9 +95,12 @@ class Watcher:
             return min(next_sweep, self._pass_began + _BETWEEN_LOOKS)
         return next_sweep
 
+    def _has_foreign_writes(self) -> bool:
+        return self._ledger.database.foreign_writes != self._foreign_writes
+
     def _may_have_foreign_writes(self) -> bool:
         try:
-            return self._ledger.database.foreign_writes != self._foreign_writes
+            return self._has_foreign_writes()
         except LedgerError:
             return True  # the next pass deals with it
 
@@ -121,7 +124,7 @@ class Watcher:
         if sweep:
             self._swept = monotonic
         looked_at = self._collector.looked_at
-        if sweep or self._ledger.database.foreign_writes != self._foreign_writes or self._due(looked_at):
+        if sweep or self._has_foreign_writes() or self._due(looked_at):
             self._commit(sweep, trouble=None)
         for tracked in looked_at:
             tracked.screen.is_fresh = False

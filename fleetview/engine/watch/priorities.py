@@ -22,11 +22,11 @@ class Priorities:
     def is_plainly_at_work(self, tracked: TrackedAgent) -> bool:
         """Its screen and its transcript agree on it, and nothing awaits a second look."""
         pane = tracked.stored.pane
-        if not tracked.screen.is_moving or pane is None or pane.state is not State.WORKING or pane.open_turn is None:
+        if not tracked.is_spinning or pane is None or pane.state is not State.WORKING or pane.open_turn is None:
             return False
         if tracked.has_news or tracked.transcript.is_behind or tracked.state.history.error or tracked in self.fast_poll:
             return False
-        return tracked.is_busy and tracked.transcript_status is TranscriptStatus.BOUND
+        return tracked.transcript_status is TranscriptStatus.BOUND
 
     def rechecks_due(self, monotonic: float) -> set[str]:
         return {tracked.run.pane for tracked, due in self.needs_recheck.items() if monotonic >= due}

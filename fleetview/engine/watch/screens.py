@@ -75,10 +75,7 @@ class ScreenReader:
     def _parse(self, tracked: TrackedAgent, found: Capture, now: float) -> bool:
         """False if it must be captured again, in colour."""
         last = tracked.screen
-        if last.wants_colour:
-            screen = coloured_screen(found.rows, found.width, found.title)
-        else:
-            screen = Screen(found.rows, found.title)
+        screen = screen_of(found, last.wants_colour)
         colour = _ColourOnRequest(screen.coloured)
         parsed = read_screen(Screen(screen.rows, screen.title, colour), self._context.rules.of(tracked.agent.name))
         last.wants_colour = colour.was_asked
@@ -94,6 +91,12 @@ class ScreenReader:
         last.rows = screen.rows
         last.parsed = parsed
         return True
+
+
+def screen_of(found: Capture, is_coloured: bool) -> Screen:
+    if is_coloured:
+        return coloured_screen(found.rows, found.width, found.title)
+    return Screen(found.rows, found.title)
 
 
 def _is_back_at_shell(tracked: TrackedAgent) -> bool:

@@ -138,6 +138,11 @@ class TrackedAgent:
         return self.screen.parsed is not None and self.screen.parsed.activity is Activity.BUSY
 
     @property
+    def is_spinning(self) -> bool:
+        """Whether its screen shows work, and still changes."""
+        return self.screen.is_moving and self.is_busy
+
+    @property
     def has_stuck_records(self) -> bool:
         """Whether a step has failed with the records that are pending."""
         return "verdict" in self.diagnostics and bool(self.transcript.pending)

@@ -158,9 +158,9 @@ class TranscriptReader:
                 has_more = batch.more
         reading.is_behind = has_more
 
-    def follow_subagents_if_due(self, tracked: TrackedAgent, sweep: bool) -> None:
+    def follow_subagents_if_due(self, tracked: TrackedAgent, is_routine: bool) -> None:
         reading = tracked.transcript
-        is_due = sweep or bool(reading.pending) or reading.are_subagents_due
+        is_due = is_routine or bool(reading.pending) or reading.are_subagents_due
         reading.are_subagents_due = is_due and is_catching_up_within_turn(tracked)
         if is_due and not reading.are_subagents_due:
             self.follow_subagents(tracked)
