@@ -22,6 +22,7 @@ from fleetview.host.clock import Deadline
 from fleetview.host.git.checkout import Checkout, checkout_of
 from fleetview.host.git.comparison import comparison_of
 from fleetview.host.threads import in_background
+from fleetview.ledger.ledger import Ledger
 
 _TIMEOUT = 10.0
 _LEAST_REST = 2.0
@@ -47,25 +48,26 @@ class ChangeCounter:
         self._round: Future[set[str]] | None = None
         self._counted_at: dict[str, Pane] = {}  # each worker's pane, when its count was last asked for
         self._shown: dict[str, tuple[Pane, Pane]] = {}  # each pane without its count, and with it
-        self._bare: tuple[Pane, ...] | None = None  # the last view's panes, while `_counted` holds for them
-        self._counted: tuple[Pane, ...] = ()
+        self._last_panes: tuple[Pane, ...] = ()  # of the last view that was given
+        self._last_with_counts: tuple[Pane, ...] = ()
         self._starts: dict[str, StartPoint] = {}  # by worker
+        self._ledger_of_starts: Ledger | None = None
 
     def with_counts(self, view: FleetView) -> FleetView:
         """It never waits. A pane that has not changed stays the same object."""
+        may_have_new_counts = self._round is not None
         if self._round and self._round.done():
-            self._bare = None
             ended, self._round = self._round, None
             postponed = ended.result()
             self._counted_at = {worker: pane for worker, pane in self._counted_at.items() if worker not in postponed}
         if self._round is None:
             with suppress(LedgerError):
                 self._begin_round(view)
-        if view.panes is not self._bare:
-            self._bare = view.panes
+        if may_have_new_counts or view.panes is not self._last_panes:
+            self._last_panes = view.panes
             self._shown = {pane.id: (pane, self._with_count(pane)) for pane in view.panes}
-            self._counted = tuple(counted for _, counted in self._shown.values())
-        return replace(view, panes=self._counted)
+            self._last_with_counts = tuple(counted for _, counted in self._shown.values())
+        return replace(view, panes=self._last_with_counts)
 
     def _with_count(self, pane: Pane) -> Pane:
         count = self._counts.get(pane.worker, _PENDING) if pane.worker else None
@@ -89,10 +91,14 @@ class ChangeCounter:
 
     def _request(self, pane: Pane) -> _Request:
         """A worker's start is recorded once, so it is read once."""
+        ledger = self._monitor.ledgers.current
+        if ledger is not self._ledger_of_starts:
+            self._ledger_of_starts = ledger
+            self._starts = {}  # another ledger may give the same ids to other workers
         start = self._starts.get(pane.worker or "")
         if start:
             return _Request(pane.cwd, start)
-        worker = self._monitor.ledgers.current.workers.get(pane.worker)
+        worker = ledger.workers.get(pane.worker)
         if worker and worker.start:
             self._starts[worker.id] = worker.start
         return _Request(pane.cwd, start_of(self._monitor, worker) if worker else StartPoint(pane.since))
