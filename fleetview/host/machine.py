@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fleetview.core.model.errors import NoNewsError
 from fleetview.core.model.ids import Machine
+from fleetview.host import proc
 
 BOOT_VARIABLE = "FLEETVIEW_BOOT_ID"
 """Stands in for the kernel's boot id, so that a reboot can be tried without one."""
@@ -34,7 +35,7 @@ def _boot_id() -> str:
         size = ctypes.c_size_t(len(boot_uuid))
         ctypes.CDLL(None).sysctlbyname(b"kern.bootsessionuuid", boot_uuid, ctypes.byref(size), None, 0)
         return boot_uuid.value.decode()
-    return _read_if_present("/proc/sys/kernel/random/boot_id").decode()
+    return proc.boot_id()
 
 
 def _lasting_id() -> bytes:
