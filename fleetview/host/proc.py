@@ -14,6 +14,8 @@ PROCESS_GROUP = 2
 FOREGROUND_GROUP = 5
 START_TICKS = 19
 EXIT_CODE = 49
+# Values of the field `STATE`.
+STOPPED = b"T"
 ZOMBIE = b"Z"
 DEAD = b"X"
 
@@ -56,4 +58,5 @@ def boot_id() -> str:
 
 
 def is_stopped(pid: int) -> bool:
-    return stat_fields(pid)[:1] == [b"T"]
+    fields = stat_fields(pid)
+    return bool(fields) and fields[STATE] == STOPPED

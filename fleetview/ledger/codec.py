@@ -21,6 +21,7 @@ def to_json(value: object) -> str:
 
 
 def from_json(text: str, shape: Any = Any) -> Any:
+    """With no shape, it gives plain dicts and lists."""
     try:
         return msgspec.json.decode(text, type=shape)
     except msgspec.DecodeError:

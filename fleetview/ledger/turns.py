@@ -73,7 +73,7 @@ class TurnTable:
         progress = map(columns.get, _PROGRESS_COLUMNS)
         steady = map(columns.get, _STEADY_COLUMNS)
         if turn.is_open and self._database.run(_UPDATE_PROGRESS, *progress, number, turn.revision, *steady):
-            return
+            return  # it matches a row only if no steady column has changed
         if not turn.is_open:
             indexed = self._database.rows(_INDEXED_TEXTS, number)
             if indexed and indexed[0] != tuple(columns[name] for name in TURN_TEXTS):

@@ -76,6 +76,7 @@ class DecodingPass:
             return
         self.understood += 1
         if records:
+            # Only a gap is named after its place, and few rows can have one before them.
             place = f"{decoder.position}:{zlib.crc32(line[:_CHECKSUMMED])}" if self._gaps.may_be_due else ""
             self.records += self._gaps.admit(records, continuity, place)
 

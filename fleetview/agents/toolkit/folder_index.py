@@ -73,4 +73,6 @@ class _FolderIndex:
             self._unindexed.remove(name)
 
 
-_index_of = lru_cache(_FOLDERS_KEPT)(_FolderIndex)
+@lru_cache(_FOLDERS_KEPT)
+def _index_of(folder: Path, keys_of: KeysOf) -> _FolderIndex:
+    return _FolderIndex(folder, keys_of)

@@ -63,7 +63,7 @@ def _with_hunks(change: FileChange, hunks: str) -> FileChange:
 
 
 def _combined(earlier: FileChange, later: FileChange) -> FileChange:
-    """Without their hunks."""
+    """Two changes to one file as one. Their hunks are left out, for the caller to join."""
     if later.status is FileStatus.DELETED or (later.former_path and earlier.status is not FileStatus.ADDED):
         status = later.status
     elif earlier.status is FileStatus.DELETED:
