@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fleetview.engine.orders.carrier import OrderCarrier
 
 _EAGER_INTERVAL = 0.005
+_SLOW_READING = 1.0
 
 
 class Monitor:
@@ -81,12 +82,20 @@ class Monitor:
 
     def refresh(self, needs_server: bool = True) -> FleetView:
         """The view that a command may answer from."""
-        with self._paneless.around_step(at_once=True):
-            self.leadership.step_until_fresh()
-        view = self.read_view()
+        view, was_slow = self._read_fresh_pass()
+        if view.stale and was_slow:
+            # It may be this process that is late, and not the watcher. The second reading has only the changes to read.
+            view, _ = self._read_fresh_pass()
         if needs_server and (view.no_server or view.stale):
             raise TmuxError(view.stale or f"no tmux server is running on {self.context.socket}")
         return view
+
+    def _read_fresh_pass(self) -> tuple[FleetView, bool]:
+        """The view, and whether reading it was slow."""
+        with self._paneless.around_step(at_once=True):
+            self.leadership.step_until_fresh()
+        in_good_time = self.context.clock.deadline(_SLOW_READING)
+        return self.read_view(), in_good_time.has_passed
 
     @contextmanager
     def refreshed(self, needs_server: bool = True) -> Iterator[FleetView]:
