@@ -55,12 +55,12 @@ def known_credentials(monitor: Monitor) -> Credentials:
     return read_credentials(monitor.ledgers.current, monitor.context.settings)
 
 
-def identify_credentials(monitor: Monitor) -> None:
+def identify_credentials(monitor: Monitor, for_agent: str | None = None) -> None:
     """The watcher does this too, but only now and then, and it may lack this process's settings or variables."""
     if monitor.context.read_only or monitor.ledgers.trouble:
         return
     with suppress(LedgerError):  # A ledger that is locked or full can still be read.
-        identify_unattended(monitor.context, monitor.ledgers.writer())
+        identify_unattended(monitor.context, monitor.ledgers.writer(), for_agent)
 
 
 def require_healthy(credentials: Credentials, pane: Pane, now: float) -> None:
@@ -85,7 +85,7 @@ def healthy_panes(monitor: Monitor, panes: Sequence[Pane]) -> list[Pane]:
 def pick(monitor: Monitor, agent: str | None, model: str | None) -> Choice:
     if agent:
         agent = known_agent(agent)
-    identify_credentials(monitor)
+    identify_credentials(monitor, agent)
     credentials = known_credentials(monitor)
     names = credentials.by_name.keys()
     return _choose(monitor.ledgers.current, credentials, names, agent or None, model, monitor.context.clock.now())
@@ -102,7 +102,7 @@ def is_room_known(monitor: Monitor, agent: str | None, model: str | None) -> boo
 
 def reserve(monitor: Monitor, agent: str, model: str | None, among: Collection[str]) -> str:
     """Pick a credential and count this process against it, in one step, so that ten at once spread evenly."""
-    identify_credentials(monitor)
+    identify_credentials(monitor, agent)
     ledger = monitor.ledgers.writer()
     own_process = Process.find(os.getpid())
     with ledger.transaction():

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from fleetview.agents.base import Account, AccountInDoubtError, Agent
@@ -18,13 +18,18 @@ from fleetview.ledger.ledger import Ledger
 from fleetview.settings.schema import NamedCredential
 
 
-def identify_unattended(context: Context, ledger: Ledger) -> bool:
-    """Look at their files, and store what has changed. Returns whether anything has. Call it outside a transaction."""
+def identify_unattended(context: Context, ledger: Ledger, for_agent: str | None = None) -> bool:
+    """Look at their files, and store what has changed. Returns whether anything has. Call it outside a transaction.
+
+    `for_agent` leaves out those that have no bearing on a choice for that agent, and so saves importing their adapters.
+    """
     in_use = ledger.workers.credentials_in_use()
     entries = {entry.name: entry for entry in context.settings.credentials}
     chosen = {entry.name: entry for entry in chosen_names(ledger, context.settings)}
+    states = read_credentials(ledger, context.settings).by_name.values()
     changed = {}
-    for name, state in read_credentials(ledger, context.settings).by_name.items():
+    for state in _bearing_on(for_agent, states) if for_agent else states:
+        name = state.name
         is_due = state.account is None or name not in in_use
         account = _account_of(context, ledger, state, entries.get(name), chosen.get(name)) if is_due else None
         if account is None:
@@ -39,6 +44,12 @@ def identify_unattended(context: Context, ledger: Ledger) -> bool:
         for name, account in changed.items():
             store.identify(name, account, context.clock.now())
     return True
+
+
+def _bearing_on(agent: str, states: Collection[CredentialState]) -> list[CredentialState]:
+    """Its own, and those of other CLIs that have the same account or a quarantine that may turn out to be its own."""
+    accounts = {state.account for state in states if state.agent == agent and state.account}
+    return [state for state in states if state.agent == agent or state.account in accounts or state.quarantines]
 
 
 def _is_news(state: CredentialState, account: Account, found: str | None) -> bool:
