@@ -1,8 +1,10 @@
 """The `fleetview` command: its options, and how failures become messages and exit codes."""
 
 import errno
+import gc
 import signal
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import FrameType
@@ -48,6 +50,9 @@ COMMANDS_BY_MODULE = {
     "workers": ["workers", "start", "restart", "restore", "reopen", "rename", "close"],
 }
 """The modules of `cli/commands/`. Imports are most of a short command's time, so only the one in use is loaded."""
+
+_RUN_IN_LOOPS = ("pick", "send", "status", "wait")
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Commands(click.Group):
@@ -107,10 +112,18 @@ def fleetview(
     if everything and host is not None:
         raise click.UsageError("expected either --all or --host")
     context.obj = GlobalOptions(server, read_only, config, theme, only_ascii, is_server_named, everything, host)
+    if context.invoked_subcommand in _RUN_IN_LOOPS:
+        _collect_garbage_rarely(context)
     if context.invoked_subcommand is None:
         from fleetview.cli.commands.console import open_console
 
         context.exit(open_console(context.obj))
+
+
+def _collect_garbage_rarely(context: click.Context) -> None:
+    """Such a command keeps nearly all that it imports and reads until it ends, so a collection finds nothing."""
+    context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def main() -> None:

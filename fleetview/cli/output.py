@@ -15,7 +15,6 @@ from fleetview.core.text.format import one_line, printable
 
 _COLUMN_GAP = "  "
 _NARROWEST_LAST_COLUMN = 24
-_LAST_COLUMN_IN_A_PIPE = 200
 _HALF_A_YEAR = 182 * 86400
 _LAST_TIME = 2**35  # `localtime` refuses much later ones
 
@@ -95,23 +94,28 @@ def warn(text: str) -> None:
 def say_table(heading: Sequence[str], rows: Iterable[Sequence[str]], numbers: Container[int] = ()) -> None:
     """On a terminal, the last column is cut to fit. The columns of `numbers` are aligned to the right."""
     require_stdout()
-    lines = [[one_line(cell) for cell in row] for row in (heading, *rows)]
-    widths = [max(_width(line[column]) for line in lines) for column in range(len(heading) - 1)]
-    room = _LAST_COLUMN_IN_A_PIPE
+    *columns, last_column = zip(heading, *rows, strict=True)
+    aligned = [_aligned(cells, to_right=number in numbers) for number, cells in enumerate(columns)]
+    last = [one_line(cell) for cell in last_column]
     if sys.stdout.isatty():
         import shutil  # it imports every compression library
 
-        room = shutil.get_terminal_size().columns - sum(widths) - len(_COLUMN_GAP) * len(widths)
+        taken = sum(_width(cells[0]) + len(_COLUMN_GAP) for cells in aligned)
+        room = max(shutil.get_terminal_size().columns - taken, _NARROWEST_LAST_COLUMN)
+        last = [one_line(cell, room) for cell in last]
+    say("\n".join(_COLUMN_GAP.join(cells).rstrip() for cells in zip(*aligned, last, strict=True)))
 
-    rendered = []
-    for *cells, last in lines:
-        padded = []
-        for column, cell in enumerate(cells):
-            padding = " " * (widths[column] - _width(cell))
-            padded.append(padding + cell if column in numbers else cell + padding)
-        padded.append(one_line(last, max(room, _NARROWEST_LAST_COLUMN)))
-        rendered.append(_COLUMN_GAP.join(padded).rstrip())
-    say("\n".join(rendered))
+
+def _aligned(cells: Sequence[str], to_right: bool) -> list[str]:
+    """One column's cells, all as wide as the widest. Most columns repeat a few words, so each is worked out once."""
+    shown = {cell: one_line(cell) for cell in set(cells)}
+    widths = {cell: _width(text) for cell, text in shown.items()}
+    widest = max(widths.values())
+    padded = {}
+    for cell, text in shown.items():
+        padding = " " * (widest - widths[cell])
+        padded[cell] = padding + text if to_right else text + padding
+    return [padded[cell] for cell in cells]
 
 
 def _width(cell: str) -> int:

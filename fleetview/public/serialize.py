@@ -1,6 +1,9 @@
 """From the engine's own data, which may change, to the objects that scripts rely on."""
 
-from datetime import datetime
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from fleetview.core.credentials.meters import runs_out_at
 from fleetview.core.model.ids import SourceId
@@ -12,7 +15,9 @@ from fleetview.core.model.usage import Usage
 from fleetview.core.model.values import Meter, Subagent
 from fleetview.core.model.view import Credential, Dialog, Event, Evidence, Explanation, FleetView, Pane
 from fleetview.core.model.worker import Worker
-from fleetview.public import types
+
+if TYPE_CHECKING:
+    from fleetview.public import types  # its classes are slow to make, and only the annotations need them
 
 # A record can state any time at all, and `datetime` ends with the year 9999.
 _FIRST_DATE = 86400
@@ -21,7 +26,7 @@ _LAST_DATE = 253_370_000_000
 
 def timestamp(at: float, precision: str = "seconds") -> str:
     in_range = min(max(at, _FIRST_DATE), _LAST_DATE)
-    return datetime.fromtimestamp(in_range).astimezone().isoformat(timespec=precision)
+    return datetime.fromtimestamp(in_range, UTC).astimezone().isoformat(timespec=precision)
 
 
 def _moment(at: float) -> str:

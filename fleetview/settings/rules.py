@@ -5,7 +5,6 @@ from datetime import tzinfo
 from msgspec.structs import replace
 
 from fleetview.agents.rulebooks import load_rulebook
-from fleetview.core.credentials.resets import read_reset
 from fleetview.core.model.enums import Cause
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.values import Fault
@@ -51,5 +50,7 @@ class Rules:
         if worded and fault.model is None:
             fault = replace(fault, model=worded.model)
         if fault.cause is Cause.SPENT and fault.reset_at is None:
+            from fleetview.core.credentials.resets import read_reset  # `send` has rules, and needs no time zones
+
             fault = replace(fault, reset_at=read_reset(fault.text, seen_at, zone))
         return fault

@@ -1,7 +1,9 @@
 """Imports are most of a short command's time, so these tests pin what one imports beside a watcher."""
 
+import gc
 import json
 import logging
+import os
 import random
 import subprocess
 import sys
@@ -11,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from fleetview.cli import commands
+from fleetview.cli.commands import status
 from fleetview.cli.main import COMMANDS_BY_MODULE
 from fleetview.cli.output import say_json, say_table
 from fleetview.settings.log import keep_log, log_path
@@ -27,6 +30,7 @@ NEVER = (
     *("asyncio", "ctypes", "genai_prices", "libtmux", "rapidfuzz", "rich", "textual", "wcwidth"),
     *("fleetview.agents.claude.decoder", "fleetview.agents.codex", "fleetview.cli.commands.workers"),
     *("fleetview.engine.hosts.link", "fleetview.engine.workers", "fleetview.ui"),
+    *("fleetview.cli.commands.orders", "fleetview.public.types", "zoneinfo"),
 )
 ONLY_FOR_TYPING = (
     "psutil",
@@ -34,7 +38,6 @@ ONLY_FOR_TYPING = (
     "shutil",  # older releases of psutil import it
     "socket",
     "subprocess",
-    "zoneinfo",
     "fleetview.core.screen",
     "fleetview.core.turns",
 )
@@ -48,7 +51,7 @@ BUDGETS = [
     ("status --json", NOT_FOR_READING, 170),
     ("wait t1", NOT_FOR_READING, 170),
     ("pick", NOT_FOR_READING, 185),
-    ("send api #short --queue", NEVER + ONLY_FOR_TYPING, 200),
+    ("send api #short --queue", (*NEVER, *ONLY_FOR_TYPING, "fleetview.engine.credentials.placement"), 190),
     ("send api #short", NEVER, 270),
 ]
 
@@ -81,6 +84,28 @@ def test_beside_a_watcher_a_command_imports_only_what_it_needs(fleetview, sim):
         if found or own > most:
             faults[command] = (found, own)
     assert faults == {}
+
+
+def test_a_pick_for_one_cli_does_not_import_the_adapter_of_another(fleetview, sim):
+    fleetview.configure(
+        f'[[credentials]]\nname = "team"\nagent = "claude"\nfolder = "{sim.sign_in("claude")}"\n'
+        f'[[credentials]]\nname = "spare"\nagent = "codex"\nfolder = "{sim.sign_in("codex")}"\n'
+    )
+    sim.start("claude", "api")
+    watcher = fleetview.watch("--after", 0)
+    wait_for(lambda: watcher.events)
+    assert "fleetview.agents.codex" not in modules_beside_watcher(fleetview, ["pick", "--agent", "claude"])
+    assert "fleetview.agents.codex" in modules_beside_watcher(fleetview, ["pick"])
+
+
+def test_garbage_is_collected_rarely_only_while_a_short_command_runs(fleetview, tmux, monkeypatch):
+    tmux.spawn("cat")
+    before = gc.get_threshold()
+    during = []
+    monkeypatch.setattr(status, "say", lambda _text: during.append(gc.get_threshold()))
+    assert fleetview("status", "--summary").exit_code == 0
+    assert during[0] > before
+    assert gc.get_threshold() == before
 
 
 def test_every_command_is_listed_under_its_module():
@@ -126,3 +151,15 @@ def test_json_is_printed_exactly_as_the_standard_library_would(capsys, indent):
 def test_a_table_lines_up_wide_characters_with_plain_ones(capsys):
     say_table(("NAME", "STATE"), [("解析器", "idle"), ("api", "working")])
     assert capsys.readouterr().out == "NAME    STATE\n解析器  idle\napi     working\n"
+
+
+def test_on_a_terminal_the_last_column_gets_the_room_that_the_others_leave(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setattr("shutil.get_terminal_size", lambda: os.terminal_size((40, 24)))
+    say_table(("NAME", "N", "REASON"), [("解析器", "120", "x" * 30), ("a\nb", "7", "y" * 27), ("a\nb", "7", "")], [1])
+    assert capsys.readouterr().out.splitlines() == [
+        "NAME      N  REASON",
+        "解析器  120  " + "x" * 26 + "…",
+        "a b       7  " + "y" * 27,
+        "a b       7",
+    ]

@@ -9,12 +9,11 @@ import click
 
 from fleetview.cli.options import GlobalOptions, json_option
 from fleetview.cli.output import say, say_json, say_table, tell, time_of_day, warn
-from fleetview.core.model.errors import UnreachableError
-from fleetview.core.model.ids import HERE, LOCAL_HOST, Ref
+from fleetview.cli.stranded import warn_if_stranded
+from fleetview.core.model.ids import LOCAL_HOST, Ref
 from fleetview.core.model.order import Order, OrderState
-from fleetview.core.status.remarks import NO_CARRIER
 from fleetview.core.text.format import one_line
-from fleetview.engine.fleet import AfterLimit, Fleet
+from fleetview.engine.fleet import AfterLimit
 from fleetview.public.serialize import export_order
 from fleetview.settings.presence import note_first_seen
 
@@ -33,14 +32,6 @@ def orders(options: GlobalOptions, pane: str | None, released: str | None, as_js
             found = fleet.release_orders(Ref(released))
         _say_orders(found, as_json, "No order has been given." if released is None else "No prompt was waiting.")
         warn_if_stranded(fleet, found)
-
-
-def warn_if_stranded(fleet: Fleet, given: Sequence[Order]) -> None:
-    one_of_each_source = {order.source_id: order for order in given if order.state is OrderState.WAITING}
-    for source, order in one_of_each_source.items():
-        with suppress(UnreachableError):  # the order is stored, so the command must not fail now
-            if not fleet.has_carrier(order.ref):
-                warn(NO_CARRIER if source == HERE else f"{source}: {NO_CARRIER}, there or with --all")
 
 
 def _say_orders(found: Sequence[Order], as_json: bool, if_none: str) -> None:

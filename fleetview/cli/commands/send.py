@@ -6,9 +6,9 @@ from typing import NoReturn
 
 import click
 
-from fleetview.cli.commands.orders import warn_if_stranded
 from fleetview.cli.options import GlobalOptions, as_seconds, json_option, reason_option
 from fleetview.cli.output import require_stdout, say, say_json, tell, warn
+from fleetview.cli.stranded import warn_if_stranded
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.ids import Ref

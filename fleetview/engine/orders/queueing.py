@@ -14,7 +14,6 @@ from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker, WorkerState
 from fleetview.core.orders.lifecycle import require_waiting
 from fleetview.core.orders.queue import holds_prompts, orders_by_worker, place_in_queue, waiting_prompts, with_holds
-from fleetview.engine.credentials.placement import known_credentials
 from fleetview.engine.fleet import SendRequest
 from fleetview.engine.monitor import Monitor
 from fleetview.engine.order_writer import OrderWriter
@@ -154,6 +153,8 @@ def _require_listener(worker: Worker) -> None:
 
 def _least_busy(monitor: Monitor, request: SendRequest) -> Worker:
     """The one that is likely to come to the prompt first. The view may be behind on the lengths of the queues."""
+    from fleetview.engine.credentials.placement import known_credentials  # a prompt for a named pane never needs it
+
     ledger = monitor.ledgers.writer()
     agent = known_agent(request.agent) if request.agent else None
     credentials = known_credentials(monitor)
