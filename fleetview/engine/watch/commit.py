@@ -150,7 +150,8 @@ class Committer:
         metered = self.credentials.known.get(credential) if changes.meters else None
         if metered and changes.meters:
             own = [meter for meter in changes.meters if meter.as_of >= metered.account_since]
-            self.credentials.note_meters(metered.name, own, self._context.clock.now())
+            with isolate_errors(tracked, "meters"):
+                self.credentials.note_meters(metered.name, own, self._context.clock.now())
         return changes
 
 

@@ -106,14 +106,17 @@ def _require_proof(tracked: TrackedAgent, account: Account) -> None:
 
 def register_credentials(tracked: TrackedAgent, store: CredentialStore, now: float) -> None:
     use = tracked.credentials
-    for provider, found in use.found.items():
-        if isinstance(found, str):
-            name = store.register_name(found, tracked.run.agent)
-        else:
-            name = store.register(found, tracked.run.agent, now)
-        if name != use.names.get(provider):
-            use.names[provider] = name
-            tracked.has_news = True
+    if not use.found:
+        return
+    with isolate_errors(tracked, "credential's record"):
+        for provider, found in use.found.items():
+            if isinstance(found, str):
+                name = store.register_name(found, tracked.run.agent)
+            else:
+                name = store.register(found, tracked.run.agent, now)
+            if name != use.names.get(provider):
+                use.names[provider] = name
+                tracked.has_news = True
     use.found.clear()
 
 

@@ -84,7 +84,10 @@ class Watcher:
                 return waker.sleep(seconds, or_until_readable)
             if waker.is_woken_within(_LISTEN_EVERY, or_until_readable) or self._may_have_foreign_writes():
                 return waker.sleep(0)
-            scheduler.listen(self._clock.monotonic())
+            try:
+                scheduler.listen(self._clock.monotonic())
+            except NoNewsError:
+                return False  # the next pass deals with it
 
     def _next_routine_pass(self) -> float:
         """By the monotonic clock."""

@@ -102,8 +102,18 @@ def _without_repeats(events: Sequence[Event]) -> Iterator[LogEntry]:
         if event.turn:
             latest_turn_events[entry.pane] = event
             yield entry
+        elif previous and _is_spinner_left_over(event, previous):
+            latest_turn_events[entry.pane] = previous
         elif not _repeats(entry, previous):
             yield entry
+
+
+def _is_spinner_left_over(event: Event, previous: Event) -> bool:
+    """A CLI records the end of a turn a moment before it takes its spinner down."""
+    if event.pane is None or previous.type is not EventType.TURN_SETTLED:
+        return False
+    is_busy_without_turn = event.pane.state is State.WORKING and event.pane.open_turn is None
+    return is_busy_without_turn and event.at - previous.at <= REPEAT_SECONDS
 
 
 def _repeats(entry: LogEntry, previous: Event | None) -> bool:
