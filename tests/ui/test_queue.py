@@ -141,6 +141,11 @@ def test_quitting_says_that_orders_are_kept(operator):
     assert Operator(FakeFleet(sample.RECOVERING), read_only=True).press("q").app.has_left
 
 
+def test_quitting_a_demo_does_not_say_that_its_orders_are_kept(operator):
+    operator.app.state.simulated = True
+    assert operator.press("q").app.has_left
+
+
 def test_queued_prompts_take_one_event_and_none_once_they_are_typed(operator):
     given = [sample.order(number, sample.PANES[number % 2], f"task {number}") for number in range(80)]
     assert show_events(operator, *given).press("5", "z").screen.count("queued") == 1

@@ -1,12 +1,17 @@
 import random
 
-from fleetview.core.model.view import Message, MessageKind
+import pytest
+from msgspec.structs import replace
+
+from fleetview.core.model.enums import Witness
+from fleetview.core.model.view import Evidence, Message, MessageKind
 from fleetview.ui.format.messages import message_lines
 from fleetview.ui.lines.markdown import markdown
 from fleetview.ui.lines.mirror import rows_to_show
 from fleetview.ui.lines.text import text_of
 from tests.ui import sample
 from tests.ui.driving import Operator
+from tests.ui.fake_fleet import FakeFleet
 
 
 def talking(operator, count):
@@ -112,3 +117,10 @@ def test_a_prompt_on_its_way_and_interim_text_are_labelled(operator):
     assert "you  sending" in operator.look().screen
     assert "codex  interim" in operator.screen
     assert "✓ answer" not in operator.screen
+
+
+@pytest.mark.parametrize("agrees", [None, False])
+def test_what_a_witness_says_is_cut_with_an_ellipsis(agrees):
+    evidence = (Evidence(Witness.SCREEN, "a long remark " * 10, agrees),)
+    view = replace(sample.VIEW, panes=(sample.pane(1, "api", evidence=evidence),))
+    assert "a long remark a long remark…" in Operator(FakeFleet(view)).screen

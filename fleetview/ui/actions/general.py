@@ -45,7 +45,8 @@ def filter_or_search(context: ActionContext) -> None:
 
 def leave(context: ActionContext) -> None:
     state = context.state
-    orders = 0 if state.read_only else len(state.view.orders)
+    # A demo's orders end with it, and a read-only console carries out none.
+    orders = 0 if state.read_only or state.simulated else len(state.view.orders)
     if not orders and not state.under_way:
         context.host.leave()
         return

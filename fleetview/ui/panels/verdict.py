@@ -88,13 +88,17 @@ def _short_witness(evidence: Evidence) -> Line:
 def _witness(evidence: Evidence) -> Line:
     name = Span(evidence.witness, PLAIN)
     if evidence.agrees is None and not evidence.decided:
-        return (name, gap(), safe_span(evidence.says[:_LONGEST_DETAIL], MUTED))
+        return (name, gap(), _detail(evidence.says))
     detail = citation(evidence)
     if not detail and (evidence.decided or not evidence.agrees):
         detail = evidence.says
     if not detail:
         return (name, gap(), stance(evidence))
-    return (name, gap(), stance(evidence), Span(": ", MUTED), safe_span(detail[:_LONGEST_DETAIL], MUTED))
+    return (name, gap(), stance(evidence), Span(": ", MUTED), _detail(detail))
+
+
+def _detail(text: str) -> Span:
+    return safe_span(one_line(text, _LONGEST_DETAIL), MUTED)
 
 
 def _outlook(state: UiState, pane: Pane) -> Line:
