@@ -12,7 +12,7 @@ import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -118,7 +118,8 @@ class Process:
     @cached_property
     def environment(self) -> Mapping[str, str]:
         """Holds secrets: never store, log or show a value that could be one."""
-        return _ask(self.pid, self._handle.environ, {})
+        variables: dict[str, str] = _ask(self.pid, self._handle.environ, {})
+        return {_shared(name): _shared(value) for name, value in variables.items()}
 
     @cached_property
     def cwd(self) -> str:
@@ -370,3 +371,9 @@ def _listed_children(pid: int) -> list[int] | None:
     for thread in proc.list_entry(pid, "task"):
         children.extend(map(int, proc.read_entry(pid, f"task/{thread}/children").split()))
     return sorted(children)
+
+
+@lru_cache(maxsize=512)
+def _shared(text: str) -> str:
+    """The first of equal texts, so that what the environments of a fleet have in common is in memory once."""
+    return text

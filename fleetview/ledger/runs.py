@@ -26,7 +26,7 @@ class RunRow(Struct, frozen=True):
     pane: str
     agent: str
     checkpoint: Checkpoint | None  # None if it is damaged, or if no step has succeeded yet
-    encoded_checkpoint: str
+    checkpoint_hash: int | None  # as `save_checkpoint` returns it
 
 
 class Occupant(Struct, frozen=True):
@@ -66,12 +66,12 @@ class RunTable:
         """Whether it was shown until now."""
         return bool(self._database.run("UPDATE runs SET shown = 0 WHERE id = ? AND shown", run))
 
-    def save_checkpoint(self, run: int, checkpoint: Checkpoint, stored: str = "") -> str:
-        """It is written only if it differs from `stored`, which is what the last call returned."""
+    def save_checkpoint(self, run: int, checkpoint: Checkpoint, stored_hash: int | None = None) -> int:
+        """Returns its hash, which holds within this process. It is written only if that differs from `stored_hash`."""
         encoded = encode(checkpoint, StoredCheckpoint)
-        if encoded != stored:
+        if hash(encoded) != stored_hash:
             self._database.run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", run, encoded)
-        return encoded
+        return hash(encoded)
 
     def of_server(self, socket: str) -> list[RunRow]:
         """Also those whose pane is gone and whose turns are not over."""
@@ -92,7 +92,8 @@ class RunTable:
         found = []
         for run, worker, server, pane, agent, encoded in self._database.rows(query, *values):
             checkpoint = decode(encoded, StoredCheckpoint, Checkpoint) if encoded else None
-            found.append(RunRow(run, worker_id(worker), server, pane, agent, checkpoint, encoded if checkpoint else ""))
+            checkpoint_hash = hash(encoded) if checkpoint else None
+            found.append(RunRow(run, worker_id(worker), server, pane, agent, checkpoint, checkpoint_hash))
         return found
 
     def verdicts(self, runs: Iterable[int]) -> dict[int, Pane]:

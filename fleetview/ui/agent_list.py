@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 from operator import itemgetter
 
 from msgspec import Struct
-from rapidfuzz import fuzz
 
 from fleetview.core.model.ids import SourceId
 from fleetview.core.model.view import Pane
@@ -202,6 +201,8 @@ def _answer_of(pane: Pane) -> str:
 
 
 def _resembles(word: str, pane: Pane, text: str) -> bool:
+    from rapidfuzz import fuzz  # it takes 4 MB, and many consoles never need it
+
     # Each test of membership consumes the iterator up to its match, so the letters must come in order.
     remaining_letters = iter(pane.name.casefold())
     if all(letter in remaining_letters for letter in word):

@@ -75,3 +75,16 @@ def test_the_quick_test_of_life_knows_a_zombie_and_a_reused_pid(tmp_path, monkey
         wait_for(lambda: psutil.Process(child.pid).status() == psutil.STATUS_ZOMBIE)
         assert (is_pid_alive(child.pid), is_alive(known)) == (False, False)
     assert (is_pid_alive(child.pid), is_alive(known)) == (False, False)
+
+
+def test_what_two_environments_have_in_common_is_in_memory_once():
+    command = [sys.executable, "-c", "print(flush=True); input()"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    values = []
+    for _ in range(2):
+        with subprocess.Popen(command, env=os.environ | {"COMMON": "a long value"}, **pipes) as child:
+            child.stdout.readline()
+            values.append(Process.find(child.pid).environment["COMMON"])
+            child.communicate(b"\n")
+    assert values[0] == "a long value"
+    assert values[0] is values[1]

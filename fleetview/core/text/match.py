@@ -69,6 +69,8 @@ def screen_matches(on_screen: str, recorded: str) -> bool:
         return True
     if min(len(seen), len(whole)) < _SHORTEST_DISTINCTIVE:
         return False
+    if whole.startswith(seen) or whole.endswith(seen):
+        return True
     from rapidfuzz import fuzz  # it is slow to import, and most commands never come here
 
     beginnings = (seen[:_COMPARED_LENGTH], whole[: 2 * _COMPARED_LENGTH])

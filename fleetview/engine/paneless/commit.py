@@ -72,7 +72,7 @@ class PanelessCommitter:
         if run.is_over and not tracked.has_live_turns:
             self._ledger.runs.remove(run.id)
         else:
-            self._ledger.runs.save_checkpoint(run.id, run.checkpoint(), tracked.stored.checkpoint)
+            self._ledger.runs.save_checkpoint(run.id, run.checkpoint(), tracked.stored.checkpoint_hash)
 
     def _keep_for_another_try(self, run: PanelessRun) -> None:
         """Its stored cursor stays where it was, so nothing is lost."""

@@ -139,8 +139,8 @@ def _has_timers(run: PanelessRun) -> bool:
     return tracked.has_live_turns and (tracked.is_gone or not tracked.run.headless)
 
 
-def _versions(rows: Sequence[RunRow]) -> list[tuple[int, str, str]]:
-    return [(row.id, row.worker, row.encoded_checkpoint) for row in rows]
+def _versions(rows: Sequence[RunRow]) -> list[tuple[int, str, int | None]]:
+    return [(row.id, row.worker, row.checkpoint_hash) for row in rows]
 
 
 def _mark(run: PanelessRun, part: TranscriptPart) -> tuple[int, int]:

@@ -82,12 +82,13 @@ class Committer:
             # Its records stay pending and its stored cursor stays where it was, so nothing is lost.
             reload_turns(self._ledger, tracked)
             self._publisher.show_unjudged(tracked, now)
-            if not tracked.stored.checkpoint:
+            if tracked.stored.checkpoint_hash is None:
                 self._ledger.runs.save_checkpoint(run_id, Checkpoint(tracked.run))
         else:
             self._publisher.show(tracked, observation, changes.turns)
             stored = tracked.stored
-            stored.checkpoint = self._ledger.runs.save_checkpoint(run_id, tracked.checkpoint(), stored.checkpoint)
+            checkpoint = tracked.checkpoint()
+            stored.checkpoint_hash = self._ledger.runs.save_checkpoint(run_id, checkpoint, stored.checkpoint_hash)
         tracked.has_news = False
 
     def step_without_pane(
@@ -136,7 +137,7 @@ class Committer:
         state, changes = step(tracked.state, inputs)
         credential = tracked.credentials.names.get(state.provider or "")
         # All that the first step finds was over, or under way, before anyone could be told of it.
-        news_since = tracked.run.first_seen if tracked.stored.checkpoint else float("inf")
+        news_since = float("inf") if tracked.stored.checkpoint_hash is None else tracked.run.first_seen
         stored_turns = writer.write(changes, origin, credential, news_since)
         if changes.events:
             self._next_turn_number = self._ledger.turns.next_number()  # a new turn always has an event

@@ -90,7 +90,7 @@ class Publisher:
             if was_shown and before and before.state is not State.DEAD:
                 last = replace(pane, state=State.DEAD, reason="it has left the fleet", target=before.target, since=now)
                 self._announce(last, now, historic=True)
-        elif pane != before or not stored.checkpoint:
+        elif pane != before or stored.checkpoint_hash is None:
             self._ledger.runs.show(stored.run_id, pane)
             stored.pane = pane
             if is_news(pane, before):

@@ -11,6 +11,7 @@ from fleetview.core.turns.step import step
 from fleetview.engine.context import Context
 from fleetview.engine.watch.tracked import CredentialUse, LastCapture, Stored, TrackedAgent, TranscriptReading
 from fleetview.engine.watch.workers import give_arguments
+from fleetview.host.liveness import is_alive
 from fleetview.host.machine import could_have_seen
 from fleetview.host.processes import Process
 from fleetview.ledger.ledger import Ledger
@@ -46,7 +47,7 @@ def is_server_alive(identity: str) -> bool:
     pid, _, started_at = identity.partition("-")
     if not pid.isdigit() or not started_at.isdigit():
         return False
-    return Process.revive(ProcessId(int(pid), float(started_at))) is not None
+    return is_alive(ProcessId(int(pid), float(started_at)))
 
 
 def _is_from_here(row: RunRow) -> bool:
@@ -81,5 +82,5 @@ def restore_run(context: Context, row: RunRow, pane: Pane | None) -> TrackedAgen
         screen=LastCapture(prompted_at=checkpoint.prompted_at),
         transcript=TranscriptReading(checkpoint.position),
         credentials=CredentialUse(dict(checkpoint.credentials), kept=checkpoint.kept_account),
-        stored=Stored(row.id, row.encoded_checkpoint, pane),
+        stored=Stored(row.id, row.checkpoint_hash, pane),
     )

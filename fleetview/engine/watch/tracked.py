@@ -93,7 +93,7 @@ class Stored:
     """What the ledger has of it. Written by `commit`."""
 
     run_id: int | None = None
-    checkpoint: str = ""  # encoded
+    checkpoint_hash: int | None = None  # None until it has a checkpoint
     pane: Pane | None = None
     worker: Worker | None = None  # as it was last read or written here; operators write it too
     sighting: Sighting | None = None  # the last that the worker was told of

@@ -20,8 +20,9 @@ from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.watch.start_command import StartCommand
 from fleetview.engine.watch.tracked import TrackedAgent
 from fleetview.host.git.checkout import start_point
+from fleetview.host.liveness import is_alive
 from fleetview.host.machine import this_machine
-from fleetview.host.processes import Process, ProcessTable, exact_start
+from fleetview.host.processes import ProcessTable, exact_start
 from fleetview.host.shells import bytes_read
 from fleetview.ledger.ledger import Ledger
 
@@ -199,7 +200,7 @@ def give_arguments(tracked: TrackedAgent, worker: Worker) -> None:
 def _is_arrival(tracked: TrackedAgent, worker: Worker, arrival: Arrival) -> bool:
     run = tracked.run
     if arrival.process:
-        family = ProcessTable().family(arrival.process.pid) if Process.revive(arrival.process) else ()
+        family = ProcessTable().family(arrival.process.pid) if is_alive(arrival.process) else ()
         return run.process is not None and any(process.pid == run.process.pid for process in family)
     if arrival.pane:
         return (run.server, run.pane) == (worker.place.server, arrival.pane)
@@ -207,7 +208,7 @@ def _is_arrival(tracked: TrackedAgent, worker: Worker, arrival: Arrival) -> bool
 
 
 def _lives_on(worker: Worker) -> bool:
-    return worker.process is not None and Process.revive(worker.process) is not None
+    return worker.process is not None and is_alive(worker.process)
 
 
 def _go_on_from(worker: Worker, tracked: TrackedAgent) -> None:
