@@ -14,7 +14,8 @@ REMNANT_BYTES = 4096  # how much of a damaged row is looked at
 CUT = "…"  # ends a string of which only the beginning is left
 
 # In reversed text, a quote that is escaped is followed by an odd number of backslashes.
-_REVERSED_TOKEN = re.compile(rb'"(?:[^"]++|"\\(?:\\\\)*+(?!\\))*+"|[{}]')
+# For `(?!)`, see `guard_possessive_groups` in `core/screen/patterns.py`.
+_REVERSED_TOKEN = re.compile(rb'"(?:[^"]++|"\\(?:\\\\)*+(?!\\)|(?!))*+"|[{}]')
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+(?P<closing_quote>")?|[{}\[\],]')
 _CLOSERS = {"{": "}", "[": "]"}
 _BEFORE_A_NESTED_VALUE = (b":", b"[", b",")

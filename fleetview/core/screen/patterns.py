@@ -5,12 +5,16 @@ tries each match somewhere safe before it is made here. Packaged patterns have n
 """
 
 import re
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from typing import Literal, Protocol
 
 _FOLDED_LINE = re.compile(r"\n[ \t]*")
 _SPACING_OR_KEPT = re.compile(r"(?:\s|\\s)[+*?]?|\\b|(\\.|\[(?:\\.|[^]\\])+\])")
+# An escape and a set of characters are matched only to be passed over.
+_POSSESSIVE_GROUP_END = re.compile(r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|(?P<end>\)(?:[*+?]|\{[\d,]+\})\+)")
+_HAS_FAULTY_POSSESSIVE_GROUPS = sys.version_info < (3, 11, 5)
 
 Operation = Literal["search", "match", "fullmatch", "findall", "match_each_row"]
 
@@ -44,6 +48,21 @@ def unsqueeze(words: str, text: str) -> str:
 def unfold(source: str) -> str:
     """A shape without the line breaks and indents that only make it readable."""
     return _FOLDED_LINE.sub("", source)
+
+
+def guard_possessive_groups(source: str) -> str:
+    """The same expression, in a form that Python before 3.11.5, such as Debian 12's, also matches rightly.
+
+    There a group with a possessive repeat keeps some of the text that its last, failed round has passed. A last
+    alternative that never matches makes it go back to where that round began.
+    """
+    return _POSSESSIVE_GROUP_END.sub(lambda found: f"|(?!){found[0]}" if found["end"] else found[0], source)
+
+
+def _regex_of(source: str, flags: re.RegexFlag) -> re.Pattern[str]:
+    if _HAS_FAULTY_POSSESSIVE_GROUPS:
+        source = guard_possessive_groups(source)
+    return re.compile(source, flags)
 
 
 class Pattern:
@@ -97,7 +116,7 @@ class Shape(Pattern):
 
     def _compile(self) -> re.Pattern[str]:
         # Screens are read with a line break before every row: a literal one is found far faster than `^`.
-        return re.compile(f"\n(?:{self.source})", re.MULTILINE)
+        return _regex_of(f"\n(?:{self.source})", re.MULTILINE)
 
 
 class Words(Pattern):
@@ -105,4 +124,4 @@ class Words(Pattern):
 
     def _compile(self) -> re.Pattern[str]:
         unspaced = _SPACING_OR_KEPT.sub(lambda found: found[1] or "", self.source)
-        return re.compile(unspaced.replace("’", "'"), re.IGNORECASE)
+        return _regex_of(unspaced.replace("’", "'"), re.IGNORECASE)

@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-# Compiled by `re` on first use.
+# Compiled by `re` on first use. For `(?!)`, see `guard_possessive_groups` in `core/screen/patterns.py`.
 _TOKEN = r"""(?sx)
     (?P<blank>[ \t]+|\\\n|\#[^\n]*)
     | (?P<redirection>&>>?|\d?(?:>>|>[&|]?|<<[<-]?|<&?))
     | (?P<operator>&&|\|\|?|[;&()\n])
-    | (?P<word>(?:[^\s'"\\;&|<>()]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++)
+    | (?P<word>(?:[^\s'"\\;&|<>()]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"|(?!))++)
     | (?P<other>.)
 """
 _QUOTED = r"""(?s)\\.|'[^']*+'|"((?:[^"\\]++|\\.)*+)\""""
