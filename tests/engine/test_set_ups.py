@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.support.engine import monitor_of
-from tests.support.scripted import answer, as_bytes, at_rest, at_work, limit, prompt, tool_step
+from tests.support.scripted import RULE, answer, as_bytes, at_rest, at_work, limit, prompt, tool_step
 from tests.support.stand_in import StandIn, install, shell_script
 from tests.support.waiting import wait_for
 
@@ -93,6 +93,21 @@ def test_a_turn_that_goes_to_the_background_is_followed_to_its_end(tmux, fleetvi
     wait_for(lambda: outcomes(fleetview) == ["completed"])
     (turn,) = fleetview.json("turns")
     assert (turn["answer"], turn["session_id"]) == ("Fixed.", "8153f1ed-0")
+
+
+@pytest.mark.parametrize(("status", "is_typed"), [("idle", True), ("", False)])
+def test_a_crashed_turn_with_no_end_takes_a_prompt_if_claude_says_it_is_idle(tmux, fleetview, claude, status, is_typed):
+    """As Claude Code 2.1.358 draws a resumed conversation in auto mode. A streaming answer can look the same."""
+    earlier = ["❯ hello", "", "● Hi! Ready when you are.", "", "✻ Cogitated for 0s · done 10:34 AM", ""]
+    unfinished = ["❯ fix the parser", "", "● Let me check what the workflow defines.", "", "  Listed 1 directory", ""]
+    box = [RULE[:60], "❯ ", RULE[:60], "  ⏵⏵ auto mode on (shift+tab to cycle)"]
+    api = StandIn(tmux, "claude", rows=[*earlier, *unfinished, *box])
+    claude.session(api.pid, "old", status="idle")
+    write(claude.transcript("old"), *prompt("fix the parser", at=time.time() - 600))
+    fleetview.until("api", outcome="worker_exited")
+    claude.session(api.pid, "old", status=status)
+    fleetview("send", "api", "go on", "--timeout", "1")
+    assert ("go on" in [turn["prompt"] for turn in fleetview.json("turns")]) is is_typed
 
 
 def test_a_background_turn_fails_when_its_job_dies(tmux, fleetview, claude):

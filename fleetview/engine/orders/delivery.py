@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fleetview.core.model.enums import Activity, State
+from fleetview.core.model.enums import Activity, State, Witness
 from fleetview.core.model.errors import FleetviewError, TmuxError, UsageError
 from fleetview.core.model.inputs import AbandonPrompt, SendPrompt
 from fleetview.core.model.parsed_screen import ParsedScreen
@@ -135,13 +135,22 @@ class Delivery:
             raise BusyError
         self.input.require_room_for_a_prompt(parsed)
 
-        if activity is Activity.UNKNOWN and pane.agent != "generic":
+        if activity is Activity.UNKNOWN and pane.agent != "generic" and not self._is_reported_idle(parsed):
             if self._context.clock.now() - pane.since < _STARTING:
                 raise BusyError
             raise self.input.refusal("shows no input box that fleetview recognises")
         if activity is Activity.BUSY:
             self._check_steering()
         return parsed
+
+    def _is_reported_idle(self, parsed: ParsedScreen) -> bool:
+        """Whether a rule knows the input box but cannot tell if an answer streams, and the CLI's status file says no.
+
+        That is how Claude Code comes back after a crash, with a last turn that has no closing line.
+        """
+        pane = self._pane
+        goes_by_report = any(one.decided and one.witness is Witness.PROCESS for one in pane.evidence)
+        return parsed.rule is not None and pane.state is State.IDLE and goes_by_report
 
     def _leave_copy_mode(self) -> None:
         if not self._request.leave_copy_mode:
