@@ -74,6 +74,10 @@ def test_a_missing_host_is_named_and_a_failure_leaves_the_windows(operator):
     assert ("the ledger is damaged" in screen, "AT THIS PACE" in screen, "$" in screen) == (True, True, False)
 
 
+def test_a_full_window_is_not_called_nearly_spent(operator):
+    assert "↳ 5h spent, resets 16:20" in give_meters(operator, Meter("5h", 100, NOW + 7200, NOW - 130)).screen
+
+
 def test_windows_show_their_age_and_pace_and_follow_the_view(operator):
     give_meters(operator, Meter("5h", 92, NOW + 7200, NOW - 130), Meter("7d", 99, NOW - 1, NOW - 130))
     assert all(words in operator.screen for words in ("92% 5h 2m ago", "5h nearly spent, runs out 14:33"))

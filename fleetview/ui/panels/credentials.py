@@ -126,6 +126,8 @@ def _cause(credential: Credential, now: float) -> Line:
     low = _nearly_spent(credential, now)
     if quarantine is None and credential.suspect is None and low:
         resets = Span(f"resets {clock(low.resets_at, now)}" if low.resets_at else "", MUTED)
+        if low.used_percent >= 100:
+            return (arrow, *join_spans((safe_span(f"{low.window} spent", BAD), resets), Span(", ", MUTED)))
         parts = (safe_span(f"{low.window} nearly spent", WARNING), pace(low, now), resets)
         return (arrow, *join_spans(parts, Span(", ", MUTED)))
     if quarantine is None:
