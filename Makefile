@@ -37,7 +37,7 @@ SNAPSHOT := LOGNAME=operator $(BIN)/fleetview --config /dev/null snapshot --demo
 
 screenshots: tmux .venv/has-test
 	$(SNAPSHOT) screenshots/console.png --pane checkout
-	$(SNAPSHOT) screenshots/wall.png --view wall
+	$(SNAPSHOT) screenshots/wall.png --view wall --pane schema
 	$(SNAPSHOT) screenshots/explain.png --view explain --pane schema --size 150x36
 	$(SNAPSHOT) screenshots/diff.png --view diff --pane checkout --size 160x44
 	$(SNAPSHOT) screenshots/usage.png --view usage --size 160x44
