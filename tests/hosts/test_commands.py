@@ -322,3 +322,8 @@ def test_the_python_interface(build):
 def test_the_python_interface_starts_no_daemon_here_for_a_host(build):
     with Fleet(host="build") as fleet, pytest.raises(UsageError, match="its own daemon"):
         fleet.daemon()
+
+
+def test_doctor_counts_the_agents_of_a_host(build, fleetview):
+    build.sim.start("claude", "api")
+    wait_for(lambda: "with 1 agent\n" in fleetview("--host", "build", "doctor").stdout)

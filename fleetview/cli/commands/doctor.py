@@ -81,7 +81,7 @@ def _check_host(report: HostReport) -> Iterator[Finding]:
     elif report.name != LOCAL_HOST and report.need_operator:
         yield "note", f"{subject}: {report.need_operator} need you. `fleetview --host {report.name} status` shows them."
     elif report.name != LOCAL_HOST:
-        yield "ok", f"{subject}: fleetview {report.release}, with {report.agents} agents"
+        yield "ok", f"{subject}: fleetview {report.release}, with {_agents(report.agents)}"
     if report.database_trouble:
         yield "FAIL", f"{subject}: {report.database_trouble}"
     elif report.has_database:
@@ -122,8 +122,11 @@ def _check_server(health: Health) -> Finding:
     if not view.panes:
         return "note", "tmux server: no agent is running. For one behind ssh, set the pane option @fleetview-agent."
     watcher = f"process {view.watcher} watches it" if view.watcher else "nothing else watches it"
-    agents = "1 agent" if len(view.panes) == 1 else f"{len(view.panes)} agents"
-    return "ok", f"tmux server: {health.socket} has {agents}, and {watcher}"
+    return "ok", f"tmux server: {health.socket} has {_agents(len(view.panes))}, and {watcher}"
+
+
+def _agents(number: int) -> str:
+    return "1 agent" if number == 1 else f"{number} agents"
 
 
 def _check_recovery(recovery: Recovery, health: Health) -> Iterator[Finding]:
