@@ -52,7 +52,10 @@ COMMANDS_BY_MODULE = {
 """The modules of `cli/commands/`. Imports are most of a short command's time, so only the one in use is loaded."""
 
 _RUN_IN_LOOPS = ("pick", "send", "status", "wait")
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+# How many new objects start a garbage collection. Python 3.11 would start one at 700.
+_SHORT_COMMAND_THRESHOLD = 50_000  # It keeps nearly all that it imports and reads, so a collection finds nothing.
+_USUAL_THRESHOLD = 5_000  # A full collection stops a console of 1,000 panes for 100 ms, so it must be rare.
 
 
 class _Commands(click.Group):
@@ -112,8 +115,7 @@ def fleetview(
     if everything and host is not None:
         raise click.UsageError("expected either --all or --host")
     context.obj = GlobalOptions(server, read_only, config, theme, only_ascii, is_server_named, everything, host)
-    if context.invoked_subcommand in _RUN_IN_LOOPS:
-        _collect_garbage_rarely(context)
+    _collect_garbage_rarely(context)
     if context.invoked_subcommand is None:
         from fleetview.cli.commands.console import open_console
 
@@ -121,9 +123,9 @@ def fleetview(
 
 
 def _collect_garbage_rarely(context: click.Context) -> None:
-    """Such a command keeps nearly all that it imports and reads until it ends, so a collection finds nothing."""
     context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    is_short = context.invoked_subcommand in _RUN_IN_LOOPS
+    gc.set_threshold(_SHORT_COMMAND_THRESHOLD if is_short else _USUAL_THRESHOLD)
 
 
 def main() -> None:

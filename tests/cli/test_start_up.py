@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from fleetview.cli import commands
-from fleetview.cli.commands import status
+from fleetview.cli.commands import doctor, status
 from fleetview.cli.main import COMMANDS_BY_MODULE
 from fleetview.cli.output import say_json, say_table
 from fleetview.settings.log import keep_log, log_path
@@ -98,13 +98,15 @@ def test_a_pick_for_one_cli_does_not_import_the_adapter_of_another(fleetview, si
     assert "fleetview.agents.codex" in modules_beside_watcher(fleetview, ["pick"])
 
 
-def test_garbage_is_collected_rarely_only_while_a_short_command_runs(fleetview, tmux, monkeypatch):
+def test_garbage_is_collected_rarely_in_any_command_and_most_rarely_in_a_short_one(fleetview, tmux, monkeypatch):
     tmux.spawn("cat")
     before = gc.get_threshold()
     during = []
-    monkeypatch.setattr(status, "say", lambda _text: during.append(gc.get_threshold()))
+    for command in (status, doctor):
+        monkeypatch.setattr(command, "say", lambda _text: during.append(gc.get_threshold()))
     assert fleetview("status", "--summary").exit_code == 0
-    assert during[0] > before
+    fleetview("doctor")
+    assert during[0] > during[-1] > before
     assert gc.get_threshold() == before
 
 
