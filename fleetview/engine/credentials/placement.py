@@ -24,6 +24,7 @@ from fleetview.engine.credentials.refusal import none_healthy
 from fleetview.engine.credentials.store import CredentialStore
 from fleetview.engine.credentials.unattended import identify_unattended
 from fleetview.engine.monitor import Monitor
+from fleetview.host.liveness import is_alive
 from fleetview.host.processes import Process
 from fleetview.ledger.ledger import Ledger
 from fleetview.settings.schema import Settings
@@ -108,7 +109,7 @@ def reserve(monitor: Monitor, agent: str, model: str | None, among: Collection[s
     with ledger.transaction():
         store = CredentialStore(ledger, monitor.context)
         chosen = _choose(ledger, store.known, among, agent, model, monitor.context.clock.now()).credential
-        launched = [process for process in chosen.launched if Process.revive(process)]
+        launched = [process for process in chosen.launched if is_alive(process)]
         if own_process:
             launched.append(own_process.id)
         store.save(replace(chosen, launched=tuple(launched)))

@@ -26,6 +26,7 @@ from fleetview.engine.order_writer import OrderWriter
 from fleetview.engine.orders.job import Job
 from fleetview.engine.orders.obstacles import NotYetError, require_due, require_free
 from fleetview.host.clock import Deadline
+from fleetview.host.liveness import is_alive
 from fleetview.host.processes import Process
 from fleetview.ledger.orders import StaleOrderError
 
@@ -158,7 +159,7 @@ class OrderCarrier:
         if carrier is None or carrier.process is None:
             return True
         is_late = self._clock.now() - (order.stage_at or order.given_at) > _CARRIER_LATE
-        return is_late or Process.revive(carrier.process) is None
+        return is_late or not is_alive(carrier.process)
 
     def _advance(self, order: Order, pane: Pane | None) -> bool:
         """Whether it has its worker's attention, so that no other order is to be tried there."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from fleetview.core.model.errors import FleetviewError
 from fleetview.engine.orders.carry_over import CarryOver
+from fleetview.host.liveness import is_alive
 from fleetview.host.processes import Process, ProcessTable
 from fleetview.ledger.carry_claims import CarryClaim, read_claims, write_claims
 from fleetview.ledger.ledger import Ledger
@@ -48,4 +49,4 @@ def _set_claim(ledger: Ledger, carry: CarryOver, credential: str, pid: int | Non
 
 
 def _living_claims(ledger: Ledger) -> dict[str, CarryClaim]:
-    return {path: claim for path, claim in read_claims(ledger).items() if Process.revive(claim.process)}
+    return {path: claim for path, claim in read_claims(ledger).items() if is_alive(claim.process)}

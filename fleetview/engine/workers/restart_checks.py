@@ -17,6 +17,7 @@ from fleetview.engine.orders.input import PaneInput
 from fleetview.engine.orders.obstacles import NotYetError
 from fleetview.engine.workers.relaunch import Relaunch
 from fleetview.engine.workers.seats import Seat, SeatKind, is_shell_untouched
+from fleetview.host.liveness import is_alive
 from fleetview.host.processes import Process
 from fleetview.ledger.ledger import Ledger
 
@@ -50,8 +51,8 @@ def require_healthy_target(monitor: Monitor, order: Order, worker: Worker) -> No
 def require_only_holder(ledger: Ledger, worker: Worker) -> None:
     """One conversation never runs twice at once."""
     for other in ledger.workers.in_conversation(worker.agent, worker.session_id or ""):
-        is_alive = other.process is not None and Process.revive(other.process) is not None
-        if other.id != worker.id and (is_alive or other.is_restarting):
+        is_running = other.process is not None and is_alive(other.process)
+        if other.id != worker.id and (is_running or other.is_restarting):
             raise FleetviewError(f"the conversation of {worker.name} is open in {other.name} ({other.id})")
 
 

@@ -17,6 +17,7 @@ from fleetview.core.model.ids import TranscriptRef
 from fleetview.core.model.worker import Worker
 from fleetview.engine.context import Context
 from fleetview.engine.workers.payment import Payer, Payment
+from fleetview.host.liveness import is_alive
 from fleetview.host.processes import DescribedProcess, Process
 from fleetview.ledger.ledger import Ledger
 
@@ -168,7 +169,7 @@ class Resumer:
         resumed = os.path.realpath(plan.move.place_of(plan.move.files[0]))
         for other in self._ledger.workers.in_conversation(self.agent.name, self._worker.session_id or ""):
             has_it_open = other.id != self._worker.id and os.path.realpath(other.transcript or "") == resumed
-            if has_it_open and other.process and Process.revive(other.process):
+            if has_it_open and other.process and is_alive(other.process):
                 raise FleetviewError(f"{other.name} has the same transcript open, so quit it first")
 
 
