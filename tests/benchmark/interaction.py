@@ -108,19 +108,25 @@ def soak(bench: Bench) -> Iterator[Row]:
 
 def key_to_paint(bench: Bench) -> Iterator[Row]:
     few, most = bench.sizes.few, bench.sizes.most
-    crowded, memory = _keys_and_memory(bench, most)
+    crowded, memory = _keys_and_memory(bench, most, most // 5)
     measure = f"Resident memory, console on {most:,} panes, a fifth busy"
     yield Row(measure, f"{memory:.0f} MB", f"{_MEMORY_AT_MOST_PANES} MB", memory <= _MEMORY_AT_MOST_PANES)
-    sparse, _ = _keys_and_memory(bench, few)
+    busy = few // 5
+    quiet, _ = _keys_and_memory(bench, most, busy)
+    sparse, _ = _keys_and_memory(bench, few, busy)
+    yield from _same_delay(f"{most:,} panes and at {few}, a fifth busy", crowded, sparse)
+    yield from _same_delay(f"{most:,} panes and at {few}, {busy} busy in each", quiet, sparse)
+
+
+def _same_delay(subject: str, in_large_fleet: list[float], in_small_fleet: list[float]) -> Iterator[Row]:
     for name, summary in (("Median", median), ("p95", p95)):
-        slow, quick = summary(crowded), summary(sparse)
-        measure = f"{name} from key to paint at {most:,} panes and at {few}, a fifth busy"
+        slow, quick = summary(in_large_fleet), summary(in_small_fleet)
         figure = f"{ms(slow)} against {ms(quick)}: {times(slow, quick)}"
-        yield Row(measure, figure, f"{SAME_DELAY}×", slow <= SAME_DELAY * quick)
+        yield Row(f"{name} from key to paint at {subject}", figure, f"{SAME_DELAY}×", slow <= SAME_DELAY * quick)
 
 
-def _keys_and_memory(bench: Bench, size: int) -> tuple[list[float], float]:
-    bench.fleet.arrange(size, size // 5)
+def _keys_and_memory(bench: Bench, size: int, busy: int) -> tuple[list[float], float]:
+    bench.fleet.arrange(size, busy)
     bench.begin_ledger()
     with console_on(bench) as console:
         time.sleep(_WARMING)
