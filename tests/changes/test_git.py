@@ -5,7 +5,6 @@ import random
 import subprocess
 import time
 
-import psutil
 import pytest
 
 from fleetview.core.changes.patches import patch_of
@@ -14,6 +13,7 @@ from fleetview.host.git import comparison, running
 from fleetview.host.git.checkout import checkout_of, start_point
 from fleetview.host.git.comparison import comparison_of
 from fleetview.host.git.running import GitError
+from fleetview.host.liveness import is_pid_alive
 from tests.support.repository import Repository, put_git_on_path
 from tests.support.waiting import wait_for
 
@@ -290,7 +290,7 @@ def test_a_git_that_hangs_is_ended_with_its_children(repository, home, monkeypat
     with pytest.raises(GitError, match="took too long"):
         compare(repository.folder, start, seconds=1)
     pid = int((home / "pid").read_text())
-    wait_for(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    wait_for(lambda: not is_pid_alive(pid))
 
 
 def test_a_missing_git_is_named(repository, home, monkeypatch):

@@ -13,11 +13,12 @@ from fleetview.engine.connect import open_fleet
 from fleetview.settings.schema import Settings
 from fleetview.ui.snapshot import draw_snapshot
 from tests.demo.recovery_picture import carry_on_until
+from tests.support.processes import living
 
 
 def serving_process(socket):
     """The fleetview of the second host."""
-    return next(process for process in psutil.Process().children(recursive=True) if socket in process.cmdline())
+    return living(psutil.Process().children(recursive=True), lambda process: socket in process.cmdline())[0]
 
 
 def main(path):

@@ -14,16 +14,17 @@ from fleetview.core.model.errors import FleetviewError, UnreachableError
 from fleetview.engine.fleet import SendRequest
 from fleetview.engine.hosts import link
 from tests.support.nights import received
+from tests.support.processes import living
 from tests.support.sites import states, view_when
 from tests.support.waiting import wait_for
 
 
 def own_ssh_processes():
-    return [child for child in psutil.Process().children() if child.name() == "ssh" and child.status() != "zombie"]
+    return living(psutil.Process().children(), lambda child: child.name() == "ssh")
 
 
 def serving(site):
-    return next(process for process in site.ssh.processes() if process.cmdline()[-2:] == ["serve", "--stdio"])
+    return living(site.ssh.processes(), lambda process: process.cmdline()[-2:] == ["serve", "--stdio"])[0]
 
 
 def in_background(call):
@@ -57,7 +58,7 @@ def test_a_half_open_link_is_noticed_stops_no_other_host_and_leaves_nothing_behi
     assert isinstance(wait_for(lambda: late_key)[0], UnreachableError)
     with pytest.raises(UnreachableError):
         console().type(view.panes[0].ref, "refused")
-    wait_for(lambda: not any("serve" in process.cmdline() for process in hung.ssh.processes()))
+    wait_for(lambda: not living(hung.ssh.processes(), lambda process: "serve" in process.cmdline()))
     wait_for(lambda: len(own_ssh_processes()) == 1)
 
     hung.proxy.resume()
@@ -84,7 +85,7 @@ def test_a_killed_console_leaves_no_process_on_either_side(build, fleetview):
     wait_for(lambda: watch.events)
     [ssh] = psutil.Process(watch.pid).children()
     os.kill(watch.pid, signal.SIGKILL)
-    wait_for(lambda: not build.ssh.processes() and (not ssh.is_running() or ssh.status() == "zombie"))
+    wait_for(lambda: not build.ssh.processes() and not living([ssh]))
 
 
 def test_a_row_that_went_while_the_link_was_down_does_not_come_back(build, console):

@@ -18,6 +18,7 @@ from fleetview.host import regex_timer
 from fleetview.settings.paths import settings_folder
 from fleetview.settings.rules import Rules
 from tests.agents.screens.cases import screen_of
+from tests.support.processes import living
 
 LETTERS = "a" * 60 + "!"
 LINE = "─" * 30
@@ -40,7 +41,7 @@ def rule(match):
 
 def worker():
     regex_timer.ProcessorTimeLimit("").allows(re.compile("a+"), "search", "a")
-    return next(child for child in psutil.Process().children() if "regex_worker" in " ".join(child.cmdline()))
+    return living(psutil.Process().children(), lambda child: "regex_worker" in " ".join(child.cmdline()))[0]
 
 
 @pytest.mark.parametrize(
