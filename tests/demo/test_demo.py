@@ -21,6 +21,7 @@ from fleetview.settings.schema import ConsoleSettings, Notifications, Settings
 from fleetview.ui.themes import theme_names
 from tests.demo.lost_host_picture import serving_process
 from tests.demo.recovery_picture import carry_on_until
+from tests.support.processes import living
 from tests.support.waiting import wait_for
 
 # It stops where the agents have only just been started, and are still writing their first files.
@@ -47,13 +48,6 @@ def files_in(folder):
 def processes_of(socket):
     listing = ["tmux", "-S", socket, "list-panes", "-a", "-F", "#{pid} #{?pane_dead,,#{pane_pid}}"]
     return [psutil.Process(int(pid)) for pid in set(subprocess.check_output(listing).split())]
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def pane_called(fleet, name):
@@ -84,7 +78,7 @@ def test_the_demo_shows_every_state_obeys_the_operator_and_touches_nothing(home,
         assert not any("made-up" in process.environ().values() for process in processes)
 
     assert not any(Path(socket).parent.exists() for socket in sockets)
-    wait_for(lambda: all(map(has_ended, processes)))
+    wait_for(lambda: not living(processes))
     assert (files_in(home), dict(os.environ)) == (files, environment)
 
 
@@ -102,7 +96,7 @@ def test_the_demo_moves_two_agents_resumes_a_third_and_clears_them_away():
         processes = processes_of(options.server.socket)
     assert (web.credential, "620 kB" in web.turn.answer, moved) == ("openai-2", True, {"checkout", "search"})
     assert "three more times" in answers[-3] and "212 tests" in answers[-2]
-    wait_for(lambda: all(map(has_ended, processes)))
+    wait_for(lambda: not living(processes))
 
 
 def test_a_crash_in_the_demo_is_logged_outside_its_sandbox(home, monkeypatch):
@@ -166,5 +160,5 @@ def test_a_signal_to_its_whole_group_leaves_nothing_behind(ending):
         processes += psutil.Process(starter.pid).children()
         os.killpg(starter.pid, ending)
     assert len(processes) == 21
-    wait_for(lambda: all(map(has_ended, processes)))
+    wait_for(lambda: not living(processes))
     assert not Path(here).parent.exists() and not Path(there).parent.exists()

@@ -16,6 +16,7 @@ from fleetview.core.text.match import is_draft_of
 from fleetview.engine.context import Context
 from fleetview.engine.intake import Capture
 from fleetview.host.keyboard import ENTER, Keyboard, is_in_foreground
+from fleetview.host.liveness import is_alive
 from fleetview.host.locks import held_lock
 from fleetview.host.processes import Process
 from fleetview.host.screens import coloured_screen
@@ -58,7 +59,7 @@ class PaneInput:
         return self.parse(self.capture())
 
     def is_alive(self) -> bool:
-        return self._run.process is not None and Process.revive(self._run.process) is not None
+        return self._run.process is not None and is_alive(self._run.process)
 
     def require_listener(self) -> None:
         """Where the agent does not read its terminal, a shell does, and would run the text."""
