@@ -22,6 +22,7 @@ from fleetview.core.model.source import HostReport, SourceState
 from fleetview.core.model.view import Pane
 from fleetview.core.status.pane import unbound_words
 from fleetview.core.status.remarks import elsewhere_words
+from fleetview.core.text.format import count
 from fleetview.engine.fleet import Health
 from fleetview.host.tmux import INSTALL_HINT, TIMEOUT
 from fleetview.settings.log import log_path
@@ -81,7 +82,7 @@ def _check_host(report: HostReport) -> Iterator[Finding]:
     elif report.name != LOCAL_HOST and report.need_operator:
         yield "note", f"{subject}: {report.need_operator} need you. `fleetview --host {report.name} status` shows them."
     elif report.name != LOCAL_HOST:
-        yield "ok", f"{subject}: fleetview {report.release}, with {_agents(report.agents)}"
+        yield "ok", f"{subject}: fleetview {report.release}, with {count(report.agents, 'agent')}"
     if report.database_trouble:
         yield "FAIL", f"{subject}: {report.database_trouble}"
     elif report.has_database:
@@ -122,11 +123,7 @@ def _check_server(health: Health) -> Finding:
     if not view.panes:
         return "note", "tmux server: no agent is running. For one behind ssh, set the pane option @fleetview-agent."
     watcher = f"process {view.watcher} watches it" if view.watcher else "nothing else watches it"
-    return "ok", f"tmux server: {health.socket} has {_agents(len(view.panes))}, and {watcher}"
-
-
-def _agents(number: int) -> str:
-    return "1 agent" if number == 1 else f"{number} agents"
+    return "ok", f"tmux server: {health.socket} has {count(len(view.panes), 'agent')}, and {watcher}"
 
 
 def _check_recovery(recovery: Recovery, health: Health) -> Iterator[Finding]:

@@ -32,6 +32,10 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def duration(seconds: float) -> str:
     """Short and rounded down: "38s", "4m", "3h40m", "2d5h"."""
     minutes, second = divmod(max(0, int(seconds)), 60)

@@ -7,12 +7,13 @@ from fleetview.core.model.enums import Outcome, State
 from fleetview.core.model.view import Pane
 from fleetview.core.model.worker import Worker
 from fleetview.core.recovery.stops import STOPPING_OUTCOMES
+from fleetview.core.text.format import count
 from fleetview.engine.fleet import AfterLimit, Fleet, RecoverResult, RestoreResult
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.reach import reaches
 from fleetview.ui.actions.requests import still_present, submit_request
 from fleetview.ui.format.orders import plan_text
-from fleetview.ui.format.phrases import count, name_panes
+from fleetview.ui.format.phrases import name_panes
 from fleetview.ui.format.sources import source_label
 from fleetview.ui.jobs import Job
 from fleetview.ui.lines.styles import WORKING

@@ -3,10 +3,9 @@
 from msgspec.structs import replace
 
 from fleetview.core.model.turn import Turn
-from fleetview.core.text.format import printable
+from fleetview.core.text.format import count, printable
 from fleetview.ui.actions.context import ActionContext
 from fleetview.ui.actions.requests import selected_with_pane
-from fleetview.ui.format.phrases import count
 from fleetview.ui.jobs import Job
 
 

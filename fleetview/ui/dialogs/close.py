@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from fleetview.core.model.screen import Line
 from fleetview.core.model.view import Pane
+from fleetview.core.text.format import count
 from fleetview.ui.dialogs.dialog import Choice, Dialog
 from fleetview.ui.dialogs.subjects import pane_lines
-from fleetview.ui.format.phrases import count, name_panes
+from fleetview.ui.format.phrases import name_panes
 from fleetview.ui.lines.styles import WARNING
 from fleetview.ui.lines.text import BLANK, wrap
 

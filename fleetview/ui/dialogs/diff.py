@@ -8,11 +8,11 @@ from fleetview.core.changes.edits import count_of
 from fleetview.core.changes.hunks import all_cut_short
 from fleetview.core.model.changes import ChangeSet, FileChange
 from fleetview.core.model.screen import Line, Span
+from fleetview.core.text.format import count
 from fleetview.ui.dialogs.dialog import Choice, ChoiceButton, Dialog
 from fleetview.ui.dialogs.report import remark_lines
 from fleetview.ui.format.changes import line_counts, name_within, status_letter
 from fleetview.ui.format.diffs import DiffRows
-from fleetview.ui.format.phrases import count
 from fleetview.ui.keys import Keymap
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import BAD, BORDER, MUTED, PLAIN, STRONG, TITLE, WARNING

@@ -6,10 +6,11 @@ from fleetview.core.model.ids import HERE
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Explanation, Pane
+from fleetview.core.text.format import count
 from fleetview.ui.dialogs.report import ReportDialog, section
 from fleetview.ui.format.badges import CHIP_WIDTH, outcome_badge, pane_chip
 from fleetview.ui.format.evidence import citation, stance
-from fleetview.ui.format.phrases import count, excerpt, join_present, short_path
+from fleetview.ui.format.phrases import excerpt, join_present, short_path
 from fleetview.ui.format.reasons import reason_text
 from fleetview.ui.format.turns import screen_lines
 from fleetview.ui.lines.styles import BORDER, MUTED, STRONG, WARNING

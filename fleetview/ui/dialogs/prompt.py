@@ -12,10 +12,11 @@ from fleetview.core.model.errors import UsageError
 from fleetview.core.model.order import Order
 from fleetview.core.model.screen import Line
 from fleetview.core.model.view import Pane
+from fleetview.core.text.format import count
 from fleetview.ui.dialogs.dialog import Choice, Dialog
 from fleetview.ui.dialogs.fields import PromptField
 from fleetview.ui.dialogs.subjects import pane_lines
-from fleetview.ui.format.phrases import count, name_panes
+from fleetview.ui.format.phrases import name_panes
 from fleetview.ui.lines.scrolling import clamp
 from fleetview.ui.lines.styles import MUTED, WARNING
 from fleetview.ui.lines.text import BLANK, wrap

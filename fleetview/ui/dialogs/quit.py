@@ -1,8 +1,8 @@
 """Confirms quitting while orders wait, or while this console is in the middle of something."""
 
 from fleetview.core.model.screen import Line
+from fleetview.core.text.format import count
 from fleetview.ui.dialogs.dialog import Choice, Dialog
-from fleetview.ui.format.phrases import count
 from fleetview.ui.lines.styles import WARNING
 from fleetview.ui.lines.text import wrap
 

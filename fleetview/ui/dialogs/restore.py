@@ -8,10 +8,11 @@ from rich.cells import cell_len
 from fleetview.core.model.errors import UsageError
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.worker import Worker
+from fleetview.core.text.format import count
 from fleetview.engine.fleet import RestoreResult
 from fleetview.ui.dialogs.dialog import Choice, Dialog
 from fleetview.ui.dialogs.report import remark_lines
-from fleetview.ui.format.phrases import count, short_path
+from fleetview.ui.format.phrases import short_path
 from fleetview.ui.format.sources import source_label
 from fleetview.ui.lines import table
 from fleetview.ui.lines.styles import BAD, MUTED, STRONG, WARNING

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from fleetview.core.model.screen import Line
 from fleetview.core.model.view import Pane
+from fleetview.core.text.format import count
 from fleetview.ui.accounts import Account
 from fleetview.ui.format.badges import CHIP_WIDTH, pane_chip
 from fleetview.ui.format.credentials import account_chip, health_lines, where_it_is
-from fleetview.ui.format.phrases import count
 from fleetview.ui.format.reasons import reason_text
 from fleetview.ui.format.sources import name_line
 from fleetview.ui.lines.styles import MUTED, QUIET, STRONG

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Credential
+from fleetview.core.text.format import count
 from fleetview.ui.accounts import Account
 from fleetview.ui.format.badges import Badge
-from fleetview.ui.format.phrases import clock, count, excerpt, release_time
+from fleetview.ui.format.phrases import clock, excerpt, release_time
 from fleetview.ui.format.sources import STALE_SIGN
 from fleetview.ui.lines.styles import BAD, GOOD, MUTED, STALE, WARNING
 from fleetview.ui.lines.text import wrap

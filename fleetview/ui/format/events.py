@@ -10,9 +10,10 @@ from fleetview.core.model.order import Order, OrderKind, OrderState
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Event, EventType
 from fleetview.core.model.worker import Worker, WorkerState
+from fleetview.core.text.format import count
 from fleetview.ui.format.badges import LOST, Badge, outcome_badge, pane_badge
 from fleetview.ui.format.orders import PLAN_SIGN, QUEUE_SIGN, is_move, plan_text
-from fleetview.ui.format.phrases import count, join_present
+from fleetview.ui.format.phrases import join_present
 from fleetview.ui.format.reasons import reason_text, turn_origin, turn_result
 from fleetview.ui.format.workers import fate
 from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, MUTED, WARNING, WORKING

@@ -6,9 +6,10 @@ from fleetview.core.changes.edits import by_file, count_of
 from fleetview.core.model.enums import Outcome
 from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.view import Message, MessageKind
+from fleetview.core.text.format import count
 from fleetview.ui.format.badges import outcome_badge
 from fleetview.ui.format.changes import line_counts
-from fleetview.ui.format.phrases import clock, count, join_present
+from fleetview.ui.format.phrases import clock, join_present
 from fleetview.ui.lines.markdown import markdown
 from fleetview.ui.lines.styles import ACCENT, BAD, BORDER, GOOD, MUTED, PLAIN, QUIET, STRONG, WARNING, WORKING, bold
 from fleetview.ui.lines.text import BLANK, gap, indent, join_spans, safe_span, shorten, width_of, wrap

@@ -7,7 +7,7 @@ from pathlib import Path
 from fleetview.core.model.enums import State
 from fleetview.core.model.ids import LOCAL_HOST
 from fleetview.core.model.view import Pane, Quarantine
-from fleetview.core.text.format import duration
+from fleetview.core.text.format import count, duration
 
 DAY = 86_400
 EXCERPT_LENGTH = 600
@@ -50,10 +50,6 @@ def release_time(quarantine: Quarantine, now: float) -> str:
         return "released"
     guess = "~" if quarantine.until_is_guess else ""
     return f"{guess}{clock(quarantine.until, now)} ({coarse_duration(quarantine.until - now)})"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def amount(number: int) -> str:

@@ -4,10 +4,10 @@ from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Pane
 from fleetview.core.status.remarks import remarks
-from fleetview.core.text.format import one_line
+from fleetview.core.text.format import count, one_line
 from fleetview.ui.format.changes import overlap_span
 from fleetview.ui.format.orders import plan_span, queue_span
-from fleetview.ui.format.phrases import count, join_present
+from fleetview.ui.format.phrases import join_present
 from fleetview.ui.format.sources import silence_span
 from fleetview.ui.lines.markdown import plain_summary
 from fleetview.ui.lines.styles import ACCENT, BAD, MUTED, PLAIN, STALE, WARNING

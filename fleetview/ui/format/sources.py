@@ -6,8 +6,9 @@ from fleetview.core.model.ids import SourceId
 from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.source import Source, SourceState
 from fleetview.core.model.view import Pane
+from fleetview.core.text.format import count
 from fleetview.ui.format.badges import Badge
-from fleetview.ui.format.phrases import coarse_duration, count, join_present
+from fleetview.ui.format.phrases import coarse_duration, join_present
 from fleetview.ui.lines.styles import BAD, GOOD, MUTED, WARNING
 from fleetview.ui.lines.text import safe_span
 from fleetview.ui.roster import bare_name

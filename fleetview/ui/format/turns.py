@@ -6,10 +6,10 @@ from fleetview.core.history.words import Words
 from fleetview.core.model.screen import CellStyle, Line, Span
 from fleetview.core.model.turn import Turn
 from fleetview.core.model.view import Explanation
-from fleetview.core.text.format import duration, printable
+from fleetview.core.text.format import count, duration, printable
 from fleetview.core.text.usage_words import cost_words
 from fleetview.ui.format.badges import outcome_badge
-from fleetview.ui.format.phrases import amount, clock, count, join_present, short_path
+from fleetview.ui.format.phrases import amount, clock, join_present, short_path
 from fleetview.ui.format.reasons import turn_origin
 from fleetview.ui.lines.markdown import markdown
 from fleetview.ui.lines.styles import BAD, BORDER, HEADING, MUTED, PLAIN, QUIET, WARNING, WORKING, inverse

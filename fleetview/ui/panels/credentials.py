@@ -8,10 +8,11 @@ from fleetview.core.credentials.meters import is_nearly_spent
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.values import Meter
 from fleetview.core.model.view import Credential
+from fleetview.core.text.format import count
 from fleetview.ui.accounts import Account
 from fleetview.ui.format.credentials import account_chip
 from fleetview.ui.format.meters import age, current_meters, gauge, pace
-from fleetview.ui.format.phrases import amount, clock, count, join_present, release_time
+from fleetview.ui.format.phrases import amount, clock, join_present, release_time
 from fleetview.ui.lines import table
 from fleetview.ui.lines.boxes import placeholder
 from fleetview.ui.lines.scrolling import clamp, keep_in_view

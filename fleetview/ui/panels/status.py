@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fleetview.core.model.screen import CellStyle, Line, Span
+from fleetview.core.text.format import count
 from fleetview.ui.format.orders import PLAN_SIGN, QUEUE_SIGN
-from fleetview.ui.format.phrases import coarse_duration, count
+from fleetview.ui.format.phrases import coarse_duration
 from fleetview.ui.format.sources import STALE_SIGN, name_sources
 from fleetview.ui.lines.styles import ACCENT, BAD, GOOD, MUTED, PLAIN, TITLE, WARNING, WORKING, bold, inverse
 from fleetview.ui.lines.text import fit, gap, join_spans, on_background, safe_span, spread, width_of

@@ -3,10 +3,10 @@
 from fleetview.core.model.enums import State
 from fleetview.core.model.screen import Line, Span
 from fleetview.core.model.view import Evidence, Pane
-from fleetview.core.text.format import one_line
+from fleetview.core.text.format import count, one_line
 from fleetview.ui.format.badges import pane_chip
 from fleetview.ui.format.evidence import citation, stance
-from fleetview.ui.format.phrases import clock, count, join_present, release_time, short_path
+from fleetview.ui.format.phrases import clock, join_present, release_time, short_path
 from fleetview.ui.format.reasons import reason_line
 from fleetview.ui.format.sources import name_line, trouble, unreachable
 from fleetview.ui.lines.styles import BAD, GOOD, MUTED, PLAIN, STRONG, WARNING, bold
